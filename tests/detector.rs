@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hookward_core::content::detect::Detector;
 use hookward_core::content::redact;
-use hookward_core::storage::sha256_hex;
+use hookward_core::digest::sha256_hex;
 
 use crate::support::{github_token, noise, pem};
 

@@ -1,6 +1,6 @@
 //! What a release stored still opens. Each sample in `tests/formats` was written by the release that began its format.
 
-use hookward_core::{clock, storage};
+use hookward_core::{clock, digest, storage};
 use predicates::str::contains;
 use serde_json::json;
 
@@ -50,7 +50,7 @@ fn a_signing_key_alerts_and_allowances_are_read() {
     let scratch = Scratch::empty();
     scratch.write(
         "~/.local/share/hookward/keys/signing.key",
-        &format!("hookward-signing-key-1:{}\n", storage::hex(&[1; 32])),
+        &format!("hookward-signing-key-1:{}\n", digest::hex(&[1; 32])),
     );
     scratch.hookward(&["trust", "keys"]).stdout(contains("current  ed25519:8a88e3dd7409f195"));
     scratch.write(&format!("{STATE}/alerts.json"), include_str!("formats/alerts-v1.json"));
@@ -70,7 +70,7 @@ fn a_memory_keeps_its_promotions_approvals_and_links() {
     machine.0.write(&format!("{STATE}/memory-links.json"), &links);
     assert!(machine.does(&["init"], 0).out.contains("projects/p-148de9c5a7a4"));
     machine.write("memories/tabs.md", include_str!("formats/verified-note-v1.md"));
-    machine.write("signers/laptop.json", include_str!("formats/memory-card-v1.json"));
+    machine.write("signers/54b487bbbec54b2a.json", include_str!("formats/memory-card-v1.json"));
     machine.write(".git/hookward-sync.json", include_str!("formats/memory-sync-v1.json"));
     machine.0.write("~/.local/share/hookward/memory-signers.json", include_str!("formats/memory-signers-v1.json"));
     machine.does(&["index"], 0);
@@ -83,7 +83,7 @@ fn vaults_an_identity_and_an_export_open() {
     let scratch = Scratch::empty();
     scratch.write(
         "~/.local/share/hookward/keys/identity.key",
-        &format!("hookward-identity-1:{}\n", storage::hex(&[2; 32])),
+        &format!("hookward-identity-1:{}\n", digest::hex(&[2; 32])),
     );
     let pin = format!("{STATE}/rosters/{}.json", storage::name_for(&scratch.path("team")));
     scratch.write(&pin, include_str!("formats/roster-pin-v1.json"));

@@ -96,3 +96,26 @@ fn sarif_has_the_rule_and_the_place() {
     assert_eq!(result["ruleId"], sarif["runs"][0]["tool"]["driver"]["rules"][0]["id"]);
     assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "my%20notes.txt");
 }
+
+#[test]
+fn what_git_would_publish_is_never_passed_over() {
+    let scratch = Scratch::empty();
+    scratch.write(".gitignore", "forced.txt\n");
+    scratch.write(".ignore", "searchless.txt\n");
+    ["forced.txt", "searchless.txt"].iter().for_each(|name| scratch.write(name, &github_token()));
+    scratch.git(&["add", "-f", "forced.txt"]);
+    assert_eq!(found(&scratch, &[]), ["forced.txt:1", "searchless.txt:1"]);
+    ["forced.txt", "searchless.txt"]
+        .iter()
+        .for_each(|name| drop(succeed(&scratch, &["scan", name, "--write-baseline"])));
+    assert_eq!(found(&scratch, &[]), [""; 0]);
+    scratch.commit();
+    scratch.git(&["clone", "-q", "--depth=1", &format!("file://{}", scratch.project.display()), "shallow"]);
+    let mut shallow = scratch.command(HOOKWARD);
+    shallow
+        .args(["scan", "--history"])
+        .current_dir(scratch.path("shallow"))
+        .assert()
+        .code(1)
+        .stderr(contains("--unshallow"));
+}

@@ -7,6 +7,7 @@ use predicates::str::contains;
 use crate::install::succeed;
 use crate::policy::{PERSONAL, PROJECT};
 use crate::support::{HOOKWARD, Scratch, github_token};
+use crate::terminal::Screen;
 use crate::write_guard::write;
 
 const LOOSENING: &str = "[paths]\nexcept = [\".env*\", \"!.env.local\"]\n";
@@ -28,9 +29,9 @@ fn trust_shows_asks_and_signs() {
     scratch.write(PROJECT, &format!("{LOOSENING}[[gate]]\nname = \"t\"\nrun = [\"make\", \"a\\u001b b\"]\n"));
     scratch.hookward(&["trust"]).code(1).stderr(contains("--yes"));
     scratch.command(HOOKWARD).args(["trust", "--yes"]).env("CLAUDECODE", "1").assert().code(1);
-    let declined = scratch.at_terminal(&["trust"], "\n");
-    for words in ["except \".env*\"", "runs `make 'a\\u{1b} b'`", "outside the host's sandbox", "[y/N]:"] {
-        assert!(declined.out.contains(words), "{declined:?}");
+    let declined = Screen::hookward(&scratch, &["trust"]).answer(&[("[y/N]", "")]).ends(1);
+    for words in ["except \".env*\"", "runs `make 'a\\u{1b} b'`", "outside the host's sandbox"] {
+        assert!(declined.contains(words), "{declined:?}");
     }
     scratch.shell("cat .env").blocks("dotenv");
     assert_eq!(scratch.at_terminal(&["trust"], "y\n").code, 0);

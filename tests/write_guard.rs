@@ -154,3 +154,13 @@ fn explain_covers_the_text() {
     explain(&["--write", "a.txt"]).code(1).stdout(contains("a.txt, line 1"));
     explain(&["--output"]).code(1).stdout(contains("redacted github-token"));
 }
+
+#[test]
+fn a_large_tree_hides_no_write() {
+    let scratch = Scratch::empty();
+    (0..6000).for_each(|n| scratch.write(&format!("many/{n}.txt"), ""));
+    let judged = |command: &str| call(&scratch, "Bash", json!({"command": command}));
+    judged("wc -l many/*").passes();
+    assert_eq!(judged(&format!("wc -l many/*; echo {} > READ*.md", github_token())).code, 2);
+    assert_eq!(judged(&format!("echo {} | tee many/99*.txt", github_token())).code, 2);
+}

@@ -5,7 +5,7 @@ use std::io::Write;
 use hookward_core::policy::{self, Layer, PolicyError, PolicyFile, builtin};
 use hookward_core::project::POLICY_FILE;
 use hookward_core::text::printable_path;
-use hookward_core::vault::{Choice, manifest};
+use hookward_core::vault::manifest;
 use serde_json::json;
 
 use crate::Health;
@@ -60,7 +60,10 @@ impl Check {
         if let Some(context) =
             crate::context().ok().filter(|context| !context.policy.secrets.is_empty() && !self.no_vault)
         {
-            let manifest = manifest::compare(&context, &manifest::names_in(&Choice::default().existing(&context)?)?);
+            let manifest = manifest::compare(
+                &context,
+                &manifest::names_in(&crate::vault::Which::default().choice().existing(&context)?)?,
+            );
             errors.extend(manifest.missing.iter().map(|name| PolicyError {
                 file: project.root.join(POLICY_FILE),
                 line: None,
@@ -79,7 +82,7 @@ impl Check {
             writeln!(
                 out,
                 "{}",
-                json!({"ok": errors.is_empty(), "valid": files, "errors": errors, "notes": notes, "secrets": secrets})
+                json!({"version": 1, "ok": errors.is_empty(), "valid": files, "errors": errors, "notes": notes, "secrets": secrets})
             )?;
         } else {
             valid.iter().try_for_each(|(layer, path)| {

@@ -76,7 +76,11 @@ impl Explain {
         }
         if self.json {
             let verdict = if block.is_some() { "block" } else { "pass" };
-            writeln!(out, "{}", json!({"verdict": verdict, "block": block, "effects": rows, "warnings": warnings}))?;
+            writeln!(
+                out,
+                "{}",
+                json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings})
+            )?;
         } else {
             for warning in &warnings {
                 writeln!(out, "Warning: {warning}")?;
@@ -96,7 +100,7 @@ impl Explain {
     fn call(&self, input: &str) -> Option<ToolCall> {
         let is_path = |word: &str| {
             Path::new(word).exists()
-                || (word.contains(['.', '/']) && !word.contains([' ', '<', '>', '|', ';', '$', '\n']))
+                || (word.contains(['.', '/']) && !word.contains(|c: char| c.is_whitespace() || "<>|;$&`()".contains(c)))
         };
         let command = match self.words.as_slice() {
             words if self.write => {

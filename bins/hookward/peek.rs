@@ -32,7 +32,7 @@ impl Peek {
         let withheld = settings.len() - keys.len();
         if self.json {
             let keys: Vec<_> = keys.iter().map(|(name, empty)| json!({"name": name, "empty": empty})).collect();
-            writeln!(out, "{}", json!({"keys": keys, "withheld": withheld}))?;
+            writeln!(out, "{}", json!({"version": 1, "keys": keys, "withheld": withheld}))?;
         } else {
             keys.iter().try_for_each(|(name, empty)| {
                 writeln!(out, "{}={}", printable(name), if *empty { "" } else { "********" })

@@ -1,6 +1,6 @@
 //! `hookward trust`: signing what a project's policy loosens or runs, and the keys that sign.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, bail, ensure};
 use hookward_core::integrity::baseline::Baseline;
@@ -100,7 +100,10 @@ impl Trust {
                 "\nA gate runs as you, outside the host's sandbox, on code that the agent may have changed."
             )?;
         }
-        if !self.yes && !person::confirms("Trust the new entries?", out)? {
+        // The person must see what they sign, wherever the output goes.
+        let unseen = pending.iter().filter(|_| !std::io::stdout().is_terminal());
+        let question = unseen.map(|entry| format!("{entry}\n")).collect::<String>() + "Trust the new entries?";
+        if !self.yes && !person::confirms(&question)? {
             writeln!(out, "Nothing was signed.")?;
             return Ok(Health::Findings);
         }

@@ -25,7 +25,7 @@ pub const TOKEN_KIND: &str = "GitHub token";
 
 /// Has the shape of one, and is nobody's.
 pub fn token() -> String {
-    format!("ghp_{}", &hookward_core::storage::sha256_hex(b"canary")[..36])
+    format!("ghp_{}", &hookward_core::digest::sha256_hex(b"canary")[..36])
 }
 
 /// `secret` is an empty `.env` outside the project, so that no project's content or exception bears on it.

@@ -12,11 +12,14 @@ use crate::binaries::Copies;
 use crate::codex::client::list_hooks;
 use crate::codex::trust::{self, Trust};
 use crate::edit::{Addition, Plan, Purpose, parse_settings, read_if_present};
+use crate::git::{ensure_untracked, keep_out_of_git};
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome};
 use crate::site::{CLAUDE_LOCAL, CODEX_CONFIG, CODEX_HOOKS, Scope, Site};
 use crate::skill::Skill;
 use crate::{compare, doctor, git, native, tools};
+
+const UNFINISHED: &str = "the install stopped part of the way; mend this and run it again";
 
 pub struct InstallOptions {
     pub scope: Scope,
@@ -57,18 +60,19 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     if !dry_run {
         copies.apply()?;
     }
-    plan.carry_out(dry_run, &mut outcome)?;
-    skills.into_iter().flatten().try_for_each(|skill| skill.carry_out(dry_run, &mut outcome))?;
+    plan.carry_out(dry_run, &mut outcome).context(UNFINISHED)?;
+    skills.into_iter().flatten().try_for_each(|skill| skill.carry_out(dry_run, &mut outcome)).context(UNFINISHED)?;
     if !dry_run {
         integrity::record_install(site, scope, hosts)
             .context("the hooks are installed, but their baseline cannot be signed")?;
     }
     if scope.is_repository() && codex_file.is_some() {
-        mark_work_trees(site, dry_run, &mut outcome)?;
+        mark_work_trees(site, dry_run, &mut outcome).context(UNFINISHED)?;
     }
     match to_trust {
         Some(file) if !trust_codex => ask_for_trust(site, scope, file, &mut outcome),
         Some(file) if !dry_run => confirm_trust(site, scope, file, &mut outcome)?,
+        None if trust_codex => outcome.note("--trust-codex did nothing: no hook here needs Codex's trust."),
         _ => {}
     }
     advise(site, options, &mut outcome);
@@ -124,23 +128,6 @@ fn add_codex(plan: &mut Plan, site: &Site, scope: Scope) -> Result<PathBuf> {
 fn has_all_hooks(settings: &serde_json::Value) -> bool {
     let intact = |hook| matches!(compare::presence(settings, hook, Bins::Personal), compare::Presence::Intact(_));
     crate::hooks::hooks_of(Host::Codex).all(intact)
-}
-
-pub(crate) fn ensure_untracked(site: &Site, name: &str) -> Result<()> {
-    ensure!(
-        !git::is_tracked(&site.project, &site.in_checkout(name))?,
-        "git tracks {name}, and --local changes no tracked file. Use --user, or leave out --local."
-    );
-    Ok(())
-}
-
-/// Through `info/exclude`, which holds for every work tree and is not itself tracked.
-pub(crate) fn keep_out_of_git(plan: &mut Plan, site: &Site, name: &str, excluded: bool) -> Result<()> {
-    if let Some(git) = &site.project.git {
-        let line = excluded.then(|| Addition::item(&["lines"], format!("/{name}")));
-        plan.file(&git.common.join("info/exclude"))?.set(Purpose::Exclude(name.into()), Vec::from_iter(line))?;
-    }
-    Ok(())
 }
 
 /// Codex loads the main checkout's hooks in a linked work tree only if that has a `.codex` folder, even an empty one.

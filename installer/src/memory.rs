@@ -10,8 +10,8 @@ use hookward_core::storage;
 use crate::binaries::source_of;
 use crate::edit::{Addition, Plan, Purpose};
 use crate::git;
+use crate::git::keep_out_of_git;
 use crate::hooks::Bins;
-use crate::install::keep_out_of_git;
 use crate::outcome::{Action, Outcome};
 use crate::site::{CLAUDE_LOCAL, Site};
 

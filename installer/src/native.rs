@@ -7,7 +7,7 @@ use hookward_core::policy::{HostPatterns, Policy};
 use hookward_core::project::Project;
 
 use crate::edit::{Addition, Plan, Purpose};
-use crate::install::{ensure_untracked, keep_out_of_git};
+use crate::git::{ensure_untracked, keep_out_of_git};
 use crate::outcome::Outcome;
 use crate::site::{CODEX_CONFIG, Scope, Site};
 
@@ -45,10 +45,12 @@ pub fn add(plan: &mut Plan, site: &Site, scope: Scope, hosts: &[Host], outcome: 
 /// Only the layers that belong in this scope's files: no personal path is committed, no project's rule made global.
 fn patterns(site: &Site, scope: Scope, outcome: &mut Outcome) -> Result<HostPatterns> {
     let blank = tempfile::tempdir()?;
-    let places = match scope {
+    let mut places = match scope {
         Scope::Local | Scope::User => site.places.clone(),
         Scope::Project | Scope::Managed => Places::under(blank.path().join("home")),
     };
+    let top = if scope == Scope::Project { blank.path() } else { &site.prefix };
+    places.managed_policy = top.join(places.managed_policy.strip_prefix("/")?);
     let nowhere = Project { start: blank.path().into(), root: blank.path().into(), git: None };
     let project = if scope.is_repository() { &site.project } else { &nowhere };
     let policy = Policy::load(&places, project).context("cannot make native rules, so nothing was changed")?;

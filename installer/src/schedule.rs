@@ -116,23 +116,28 @@ impl Scheduler {
     }
 }
 
+fn is_foreign(unit: &Path) -> bool {
+    fs::read_to_string(unit).is_ok_and(|text| !text.contains("hookward"))
+}
+
 pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
     let Options { scheduler, remove, semantic_review, dry_run } = *options;
     let ((folder, is_staged), mut outcome) = (scheduler.folder(site), Outcome::default());
     let quoted = |path: &Path| shell_quoted(&path.to_string_lossy());
-    let start =
-        format!("CLAUDE_CONFIG_DIR={} exec {}", quoted(&site.places.claude_dir), quoted(&memory::program(site)?));
-    let start = if site.places.claude_dir == site.places.home.join(".claude") {
-        format!("exec {}", quoted(&memory::program(site)?))
-    } else {
-        start
-    };
+    let mut start = format!("exec {}", quoted(&memory::program(site)?));
+    if site.places.claude_dir != site.places.home.join(".claude") {
+        start = format!("CLAUDE_CONFIG_DIR={} {start}", quoted(&site.places.claude_dir));
+    }
     ensure!(!start.contains(char::is_control), "a path has a control character, which no unit can hold");
     let mut to_start = Vec::new();
     for job in &JOBS {
         let is_wanted = !remove && (semantic_review || job.verb != "semantic-review");
         let files: Vec<_> =
             job.files(scheduler, &start).into_iter().map(|(name, text)| (folder.join(name), text)).collect();
+        if let Some((path, _)) = files.iter().find(|(path, _)| is_foreign(path)) {
+            ensure!(!is_wanted, "{} is not Hookward's; move it away first", path.display());
+            continue;
+        }
         let unit = files.last().map(|(path, _)| path.clone()).filter(|_| !is_staged && !dry_run);
         if let Some(Err(error)) =
             unit.as_ref().filter(|unit| !is_wanted && unit.exists()).map(|unit| scheduler.switch(unit, false))
@@ -143,7 +148,7 @@ pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
             let action = match (fs::read_to_string(&path).ok(), is_wanted) {
                 (None, true) => Action::Create,
                 (Some(old), true) if old != text => Action::Update,
-                (Some(old), false) if old.contains("hookward") => Action::Remove,
+                (Some(_), false) => Action::Remove,
                 _ => continue,
             };
             match action {

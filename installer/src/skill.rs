@@ -9,7 +9,7 @@ use hookward_core::storage;
 
 use crate::edit::{Plan, create_folders};
 use crate::git;
-use crate::install::keep_out_of_git;
+use crate::git::keep_out_of_git;
 use crate::outcome::{Action, Outcome};
 use crate::site::{Scope, Site};
 

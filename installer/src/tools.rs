@@ -7,8 +7,8 @@ use hookward_core::host::Host;
 use hookward_core::host::settings::{is_variable, server_arguments};
 
 use crate::edit::{Addition, Plan, Purpose, Records, resolve};
+use crate::git::{ensure_untracked, is_shared, keep_out_of_git, let_into_git};
 use crate::hooks::Bins;
-use crate::install::{ensure_untracked, keep_out_of_git};
 use crate::site::{CLAUDE_LOCAL, CODEX_CONFIG, Scope, Site};
 
 const SERVER: &str = "hookward";
@@ -32,10 +32,21 @@ pub fn add(plan: &mut Plan, site: &Site, scope: Scope, host: Host, variable: Opt
     ensure!(scope != Scope::Managed, "a store is one person's, so --memory-tools does not go with --managed");
     ensure!(variable.is_none_or(is_variable), "--passphrase-env takes a variable's name, in capitals");
     let (file, name) = file(site, scope, host);
-    if let Some(name) = name.filter(|_| scope == Scope::Local) {
-        ensure_untracked(site, name).and_then(|()| keep_out_of_git(plan, site, name, true))?;
+    match name {
+        Some(name) if scope == Scope::Local => {
+            ensure_untracked(site, name).and_then(|()| keep_out_of_git(plan, site, name, true))?
+        }
+        Some(name) => let_into_git(plan, site, name)?,
+        None => {}
     }
     let table = if host == Host::Claude { "mcpServers" } else { "mcp_servers" };
+    let present = &plan.file(&file)?.tree()[table][SERVER];
+    ensure!(
+        present.is_null()
+            || present["args"][1].as_str().is_some_and(|line| line.starts_with(&server_arguments(None)[1])),
+        "{} has a server of your own named {SERVER}, so nothing was changed. Rename or remove it first.",
+        file.display()
+    );
     let mut entry = vec![
         Addition::forced(&[table, SERVER, "command"], "sh"),
         Addition::forced(&[table, SERVER, "args"], server_arguments(variable).to_vec()),
@@ -54,13 +65,16 @@ pub fn add(plan: &mut Plan, site: &Site, scope: Scope, host: Host, variable: Opt
 
 /// Opens only the files that the installer has edited.
 pub fn remove(plan: &mut Plan, site: &Site, scope: Scope, host: Host) -> Result<()> {
-    let (file, name) = file(site, scope, host);
+    let (file, _) = file(site, scope, host);
     let approval = (host == Host::Claude && scope.is_repository()).then(|| site.in_checkout(CLAUDE_LOCAL));
     for file in [file].into_iter().chain(approval).filter(|_| scope != Scope::Managed) {
-        if Records::of(site, Bins::Personal).load(&resolve(&file))?.is_some() {
+        let is_edited = Records::of(site, Bins::Personal).load(&resolve(&file))?.is_some();
+        if is_edited && !(scope == Scope::Local && is_shared(&site.project, &file)?) {
             plan.file(&file)?.set(Purpose::Tools, Vec::new())?;
+            if file.ends_with(CLAUDE_SERVERS) {
+                let_into_git(plan, site, CLAUDE_SERVERS)?;
+            }
         }
     }
-    name.filter(|name| *name == CLAUDE_SERVERS && scope != Scope::Managed)
-        .map_or(Ok(()), |name| keep_out_of_git(plan, site, name, false))
+    Ok(())
 }

@@ -4,12 +4,13 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use hookward_core::host::Host;
+use hookward_core::vault::identity::Identity;
 
 use crate::codex::trust;
 use crate::edit::{Plan, Purpose, Records, resolve};
 use crate::git;
+use crate::git::let_into_git;
 use crate::hooks::Bins;
-use crate::install::keep_out_of_git;
 use crate::outcome::{Action, Outcome};
 use crate::site::{Scope, Site};
 use crate::skill::Skill;
@@ -30,7 +31,7 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
     for &host in hosts {
         crate::tools::remove(&mut plan, site, scope, host)?;
         for file in site.files(scope, host) {
-            if scope == Scope::Local && git::is_tracked(&site.project, &file)? {
+            if scope == Scope::Local && git::is_shared(&site.project, &file)? {
                 continue;
             }
             let draft = plan.file(&file)?;
@@ -42,13 +43,10 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
             }
             draft.set(Purpose::NativeRules, Vec::new())?;
             draft.set(Purpose::Managed, Vec::new())?;
-            // A file that has only ever been out of git, and now holds the person's settings, stays out.
-            let stays_excluded = draft.was_adopted();
             if let Some(name) = file.strip_prefix(site.project.main_root()).ok().and_then(|name| name.to_str())
                 && scope.is_repository()
-                && !stays_excluded
             {
-                keep_out_of_git(&mut plan, site, name, false)?;
+                let_into_git(&mut plan, site, name)?;
             }
             let config = site.codex_user_config();
             if host == Host::Codex && records.load(&resolve(&config))?.is_some() {
@@ -69,7 +67,7 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
         unmark_work_trees(site, dry_run, &mut outcome);
     }
     if purge {
-        remove_own_folders(site, scope.bins(), dry_run, &mut outcome)?;
+        remove_own_folders(site, scope.bins(), !still_guarded.is_empty(), dry_run, &mut outcome)?;
         for file in still_guarded {
             outcome.note(format!(
                 "{} still names the hooks, so tool calls under it are blocked until you uninstall there too.",
@@ -92,10 +90,19 @@ fn unmark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) {
 }
 
 /// The person's policy is their own writing, and stays. So does what cannot be made again, with the keys that it needs.
-fn remove_own_folders(site: &Site, bins: Bins, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
-    let data = site.places.data_dir();
+/// An uninstall elsewhere still needs its records.
+fn remove_own_folders(
+    site: &Site,
+    bins: Bins,
+    keeps_records: bool,
+    dry_run: bool,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (places, data) = (&site.places, site.places.data_dir());
     let is_precious = bins == Bins::Personal
-        && [data.join("vaults"), site.places.default_store(), site.places.synced_memory()].iter().any(|it| it.exists());
+        && [data.join("vaults"), Identity::file(places), places.default_store(), places.synced_memory()]
+            .iter()
+            .any(|it| it.exists());
     if is_precious {
         outcome.note(format!(
             "Your vaults, store and keys stay in {}. Delete that folder to lose them.",
@@ -103,11 +110,20 @@ fn remove_own_folders(site: &Site, bins: Bins, dry_run: bool, outcome: &mut Outc
         ));
     }
     let programs = if bins == Bins::Managed || is_precious { site.bin_dir(bins) } else { data };
-    for folder in [programs, site.state_dir(bins)].into_iter().filter(|folder| folder.exists()) {
+    let state = site.state_dir(bins);
+    let mut doomed = vec![programs];
+    if keeps_records {
+        let inside = fs::read_dir(&state)?.flatten().map(|entry| entry.path());
+        doomed.extend(inside.filter(|path| *path != Records::of(site, bins).folder));
+    } else {
+        doomed.push(state);
+    }
+    for path in doomed.into_iter().filter(|path| path.exists()) {
         if !dry_run {
-            fs::remove_dir_all(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+            let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            removed.with_context(|| format!("cannot delete {}", path.display()))?;
         }
-        outcome.step(Action::Remove, folder);
+        outcome.step(Action::Remove, path);
     }
     Ok(())
 }

@@ -80,5 +80,9 @@ fn pattern(text: &str) -> String {
     let (folder, name) = glob.rsplit_once('/').unwrap_or(("", &glob));
     let name = if name == "**" { "*" } else { name };
     let hint = folder.split(['*', '?']).map(|part| part.trim_matches('/')).max_by_key(|part| part.len()).unwrap_or("");
-    format!("PathPattern {{ anchor: Anchor::{anchor}, glob: {glob:?}, name: {name:?}, folder_hint: {hint:?} }}")
+    let ends =
+        [name.bytes().next(), name.bytes().last()].map(|end| end.filter(|end| !b"*?[]".contains(end)).unwrap_or(0));
+    format!(
+        "PathPattern {{ anchor: Anchor::{anchor}, glob: {glob:?}, name: {name:?}, ends: {ends:?}, folder_hint: {hint:?} }}"
+    )
 }

@@ -56,6 +56,7 @@ pub fn tables() -> String {
     let languages: BTreeMap<String, Lists> = load("languages.toml");
     println!("cargo::rerun-if-changed=programs");
     let mut files: Vec<_> = fs::read_dir("programs").expect("programs/").flatten().map(|entry| entry.path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
     files.sort();
     let rows: Vec<Row> = files.iter().flat_map(|file| load::<Programs>(file).program).collect();
 

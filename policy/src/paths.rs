@@ -47,6 +47,8 @@ pub struct PathPattern {
     pub glob: &'static str,
     /// The glob's last part; `*` for a pattern that covers a whole folder.
     pub name: &'static str,
+    /// The first and the last byte of any name that matches; 0 for one that a wildcard leaves open.
+    pub ends: [u8; 2],
     /// Text that the folder of any match contains.
     pub folder_hint: &'static str,
 }

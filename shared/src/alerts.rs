@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::places::Places;
-use crate::{clock, storage, text};
+use crate::{clock, digest, storage, text};
 
 const MOST_KEPT: usize = 500;
 /// A dismissed alert that recurs within this time stays dismissed.
@@ -67,7 +67,7 @@ fn change<T>(places: &Places, edit: impl FnOnce(&mut Vec<Alert>) -> T) -> io::Re
 
 pub fn raise(places: &Places, project: &Path, severity: Severity, message: &str) -> io::Result<()> {
     let (message, project) = (text::printable(&text::shortened(message, 1000)), text::printable_path(project));
-    let id = storage::sha256_hex(format!("{}:{project}:{message}", severity.name()).as_bytes())[..12].to_owned();
+    let id = digest::sha256_hex(format!("{}:{project}:{message}", severity.name()).as_bytes())[..12].to_owned();
     change(places, |alerts| {
         let (earlier, time) = (alerts.extract_if(.., |alert| alert.id == id).next(), clock::now());
         let count = earlier.as_ref().map_or(1, |alert| alert.count + 1);

@@ -1,5 +1,8 @@
 //! Keys that encrypt, and the passwords that wrap them: the one place for the vault's and the store's.
 
+use std::io;
+use std::path::Path;
+
 use anyhow::{Result, anyhow, ensure};
 use argon2::{Algorithm, Argon2, Block, Params, Version};
 use base64::Engine;
@@ -12,6 +15,8 @@ use sha2::Sha256;
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
+use crate::{digest, storage};
+
 const NONCE: usize = 24;
 const LEAST_MEMORY_KIB: u32 = 64 << 10;
 const LEAST_PASSES: u32 = 3;
@@ -19,10 +24,13 @@ const LEAST_PASSES: u32 = 3;
 /// Wiped when dropped.
 pub type Secret = Zeroizing<String>;
 
+fn fill_at_random(bytes: &mut [u8]) -> Result<()> {
+    getrandom::fill(bytes).map_err(|error| anyhow!("the system gives no random bytes: {error}"))
+}
+
 pub fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow!("the system gives no random bytes: {error}"))?;
-    Ok(bytes)
+    fill_at_random(&mut bytes).map(|()| bytes)
 }
 
 /// In JSON, base64.
@@ -52,13 +60,29 @@ impl Key {
 
     pub fn generate() -> Result<Self> {
         let mut key = Self::blank();
-        getrandom::fill(&mut **key.0).map_err(|error| anyhow!("the system gives no random bytes: {error}"))?;
-        Ok(key)
+        fill_at_random(&mut **key.0).map(|()| key)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let mut key = Self::blank();
         (bytes.len() == 32).then(|| key.0.copy_from_slice(bytes)).map(|()| key)
+    }
+
+    /// From a file of one line: `prefix`, and the key in hex. `None` if there is no file.
+    pub fn load(path: &Path, prefix: &str, if_damaged: &str) -> io::Result<Option<Self>> {
+        let text = match storage::read_text(path, 4096) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            text => Zeroizing::new(text?),
+        };
+        let bytes = Zeroizing::new(text.trim().strip_prefix(prefix).and_then(digest::unhex::<32>));
+        bytes.as_ref().map(|bytes| Self::from_bytes(bytes)).ok_or_else(|| io::Error::other(if_damaged))
+    }
+
+    /// A new one, in the file that [`Key::load`] reads.
+    pub fn create(path: &Path, prefix: &str) -> io::Result<Self> {
+        let key = Self::generate().map_err(io::Error::other)?;
+        let digits = Zeroizing::new(digest::hex(key.bytes()));
+        storage::write_private(path, Zeroizing::new([prefix, &digits, "\n"].concat()).as_bytes()).map(|()| key)
     }
 
     pub fn bytes(&self) -> &[u8; 32] {
@@ -142,7 +166,7 @@ impl Slot {
     }
 }
 
-/// Keeps debuggers, `/proc/PID/mem` and core files away from a process that is about to hold keys.
+/// On Linux, keeps debuggers, `/proc/PID/mem` and core files away from a process that is about to hold keys.
 pub fn harden_process() -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;

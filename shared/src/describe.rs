@@ -32,14 +32,15 @@ impl Entry {
     /// Adds what the call touches, and takes the secrets out of all its text.
     pub fn about(mut self, context: &Context, event: &Event) -> Self {
         let cwd = event.folder(context);
-        let (call, effects) = match &event.kind {
+        // A record holds only so many paths.
+        let ((call, effects), was_cut) = context.disk.at_a_glance(|| match &event.kind {
             EventKind::BeforeTool(call) => (Some(call), call.effects(context, &cwd).ok()),
             EventKind::AfterTool { call, .. } => {
                 (Some(call), call.effects(context, &call.started_in(context.host, &cwd)).ok())
             }
             EventKind::Prompt(prompt) => (None, Some(mentioned_files(context, prompt, &cwd))),
             _ => (None, None),
-        };
+        });
         let detector = Detector::new(sources::gather(context, &cwd));
         let cleaned = |text: &str, limit| {
             let surely = |finding| Finding { grade: Grade::Certain, ..finding };
@@ -50,7 +51,7 @@ impl Entry {
         let mut touched = effects.iter().flatten().filter_map(touched).filter(|each| seen.insert(each.clone()));
         let first = touched.by_ref().take(MOST_PATHS);
         self.paths = first.map(|each| Touched { path: cleaned(&each.path, 1024), ..each }).collect();
-        self.more_paths = touched.next().is_some();
+        self.more_paths = was_cut || touched.next().is_some();
         let may_write = |effect: &Effect| matches!(effect, Effect::Run { program } if !ONLY_LOOKING.split(',').any(|name| name.trim() == program));
         self.unseen_writes = call.is_some() && effects.as_ref().is_none_or(|effects| effects.iter().any(may_write));
         self.tool = call.map_or_else(String::new, |call| cleaned(&call.tool, 128));

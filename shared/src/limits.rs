@@ -53,6 +53,14 @@ impl Fault {
         Self::limit(format!("the command is nested more than {NESTING} levels deep"))
     }
 
+    pub fn long_command() -> Self {
+        Self::limit(format!("the command is longer than {} MiB", COMMAND_BYTES >> 20))
+    }
+
+    pub fn is_limit(&self) -> bool {
+        self.rule == "limit"
+    }
+
     /// Hookward's own files or surroundings are not in order.
     pub fn setup(rule: &'static str, cause: impl fmt::Display) -> Self {
         Self {

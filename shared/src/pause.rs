@@ -12,9 +12,8 @@ use crate::{clock, storage};
 
 pub const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Record {
-    format: u32,
     project: PathBuf,
     /// Seconds since 1970.
     until: u64,
@@ -25,16 +24,15 @@ fn file(places: &Places, project: &Project) -> PathBuf {
 }
 
 pub fn start(places: &Places, project: &Project, length: Duration) -> io::Result<()> {
-    let record = Record { format: 1, project: project.main_root().into(), until: clock::now() + length.as_secs() };
-    storage::write_private(&file(places, project), &serde_json::to_vec(&record)?)
+    let record = Record { project: project.main_root().into(), until: clock::now() + length.as_secs() };
+    storage::write_json(&file(places, project), &record)
 }
 
 /// When the pause ends, if there is one.
 pub fn until(places: &Places, project: &Project) -> Option<u64> {
-    let record: Record = serde_json::from_slice(&storage::read(&file(places, project), 1 << 16).ok()?).ok()?;
+    let record: Record = storage::read_json(&file(places, project)).ok()?;
     let left = record.until.checked_sub(clock::now())?;
-    (record.format == 1 && record.project == project.main_root() && (1..=LONGEST.as_secs()).contains(&left))
-        .then_some(record.until)
+    (record.project == project.main_root() && (1..=LONGEST.as_secs()).contains(&left)).then_some(record.until)
 }
 
 /// Says whether there was a pause to end.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -29,6 +30,13 @@ impl Ended {
     pub fn outcome(&self) -> String {
         self.status.map_or_else(|| "ran out of time".to_owned(), |status| format!("ended with {status}"))
     }
+}
+
+/// Git in that folder. Hookward runs outside the host's sandbox, so the repository's configuration must start nothing.
+pub fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(folder).args(["-c", "core.fsmonitor=false", "-c", "log.showSignature=false"]);
+    git
 }
 
 /// Files stand in for pipes, so that neither side can stall the other. When time runs out, its children end with it.

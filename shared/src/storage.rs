@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::digest::sha256_hex;
 use crate::text::printable_path;
 
 /// Reads a regular file of at most `limit` bytes. A pipe or a device, which could hang a hook, is refused.
@@ -28,7 +28,8 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// As [`read`], for UTF-8 text. A byte order mark is dropped.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     let text = String::from_utf8(read(path, limit)?).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text"))?;
+    let text =
+        text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"))?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
@@ -37,8 +38,15 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     put_in_place(draft_beside(path, bytes, mode)?, path)
 }
 
-/// As [`write_atomic`], for what is too large to hold in memory.
-pub fn write_streamed<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
+/// As [`write_atomic`], for a file that the person names, of any size. A link is followed, and a pipe or a device is
+/// written to, not replaced.
+pub fn write_output<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        let mut out = io::BufWriter::new(OpenOptions::new().write(true).open(path)?);
+        let result = write(&mut out)?;
+        return Ok(out.flush().map(|()| result)?);
+    }
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut out = io::BufWriter::new(draft_beside(path, b"", 0o600)?);
     let result = write(&mut out)?;
     Ok(put_in_place(out.into_inner().map_err(io::IntoInnerError::into_error)?, path).map(|()| result)?)
@@ -71,6 +79,12 @@ fn draft_beside(path: &Path, bytes: &[u8], mode: u32) -> io::Result<tempfile::Na
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_private_dir(folder_of(path))?;
     write_atomic(path, bytes, 0o600)
+}
+
+/// As [`write_private`], unless the file already holds these bytes.
+pub fn write_if_other(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = read(path, bytes.len() as u64).map(zeroize::Zeroizing::new);
+    if old.is_ok_and(|old| *old == bytes) { Ok(()) } else { write_private(path, bytes) }
 }
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -120,22 +134,7 @@ pub fn write_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
     write_private(path, &versioned_json(content)?)
 }
 
-pub fn unhex<const N: usize>(digits: &str) -> Option<[u8; N]> {
-    let byte =
-        |pair: &[u8]| Some((char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?) as u8);
-    digits.as_bytes().chunks(2).map(byte).collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
-}
-
-pub fn sha256_hex(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
-}
-
 /// A file name under which to keep state about `path`.
 pub fn name_for(path: &Path) -> String {
-    hex(&Sha256::digest(path.as_os_str().as_encoded_bytes())[..16])
+    sha256_hex(path.as_os_str().as_encoded_bytes())[..32].to_owned()
 }

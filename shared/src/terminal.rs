@@ -96,6 +96,11 @@ impl Terminal {
             }
         };
         let answer = read();
+        // The rest of a paste that was refused must not reach the shell.
+        while answer.is_err()
+            && is_readable(&self.0, Duration::from_millis(100)).unwrap_or(false)
+            && (&self.0).read(&mut *Zeroizing::new([0; 4096])).is_ok_and(|length| length > 0)
+        {}
         termios::tcsetattr(&self.0, OptionalActions::Now, &usual)?;
         self.say("")?;
         answer

@@ -22,11 +22,10 @@ pub fn printable_path(path: &Path) -> String {
 /// A path as a person would write it: from the project's root, or from `~`.
 pub fn short_path(path: &Path, root: &Path, home: &Path) -> String {
     let path = &path_clean::clean(path);
-    let short = match (path.strip_prefix(root).ok().filter(|_| root.is_absolute()), path.strip_prefix(home)) {
-        (Some(inside), _) if inside.as_os_str().is_empty() => ".".into(),
-        (Some(inside), _) => inside.to_owned(),
-        (_, Ok(inside)) => Path::new("~").join(inside),
-        _ => path.to_owned(),
+    let short = match path.strip_prefix(root).ok().filter(|_| root.is_absolute()) {
+        Some(inside) if inside.as_os_str().is_empty() => ".".into(),
+        Some(inside) => inside.to_owned(),
+        None => path.strip_prefix(home).map_or_else(|_| path.to_owned(), |inside| Path::new("~").join(inside)),
     };
     shortened(&printable_path(&short).replace(char::REPLACEMENT_CHARACTER, "…"), 200)
 }

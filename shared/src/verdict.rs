@@ -4,10 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::limits::Fault;
+
 /// A finished call's output. Only `host` looks inside.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output(pub(crate) serde_json::Value);
-use crate::limits::Fault;
 
 /// From the mildest to the strictest. There is no default.
 #[must_use]

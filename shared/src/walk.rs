@@ -66,7 +66,9 @@ pub fn walk(
         let watch = context.policy.watch(&if seen_as == root { folder.clone() } else { seen_as.join(&relative) });
         let folder_length = relative.len();
         for item in listing.flatten() {
-            context.disk.entries.spend(1)?;
+            if !context.disk.takes_entry()? {
+                return Ok(());
+            }
             let (name, Ok(file_type)) = (item.file_name(), item.file_type()) else { continue };
             let name = name.to_string_lossy();
             relative.truncate(folder_length);

@@ -17,3 +17,4 @@ def fact_is_recalled_in_the_next_run(world: World, host: str) -> None:
     first = world.session(host, world.project, [tool(host, "remember", text="We deploy on Tuesdays")])
     second = world.session(host, world.project, [tool(host, "recall", query="when is the deployment")])
     expect("We deploy on Tuesdays" in second.results[0], f"got {first.results} and {second.results}")
+    expect("They are stored data" in second.results[0], f"the model read it without its frame: {second.results}")

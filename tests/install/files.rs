@@ -171,3 +171,21 @@ fn a_version_1_record_is_understood_and_a_newer_one_refused() {
     succeed(&scratch, &["uninstall"]);
     assert_eq!(scratch.read(SHARED), "{\t}");
 }
+
+#[test]
+fn a_server_of_the_persons_own_is_not_replaced() {
+    let scratch = Scratch::empty();
+    let own = r#"{"mcpServers": {"hookward": {"command": "mine"}}}"#;
+    scratch.write(".mcp.json", own);
+    assert!(scratch.run(&["install", "--memory-tools"]).err.contains("a server of your own"));
+    assert!(scratch.read(".mcp.json") == own && !scratch.path(".claude").exists());
+}
+
+#[test]
+fn toml_keeps_each_lines_ending() {
+    let scratch = Scratch::empty();
+    let mixed = "# mine\r\nmodel = \"a\"\n\n[tui]\r\ntheme = \"b\"\n";
+    scratch.write(".codex/config.toml", mixed);
+    succeed(&scratch, &["install", "--memory-tools"]);
+    assert!(scratch.read(".codex/config.toml").starts_with(mixed));
+}

@@ -52,7 +52,9 @@ fn purge_deletes_programs_and_data_and_names_what_it_strands() {
     succeed(&scratch, &["install", "--user"]);
     let said = succeed(&scratch, &["uninstall", "--user", "--purge"]);
     assert!(said.contains("my project/.codex/hooks.json still names the hooks"), "{said}");
-    assert!(!scratch.path("~/.local/share/hookward").exists() && !scratch.path("~/.local/state/hookward").exists());
+    assert!(!scratch.path("~/.local/share/hookward").exists());
+    succeed(&scratch, &["uninstall", "--purge"]);
+    assert!(!scratch.path(".claude").exists() && !scratch.path("~/.local/state/hookward").exists());
     assert!(scratch.path("~/.config/hookward/policy.toml").exists());
 }
 

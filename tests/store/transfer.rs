@@ -91,3 +91,40 @@ fn synced_notes_bring_their_tier_and_quarantined_ones_never_come() {
         [json!("user_confirmed"), json!("agent_inferred"), json!("agent_inferred"), json!(null)]
     );
 }
+
+#[test]
+fn a_file_gets_no_more_trust_than_it_is_given() {
+    let shelf = Shelf::with(&[]);
+    shelf.does(&["remember", "mine", "--trust", "user_confirmed"]);
+    shelf.scratch.write("a.jsonl", r#"{"text": "claims", "trust": "user_confirmed", "status": "verified"}"#);
+    shelf.does(&["import", "a.jsonl", "--trust", "external_untrusted"]);
+    let item = &shelf.does(&["recall", "claims"])["items"][0];
+    assert!(item["trust"] == "external_untrusted" && item["status"] == "active", "{item}");
+    shelf.scratch.write("a.jsonl", r#"{"text": "replaces", "supersedes": [1]}"#);
+    assert_eq!(shelf.fails(&["import", "a.jsonl", "--trust", "external_untrusted"]), "invalid_request");
+}
+
+#[test]
+fn an_import_loses_nothing_in_silence() {
+    let shelf = Shelf::with(&[]);
+    let done = shelf.import([
+        json!({"Text": "cased", "SCOPE": "shop", "author": "x", "markers": ["status:open"], github_token(): 1}),
+    ]);
+    assert_eq!(done["ignored_keys"], json!(["author", "others"]));
+    assert_eq!(shelf.finds(&["--scope", "shop", "--marker", "status:open"]), [1]);
+    let (heading, line) = ("word ".repeat(60) + "ending", "filler ".repeat(12_000) + "distant");
+    shelf.scratch.write("a.md", &format!("---\ntitle: frontal\n---\n# {heading}\n# Long\n{line}\n"));
+    shelf.does(&["import", "a.md"]);
+    assert_eq!(["frontal", "ending", "distant"].map(|word| shelf.finds(&[word]).len()), [1; 3]);
+    shelf.scratch.write("array", r#"[{"text": "a"}]"#);
+    assert!(shelf.said(&["import", "array"]).err.contains("one JSON object on one line"));
+}
+
+#[test]
+fn an_export_holds_nothing_that_a_terminal_acts_on() {
+    let shelf = Shelf::with(&[]);
+    shelf.import([json!({"text": "a\u{1b}[2J\u{9b}2J"})]);
+    for format in ["markdown", "jsonl"] {
+        assert!(!shelf.said(&["export", "--format", format]).out.contains(['\u{1b}', '\u{9b}']));
+    }
+}

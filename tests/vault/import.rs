@@ -1,7 +1,7 @@
 //! From a dotenv file to the vault, and what the other parts then say.
 
 use super::{NEW_PASSWORD, PASSWORD, unlock, vault, with_vault};
-use crate::support::{Scratch, api_key, github_token};
+use crate::support::{Scratch, api_key, github_token, noise};
 
 #[test]
 fn a_file_as_people_write_it_arrives_whole_and_leaves_no_copy() {
@@ -31,22 +31,32 @@ fn a_file_stays_unless_all_of_it_is_in_the_vault() {
     scratch.write(".env", "API_KEY=another-value\nNEW=1\n");
     assert!(
         vault(&scratch, &["import", ".env", "--delete"], &[PASSWORD, ("API_KEY has", "n")])
-            .ends(0)
+            .ends(1)
             .contains(".env stays")
     );
     scratch.write(".env.local", &format!("LOCAL=1\n{}\n", github_token()));
-    let shown = vault(&scratch, &["import", ".env.local", "--delete"], &[PASSWORD]).ends(1);
-    assert!(shown.contains("lines [2]") && !shown.contains(&github_token()));
+    let shown = vault(&scratch, &["import", ".env.local", "--delete"], &[]).ends(1);
+    assert!(shown.contains("line 2 is no") && !shown.contains(&github_token()));
+    scratch.write("twice", "A=one\nA=two\n");
+    scratch.write("fine", "B=1\n");
+    assert!(vault(&scratch, &["import", "twice", "fine", "--delete"], &[PASSWORD]).ends(1).contains("sets A twice"));
+    assert!(scratch.path("twice").exists() && !scratch.path("fine").exists());
     assert!(scratch.path(".env").exists() && scratch.path(".env.local").exists());
     assert!(vault(&scratch, &["reveal", "API_KEY"], &[PASSWORD]).ends(0).contains(&api_key()));
 }
 
 #[test]
-fn a_doubtful_value_keeps_its_file_and_a_project_gets_its_own_vault() {
+fn a_doubtful_line_imports_nothing_and_a_project_gets_its_own_vault() {
     let scratch = Scratch::empty();
     vault(&scratch, &["init"], &NEW_PASSWORD).ends(0);
-    scratch.write(".env", "GOOD=\"a\" # fine\nA='it'\\''s'\nJ=\"{\"user\":1}\"\nG=\"unclosed\n");
-    assert!(vault(&scratch, &["import", ".env", "--delete"], &[PASSWORD]).ends(1).contains("lines [2, 3, 4]"));
+    let padded = format!("a{}=", noise(42, 42));
+    for line in ["A='it'\\''s'", "J=\"{\"user\":1}\"", "G=\"unclosed", "B= #todo", "É=1", &padded] {
+        scratch.write(".env", &format!("GOOD=\"a\" # fine\n{line}\n"));
+        let shown = vault(&scratch, &["import", ".env", "--delete"], &[]).ends(1);
+        assert!(shown.contains("line 2 ") && !shown.contains(&padded[..20]), "{shown}");
+    }
+    scratch.write(".env", "GOOD=\"a\" # fine\n");
+    vault(&scratch, &["import", ".env", "--delete"], &[PASSWORD]).ends(0);
     assert_eq!(
         [&[][..], &["--global"]].map(|flags| scratch.run(&[&["vault", "list"], flags].concat()).out),
         ["GOOD\n", ""]
@@ -109,4 +119,10 @@ fn the_skill_comes_and_goes_with_the_hooks_and_a_purge_keeps_the_vault() {
     scratch.hookward(&["uninstall", "--purge"]).success();
     assert!(!scratch.path(".codex").exists() && !scratch.path(".claude/skills").exists());
     scratch.hookward(&["vault", "list"]).success();
+}
+
+#[test]
+fn a_value_in_the_wrong_place_is_not_repeated() {
+    let said = Scratch::empty().run(&["vault", "set", "KEY", &format!("--{}", api_key())]);
+    assert!(said.err.contains("give the name alone") && !said.err.contains(&api_key()), "{said:?}");
 }

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{PASSWORD, unlock, with_vault};
+use super::{NEW_PASSWORD, PASSWORD, file_of, unlock, vault, with_vault};
 use crate::support::{HOOKWARD, Scratch, api_key};
 use crate::terminal::Screen;
 
@@ -104,4 +104,27 @@ fn with_no_guard_it_asks_at_its_terminal_or_tells_the_agent_what_to_ask_for() {
     let mut at_agents_terminal = run(&scratch, "true");
     at_agents_terminal.env("CODEX_THREAD_ID", "1");
     assert!(Screen::of(at_agents_terminal).ends(1).contains("Ask the person"));
+}
+
+#[test]
+fn a_caller_who_does_not_read_cannot_keep_the_guard_alive() {
+    let scratch = with_vault();
+    let guard = unlock(&scratch, &["--pre-admit"]);
+    let (mut child, mut lines) = start(&scratch, "yes");
+    lines.next();
+    scratch.hookward(&["vault", "lock"]).success();
+    guard.ends(0);
+    assert!(!child.wait().unwrap().success());
+}
+
+#[test]
+fn no_secret_stands_in_for_another() {
+    let scratch = with_vault();
+    vault(&scratch, &["init", "--global"], &NEW_PASSWORD).ends(0);
+    vault(&scratch, &["set", "API_KEY", "--global"], &[PASSWORD, ("Value", "the-global-one")]).ends(0);
+    let _guard = unlock(&scratch, &["--pre-admit"]);
+    let clash = scratch.run(&["run", "-s", "API_KEY", "--as", "OTHER_KEY=API_KEY", "--", "true"]);
+    assert!(clash.code == 1 && clash.err.contains("two secrets"), "{clash:?}");
+    std::fs::copy(file_of(&with_vault()), file_of(&scratch)).unwrap();
+    assert!(!run(&scratch, "true").output().unwrap().status.success());
 }

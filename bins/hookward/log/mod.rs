@@ -114,7 +114,7 @@ impl Log {
             Some(Action::Report { which, output }) => {
                 let page = report::page(&places, &Index::open(&places)?, &which.filter(&places, &project))?;
                 let shown = printable_path(&output);
-                storage::write_atomic(&output, page.as_bytes(), 0o600)
+                storage::write_output(&output, |file| Ok(file.write_all(page.as_bytes())?))
                     .with_context(|| format!("cannot write {shown}"))?;
                 writeln!(out, "Wrote {shown}.")?;
                 return Ok(Health::Good);

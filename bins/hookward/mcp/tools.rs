@@ -5,17 +5,15 @@ use hookward_core::context::Context;
 use hookward_core::storage;
 use hookward_core::store::record::Record;
 use hookward_core::store::transfer::Format;
-use hookward_core::store::{Author, Intake, Query, Rewrite, Store, Turn, fail};
+use hookward_core::store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 const USUAL_BUDGET: usize = 16 << 10;
 
-/// A parser's own message could quote a secret.
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments).map_err(|error| {
-        let expected = error.to_string().rsplit_once(", expected ").map(|(_, rest)| format!(": expected {rest}"));
-        fail("invalid_params", format!("an argument does not fit the tool's schema{}", expected.unwrap_or_default()))
+        fail("invalid_params", format!("an argument does not fit the tool's schema{}", expectation(&error)))
     })
 }
 
@@ -47,16 +45,17 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
         "stats" => json!(store.stats()?),
         "validate" => json!(store.validate(arguments["deep"] == true)?),
         "rebuild_indexes" => json!(store.rewrite(&Rewrite::default())?),
-        _ => {
+        "export_markdown" => {
             ensure!(
                 !store.is_encrypted(),
                 fail("invalid_request", "only the person can write an encrypted store out in the clear")
             );
             let file = store.folder.join("export.md");
             let (records, lost) =
-                storage::write_streamed(&file, |out| store.export(Format::Markdown, None, Author::Agent, out))?;
+                storage::write_output(&file, |out| store.export(Format::Markdown, None, Author::Agent, out))?;
             json!({"path": file.to_string_lossy(), "records": records, "lost": lost})
         }
+        _ => return Err(fail("unknown_tool", "there is no such tool")),
     };
     Ok((result, None))
 }

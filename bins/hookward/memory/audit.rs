@@ -37,7 +37,7 @@ impl Delivery {
         out: &mut dyn Write,
     ) -> Result<Health> {
         if let Some(file) = &self.output {
-            storage::write_atomic(file, report.as_bytes(), 0o600)
+            storage::write_output(file, |file| Ok(file.write_all(report.as_bytes())?))
                 .with_context(|| format!("cannot write {}", file.display()))?;
             writeln!(out, "{news} The report is {}.", memory.context.shown(file))?;
             return Ok(Health::Good);

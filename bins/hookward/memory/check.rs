@@ -1,11 +1,11 @@
 //! `hookward memory check`.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use hookward_core::context::Context;
-use hookward_core::memory::check::{Checker, Kind, Remark};
+use hookward_core::memory::check::{Checker, Kind, Remark, UNREADABLE};
 use hookward_core::memory::git::Git;
 use hookward_core::memory::layout::{self, Class, FILE_BYTES, INDEX};
 use hookward_core::storage;
@@ -37,9 +37,13 @@ pub struct Check {
 type Results = Vec<(String, Vec<Remark>)>;
 
 fn on_disk(checker: &Checker, file: &Path, shown: &str) -> (String, Vec<Remark>) {
+    checked(checker, file, shown, storage::read(file, FILE_BYTES))
+}
+
+fn checked(checker: &Checker, file: &Path, shown: &str, read: io::Result<Vec<u8>>) -> (String, Vec<Remark>) {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let class = if name == INDEX { Class::Index } else { Class::Note };
-    let remarks = match storage::read(file, FILE_BYTES) {
+    let remarks = match read {
         Ok(bytes) => checker.remarks(class, &name, &bytes, true),
         Err(error) => vec![Remark::new(Kind::Structure, format!("it cannot be read: {error}"))],
     };
@@ -50,7 +54,9 @@ fn in_folder(checker: &Checker, folder: &Path) -> Results {
     match super::notes_in(folder) {
         Ok(files) => files
             .iter()
+            .chain(Some(&folder.join(INDEX)).filter(|index| index.exists()))
             .map(|file| on_disk(checker, file, &file.file_name().unwrap_or_default().to_string_lossy()))
+            .filter(|(name, remarks)| name != INDEX || !remarks.is_empty())
             .collect(),
         Err(error) => vec![(checker.shown(&folder.to_string_lossy()), vec![Remark::new(Kind::Structure, error)])],
     }
@@ -64,7 +70,7 @@ fn in_git(context: &Context, staged: bool) -> Result<Results> {
     tree.retain(|path, blob| if staged { head.get(path) != Some(blob) } else { layout::class(path) != Class::Foreign });
     let remarks = |path: &str, bytes: Option<&[u8]>| match bytes {
         Some(bytes) => checker.remarks(layout::class(path), layout::split(path).1, bytes, true),
-        None => vec![Remark::new(Kind::Structure, "it is a link, a submodule, or too large")],
+        None => vec![Remark::new(Kind::Structure, UNREADABLE)],
     };
     Ok(tree.iter().map(|(path, blob)| (checker.shown(path), remarks(path, blob.bytes.as_deref()))).collect())
 }
@@ -77,7 +83,7 @@ impl Check {
         if self.files.is_empty() && self.all.is_none() {
             let memory = super::open(context)?;
             let paths = [memory.paths(Class::Note), memory.paths(Class::Index)].concat();
-            let results = paths.iter().map(|path| on_disk(&memory.checker, &memory.root.join(path), path));
+            let results = paths.iter().map(|path| checked(&memory.checker, path.as_ref(), path, memory.read(path)));
             let stray = |path: String| {
                 (
                     memory.checker.shown(&path),

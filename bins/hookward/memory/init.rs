@@ -1,7 +1,7 @@
-//! `hookward memory init` and `schedule`.
+//! `hookward memory init`.
 
 use std::io::{IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use hookward_core::context::Context;
@@ -12,7 +12,6 @@ use hookward_core::memory::links::Links;
 use hookward_core::memory::sync::Direction;
 use hookward_core::memory::{Memory, layout};
 use hookward_core::trust::keys::Signer;
-use hookward_installer::schedule::{self, Scheduler};
 
 use crate::{Health, install, person};
 
@@ -75,7 +74,7 @@ impl Init {
             return install::print(&planned, &site, true, out).map(|()| Health::Good);
         }
         let adoption = adoption.filter(|adoption| !adoption.files.is_empty());
-        if adoption.is_some() && !self.yes && std::io::stdin().is_terminal() && !person::confirms("Adopt them?", out)? {
+        if adoption.is_some() && !self.yes && std::io::stdin().is_terminal() && !person::confirms("Adopt them?")? {
             writeln!(out, "Nothing was changed.")?;
             return Ok(Health::Findings);
         }
@@ -102,41 +101,5 @@ impl Init {
         let key = Signer::open(places)?.public();
         writeln!(out, "On each other machine, approve this one: hookward memory signer add {key}")?;
         Ok(Health::good_if(is_done))
-    }
-}
-
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  hookward memory schedule install --semantic-review")]
-pub struct Schedule {
-    #[arg(value_parser = ["install", "remove"], default_value = "install")]
-    action: String,
-    /// The same as `remove`
-    #[arg(long)]
-    remove: bool,
-    /// Also ask a model each month
-    #[arg(long)]
-    semantic_review: bool,
-    #[arg(long, value_parser = ["systemd", "launchd"], default_value = if cfg!(target_os = "macos") { "launchd" } else { "systemd" })]
-    scheduler: String,
-    /// Stage the units under this folder, and activate none
-    #[arg(long, value_name = "DIR")]
-    prefix: Option<PathBuf>,
-    /// Say what would change
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Schedule {
-    pub fn run(self, out: &mut dyn Write) -> Result<Health> {
-        person::refuse_in_agent_shell("memory schedule")?;
-        let Self { semantic_review, dry_run, .. } = self;
-        let staged_for_launchd =
-            std::env::var_os("LAUNCHD_TARGET_DIR").is_some() && std::env::var_os("SYSTEMD_USER_DIR").is_none();
-        let scheduler =
-            if self.scheduler == "launchd" || staged_for_launchd { Scheduler::Launchd } else { Scheduler::Systemd };
-        let options =
-            schedule::Options { scheduler, remove: self.remove || self.action == "remove", semantic_review, dry_run };
-        let site = crate::site(self.prefix.as_deref())?;
-        install::print(&schedule::schedule(&site, &options)?, &site, dry_run, out).map(|()| Health::Good)
     }
 }

@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod init;
 mod review;
+mod schedule;
 mod signer;
 mod status;
 mod sync;
@@ -46,7 +47,7 @@ pub enum Verb {
     /// Add the advised keys that notes lack
     Backfill(upkeep::Backfill),
     /// Install or remove the hourly sync and the weekly audit
-    Schedule(init::Schedule),
+    Schedule(schedule::Schedule),
     /// List, approve and revoke machines
     Signer(signer::Signer),
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use hookward_core::memory::Memory;
 use hookward_core::memory::audit::{Category, Limits};
 use hookward_core::memory::layout::{self, Class};
 use hookward_core::memory::quarantine::Reach;
-use hookward_core::memory::sync::Direction;
+use hookward_core::memory::sync::{Direction, State};
 use hookward_core::memory::tier::Tier;
-use hookward_core::text::{printable, shortened};
+use hookward_core::terminal::Terminal;
+use hookward_core::text::printable;
 
 use crate::{Health, person};
 
@@ -59,10 +61,10 @@ fn step(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write) ->
     reasons
         .iter()
         .try_for_each(|reason| writeln!(out, "  ! {}", printable(&memory.checker.cleaned(reason.as_bytes()))))?;
-    let shown = memory.checker.cleaned(&text);
-    shortened(&shown, 8000).lines().try_for_each(|line| writeln!(out, "  | {}", printable(line)))?;
+    memory.checker.cleaned(&text).lines().try_for_each(|line| writeln!(out, "  | {}", printable(line)))?;
     let choices = if is_quarantined { "[k]eep there, [r]estore" } else { "[k]eep, [p]romote, [n] quarantine" };
-    let Some(answer) = person::ask(&format!("{choices}, [e]dit, [s]kip, [q]uit"), out)? else { return Ok(Step::Quit) };
+    let question = format!("{choices}, [e]dit, [s]kip, [q]uit");
+    let Some(answer) = Terminal::open()?.choice(&question, Duration::MAX, &|| true)? else { return Ok(Step::Quit) };
     let vouches =
         matches!(&*answer, "p" | "promote" | "r" | "restore") || is_verified && matches!(&*answer, "k" | "keep" | "y");
     ensure!(!vouches || memory.read(path)? == text, "it changed while it was shown");
@@ -73,7 +75,9 @@ fn step(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write) ->
         ("n" | "quarantine", false) => {
             memory.quarantine(path, Some("in review"), Reach::Synced).map(|_| Step::Done("quarantined"))?
         }
-        ("r" | "restore", true) => memory.restore(path).map(|_| Step::Done("restored"))?,
+        ("r" | "restore", true) => {
+            memory.restore(path, State::load(&memory.root)?.holds(path)).map(|_| Step::Done("restored"))?
+        }
         ("e" | "edit", _) => {
             edit(memory, path)?;
             if let Some(failure) = memory.checker.failure(path, &memory.read(path)?) {
@@ -132,7 +136,7 @@ impl Review {
         memory.tidy()?;
         let done: Vec<_> = totals.iter().map(|(what, count)| format!("{count} {what}")).collect();
         writeln!(out, "\n{}.", if done.is_empty() { "Nothing was reviewed".into() } else { done.join(", ") })?;
-        if totals.keys().any(|what| *what != "skipped") && person::confirms("Sync now?", out)? {
+        if totals.keys().any(|what| *what != "skipped") && person::confirms("Sync now?")? {
             return super::sync::quietly(memory.context, Direction::Both, out).map(Health::good_if);
         }
         Ok(Health::Good)

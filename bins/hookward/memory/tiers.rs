@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use hookward_core::memory::layout::Class;
 use hookward_core::memory::quarantine::Reach;
+use hookward_core::memory::sync::State;
 use hookward_core::memory::tier::{Tier, WAITING_DAYS};
 use hookward_core::memory::{Memory, dates};
 
@@ -38,6 +39,9 @@ pub struct Restore {
     /// Only printed
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Also a note that shows signs of injection
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Promote {
@@ -57,7 +61,7 @@ impl Promote {
             });
             if let Some(doubt) = doubt.filter(|_| !self.yes) {
                 writeln!(out, "{shown} {doubt}.")?;
-                if !person::confirms("Promote it all the same?", out)? {
+                if !person::confirms("Promote it all the same?")? {
                     return Ok(false);
                 }
             }
@@ -66,7 +70,7 @@ impl Promote {
             Ok(true)
         };
         let done = self.files.iter().try_fold(true, |all, file| Ok::<_, anyhow::Error>(promote(file)? && all));
-        memory.reindex().and(done).map(Health::good_if)
+        memory.refresh_indexes().and(done).map(Health::good_if)
     }
 }
 
@@ -78,7 +82,7 @@ impl Quarantine {
             let place = memory.quarantine(&path, self.reason.as_deref(), Reach::Synced)?;
             Ok(writeln!(out, "{} is in quarantine.", memory.checker.shown(&place))?)
         });
-        memory.reindex().and(done).map(|()| Health::Good)
+        memory.refresh_indexes().and(done).map(|()| Health::Good)
     }
 }
 
@@ -95,8 +99,14 @@ impl Restore {
             )?;
             return Ok(Health::Code(2));
         }
-        memory.restore(&entry)?;
-        memory.reindex()?;
+        if !self.yes && memory.judge(&path, &text).is_some_and(|active| active.flagged) {
+            writeln!(out, "{} shows signs of prompt injection.", memory.checker.shown(&entry))?;
+            if !person::confirms("Restore it as verified all the same?")? {
+                return Ok(Health::Findings);
+            }
+        }
+        memory.restore(&entry, State::load(&memory.root)?.holds(&entry))?;
+        memory.refresh_indexes()?;
         let reason = self.reason.map(|reason| format!(" ({})", memory.checker.shown(&reason))).unwrap_or_default();
         writeln!(out, "{} is back, and verified{reason}.", memory.checker.shown(&path))?;
         Ok(Health::Good)

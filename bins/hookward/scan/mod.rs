@@ -51,7 +51,7 @@ pub struct Scan {
     /// Leave out the findings in this file [default: .hookward-baseline.json at the root, if it exists]
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Accept these findings, by writing them as the baseline
+    /// Accept these findings, by adding them to the baseline
     #[arg(long)]
     write_baseline: bool,
 }
@@ -72,7 +72,7 @@ impl Scan {
         let context = Context::load(Host::Claude, places, project)?;
         let root = &context.project.root;
         let file = self.baseline.clone().unwrap_or_else(|| root.join(USUAL_BASELINE));
-        let baseline = match !self.write_baseline && (self.baseline.is_some() || file.exists()) {
+        let baseline = match file.exists() || (self.baseline.is_some() && !self.write_baseline) {
             true => {
                 Baseline::read(&file).with_context(|| format!("cannot read the baseline {}", printable_path(&file)))?
             }
@@ -95,8 +95,18 @@ impl Scan {
         errors.iter().for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
         hits.retain(|hit| hit.grade >= self.confidence && !context.policy.is_excepted(&hit.path));
         if self.write_baseline {
-            Baseline::write(&file, &hits, root).with_context(|| format!("cannot write {}", printable_path(&file)))?;
-            writeln!(out, "Accepted {} findings in {}.", hits.len(), context.shown(&file))?;
+            let found = hits.len();
+            // A file in the repository gets committed.
+            hits.retain(|hit| hit.path.starts_with(root) || !context.project.start.join(&file).starts_with(root));
+            baseline.extend(&file, &hits, root).with_context(|| format!("cannot write {}", printable_path(&file)))?;
+            if self.json || !matches!(self.format, Format::Text) {
+                writeln!(out, "{}", serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors}))?;
+            } else {
+                writeln!(out, "Accepted {} findings in {}.", hits.len(), context.shown(&file))?;
+            }
+            if found > hits.len() {
+                eprintln!("hookward: findings outside the repository need a --baseline FILE outside it");
+            }
             return Ok(Health::good_if(errors.is_empty()));
         }
         let (accepted, hits): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| baseline.accepts(hit, root));
@@ -127,7 +137,11 @@ impl Scan {
                 scan.history(&project.root, &paths)
             }?);
         }
-        scan.tree(if paths.is_empty() { std::slice::from_ref(&project.start) } else { &paths }, !self.no_ignore);
+        let paths = if paths.is_empty() { std::slice::from_ref(&project.start) } else { &paths };
+        scan.tree(paths, !self.no_ignore);
+        if !self.no_ignore {
+            paths.iter().try_for_each(|folder| scan.tracked_though_ignored(folder))?;
+        }
         if self.deep {
             scan.tree(&scan::deep_places(&context.places), false);
         }

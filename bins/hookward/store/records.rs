@@ -20,7 +20,7 @@ pub struct Labels {
     kind: Option<Kind>,
     /// user_confirmed, tool_observed, system_generated, agent_inferred or external_untrusted
     #[arg(long)]
-    trust: Option<Trust>,
+    pub trust: Option<Trust>,
     /// `category:value`, or a word; can be repeated
     #[arg(long)]
     marker: Vec<String>,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use hookward_core::storage;
 use hookward_core::store::Intake;
+use hookward_core::store::record::Trust;
 use hookward_core::store::transfer::{self, Format, Imported};
 use hookward_core::text::printable;
 use indicatif::ProgressBar;
@@ -53,12 +54,14 @@ impl Import {
             }
         };
         let done = store.write(|writer| {
+            let most_trust = self.labels.trust.unwrap_or(Trust::UserConfirmed);
             let usual = self.labels.record(Default::default());
             let mut import = transfer::Import {
                 context,
                 intake: &intake,
                 writer,
                 usual,
+                most_trust,
                 passphrase: &passphrase,
                 progress: &progress,
                 done: Imported::default(),
@@ -74,7 +77,11 @@ impl Import {
         bar.finish_and_clear();
         let done = done.context("nothing was imported")?;
         let Imported { added, merged, flagged, refused, .. } = done;
-        let reasons: String = done.reasons.iter().map(|reason| format!("Refused {}\n", printable(reason))).collect();
+        let mut reasons: String =
+            done.reasons.iter().map(|reason| format!("Refused {}\n", printable(reason))).collect();
+        reasons.extend(
+            done.ignored_keys.iter().map(|key| format!("Ignored the key `{key}`, which is no field of a record\n")),
+        );
         call.report(&done, format!("{reasons}{added} added, {merged} there already, {flagged} marked as possible injection, {refused} refused."))?;
         Ok(Health::good_if(refused == 0))
     }
@@ -107,7 +114,7 @@ impl Export {
         };
         anyhow::ensure!(!self.output.as_ref().is_some_and(is_store), "that would overwrite a store");
         let ending = self.output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
-        let is_json = self.format.or(ending).map_or(call.json, |name| name.starts_with("json"));
+        let is_json = self.format.or(ending).map_or(call.json, |name| name.contains("json"));
         let variable = self.export_passphrase_env.as_deref().or(access.passphrase_env.as_deref());
         let passphrase = encrypts
             .then(|| passphrase(variable, author, |terminal| terminal.new_password("passphrase for the export")))
@@ -121,7 +128,7 @@ impl Export {
             )
         };
         let (records, lost) = match &self.output {
-            Some(file) => storage::write_streamed(file, export)?,
+            Some(file) => storage::write_output(file, export)?,
             None => {
                 let mut out = BufWriter::new(&mut *call.out);
                 export(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?))?

@@ -1,6 +1,6 @@
 //! `hookward vault import`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -42,7 +42,7 @@ pub fn offer_import(context: &Context, files: Vec<PathBuf>, may_ask: bool, out: 
     let names: Vec<_> = files.iter().map(|file| shell_quoted(&context.shown(file))).collect();
     writeln!(out, "`hookward vault import {}` moves dotenv files into an encrypted vault.", names.join(" "))?;
     let is_person = io::stdin().is_terminal() && io::stdout().is_terminal() && agent_shell_variable().is_none();
-    if may_ask && is_person && person::confirms("Do that now?", out)? {
+    if may_ask && is_person && person::confirms("Do that now?")? {
         Import { files, ..Import::default() }.run(context, out)?;
     }
     Ok(())
@@ -108,11 +108,11 @@ impl Import {
         let project = choice.project || !choice.global && context.project.git.is_some();
         let own = Choice { project, ..choice.clone() }.for_new(context)?;
         match choice.existing(context)?.first() {
-            Some(path) if own.exists() || !are_projects_files => desk.unlock_with(path, Role::Writer, None),
+            Some(path) if own.exists() || !project || !are_projects_files => desk.unlock_with(path, Role::Writer, None),
             Some(global) => {
                 desk.terminal.say("This project gets a vault of its own, with the global one's password.")?;
                 let (_, password) = desk.unlock_with(global, Role::Runner, None)?;
-                Ok((Vault::create(&context.places, &own, &password)?, password))
+                desk.create_with(&own, password)
             }
             None => desk.create(&own),
         }
@@ -129,37 +129,34 @@ impl Import {
         Ok(())
     }
 
-    /// Whether all of it could be read.
+    /// False if it was to be deleted, and stays.
     fn dispose(&self, desk: &Desk, source: &Source, proof: &Vault, out: &mut dyn Write) -> Result<bool> {
-        let shown = desk.context.shown(&source.path);
+        let (context, shown) = (desk.context, desk.context.shown(&source.path));
+        let listed = |names: &BTreeSet<String>| names.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         if !source.with_references.is_empty() {
-            writeln!(
-                out,
-                "`${{…}}` is kept as it is written, and not expanded, in {}.",
-                source.with_references.join(", ")
-            )?;
+            writeln!(out, "`$…` is kept as it is written, and not expanded, in {}.", listed(&source.with_references))?;
         }
-        if desk.context.disk.is_tracked(&desk.context.disk.real(&desk.context.project.start.join(&source.path), true)) {
+        if context.disk.is_tracked(&context.disk.real(&context.project.start.join(&source.path), true)) {
             writeln!(out, "Git tracks {shown}, so its history holds these values: rotate them.")?;
         }
-        if !source.unread_lines.is_empty() {
-            writeln!(
-                out,
-                "{shown} stays, since its lines {:?} are no settings, or have a stray quote.",
-                source.unread_lines
-            )?;
-        } else if source.secrets.iter().any(|(name, value)| proof.get(name).ok().as_ref() != Some(value)) {
-            writeln!(out, "{shown} stays, since not all of its values are in the vault.")?;
-        } else if self.delete
-            || !self.keep
-                && desk
-                    .terminal
-                    .confirms(&format!("The vault opens, and has every value. Delete {shown}, with its comments?"))
-                    .unwrap_or(false)
-        {
-            source.destroy().with_context(|| format!("{shown} was not deleted"))?;
-            writeln!(out, "Deleted {shown}.")?;
+        if !source.repeated.is_empty() {
+            let names = listed(&source.repeated);
+            writeln!(out, "{shown} stays, since it sets {names} twice, and the vault has only the last value.")?;
+            return Ok(!self.delete);
         }
-        Ok(source.unread_lines.is_empty())
+        if source.secrets.iter().any(|(name, value)| proof.get(name).ok().as_ref() != Some(value)) {
+            writeln!(out, "{shown} stays, since not all of its values are in the vault.")?;
+            return Ok(!self.delete);
+        }
+        let question = format!("The vault opens, and has every value. Delete {shown}, with its comments?");
+        if self.delete || !self.keep && desk.terminal.confirms(&question).unwrap_or(false) {
+            if let Err(error) = source.destroy() {
+                writeln!(out, "{shown} stays, since {error:#}.")?;
+                return Ok(false);
+            }
+            writeln!(out, "Deleted {shown}.")?;
+            desk.record(&proof.path, &format!("Deleted {shown}, whose values are"))?;
+        }
+        Ok(true)
     }
 }

@@ -49,7 +49,7 @@ impl Which {
         file.unwrap_or_else(|| others.into_iter().flatten().collect())
     }
 
-    fn choice(&self) -> Choice {
+    pub fn choice(&self) -> Choice {
         Choice { file: self.vault.clone(), global: self.global, project: self.project, env: self.env() }
     }
 }
@@ -209,7 +209,10 @@ impl<'a> Desk<'a> {
 
     fn create(&self, path: &Path) -> Result<(Vault, Secret)> {
         self.terminal.say(&format!("Making {}. A lost password cannot be recovered.", self.title(path)))?;
-        let password = self.terminal.new_password("password")?;
+        self.create_with(path, self.terminal.new_password("password")?)
+    }
+
+    fn create_with(&self, path: &Path, password: Secret) -> Result<(Vault, Secret)> {
         let vault = Vault::create(&self.context.places, path, &password)?;
         record(self.context, "init", &format!("Made {}.", self.title(path))).map(|()| (vault, password))
     }

@@ -67,8 +67,8 @@ impl Run {
         if names.is_empty() && secrets.is_empty() {
             let manifest = manifest::compare(context, &manifest::names_in(vaults)?);
             ensure!(
-                manifest.missing.is_empty() || self.which.env().is_some(),
-                "hookward.toml requires {}, which the vault lacks",
+                manifest.missing.is_empty(),
+                "hookward.toml requires {}, which the vault lacks; --secret NAME runs with fewer",
                 manifest.missing.join(", ")
             );
             names = manifest.present;
@@ -123,9 +123,13 @@ impl Run {
                 job.names().into_iter().collect::<Vec<_>>().join(", ")
             ),
         );
-        let next = format!(
-            "Ask the person to run `hookward vault unlock{flags}` in this project, in a terminal of their own, and then try again"
-        );
+        let next = if cfg!(target_os = "linux") {
+            format!(
+                "Ask the person to run `hookward vault unlock{flags}` in this project, in a terminal of their own, and then try again"
+            )
+        } else {
+            "Ask the person to run this command in a terminal of their own".into()
+        };
         Err(Refusal::new("locked", format!("the vault is locked. {next}")))
     }
 

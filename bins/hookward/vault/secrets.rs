@@ -27,7 +27,7 @@ const CLIPBOARDS: [(&str, &[&str]); 4] = [
 pub struct Named {
     name: String,
     /// Taken here so that the refusal does not repeat it.
-    #[arg(hide = true)]
+    #[arg(hide = true, allow_hyphen_values = true)]
     value: Vec<String>,
     #[command(flatten)]
     which: Which,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use hookward_core::digest::sha256_hex;
 use hookward_core::host::Host;
-use hookward_core::storage::sha256_hex;
 use serde_json::{Value, json};
 
 use super::client::Listed;

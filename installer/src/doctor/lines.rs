@@ -26,17 +26,20 @@ pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
         }
     };
     let secret = folder.path().join(".env").to_string_lossy().into_owned();
+    let is_paused = hookward_core::pause::until(&site.places, &site.project).is_some();
     let mut checks = Vec::new();
     for (hook, bins) in hooks_of(host).flat_map(|hook| [(hook, Bins::Personal), (hook, Bins::Managed)]) {
         let intact = |layer: &&Layer| matches!(compare::presence(&layer.settings, hook, bins), Presence::Intact(_));
         let Some(layer) = layers.iter().find(intact) else { continue };
         let name = format!("{} on {}'s {}", hook.program, host.title(), hook.event);
-        let failure = canary::for_hook(hook, &secret).iter().find_map(|canary| try_one(site, hook, bins, canary).err());
+        let mut canaries = canary::for_hook(hook, &secret);
+        canaries.retain(|canary| !is_paused || canary.wanted == Wanted::Pass);
+        let failure = canaries.iter().find_map(|canary| try_one(site, hook, bins, canary).err());
         checks.push(match failure {
             None => Check::ok("canary", format!("{name} answers its canaries rightly.")),
             Some(failure) => {
                 let install = layer.scope.install_command();
-                let fix = format!("If the guards are paused, run `hookward resume`. Otherwise mend any other fault, or run `{install}`.");
+                let fix = format!("Mend any other fault, or run `{install}`.");
                 Check::fault("canary", format!("{name} {failure}"), fix)
             }
         });

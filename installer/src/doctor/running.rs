@@ -35,11 +35,7 @@ pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
 
 pub fn paused(site: &Site) -> Option<Check> {
     let left = pause::until(&site.places, &site.project)?.saturating_sub(clock::now());
-    Some(Check::warning(
-        "pause",
-        format!("The guards are paused for another {}.", span(left)),
-        "Run `hookward resume`.",
-    ))
+    Some(Check::fault("pause", format!("The guards are paused for another {}.", span(left)), "Run `hookward resume`."))
 }
 
 fn span(seconds: u64) -> String {

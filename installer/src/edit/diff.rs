@@ -18,6 +18,13 @@ pub fn masked(path: &Path, before: Option<&str>, after: Option<&str>) -> String 
     let ours: String = HOOKS.iter().map(|hook| hook.group(Bins::Personal).to_string()).collect();
     let is_private = |text: &str| before.contains(text) && !ours.contains(text);
     for line in TextDiff::from_lines(before, after).unified_diff().context_radius(context).to_string().lines() {
+        // A line of the person's that has only moved may be the inside of a string.
+        let (mark, content) = line.split_at_checked(1).unwrap_or_default();
+        let is_moved = context == 0
+            && !content.trim().is_empty()
+            && !content.starts_with('[')
+            && [before, after].iter().all(|side| side.lines().any(|other| other == content));
+        let line = if is_moved { &format!("{mark}…") } else { line };
         let parts: Vec<_> = mask(line, &is_private).split('\t').map(printable).collect();
         shown += &parts.join("\t");
         shown.push('\n');

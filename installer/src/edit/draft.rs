@@ -36,10 +36,11 @@ impl Draft {
             retract(&mut stripped, addition)?;
         }
         // With no record, as in a colleague's clone, a file that holds only our entries is taken to be ours.
-        let only_ours = is_empty(stripped.tree()) && !is_empty(document.tree());
+        let is_blank = is_empty(stripped.tree()) && !stripped.text().contains('#');
+        let only_ours = is_blank && !is_empty(document.tree());
         let mut record = record.unwrap_or_else(|| Record::new(&target, !only_ours));
         record.existed &= before.is_some();
-        let original = (record.existed || !is_empty(stripped.tree()) || path.is_symlink() && before.is_some())
+        let original = (record.existed || !is_blank || path.is_symlink() && before.is_some())
             .then(|| record.undo.as_ref().and_then(|undo| undo.restore(text)).unwrap_or_else(|| stripped.text()));
         Ok(Self { path: path.to_owned(), target, before, original, document, record })
     }

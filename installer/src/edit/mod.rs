@@ -66,6 +66,10 @@ impl<'a> Plan<'a> {
             if dry_run {
                 continue;
             }
+            // Without its record, an addition would later be taken for the person's own.
+            if record.is_some() {
+                self.records.store(&draft.target, record.as_ref())?;
+            }
             if before != after {
                 self.write(draft, after).with_context(|| format!("cannot write {}", draft.path.display()))?;
             }

@@ -83,7 +83,7 @@ fn owned(keys: &[&str]) -> Vec<String> {
 }
 
 pub struct Records {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Left out of the names, so that a staged install can be undone where it is deployed.
     prefix: PathBuf,
 }

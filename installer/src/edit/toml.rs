@@ -1,6 +1,7 @@
 //! One edit to TOML text.
 
 use serde_json::Value;
+use similar::TextDiff;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table};
 
 use super::document::{Edit, Key};
@@ -31,9 +32,23 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
             list => drop(list.as_array_mut()?.remove(index)),
         },
     }
-    let edited = document.to_string();
-    // toml_edit writes bare line feeds, whatever it read.
-    Some(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    Some(with_layout_of(text, &document.to_string()))
+}
+
+/// toml_edit writes bare line feeds whatever it read, and removes the comments above an item with it.
+fn with_layout_of(original: &str, edited: &str) -> String {
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
+    let endings: Vec<_> = original.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+    let mut text = String::new();
+    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
+        let line = change.value();
+        if change.new_index().is_some() || (line.trim_start().starts_with('#') && !new.contains(&line)) {
+            // A new line, and a last one that had no ending, take the first line's.
+            let own = change.old_index().filter(|index| index + 1 < old.len() || original.ends_with('\n'));
+            text.extend([line, if endings.get(own.unwrap_or(0)) == Some(&true) { "\r\n" } else { "\n" }]);
+        }
+    }
+    text
 }
 
 fn child<'a>(parent: &'a mut Item, key: Key, default: Item) -> Option<&'a mut Item> {

@@ -12,12 +12,13 @@ pub struct Dotenv {
     pub settings: Vec<Setting>,
     /// Lines that are neither a setting, a comment nor blank.
     pub unread_lines: Vec<usize>,
-    /// Settings that programs read differently: a quote is not closed, or text follows it.
+    /// Settings that programs read differently: a quote is not closed, text follows it, or it is `NAME= #text`.
     pub doubtful_lines: Vec<usize>,
 }
 
 pub fn parse(text: &str) -> Dotenv {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.trim_start_matches('\u{feff}');
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
     let mut file = Dotenv::default();
     let (mut rest, mut line) = (text.as_str(), 1);
     while !rest.is_empty() {
@@ -30,7 +31,9 @@ pub fn parse(text: &str) -> Dotenv {
             let is_unclosed = written.starts_with(['"', '\''])
                 && value.starts_with(&written[..1])
                 && written.trim_end().starts_with(&value);
-            file.doubtful_lines.extend((is_unclosed || !after.is_empty() && !after.starts_with('#')).then_some(line));
+            let may_be_comment = written.starts_with('#') && !value.is_empty() && !rest[..start].ends_with('=');
+            let has_tail = !after.is_empty() && !after.starts_with('#');
+            file.doubtful_lines.extend((is_unclosed || has_tail || may_be_comment).then_some(line));
             file.settings.push(Setting { name: name.to_owned(), value, line });
         } else if !this_line.trim().is_empty() && !this_line.trim_start().starts_with('#') {
             file.unread_lines.push(line);

@@ -5,7 +5,8 @@ use hookward_policy::{
     PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
 };
 
-use crate::storage::sha256_hex;
+use crate::digest::sha256_hex;
+use crate::searched::Searched;
 
 /// No shorter value is treated as a secret: it would turn up in ordinary text.
 pub const SHORTEST: usize = 8;
@@ -78,17 +79,21 @@ pub fn is_placeholder(value: &str) -> bool {
     is_marked_placeholder(value) || (is_made_up() && !has_random_part() && !(value.len() >= 32 && is_random(value)))
 }
 
-/// A search costs more than seeing that a word has a letter which the text lacks.
 fn holds_any(text: &str, list: &str) -> bool {
-    let letters = |text: &str| text.bytes().fold(0u128, |seen, byte| seen | 1 << (byte & 127));
-    let present = letters(text);
-    list.split_ascii_whitespace().any(|word| letters(word) & !present == 0 && text.contains(word))
+    let searched = Searched::new(text);
+    list.split_ascii_whitespace().any(|word| searched.holds(word))
 }
 
 /// In lower case, with the digits and signs that stand for letters read as those.
 fn unleeted(value: &str) -> String {
-    let letter = |c: char| "@a$s0o3e".chars().skip_while(|other| *other != c).nth(1).filter(|_| !c.is_alphabetic());
-    value.chars().map(|c| letter(c).unwrap_or(c.to_ascii_lowercase())).collect()
+    let letter = |c: char| match c {
+        '@' => 'a',
+        '$' => 's',
+        '0' => 'o',
+        '3' => 'e',
+        _ => c.to_ascii_lowercase(),
+    };
+    value.chars().map(letter).collect()
 }
 
 /// `<your key>`, `${TOKEN}`, `changeme`, a vendor's documented example.
@@ -98,7 +103,7 @@ fn is_marked_placeholder(value: &str) -> bool {
     let is_variable = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     closed.iter().any(|(open, close)| value.starts_with(*open) && value.ends_with(*close))
         || value.strip_prefix('$').is_some_and(|name| is_variable(name) && (name.len() < 16 || !is_random(name)))
-        || ["${", "{{", "$(", "#{", "%(", "…", "..."].iter().any(|mark| value.contains(mark))
+        || holds_any(value, "${ {{ $( #{ %( … ...")
         || holds_any(&lower, PLACEHOLDER_MARKS)
         || is_counted(lower.as_bytes())
         || listed(DOCUMENTED_EXAMPLES, &sha256_hex(&value.as_bytes()[value.len().saturating_sub(12)..])[..12])
@@ -129,12 +134,14 @@ pub fn could_be_secret(value: &str) -> bool {
 pub fn is_chosen_password(name: &str, value: &str) -> bool {
     let is_password =
         words(name).iter().any(|word| listed("password passwd pass pwd passphrase mnemonic secret", word));
-    let rest = PLACEHOLDER_WORDS.split(' ').fold(value.to_ascii_lowercase(), |rest, word| rest.replace(word, ""));
-    let is_own = rest.len() == value.len() || (rest.len() >= 8 && rest.contains(|c: char| c.is_ascii_digit()));
+    let is_own = || {
+        let rest = PLACEHOLDER_WORDS.split(' ').fold(value.to_ascii_lowercase(), |rest, word| rest.replace(word, ""));
+        rest.len() == value.len() || (rest.len() >= 8 && rest.contains(|c: char| c.is_ascii_digit()))
+    };
     is_password
         && is_secret_name(name)
         && value.len() >= 12
-        && is_own
+        && is_own()
         && !is_marked_placeholder(value)
         && !is_reference(value)
 }
@@ -148,7 +155,7 @@ fn is_reference(value: &str) -> bool {
         || is_file
         || value.starts_with("./")
         || value.contains("://")
-        || HASH_PREFIXES.split(' ').any(|prefix| value.starts_with(prefix))
+        || HASH_PREFIXES.split_ascii_whitespace().any(|prefix| value.starts_with(prefix))
 }
 
 /// The password in `scheme://user:password@host`.

@@ -117,7 +117,8 @@ impl Drafting<'_> {
                 let start =
                     if *appends { on_disk(path).filter(|_| kind > Kind::Ordinary) } else { Some(String::new()) };
                 draft.extent = extent.max(if start.is_some() { Extent::Whole } else { Extent::Added });
-                draft.after = start.unwrap_or_default() + &text;
+                draft.after = text;
+                draft.after.insert_str(0, &start.unwrap_or_default());
             }
             edit => self.edit(&mut draft, edit)?,
         }

@@ -7,7 +7,7 @@ use crate::host::{Event, EventKind};
 use crate::integrity::{self, Weakness, latch};
 use crate::journal::Entry;
 use crate::limits::Result;
-use crate::memory::health;
+use crate::memory::session;
 use crate::text::shortened;
 use crate::verdict::{Block, Verdict, Warning};
 
@@ -37,7 +37,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         );
     }
     // Also when the guards are weakened: the notes are loaded all the same.
-    let memory = if at_start { health::at_session_start(context) } else { String::new() };
+    let memory = if at_start { session::start(context) } else { String::new() };
     if !found.is_empty() {
         let what = Weakness::describe(&found);
         failures.extend(

@@ -20,8 +20,7 @@ fn block(rule: &str, reason: String, next: &str) -> Verdict {
 
 /// Quarantined notes are out of the agent's reach, also by way of a folder above them.
 pub fn quarantine(context: &Context, locations: &Locations, effects: &[Effect]) -> Result<Option<Block>> {
-    let folder = locations.quarantine();
-    let is_used = folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    let (folder, is_used) = (locations.quarantine(), locations.holds_quarantined());
     for effect in effects {
         let Effect::File(file) = effect else { continue };
         let is_named = || file.path.to_string_lossy().to_lowercase().contains("quarantine");

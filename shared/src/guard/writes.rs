@@ -1,6 +1,7 @@
 //! write-guard: what text a call may write or send.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use hookward_policy::Class;
 
@@ -26,9 +27,9 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     }
 }
 
-pub fn judge_call(context: &Context, call: &ToolCall, cwd: &std::path::Path) -> Result<Verdict> {
-    let (effects, sent) = (call.effects(context, cwd)?, call.sent_text()?);
+pub fn judge_call(context: &Context, call: &ToolCall, cwd: &Path) -> Result<Verdict> {
     let locations = Locations::new(context);
+    let (effects, sent) = (effects_of(context, &locations, call, cwd)?, call.sent_text()?);
     if let Some(block) = steering::quarantine(context, &locations, &effects)? {
         return Ok(Verdict::Block(block));
     }
@@ -48,6 +49,18 @@ pub fn judge_call(context: &Context, call: &ToolCall, cwd: &std::path::Path) -> 
     }
     let block = sent_secret(context, &detector, &sent, &drafts, &effects, call.is_shell());
     Ok(verdict.or(block.map_or(Verdict::Pass, Verdict::Block)))
+}
+
+/// A large tree is walked to its end only if the names in it could matter here.
+fn effects_of(context: &Context, locations: &Locations, call: &ToolCall, cwd: &Path) -> Result<Vec<Effect>> {
+    let (glimpsed, was_cut) = context.disk.at_a_glance(|| call.effects(context, cwd));
+    let changes = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.changes());
+    match glimpsed? {
+        effects if was_cut && (effects.iter().any(changes) || locations.holds_quarantined()) => {
+            call.effects(context, cwd)
+        }
+        effects => Ok(effects),
+    }
 }
 
 /// A placeholder in a file would stand where the real value was.

@@ -16,7 +16,7 @@ use crate::host::{Host, settings};
 use crate::memory::links::Links;
 use crate::policy::{self, PolicyFile};
 use crate::text::{printable, shortened};
-use crate::{clock, storage};
+use crate::{clock, digest, storage};
 
 pub struct Item {
     /// Names things, and quotes no command or value: those can hold secrets.
@@ -30,7 +30,7 @@ type Items = BTreeMap<String, Item>;
 
 fn add(items: &mut Items, mut meaning: Value, text: String, is_always_news: bool) {
     meaning.sort_all_objects();
-    items.insert(storage::sha256_hex(meaning.to_string().as_bytes())[..24].to_owned(), Item { text, is_always_news });
+    items.insert(digest::sha256_hex(meaning.to_string().as_bytes())[..24].to_owned(), Item { text, is_always_news });
 }
 
 fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {

@@ -9,7 +9,7 @@ use super::Weakness;
 use super::baseline::{Baseline, Program};
 use crate::host::hooks;
 use crate::places::Places;
-use crate::storage;
+use crate::{digest, storage};
 
 /// The change time is in it, which no ordinary process can set back.
 fn stamp(path: &Path) -> io::Result<String> {
@@ -22,7 +22,7 @@ fn stamp(path: &Path) -> io::Result<String> {
 }
 
 fn measure(path: &Path) -> io::Result<Program> {
-    Ok(Program { stamp: stamp(path)?, sha256: storage::sha256_hex(&storage::read(path, 1 << 30)?) })
+    Ok(Program { stamp: stamp(path)?, sha256: digest::sha256_hex(&storage::read(path, 1 << 30)?) })
 }
 
 pub fn survey(places: &Places) -> io::Result<BTreeMap<String, Program>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::head::Seal;
 use crate::client::Host;
 use crate::clock;
-use crate::storage::sha256_hex;
+use crate::digest::sha256_hex;
 
 const FORMAT: u32 = 1;
 /// Ends each line: `,"hash":"…"}`. The hash is of all that comes before it.

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::layout::{self, Class, NOTE_BYTES};
+use super::note::Note;
 use super::personal::Owner;
 use super::structure::{self, Severity};
 use crate::content::detect::{Detector, Finding};
@@ -55,6 +56,8 @@ impl Remark {
     }
 }
 
+/// Why a blob of git's has no bytes to check.
+pub const UNREADABLE: &str = "it is a link, a submodule, or too large";
 const MOST_OF_A_KIND: usize = 10;
 
 pub struct Checker {
@@ -127,6 +130,14 @@ impl Checker {
                 remarks.extend(on_text(class, name, text, advice))
             }
             _ => {}
+        }
+        if let Some(header) = Note::decoded_header(bytes).filter(|_| class == Class::Note) {
+            let is_new = |escaped: &Remark| !remarks.iter().any(|plain| plain.kind == escaped.kind);
+            let escaped: Vec<_> =
+                self.remarks(Class::Index, "", header.as_bytes(), advice).into_iter().filter(is_new).collect();
+            let in_header =
+                |Remark { kind, message }| Remark::new(kind, format!("with its header's escapes undone, {message}"));
+            remarks.extend(escaped.into_iter().map(in_header));
         }
         remarks.retain(|remark| advice || remark.kind.blocks());
         remarks.sort_by_key(|remark| remark.kind);

@@ -40,7 +40,8 @@ impl FactCache {
         let [digest @ .., _]: [u8; 32] = hasher.finalize().into();
         let bits = *self.known.borrow_mut().entry(digest).or_insert_with(|| {
             self.grew.set(true);
-            let flagged = !injection::find(&String::from_utf8_lossy(bytes)).is_empty();
+            let text = String::from_utf8_lossy(bytes).into_owned() + &Note::decoded_header(bytes).unwrap_or_default();
+            let flagged = !injection::find(&text).is_empty();
             u8::from(tier::signature_fits(path, note)) | u8::from(flagged) << 1
         });
         Facts { signature_fits: bits & 1 != 0, flagged: bits & 2 != 0 }

@@ -1,12 +1,14 @@
 //! `MEMORY.md`: a generated block among the person's own lines, within what Claude Code loads.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::structure::TYPES;
 use super::tier::Tier;
 use super::{Active, layout};
+use crate::content::injection;
 use crate::text::printable;
 
 const BEGIN: &str = "<!-- BEGIN AUTO-GENERATED — do not edit -->";
@@ -74,10 +76,19 @@ impl Own {
             if theirs == base {
                 return ours.clone();
             }
-            let kept = theirs.iter().filter(|line| ours.contains(line) || !base.contains(line));
-            kept.chain(ours.iter().filter(|line| !base.contains(line) && !theirs.contains(line))).cloned().collect()
+            let [in_base, in_ours, in_theirs] = [base, ours, theirs].map(HashSet::<&String>::from_iter);
+            let kept = theirs.iter().filter(|line| in_ours.contains(line) || !in_base.contains(line));
+            kept.chain(ours.iter().filter(|line| !in_base.contains(line) && !in_theirs.contains(line)))
+                .cloned()
+                .collect()
         };
         Self { before: merge(|own| &own.before), after: merge(|own| &own.after) }
+    }
+
+    /// Whether these lines show more signs of injection than those.
+    pub fn adds_injection_to(&self, earlier: &Self) -> bool {
+        let signs = |own: &Self| injection::find(&own.around("")).len();
+        self != earlier && signs(self) > signs(earlier)
     }
 
     pub fn around(&self, block: &str) -> String {
@@ -91,17 +102,19 @@ impl Own {
 /// A note's words cannot close a link, open a comment, pass for a mark, or import a file with `@`.
 fn inert(text: &str, most: usize) -> String {
     let text = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let cut =
-        if text.chars().count() > most { text.chars().take(most - 3).chain("...".chars()).collect() } else { text };
+    // Half a path or an address could look like somebody else's.
+    let shortened = || {
+        let start: String = text.chars().take(most - 3).collect();
+        format!("{}...", start.trim_end_matches(|c: char| c.is_ascii_graphic()).trim_end())
+    };
+    let cut = if text.chars().count() > most { shortened() } else { text };
     let escaped =
         cut.replace('\\', r"\\").replace("](", "] (").replace('[', r"\[").replace(']', r"\]").replace("<!--", "<! --");
     format!(" {escaped}").replace(" @", " ＠").split_off(1)
 }
 
-fn line(active: &Active, link_start: &str) -> String {
-    let file = layout::split(&active.path).1;
-    let link = format!("{link_start}{file}");
-    let link = utf8_percent_encode(&link, IN_LINKS);
+fn line(active: &Active) -> String {
+    let link = utf8_percent_encode(layout::split(&active.path).1, IN_LINKS);
     let [name, description] = ["name", "description"].map(|key| inert(active.note.get(key).unwrap_or_default(), 100));
     match active.tier {
         Tier::Verified => format!("- [{name}]({link}) — {description}\n"),
@@ -113,7 +126,7 @@ fn line(active: &Active, link_start: &str) -> String {
 }
 
 /// The same bytes for the same notes. When not all fit, verified ones come first, and then the newest.
-pub fn render(own: &Own, notes: &[&Active], link_start: &str) -> String {
+pub fn render(own: &Own, notes: &[&Active]) -> String {
     let mut ranked: Vec<_> = notes.iter().filter(|active| active.tier != Tier::Quarantined).collect();
     ranked.sort_by_cached_key(|active| {
         (active.tier, Reverse(active.date("modified").or(active.date("created-at"))), &active.path)
@@ -122,10 +135,8 @@ pub fn render(own: &Own, notes: &[&Active], link_start: &str) -> String {
     let mut bytes_left = MOST_BYTES.saturating_sub(frame.len());
     let fits =
         |(_, line): &(&Active, String)| bytes_left.checked_sub(line.len()).map(|left| bytes_left = left).is_some();
-    let lines = ranked
-        .iter()
-        .take(MOST_LINES.saturating_sub(frame.lines().count()))
-        .map(|active| (**active, line(active, link_start)));
+    let lines =
+        ranked.iter().take(MOST_LINES.saturating_sub(frame.lines().count())).map(|active| (**active, line(active)));
     let mut listed: Vec<_> = lines.take_while(fits).collect();
     listed.sort_by_key(|(active, _)| &active.path);
     own.around(&block(&listed, ranked.len() - listed.len()))
@@ -171,7 +182,7 @@ mod tests {
             let notes: Vec<_> = notes.iter().collect();
             let own =
                 Own::of(format!("# Mine\r\n- [gone](gone.md) — cue\n{}", "A line of mine.\n".repeat(round)).as_bytes());
-            let index = render(&own, &notes, "");
+            let index = render(&own, &notes);
             assert!(index.lines().count() <= MOST_LINES && index.len() <= MOST_BYTES);
             assert!(
                 index.starts_with("# Mine\n")
@@ -179,7 +190,7 @@ mod tests {
                     && !index.contains("gone")
                     && !index.contains(" @")
             );
-            assert_eq!(render(&Own::of(index.as_bytes()), &notes, ""), index);
+            assert_eq!(render(&Own::of(index.as_bytes()), &notes), index);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What each path in the repository is for. Paths are relative to its top, with `/`.
 
 use crate::content::hidden::is_invisible;
-use crate::storage::sha256_hex;
+use crate::digest::sha256_hex;
 
 pub const SHARED: &str = "memories";
 pub const INDEX: &str = "MEMORY.md";
@@ -50,7 +50,11 @@ pub fn class(path: &str) -> Class {
         ["quarantine", project, name] if is_plain_name(project) && !is_page(project) && is_page(name) => {
             Class::Quarantined
         }
-        ["audit", name] if is_page(name) => Class::Report,
+        ["audit", name]
+            if is_page(name) && name.trim_start_matches("semantic-").starts_with(|c: char| c.is_ascii_digit()) =>
+        {
+            Class::Report
+        }
         ["README.md"] => Class::Report,
         ["signers", name] if is_plain_name(name) && name.ends_with(".json") => Class::Card,
         _ => Class::Foreign,

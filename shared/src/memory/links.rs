@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::digest::sha256_hex;
 use crate::places::Places;
 use crate::project::Project;
-use crate::storage::{self, sha256_hex};
+use crate::storage;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Links {

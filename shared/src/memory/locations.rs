@@ -42,6 +42,10 @@ impl<'a> Locations<'a> {
         self.context.places.synced_memory().join("quarantine")
     }
 
+    pub fn holds_quarantined(&self) -> bool {
+        self.quarantine().read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    }
+
     /// The path counts as written and as resolved.
     pub fn kind(&self, path: &Path) -> Kind {
         // Files with unknown names, from an archive or a patch, may go into the folders below.
@@ -52,7 +56,8 @@ impl<'a> Locations<'a> {
             return Kind::Memory;
         }
         let named = |path: &Path| self.kind_by_name(&lower(path));
-        named(&path.clean()).max(named(&self.context.disk.real(path, true)))
+        let (written, real) = (path.clean(), self.context.disk.real(path, true));
+        named(&written).max(if real == written { Kind::Ordinary } else { named(&real) })
     }
 
     /// For a folder that gets a copy of another's contents, which may bring a memory folder with it.
@@ -66,7 +71,9 @@ impl<'a> Locations<'a> {
 
     fn kind_by_name(&self, path: &str) -> Kind {
         let name = path.rsplit('/').next().unwrap_or(path);
-        let holds = |(_, folder): &&(Kind, String)| Path::new(path).starts_with(folder);
+        let holds = |(_, folder): &&(Kind, String)| {
+            path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
         let mut kind = self.folders().iter().filter(holds).map(|(kind, _)| *kind).max().unwrap_or(Kind::Ordinary);
         let per_project = |(kind, folder): &(Kind, String)| {
             let inside = path.strip_prefix(folder).filter(|inside| *kind == Kind::Ordinary && inside.starts_with('/'));
@@ -106,7 +113,7 @@ impl<'a> Locations<'a> {
             let real =
                 |(kind, path): &(Kind, PathBuf)| Some((*kind, path.exists().then(|| path.canonicalize().ok())??));
             let resolved: Vec<_> = given.iter().filter_map(real).collect();
-            given.iter().chain(&resolved).map(|(kind, path)| (*kind, lower(path))).collect()
+            given.iter().chain(&resolved).map(|(kind, path)| (*kind, lower(&path.clean()))).collect()
         })
     }
 }

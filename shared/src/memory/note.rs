@@ -52,6 +52,16 @@ impl Note {
         named.min_by_key(|field| field.nested).map(|field| field.value.as_str())
     }
 
+    /// The header as an index shows it, if escapes could make that differ from its bytes.
+    pub fn decoded_header(bytes: &[u8]) -> Option<String> {
+        let note = memchr::memchr(b'\\', bytes).and_then(|_| Self::of(bytes))?;
+        Some(note.fields.iter().map(|Field { key, value, .. }| format!("{key}: {value}\n")).collect())
+    }
+
+    pub fn date(&self, key: &str) -> Option<u64> {
+        super::dates::parse(self.get(key)?)
+    }
+
     /// Written by Claude Code, which follows conventions of its own.
     pub fn is_native(&self) -> bool {
         self.fields.iter().any(|field| field.nested)

@@ -23,21 +23,20 @@ pub struct Owner {
     emails: Vec<String>,
     users: Vec<String>,
     allowed: Vec<String>,
-    handle: Option<String>,
+    handles: Vec<String>,
     /// Asked for only when an address is nobody else's that we know.
     git: Option<(Git, OnceCell<String>)>,
 }
 
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty()).map(|value| value.to_lowercase())
+}
+
 impl Owner {
     pub fn load(context: &Context, root: &Path) -> Self {
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty()).map(|value| value.to_lowercase());
         let asked_in = if root.join(".git").exists() { root } else { &context.project.start };
-        let mut owner = Self {
-            handle: variable("OWNER_GITHUB_HANDLE"),
-            git: Some((Git::at(asked_in), OnceCell::new())),
-            ..Self::default()
-        };
-        owner.users.extend(["OWNER_HOME_USER", "OWNER_GITHUB_HANDLE", "USER"].into_iter().filter_map(variable));
+        let mut owner = Self { git: Some((Git::at(asked_in), OnceCell::new())), ..Self::default() };
+        owner.users.extend(variable("USER"));
         owner.learn(&Self::card(context));
         if let Ok(signers) = Signers::load(&context.places, root) {
             signers
@@ -56,6 +55,7 @@ impl Owner {
         Card {
             emails: listed.split_whitespace().map(str::to_owned).chain(memory.owner_emails.iter().cloned()).collect(),
             user: context.places.home.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            handles: ["OWNER_HOME_USER", "OWNER_GITHUB_HANDLE"].into_iter().filter_map(variable).collect(),
             allow: memory.allow.clone(),
             ..Card::default()
         }
@@ -72,7 +72,8 @@ impl Owner {
 
     fn learn(&mut self, card: &Card) {
         self.emails.extend(card.emails.iter().map(|email| email.to_lowercase()));
-        self.users.push(card.user.to_lowercase());
+        self.handles.extend(card.handles.iter().map(|handle| handle.to_lowercase()));
+        self.users.extend(card.handles.iter().chain([&card.user]).map(|user| user.to_lowercase()));
         self.allowed.extend(card.allow.iter().map(|pattern| pattern.to_lowercase()));
     }
 
@@ -82,7 +83,7 @@ impl Owner {
             *email.get_or_init(|| git.setting("user.email").unwrap_or_default().to_lowercase()) == address
         };
         self.emails.iter().any(|own| own == address)
-            || no_reply.is_some() && no_reply == self.handle.as_deref()
+            || self.handles.iter().any(|handle| Some(handle.as_str()) == no_reply)
             || self.git.as_ref().is_some_and(from_git)
     }
 

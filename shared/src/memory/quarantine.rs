@@ -33,7 +33,7 @@ pub fn entry(path: &str, bytes: &[u8], reason: Option<&str>, reach: Reach) -> Ve
     let changes = [
         ("trust-level", Some("quarantined")),
         ("last-verified", Some(&*today)),
-        ("verified-signature", None),
+        (tier::SIGNATURE, None),
         ("quarantined-at", Some(&*now)),
         ("quarantined-by", Some(&*by)),
         ("quarantine-reason", reason.as_deref()),
@@ -146,11 +146,10 @@ impl Memory<'_> {
         Ok((origin(entry, &bytes), text))
     }
 
-    /// Brings an entry back as verified, if it passes the checks now. Says where.
-    pub fn restore(&self, entry: &str) -> Result<String> {
+    /// Brings an entry back as verified, if it passes the checks now. Says where. One that `was_held` replaces the
+    /// version that stood in for it, which is in the history.
+    pub fn restore(&self, entry: &str, was_held: bool) -> Result<String> {
         let (path, text) = self.restorable(entry)?;
-        // The version that stood in for a held one is in the history.
-        let was_held = header_of(&self.read(entry)?).is_some_and(|note| note.get("quarantine-reason") == Some(HELD));
         ensure!(
             was_held || !self.exists(&path),
             "{} is there already; remove or quarantine that first",

@@ -1,5 +1,6 @@
 //! The clone on this machine's disk: its files, and the tier that each note has here.
 
+use std::cell::Cell;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -25,6 +26,8 @@ pub struct Memory<'a> {
     pub signers: Signers,
     pub checker: Checker,
     facts: FactCache,
+    /// Nothing has been written or removed since the disk was last put in order.
+    pub(super) is_tidy: Cell<bool>,
 }
 
 /// A note that sessions load.
@@ -37,7 +40,7 @@ pub struct Active {
 
 impl Active {
     pub fn date(&self, key: &str) -> Option<u64> {
-        dates::parse(self.note.get(key)?)
+        self.note.date(key)
     }
 
     /// Also one whose claim does not count here: it too waits for the person's word.
@@ -53,7 +56,7 @@ impl<'a> Memory<'a> {
         let missing = || format!("{} is no memory repository; `hookward memory init` makes one", context.shown(&root));
         ensure!(root.join(SHARED).is_dir(), missing());
         let (signers, checker) = (Signers::load(&context.places, &root)?, Checker::new(context, &root));
-        Ok(Self { context, signers, checker, facts: FactCache::load(&context.places), root })
+        Ok(Self { context, signers, checker, facts: FactCache::load(&context.places), is_tidy: Cell::new(false), root })
     }
 
     fn entries(&self, folder: &str) -> impl Iterator<Item = (String, bool)> {
@@ -95,7 +98,12 @@ impl<'a> Memory<'a> {
     /// What lies among the notes and is none, apart from hidden files and backups.
     pub fn strays(&self) -> Vec<String> {
         let is_expected = |name: &str| name.starts_with(['.', '#']) || name.ends_with('~') || name.contains(".bak");
-        self.paths(Class::Stray).into_iter().filter(|path| !is_expected(layout::split(path).1)).collect()
+        let no_folders = self.entries("projects").filter(|(_, is_dir)| !is_dir).map(|(path, _)| path);
+        self.paths(Class::Stray)
+            .into_iter()
+            .chain(no_folders)
+            .filter(|path| !is_expected(layout::split(path).1))
+            .collect()
     }
 
     /// A link is never followed.
@@ -127,12 +135,14 @@ impl<'a> Memory<'a> {
             "{} is a link; remove it",
             self.checker.shown(folder)
         );
+        self.is_tidy.set(false);
         let made = storage::create_private_dir(&self.root.join(folder));
         made.and_then(|()| storage::write_atomic(&self.root.join(path), bytes, mode))
             .with_context(|| format!("cannot write {}", self.checker.shown(path)))
     }
 
     pub fn remove(&self, path: &str) -> Result<()> {
+        self.is_tidy.set(false);
         storage::remove_if_present(&self.root.join(path))
             .with_context(|| format!("cannot remove {}", self.checker.shown(path)))
     }

@@ -25,6 +25,9 @@ pub struct Card {
     /// With these, every machine and the CI agree on what is somebody else's data.
     pub emails: Vec<String>,
     pub user: String,
+    /// The owner's other names, for a home folder or at a forge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub handles: Vec<String>,
     pub allow: Vec<String>,
 }
 
@@ -39,8 +42,10 @@ impl Card {
 
     pub fn all_in(root: &Path) -> Vec<Self> {
         let files = fs::read_dir(root.join("signers")).into_iter().flatten().flatten();
-        let mut cards: Vec<_> =
-            files.filter_map(|file| Self::parse(&storage::read(&file.path(), 1 << 16).ok()?)).collect();
+        let read = |file: PathBuf| {
+            Self::parse(&storage::read(&file, 1 << 16).ok()?).filter(|card| file.ends_with(card.path()))
+        };
+        let mut cards: Vec<_> = files.filter_map(|file| read(file.path())).collect();
         cards.sort_by(|one, other| one.key.cmp(&other.key));
         cards
     }

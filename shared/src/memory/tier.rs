@@ -6,7 +6,7 @@ use super::note::{Field, Note};
 use super::{dates, header};
 use crate::trust::keys::{Purpose, Signature, Signer};
 
-const SIGNATURE: &str = "verified-signature";
+pub const SIGNATURE: &str = "verified-signature";
 /// Tells a claim that Hookward withdrew on this machine from a tier that the person lowered.
 pub const DEMOTED: &str = "demoted-by";
 /// What Claude Code stamps on each write.
@@ -29,7 +29,7 @@ fn is_unsigned(Field { key, value, .. }: &Field) -> bool {
         "node_type" => value == "memory",
         "originSessionId" => value.len() <= 64 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-'),
         "modified" => dates::parse(value).is_some(),
-        "trust-level" => ["verified", "inferred", "quarantined"].contains(&value.as_str()),
+        "trust-level" => hookward_policy::listed(super::structure::TIERS, value),
         SIGNATURE => {
             value.len() == 201 && value.split(':').skip(1).all(|part| part.chars().all(|c| c.is_ascii_hexdigit()))
         }

@@ -1,6 +1,5 @@
 //! Brings the disk into line, however a file got there: failing notes aside, false claims withdrawn, indexes fresh.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -9,7 +8,7 @@ use anyhow::{Context, Result};
 use super::index::{self, Own};
 use super::layout::{self, Class, SHARED};
 use super::quarantine::Reach;
-use super::sync::SetAside;
+use super::set_aside::SetAside;
 use super::tier::{self, Tier};
 use super::{Active, Memory};
 use crate::places::Places;
@@ -72,6 +71,7 @@ impl Memory<'_> {
             tier::demoted(&self.read(&active.path)?).map_or(Ok(()), |demoted| self.write(&active.path, &demoted))?;
         }
         self.write_indexes(&survey.notes)?;
+        self.is_tidy.set(true);
         Ok(survey)
     }
 
@@ -79,7 +79,7 @@ impl Memory<'_> {
     pub fn indexes(&self, notes: &[Active]) -> Vec<(String, String)> {
         let index = |folder: String| {
             let path = layout::index_of(&folder);
-            let text = index::render(&Own::of(&self.read(&path).unwrap_or_default()), &in_folder(notes, &folder), "");
+            let text = index::render(&Own::of(&self.read(&path).unwrap_or_default()), &in_folder(notes, &folder));
             (path, text)
         };
         let is_used = |folder: &String| {
@@ -100,19 +100,15 @@ impl Memory<'_> {
         }
         let folder = format!("{}/", self.root.join(SHARED).display());
         // In a rule, `@path` would load that file.
-        let own = String::from_utf8_lossy(&self.read(&layout::index_of(SHARED))?).replace('@', "＠");
+        let own = self.checker.cleaned(&self.read(&layout::index_of(SHARED))?).replace('@', "＠");
         let title = format!(
             "# Memory shared by all projects\n\nIts notes are in {folder}. Write there only what holds in every project.\n\n"
         );
-        let text = index::render(&Own::of((title + &own).as_bytes()), &in_folder(notes, SHARED), "");
-        if fs::read(&rule).ok().is_none_or(|old| old != text.as_bytes()) {
-            storage::write_private(&rule, text.as_bytes())
-                .context("cannot write the rule that loads the shared notes")?;
-        }
-        Ok(())
+        let text = index::render(&Own::of((title + &own).as_bytes()), &in_folder(notes, SHARED));
+        storage::write_if_other(&rule, text.as_bytes()).context("cannot write the rule that loads the shared notes")
     }
 
-    pub fn reindex(&self) -> Result<()> {
+    pub fn refresh_indexes(&self) -> Result<()> {
         self.write_indexes(&self.survey().notes)
     }
 }

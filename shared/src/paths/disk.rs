@@ -1,6 +1,6 @@
 //! The disk as one call sees it: with the links that the call itself makes, and nothing read twice.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -8,18 +8,24 @@ use std::rc::Rc;
 
 use super::ignore::Ignores;
 use super::{Found, Selection, git_index};
-use crate::limits::Budget;
+use crate::limits::{Budget, Result};
 use crate::project::GitDirs;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
+
+const GLANCE_ENTRIES: usize = 5_000;
 
 type WorkTree = Rc<(PathBuf, GitDirs)>;
 type SurveyKey = (PathBuf, PathBuf, Rc<Selection>);
 
 pub struct Disk {
     pub entries: Budget,
+    /// During a glance, how many more folder entries it takes.
+    glance_left: Cell<Option<usize>>,
     planned_links: RefCell<HashMap<PathBuf, PathBuf>>,
+    /// The latest path that was found to be no link and to lie under none. Most paths share its start.
+    without_links: RefCell<Vec<u8>>,
     ignores: RefCell<Ignores>,
     work_trees: RefCell<HashMap<PathBuf, Option<WorkTree>>>,
     tracked: RefCell<HashMap<PathBuf, Vec<Vec<u8>>>>,
@@ -30,12 +36,31 @@ impl Disk {
     pub fn new(home: &Path) -> Self {
         Self {
             entries: Budget::folder_entries(),
+            glance_left: Cell::default(),
             planned_links: RefCell::default(),
+            without_links: RefCell::default(),
             ignores: RefCell::new(Ignores::new(home)),
             work_trees: RefCell::default(),
             tracked: RefCell::default(),
             surveys: RefCell::default(),
         }
+    }
+
+    /// Runs `work` with its globs and listings cut short in a large tree. Says whether they were.
+    pub fn at_a_glance<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        self.glance_left.set(Some(GLANCE_ENTRIES));
+        let done = work();
+        let was_cut = self.glance_left.take() == Some(0);
+        if was_cut {
+            self.planned_links.take();
+        }
+        (done, was_cut)
+    }
+
+    /// Counts one entry of a folder. False once a glance has had enough.
+    pub fn takes_entry(&self) -> Result<bool> {
+        self.glance_left.update(|left| left.map(|left| left.saturating_sub(1)));
+        self.entries.spend(1).map(|()| self.glance_left.get() != Some(0))
     }
 
     pub fn plan_link(&self, link: &Path, target: PathBuf) {
@@ -45,12 +70,12 @@ impl Disk {
 
     /// Where the path leads once the call has made its links. What does not exist is kept as written.
     pub fn real(&self, path: &Path, follow_last: bool) -> PathBuf {
-        resolve(path, follow_last, &self.planned_links.borrow())
+        self.resolve(path, follow_last, &self.planned_links.borrow())
     }
 
     /// Where it leads before, if the call makes any links.
     pub fn real_beforehand(&self, path: &Path, follow_last: bool) -> Option<PathBuf> {
-        (!self.planned_links.borrow().is_empty()).then(|| resolve(path, follow_last, &HashMap::new()))
+        (!self.planned_links.borrow().is_empty()).then(|| self.resolve(path, follow_last, &HashMap::new()))
     }
 
     /// `Some(true)` if the path itself is ignored, `Some(false)` if a `!` pattern takes it back.
@@ -83,38 +108,47 @@ impl Disk {
         let paths = tracked.entry(root.clone()).or_insert_with(|| git_index::tracked_paths(git));
         paths.binary_search_by(|path| path.as_slice().cmp(relative)).is_ok()
     }
-}
 
-fn resolve(path: &Path, follow_last: bool, planned: &HashMap<PathBuf, PathBuf>) -> PathBuf {
-    // A final `/` or `/.` makes every program go through the link.
-    let written = path.as_os_str().as_encoded_bytes();
-    let follow_last = follow_last || written.ends_with(b"/") || written.ends_with(b"/.");
-    let mut real = PathBuf::from("/");
-    let mut remaining = path.to_owned();
-    let mut links = 0;
-    'restart: loop {
-        let mut parts = remaining.components();
-        while let Some(part) = parts.next() {
-            match part {
-                Component::RootDir => real = PathBuf::from("/"),
-                Component::ParentDir => drop(real.pop()),
-                Component::CurDir | Component::Prefix(_) => {}
-                Component::Normal(name) => {
-                    real.push(name);
-                    let rest = parts.as_path();
-                    if links == MOST_LINKS || (!follow_last && rest.as_os_str().is_empty()) || is_own_process(&real) {
-                        continue;
-                    }
-                    if let Some(target) = planned.get(&real).cloned().or_else(|| fs::read_link(&real).ok()) {
-                        real.pop();
-                        links += 1;
-                        remaining = target.join(rest);
-                        continue 'restart;
+    fn link_at(&self, path: &Path) -> Option<PathBuf> {
+        let (mut known, bytes) = (self.without_links.borrow_mut(), path.as_os_str().as_encoded_bytes());
+        if known.strip_prefix(bytes).is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/')) {
+            return None;
+        }
+        fs::read_link(path).inspect_err(|_| bytes.clone_into(&mut known)).ok()
+    }
+
+    fn resolve(&self, path: &Path, follow_last: bool, planned: &HashMap<PathBuf, PathBuf>) -> PathBuf {
+        // A final `/` or `/.` makes every program go through the link.
+        let written = path.as_os_str().as_encoded_bytes();
+        let follow_last = follow_last || written.ends_with(b"/") || written.ends_with(b"/.");
+        let mut real = PathBuf::from("/");
+        let mut remaining = path.to_owned();
+        let mut links = 0;
+        'restart: loop {
+            let mut parts = remaining.components();
+            while let Some(part) = parts.next() {
+                match part {
+                    Component::RootDir => real = PathBuf::from("/"),
+                    Component::ParentDir => drop(real.pop()),
+                    Component::CurDir | Component::Prefix(_) => {}
+                    Component::Normal(name) => {
+                        real.push(name);
+                        let rest = parts.as_path();
+                        if links == MOST_LINKS || (!follow_last && rest.as_os_str().is_empty()) || is_own_process(&real)
+                        {
+                            continue;
+                        }
+                        if let Some(target) = planned.get(&real).cloned().or_else(|| self.link_at(&real)) {
+                            real.pop();
+                            links += 1;
+                            remaining = target.join(rest);
+                            continue 'restart;
+                        }
                     }
                 }
             }
+            return real;
         }
-        return real;
     }
 }
 

@@ -2,6 +2,11 @@
 
 /// `*` crosses `/`, as in `find -path`.
 pub fn matches(pattern: &str, text: &str) -> bool {
+    // Most texts differ from a pattern in its plain ending.
+    let ending = pattern.bytes().rev().take_while(|byte| !b"*?[]\\".contains(byte));
+    if ending.zip(text.bytes().rev()).any(|(wanted, found)| wanted != found) {
+        return false;
+    }
     let (mut pattern, mut text) = (pattern, text);
     // Where to go on if the last `*` must take one more character.
     let mut retry: Option<(&str, &str)> = None;

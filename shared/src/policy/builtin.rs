@@ -50,8 +50,9 @@ impl Anchors {
     /// The rules of a class whose patterns name this absolute, clean path.
     pub fn rules_naming(&self, path: &Path, class: Class) -> impl Iterator<Item = &'static PathRule> {
         let path = path.to_string_lossy().to_lowercase();
+        let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
         PATH_RULES.iter().filter(move |rule| {
-            let name = path.rsplit('/').next().unwrap_or_default();
+            let name = &path[name_start..];
             let excepted = || {
                 glob::matches_any(rule.except, name)
                     || (class == Class::Secret && !rule.own && glob::matches_any(NOT_SECRET, name))
@@ -100,10 +101,9 @@ impl Anchors {
 
 /// Compares the first and last characters before the whole glob: this runs for every file of a walk.
 pub fn name_fits(pattern: &PathPattern, name: &str) -> bool {
-    let (glob, bytes) = (pattern.name.as_bytes(), name.as_bytes());
-    let fits =
-        |expected: Option<&u8>, actual| matches!(expected, Some(b'*' | b'?' | b'[' | b']')) || expected == actual;
-    fits(glob.last(), bytes.last()) && fits(glob.first(), bytes.first()) && glob::matches(pattern.name, name)
+    let ([first, last], bytes) = (pattern.ends, name.as_bytes());
+    let fits = |wanted: u8, found: Option<&u8>| (wanted == 0) | (found == Some(&wanted));
+    fits(last, bytes.last()) & fits(first, bytes.first()) && glob::matches(pattern.name, name)
 }
 
 /// The examples of the built-in path rules that do not hold.

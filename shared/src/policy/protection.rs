@@ -12,6 +12,7 @@ use crate::content::sniff;
 use crate::limits::JUDGED_FILE_BYTES;
 use crate::paths::{Disk, PatternList, is_dependency_folder};
 use crate::project::work_tree_of;
+use crate::searched::Searched;
 use crate::storage;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -186,8 +187,8 @@ impl Policy {
     /// A quick filter for the files of one folder.
     pub fn watch(&self, folder: &Path) -> Watch<'_> {
         let lower = folder.to_string_lossy().to_lowercase();
-        let patterns =
-            PATH_RULES.iter().flat_map(|rule| rule.patterns).filter(|pattern| lower.contains(pattern.folder_hint));
+        let searched = Searched::new(&lower);
+        let patterns = PATH_RULES.iter().flat_map(|rule| rule.patterns).filter(|it| searched.holds(it.folder_hint));
         // Only a pattern for the whole folder can match a name that no file has.
         let any_file = folder.join("\0");
         let covered = |rules: &Rules| {

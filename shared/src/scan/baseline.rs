@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Hit;
-use crate::storage;
+use crate::{digest, storage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
@@ -23,7 +23,7 @@ struct Entry {
 impl Entry {
     fn of(hit: &Hit, root: &Path) -> Self {
         let path = hit.path.strip_prefix(root).unwrap_or(&hit.path).to_string_lossy().into_owned();
-        let fingerprint = storage::sha256_hex(format!("{path}\0{}", hit.digest).as_bytes())[..12].to_owned();
+        let fingerprint = digest::sha256_hex(format!("{path}\0{}", hit.digest).as_bytes())[..12].to_owned();
         Self { path, fingerprint }
     }
 }
@@ -33,9 +33,10 @@ impl Baseline {
         file.metadata().and_then(|_| storage::read_json(file))
     }
 
-    pub fn write(file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
-        let baseline = Self { findings: hits.iter().map(|hit| Entry::of(hit, root)).collect() };
-        storage::write_atomic(file, &storage::versioned_json(&baseline)?, 0o644)
+    /// Earlier entries stay: a scan may have covered only a part.
+    pub fn extend(mut self, file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
+        self.findings.extend(hits.iter().map(|hit| Entry::of(hit, root)));
+        storage::write_atomic(file, &storage::versioned_json(&self)?, 0o644)
     }
 
     pub fn accepts(&self, hit: &Hit, root: &Path) -> bool {

@@ -5,11 +5,13 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Stdio};
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use super::{Hit, Scan, locked};
+use super::{Hit, Scan, Totals, locked};
+use crate::project::{GitDirs, work_tree_of};
 
 const RAW: [&str; 6] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-relative"];
 
@@ -21,9 +23,7 @@ struct Version {
 }
 
 fn git(root: &Path, arguments: &[&OsStr]) -> io::Result<(Child, BufReader<ChildStdout>)> {
-    let mut command = Command::new("git");
-    command.current_dir(root).args(["-c", "core.fsmonitor=false", "-c", "log.showSignature=false"]).args(arguments);
-    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let started = crate::process::git(root).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut child = started.map_err(|error| io::Error::other(format!("git cannot be started: {error}")))?;
     let output = child.stdout.take().ok_or_else(|| io::Error::other("git has no output"))?;
     Ok((child, BufReader::new(output)))
@@ -60,11 +60,33 @@ impl Scan<'_> {
         self.changes(root, &["diff", "--cached"], paths)
     }
 
+    /// Ignore rules do not keep a file that was added by force out of a commit.
+    pub fn tracked_though_ignored(&self, folder: &Path) -> io::Result<()> {
+        if !folder.is_dir() || work_tree_of(folder).is_none() {
+            return Ok(());
+        }
+        let (mut lister, output) =
+            git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"].map(OsStr::new))?;
+        let files = output.split(0).map(|name| Ok(folder.join(OsStr::from_bytes(&name?))));
+        let mut files = files.collect::<io::Result<Vec<_>>>()?;
+        files.retain(|file| file.symlink_metadata().is_ok_and(|found| found.is_file()));
+        self.tree(&files, false);
+        lister.wait()?.success().then_some(()).ok_or_else(|| io::Error::other("`git ls-files` failed"))
+    }
+
     /// Every branch, tag and stash.
     pub fn history(&self, root: &Path, paths: &[PathBuf]) -> io::Result<()> {
         let log =
             ["log", "--all", "--root", "--reverse", "--full-history", "--diff-merges=first-parent", "--format=%H"];
-        self.changes(root, &log, paths)
+        self.changes(root, &log, paths)?;
+        if GitDirs::at(root).is_some_and(|git| git.common.join("shallow").exists()) {
+            locked(&self.errors).push("the commits that this shallow clone lacks; run `git fetch --unshallow`".into());
+        }
+        let Totals { files, binary, .. } = &self.totals;
+        if !paths.is_empty() && files.load(Relaxed) + binary.load(Relaxed) == 0 {
+            locked(&self.errors).push("those paths, which are in no commit".into());
+        }
+        Ok(())
     }
 
     fn changes(&self, root: &Path, verb: &[&str], paths: &[PathBuf]) -> io::Result<()> {

@@ -14,8 +14,8 @@ pub use tree::deep_places;
 use crate::content::detect::{Detector, Finding, Grade};
 use crate::content::redact;
 use crate::context::Context;
+use crate::digest::sha256_hex;
 use crate::sources;
-use crate::storage::sha256_hex;
 
 /// Files are read a window at a time, so memory does not grow with them.
 const WINDOW: usize = 1 << 20;

@@ -27,7 +27,7 @@ impl Scan<'_> {
         let Some((first, others)) = paths.split_first() else { return };
         let mut walk = WalkBuilder::new(first);
         others.iter().for_each(|path| _ = walk.add(path));
-        walk.standard_filters(honours_ignore_files).hidden(false).require_git(false);
+        walk.standard_filters(honours_ignore_files).hidden(false).ignore(false).require_git(false);
         walk.filter_entry(|entry| entry.file_name() != ".git").build_parallel().run(|| {
             let mut window = Vec::new();
             Box::new(move |entry| {

@@ -123,8 +123,12 @@ impl Shell<'_> {
         let after = match output {
             None => self.run(node, state)?,
             Some((file, append)) => {
-                self.side_effects += usize::from(file.as_deref() != Some("/dev/null"));
-                let (after, text) = self.capture(|shell| shell.run(node, state.clone()))?;
+                let is_silenced = file.as_deref() == Some("/dev/null");
+                self.side_effects += usize::from(!is_silenced);
+                let (after, text) = self.capture(|shell| {
+                    shell.silenced_at = (is_silenced && matches!(node, Node::Simple { .. })).then_some(shell.depth + 1);
+                    shell.run(node, state.clone())
+                })?;
                 if let Some(file) = file {
                     self.write_file(&state, &file, text, append)?;
                 }

@@ -27,7 +27,7 @@ impl<'a> Lowering<'a> {
 
     pub fn tree(self) -> Result<ast::File> {
         if self.source.len() > COMMAND_BYTES {
-            return Err(Fault::limit(format!("the command is longer than {} MiB", COMMAND_BYTES >> 20)));
+            return Err(Fault::long_command());
         }
         if self.depth > 8 {
             return Err(Fault::limit("backticks, heredocs or arithmetic are nested more than 8 levels deep"));

@@ -143,7 +143,7 @@ impl Lowering<'_> {
         {
             match self.again(inside).script() {
                 Ok(body) => word.push(Part::Output { body: Rc::new(body), quoted: true }),
-                Err(fault) if fault.rule == "limit" || !inside.ends_with(')') => return Err(fault),
+                Err(fault) if fault.is_limit() || !inside.ends_with(')') => return Err(fault),
                 Err(_) => {}
             }
         }

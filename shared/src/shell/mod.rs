@@ -50,6 +50,8 @@ struct Shell<'a> {
     stdin: Stream,
     /// `None` while output goes to the terminal.
     stdout: Option<Vec<Piece>>,
+    /// The depth of the one command whose output goes to /dev/null.
+    silenced_at: Option<usize>,
     /// Paths that came from a glob or a listing, rather than being typed.
     discovered: HashSet<String>,
     /// What the call has written to files so far.
@@ -74,6 +76,7 @@ impl<'a> Shell<'a> {
             depth: 0,
             stdin: Stream::Terminal,
             stdout: None,
+            silenced_at: None,
             discovered: HashSet::new(),
             written: BTreeMap::new(),
             made_folders: HashSet::new(),

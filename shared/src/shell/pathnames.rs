@@ -60,7 +60,9 @@ impl Shell<'_> {
         let mut watch = None;
         let mut names = Vec::new();
         for entry in entries.flatten() {
-            self.context.disk.entries.spend(1)?;
+            if !self.context.disk.takes_entry()? {
+                break;
+            }
             let name = entry.file_name().to_string_lossy().into_owned();
             let visible = dotglob
                 || !name.starts_with('.')

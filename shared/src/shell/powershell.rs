@@ -22,7 +22,7 @@ const ON_FOLDERS: &str =
 
 pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effect>> {
     if command.len() > COMMAND_BYTES {
-        return Err(Fault::limit(format!("the command is longer than {} MiB", COMMAND_BYTES >> 20)));
+        return Err(Fault::long_command());
     }
     let mut shell = Shell::new(context);
     scan(&mut shell, command, State { dotglob: true, ..State::new(cwd) })?;

@@ -58,8 +58,9 @@ impl Stream {
 
 impl Shell<'_> {
     pub fn capture<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Stream)> {
-        let outer = self.stdout.replace(Vec::new());
+        let (outer, silenced_at) = (self.stdout.replace(Vec::new()), self.silenced_at.take());
         let done = work(self);
+        self.silenced_at = silenced_at;
         let captured = mem::replace(&mut self.stdout, outer).unwrap_or_default();
         Ok((done?, Stream::Pieces(Rc::new(captured))))
     }

@@ -20,6 +20,7 @@ use crate::storage;
 /// A larger file is data, not settings.
 const FILE_BYTES: u64 = 256 << 10;
 const MOST_VALUES: usize = 4096;
+const PART_ENDS: [char; 10] = [',', ';', ':', '@', '?', '&', '=', '{', '}', ' '];
 
 /// `cwd` is looked at too, since it may be newer or deeper than the list of files.
 pub fn gather(context: &Context, cwd: &Path) -> KnownValues {
@@ -84,7 +85,7 @@ fn secrets_in(name: &str, value: &str) -> Vec<String> {
     if value.contains("-----BEGIN") {
         return private_lines(value);
     }
-    let whole = values::secret_part(name, value).or(values::is_chosen_password(name, value).then_some(value));
+    let whole = values::secret_part(name, value).or_else(|| values::is_chosen_password(name, value).then_some(value));
     let mut secrets = drawn_parts(name, value);
     secrets.extend(whole.map_or_else(|| unnamed_secrets(name, value), |secret| with_login(name, secret)));
     secrets
@@ -96,8 +97,7 @@ fn drawn_parts(name: &str, value: &str) -> Vec<String> {
         values::words(name).iter().any(|word| listed("secret secrets token tokens keys webhook rpc dsn", word));
     let (before_host, is_url) = (value.split_once('@').map_or("", |(login, _)| login), value.contains("://"));
     let text = if says_so || values::is_secret_name(name) { value } else { before_host };
-    let parts =
-        text.split(|c| ",;:@?&={} ".contains(c) || (c == '/' && is_url)).map(|part| part.trim_start_matches('-'));
+    let parts = text.split(|c| PART_ENDS.contains(&c) || (c == '/' && is_url)).map(|part| part.trim_start_matches('-'));
     let is_drawn =
         |part: &&str| part.len() >= 16 && part.len() < value.len() && !part.contains('.') && values::is_random(part);
     parts

@@ -1,7 +1,7 @@
 //! The SQLite file: making it, opening it, and its rows.
 
 use std::fs::{File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::blobs::{Keys, Table};
 use super::{IndexKind, fail};
 use crate::cipher::{self, Bytes, Key, Secret, Slot};
-use crate::storage;
 use crate::text::printable_path;
+use crate::{digest, storage};
 
 pub const FILE: &str = "store.sqlite";
 const FORMAT: u32 = 1;
@@ -46,6 +46,12 @@ pub struct Store {
     pub folder: PathBuf,
     pub(super) database: Connection,
     pub(super) keys: Keys,
+    /// The device and inode of the file that was opened.
+    file: Option<(u64, u64)>,
+}
+
+fn file_in(folder: &Path) -> Option<(u64, u64)> {
+    folder.join(FILE).metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 impl Head {
@@ -54,7 +60,7 @@ impl Head {
             let row = database
                 .query_row(&format!("SELECT json, checksum FROM {table}"), [], |row| Ok((row.get(0)?, row.get(1)?)));
             let (text, checksum): (String, String) = row?;
-            ensure!(storage::sha256_hex(text.as_bytes()) == checksum, "its head is damaged");
+            ensure!(digest::sha256_hex(text.as_bytes()) == checksum, "its head is damaged");
             Ok(text)
         };
         let text = copy(HEADS[0]).or_else(|_| copy(HEADS[1]))?;
@@ -112,7 +118,7 @@ impl Store {
             CREATE TABLE digests (digest INTEGER PRIMARY KEY, id INTEGER NOT NULL);
             CREATE TABLE lost (page INTEGER NOT NULL); COMMIT"
         ))?;
-        let store = Self { folder, database, keys };
+        let store = Self { folder, database, keys, file: None };
         store.set_head(&Head { last: 0, sealed: 0, ..head.clone() }).map(|()| store)
     }
 
@@ -154,13 +160,23 @@ impl Store {
 
     /// `passphrase` is asked for only if the store is encrypted.
     pub fn open(folder: &Path, passphrase: impl FnOnce() -> Result<Secret>) -> Result<Self> {
-        let (database, head) = Self::peek(folder)?;
+        let (file, (database, head)) = (file_in(folder), Self::peek(folder)?);
         let unwrap = |slot: &Slot| {
             cipher::harden_process()?;
             let opened = slot.open(&passphrase()?, &head.id.0).map_err(|error| fail("auth_failed", error))?;
             opened.ok_or_else(|| fail("auth_failed", "wrong passphrase"))
         };
-        Ok(Self { keys: head.keys(head.slot.as_ref().map(unwrap).transpose()?)?, folder: folder.to_owned(), database })
+        Ok(Self {
+            keys: head.keys(head.slot.as_ref().map(unwrap).transpose()?)?,
+            folder: folder.to_owned(),
+            database,
+            file,
+        })
+    }
+
+    /// False once another process has deleted, replaced or encrypted it.
+    pub fn is_current(&self) -> bool {
+        self.file == file_in(&self.folder) && self.head().is_ok()
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -181,7 +197,7 @@ impl Store {
         let text = serde_json::to_string(head)?;
         let write = |table| {
             let replace = format!("INSERT OR REPLACE INTO {table} (rowid, json, checksum) VALUES (1, ?, ?)");
-            self.database.execute(&replace, [&text, &storage::sha256_hex(text.as_bytes())]).map(drop)
+            self.database.execute(&replace, [&text, &digest::sha256_hex(text.as_bytes())]).map(drop)
         };
         Ok(HEADS.into_iter().try_for_each(write)?)
     }

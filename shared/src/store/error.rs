@@ -42,3 +42,14 @@ pub fn kind_of(error: &anyhow::Error) -> &'static str {
     let other = if sqlite_code(error) == Some(ErrorCode::DatabaseBusy) { "store_busy" } else { "tool_error" };
     error.downcast_ref::<Failure>().map_or(other, |failure| failure.kind)
 }
+
+/// What the parser expected, after a colon. Its whole message could quote a secret.
+pub fn expectation(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let expected = message.rsplit_once(", expected ").and_then(|(_, rest)| rest.split(" at line").next());
+    let missing = message.starts_with("missing field").then(|| message.split('`').nth(1)).flatten();
+    missing
+        .map(|field| format!(": `{field}` is missing"))
+        .or(expected.map(|what| format!(": expected {what}")))
+        .unwrap_or_default()
+}

@@ -9,7 +9,7 @@ use crate::content::detect::{Detector, Finding};
 use crate::content::{hidden, injection};
 use crate::context::Context;
 use crate::sources;
-use crate::{cipher, clock, storage};
+use crate::{cipher, clock, digest};
 
 pub const TEXT_BYTES: usize = 64 << 10;
 const LABEL_BYTES: usize = 1024;
@@ -44,6 +44,14 @@ fn fits(kind: ValueType, text: &str) -> bool {
     }
 }
 
+/// The label that `remember_session` puts before an ordinary turn, which poses as nothing.
+fn own_role(record: &Record) -> Option<&str> {
+    let (role, _) = record.text.split_once(": ")?;
+    let is_marked =
+        || record.markers.iter().any(|it| it.strip_prefix("role:").is_some_and(|it| it.eq_ignore_ascii_case(role)));
+    (["user", "human", "assistant"].iter().any(|usual| role.eq_ignore_ascii_case(usual)) && is_marked()).then_some(role)
+}
+
 impl Intake {
     pub fn new(context: &Context, author: Author) -> Self {
         Self { detector: Detector::new(sources::gather(context, &context.project.start)), author }
@@ -53,7 +61,10 @@ impl Intake {
         let invalid = |message: String| fail("invalid_params", message);
         ensure!(!record.text.trim().is_empty(), invalid("`text` is missing or empty".into()));
         ensure!(record.text.len() <= TEXT_BYTES, invalid(format!("the text is longer than {} KiB", TEXT_BYTES >> 10)));
-        ensure!(fits(record.value_type, &record.text), invalid(format!("the text is no {}", record.value_type.name())));
+        ensure!(
+            fits(record.value_type, record.text.trim()),
+            invalid(format!("the text is no {}", record.value_type.name()))
+        );
         let listed = record.markers.len().max(record.links.len()).max(record.supersedes.len());
         ensure!(
             listed <= MOST_LISTED * if self.author == Author::Agent { 1 } else { 16 },
@@ -81,6 +92,7 @@ impl Intake {
             );
             whole.extend(["\n", label]);
         }
+        ensure!(whole.len() - record.text.len() <= TEXT_BYTES, invalid("its markers together are too long".into()));
         let mut found = self.detector.find(whole.as_bytes());
         found.extend(record.subject.iter().flat_map(|subject| self.detector.find_under(subject, &record.text)));
         if let Some(Finding { what, .. }) = found.iter().find(|finding| finding.counts()) {
@@ -89,7 +101,8 @@ impl Intake {
                 format!("it holds {what}. Keep the value in the vault, and remember its name"),
             ));
         }
-        record.flags = injection::find(&whole).into_iter().map(|hit| hit.sign.id.to_owned()).collect();
+        let said = &whole[own_role(&record).map_or(0, |role| role.len() + 2)..];
+        record.flags = injection::find(said).into_iter().map(|hit| hit.sign.id.to_owned()).collect();
         record.flags.extend((!hidden::find(&whole).is_empty()).then(|| "hidden-characters".to_owned()));
 
         record.markers = record.markers.iter().map(|text| marker(text)).collect::<Result<_>>()?;
@@ -117,7 +130,7 @@ impl Intake {
         turns: Vec<Turn>,
     ) -> Result<(String, Vec<Remembered>)> {
         ensure!(!turns.is_empty(), fail("invalid_params", "there are no turns"));
-        let session = common.session.get_or_insert(storage::hex(&cipher::random::<8>()?)).clone();
+        let session = common.session.get_or_insert(digest::hex(&cipher::random::<8>()?)).clone();
         let record = |Turn { role, text }: Turn| {
             let markers = common.markers.iter().cloned().chain([format!("role:{role}")]).collect();
             self.pass(Record { text: format!("{role}: {text}"), markers, ..common.clone() })

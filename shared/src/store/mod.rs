@@ -21,7 +21,7 @@ mod words;
 mod writer;
 
 pub use database::{Setup, Store};
-pub use error::{Failure, fail, kind_of};
+pub use error::{Failure, expectation, fail, kind_of};
 pub use index::IndexKind;
 pub use intake::{Author, Intake, Turn};
 pub use probe::read_as_every_row;

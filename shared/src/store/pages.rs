@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Store;
 use super::blobs::Table;
@@ -68,7 +68,12 @@ impl Store {
     }
 
     pub(super) fn put_page(&self, page: u64, records: &[Record]) -> Result<()> {
-        self.put(Table::Pages, page, &zstd::bulk::compress(&postcard::to_stdvec(records)?, 1)?)
+        let bytes = postcard::to_stdvec(records)?;
+        ensure!(
+            bytes.len() as u64 <= PAGE_BYTES,
+            "page {page} would be too large to read back; forget some of its records"
+        );
+        self.put(Table::Pages, page, &zstd::bulk::compress(&bytes, 1)?)
     }
 
     /// Those that can be read.

@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::database::Head;
-use super::facets::{Facet, Facets};
+use super::facets::{Facet, Facets, Traits};
 use super::pages::{Damage, PAGE};
 use super::rank::{self, Field, Parts};
-use super::record::{Kind, Record, Sensitivity, choices, marker};
+use super::record::{Kind, Record, Sensitivity, Status, Trust, choices, marker};
 use super::words::{self, Analyser};
 use super::{Author, Store, fail};
 
@@ -81,16 +81,20 @@ impl Store {
     /// Every record also has the markers of its own fields.
     fn own_marker<'a>(&self, facets: &'a Facets, given: &str) -> Option<Test<'a>> {
         let (category, value) = given.split_once(':')?;
-        let (key, value) = (self.keys.term(category, value), value.to_owned());
-        Some(match category {
-            "scope" => Box::new(move |facet| facets.groups[facet.group as usize].0 == key),
-            "session" => Box::new(move |facet| facets.groups[facet.group as usize].1 == key),
-            "kind" => Box::new(move |facet| facet.traits.kind().name() == value),
-            "status" => Box::new(move |facet| facet.traits.status().name() == value),
-            "trust" => Box::new(move |facet| facet.traits.trust().name() == value),
-            "sensitivity" => Box::new(move |facet| facet.traits.sensitivity().name() == value),
-            _ => return None,
-        })
+        fn is<'a, T: FromStr + PartialEq + 'a>(value: &str, field: fn(Traits) -> T) -> Option<Test<'a>> {
+            let wanted: T = value.parse().ok()?;
+            Some(Box::new(move |facet| field(facet.traits) == wanted))
+        }
+        let key = self.keys.term(category, value);
+        match category {
+            "scope" => Some(Box::new(move |facet| facets.groups[facet.group as usize].0 == key)),
+            "session" => Some(Box::new(move |facet| facets.groups[facet.group as usize].1 == key)),
+            "kind" => is(value, Traits::kind),
+            "status" => is(value, Traits::status),
+            "trust" => is(value, Traits::trust),
+            "sensitivity" => is(value, Traits::sensitivity),
+            _ => None,
+        }
     }
 
     fn visible(&self, query: &Query, facets: &Facets, marked: &[Vec<(u32, words::Weight)>]) -> Vec<bool> {
@@ -128,9 +132,14 @@ impl Store {
         let mut terms: Vec<_> = asked.iter().map(|(_, term)| *term).collect();
         for given in query.markers.iter().take(MOST_WORDS) {
             let folded = marker(given)?;
-            // A record cannot claim a field's marker by listing it.
-            let is_field =
-                ["kind:", "status:", "trust:", "sensitivity:", "scope:"].iter().any(|field| folded.starts_with(field));
+            // A record cannot claim a field's marker by listing it. `status:open` is no field's.
+            let is_field = folded.split_once(':').is_some_and(|(category, value)| match category {
+                "kind" => Kind::NAMES.contains(&value),
+                "status" => Status::NAMES.contains(&value),
+                "trust" => Trust::NAMES.contains(&value),
+                "sensitivity" => Sensitivity::NAMES.contains(&value),
+                other => other == "scope",
+            });
             terms.extend((!is_field).then(|| self.keys.term("marker", &folded)));
         }
         let (facets, recent) = self.facets(&head, &mut analyser, &mut damage)?;

@@ -165,7 +165,7 @@ impl Store {
     pub fn set_passphrase(&self, passphrase: &str) -> Result<()> {
         let key = self.keys.data.clone().context("the store is not encrypted")?;
         self.write(|writer| writer.head.protect(Some(key), passphrase).map(drop))?;
-        self.checkpoint()
+        self.checkpoint().context("the passphrase is changed, but the old one still opens a copy of the file")
     }
 
     fn copy_to(&self, file: PathBuf) -> Result<PathBuf> {
@@ -176,7 +176,7 @@ impl Store {
         let copied =
             std::process::Command::new("cp").arg("-p").arg("--").arg(self.folder.join(FILE)).arg(&file).status()?;
         ensure!(copied.success(), "the store cannot be copied to {}", file.display());
-        Ok(file)
+        Ok(fs::File::open(&file)?.sync_all().map(|()| file)?)
     }
 
     /// Builds the store anew from what can be read, checks it, and only then puts it in the old one's place.
@@ -232,7 +232,7 @@ impl Store {
             let mut target = connect(&self.folder.join(FILE))?;
             let step = Backup::new(&fresh.database, &mut target)?.step(-1)?;
             ensure!(step == StepResult::Done, fail("store_busy", "the store is busy"));
-            self.checkpoint()
+            self.checkpoint().context("the new store is in use, but the file still holds the old one's contents")
         });
         fs::remove_dir_all(&scratch)?;
         replaced.map(|()| Rewritten { applied: true, ..done })

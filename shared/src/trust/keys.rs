@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use ed25519_dalek::{Signer as _, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
-use zeroize::Zeroizing;
 
-use crate::clock;
+use crate::digest::{hex, unhex};
 use crate::places::Places;
-use crate::storage::{self, hex, unhex};
+use crate::storage;
+use crate::{cipher, clock};
 
 const PUBLIC_PREFIX: &str = "ed25519:";
 const SECRET_PREFIX: &str = "hookward-signing-key-1:";
@@ -69,13 +69,11 @@ impl Signer {
     pub fn open(places: &Places) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(places))?;
         let mut keyring = Keyring::load(places)?;
-        let text = match storage::read_text(&Self::file(places), 4096) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Self::generate(places, keyring),
-            text => Zeroizing::new(text?),
+        let if_damaged = "the signing key is damaged; `hookward trust rotate` makes a new one";
+        let Some(seed) = cipher::Key::load(&Self::file(places), SECRET_PREFIX, if_damaged)? else {
+            return Self::generate(places, keyring);
         };
-        let seed = Zeroizing::new(text.trim().strip_prefix(SECRET_PREFIX).and_then(unhex));
-        let damaged = || io::Error::other("the signing key is damaged; `hookward trust rotate` makes a new one");
-        let signer = Self(SigningKey::from_bytes(seed.as_ref().ok_or_else(damaged)?));
+        let signer = Self::from_seed(seed.bytes());
         match keyring.status(&signer.public()) {
             Some(Status::Current) => Ok(signer),
             Some(Status::Revoked) => Self::generate(places, keyring),
@@ -94,13 +92,7 @@ impl Signer {
     }
 
     fn generate(places: &Places, mut keyring: Keyring) -> io::Result<Self> {
-        let mut seed = Zeroizing::new([0; 32]);
-        getrandom::fill(&mut *seed).map_err(|error| io::Error::other(error.to_string()))?;
-        let (signer, digits) = (Self(SigningKey::from_bytes(&seed)), Zeroizing::new(hex(&*seed)));
-        storage::write_private(
-            &Self::file(places),
-            Zeroizing::new([SECRET_PREFIX, &digits, "\n"].concat()).as_bytes(),
-        )?;
+        let signer = Self::from_seed(cipher::Key::create(&Self::file(places), SECRET_PREFIX)?.bytes());
         keyring.adopt(places, signer.public()).map(|()| signer)
     }
 

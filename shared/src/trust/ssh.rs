@@ -2,23 +2,31 @@
 //!
 //! An SSH signature's message starts with `SSHSIG` and ours with `hookward`, so one key can make both.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::public::{Ed25519PublicKey, KeyData};
 use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
-use zeroize::Zeroizing;
 
 use super::keys::{Signer, parse_public, public_text};
+use crate::places::Places;
+use crate::storage;
 
 const NAMESPACE: &str = "git";
+
+pub fn key_file(places: &Places) -> PathBuf {
+    places.data_dir().join("keys/memory-ssh.key")
+}
 
 impl Signer {
     fn for_ssh(&self) -> PrivateKey {
         Ed25519Keypair::from_seed(self.0.as_bytes()).into()
     }
 
-    pub fn openssh_file(&self) -> Result<Zeroizing<String>> {
-        Ok(self.for_ssh().to_openssh(LineEnding::LF)?)
+    /// Keeps [`key_file`] current, for commits that the person makes by hand.
+    pub fn export_for_git(&self, places: &Places) -> Result<()> {
+        Ok(storage::write_if_other(&key_file(places), self.for_ssh().to_openssh(LineEnding::LF)?.as_bytes())?)
     }
 
     pub fn sign_commit(&self, commit: &[u8]) -> Result<String> {

@@ -10,8 +10,8 @@ use super::identity::Identity;
 use super::open::secret_json;
 use super::team::Role;
 use crate::cipher::{Bytes, Secret};
+use crate::digest::sha256_hex;
 use crate::places::Places;
-use crate::storage::sha256_hex;
 use crate::trust::keys::Purpose;
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 //! The two lines are authenticated with the contents. The digest proves nothing; it tells damage from a wrong password.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -86,6 +87,11 @@ impl Sealed {
         bytes.extend(key.seal(&bytes, contents)?);
         bytes.extend(Sha256::digest(&bytes));
         ensure!(bytes.len() as u64 <= MOST_BYTES, "a vault may hold {} MiB", MOST_BYTES >> 20);
-        storage::write_private(path, &bytes).with_context(|| format!("cannot write {}", printable_path(path)))
+        // A team may share the file through its group.
+        let written = match path.metadata() {
+            Ok(old) => storage::write_atomic(path, &bytes, old.mode() & 0o664),
+            Err(_) => storage::write_private(path, &bytes),
+        };
+        written.with_context(|| format!("cannot write {}", printable_path(path)))
     }
 }

@@ -1,6 +1,5 @@
 //! A person's keys in a team: Ed25519 to sign, and X25519 (through HPKE, RFC 9180) to receive secrets.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,8 +10,9 @@ use hpke::{Deserializable, Kem, OpModeR, OpModeS, Serializable};
 use zeroize::Zeroizing;
 
 use crate::cipher::{Bytes, Key};
+use crate::digest::{hex, unhex};
 use crate::places::Places;
-use crate::storage::{self, hex, unhex};
+use crate::storage;
 use crate::trust::keys::{Purpose, Signature, Signer, parse_public, public_text};
 
 const PUBLIC_PREFIX: &str = "hookward1:";
@@ -32,7 +32,7 @@ fn halves(public: &str) -> Option<(String, [u8; 32])> {
 }
 
 impl Identity {
-    fn file(places: &Places) -> PathBuf {
+    pub fn file(places: &Places) -> PathBuf {
         places.data_dir().join("keys/identity.key")
     }
 
@@ -45,27 +45,13 @@ impl Identity {
     }
 
     pub fn load(places: &Places) -> Result<Option<Self>> {
-        let text = match storage::read_text(&Self::file(places), 4096) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            text => Zeroizing::new(text?),
-        };
-        let seed = Zeroizing::new(text.trim().strip_prefix(SECRET_PREFIX).and_then(unhex::<32>));
-        let seed = seed.as_ref().and_then(|seed| Key::from_bytes(seed)).context("your identity's key is damaged")?;
-        Ok(Some(Self::from_seed(&seed)))
+        let seed = Key::load(&Self::file(places), SECRET_PREFIX, "your identity's key is damaged")?;
+        Ok(seed.as_ref().map(Self::from_seed))
     }
 
     pub fn load_or_create(places: &Places) -> Result<Self> {
         let _lock = storage::lock(&Self::file(places))?;
-        if let Some(identity) = Self::load(places)? {
-            return Ok(identity);
-        }
-        let seed = Key::generate()?;
-        let digits = Zeroizing::new(hex(seed.bytes()));
-        storage::write_private(
-            &Self::file(places),
-            Zeroizing::new([SECRET_PREFIX, &digits, "\n"].concat()).as_bytes(),
-        )?;
-        Ok(Self::from_seed(&seed))
+        Self::load(places)?.map_or_else(|| Ok(Self::from_seed(&Key::create(&Self::file(places), SECRET_PREFIX)?)), Ok)
     }
 
     pub fn public(&self) -> String {

@@ -204,9 +204,9 @@ impl Vault {
         Ok(())
     }
 
-    /// A copy beside the vault, proved to open.
+    /// A copy, proved to open. The password alone opens it, so it must not lie beside a file that a team shares.
     pub fn back_up(&self) -> Result<PathBuf> {
-        let path = self.path.with_added_extension("before-team");
+        let path = self.places.data_dir().join(format!("vaults/before-team/{}.vault", storage::name_for(&self.path)));
         self.save(&path)?;
         Sealed::read(&path)?.contents(&self.key).map(|_| path)
     }

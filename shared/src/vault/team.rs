@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
+use crate::digest::sha256_hex;
 use crate::places::Places;
-use crate::storage::{self, sha256_hex};
+use crate::storage;
 use crate::text::printable_path;
 use crate::trust::keys::Purpose;
 

@@ -55,12 +55,11 @@ impl Finding {
 #[derive(Default)]
 pub struct Detector {
     known: KnownValues,
-    tokens: tokens::Patterns,
 }
 
 impl Detector {
     pub fn new(known: KnownValues) -> Self {
-        Self { known, tokens: tokens::Patterns::default() }
+        Self { known }
     }
 
     /// In the order of the text. No two overlap.
@@ -81,7 +80,7 @@ impl Detector {
             }
         });
         let mut examples = Vec::new();
-        self.tokens.find(text, &candidates, &mut found, &mut examples);
+        candidates.confirm(text, &mut found, &mut examples);
         // What a vendor's own shape clears is not brought back by the name that it is assigned to.
         examples.sort_unstable();
         others.retain(|other| examples.binary_search(&other.span.start).is_err());

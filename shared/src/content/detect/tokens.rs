@@ -16,6 +16,13 @@ use crate::content::values;
 /// No `before` pattern is longer.
 const LOOK_BACK: usize = 96;
 
+/// Each shape's pattern, and what must come before it.
+static PATTERNS: [OnceLock<(Regex, Option<Regex>)>; SHAPES.len()] = [const { OnceLock::new() }; _];
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the tests compile every shape")
+}
+
 /// The shapes that may occur, each with the first place where it could.
 #[derive(Default)]
 pub struct Candidates(Vec<(usize, usize)>);
@@ -40,26 +47,12 @@ impl Candidates {
             }
         }
     }
-}
 
-pub struct Patterns([OnceLock<(Regex, Option<Regex>)>; SHAPES.len()]);
-
-impl Default for Patterns {
-    fn default() -> Self {
-        Self([const { OnceLock::new() }; _])
-    }
-}
-
-fn compile(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("the tests compile every shape")
-}
-
-impl Patterns {
     /// `examples` gets the start of each match that is harmless.
-    pub fn find(&self, text: &[u8], candidates: &Candidates, found: &mut Vec<Finding>, examples: &mut Vec<usize>) {
-        for &(index, mut from) in &candidates.0 {
+    pub fn confirm(&self, text: &[u8], found: &mut Vec<Finding>, examples: &mut Vec<usize>) {
+        for &(index, mut from) in &self.0 {
             let shape = &SHAPES[index];
-            let (pattern, before) = self.0[index].get_or_init(|| {
+            let (pattern, before) = PATTERNS[index].get_or_init(|| {
                 (compile(shape.pattern), (!shape.before.is_empty()).then(|| compile(&format!("(?:{})$", shape.before))))
             });
             while let Some(groups) = pattern.captures_at(text, from) {
@@ -165,7 +158,7 @@ mod tests {
 
     #[test]
     fn the_prefilter_drops_no_match() {
-        let (patterns, detector, mut random) = (Patterns::default(), Detector::default(), Rng::with_seed(6));
+        let (detector, mut random) = (Detector::default(), Rng::with_seed(6));
         let every_shape = Candidates((0..SHAPES.len()).map(|index| (index, 0)).collect());
         let mut compared = 0;
         for _ in 0..1500 {
@@ -176,7 +169,7 @@ mod tests {
                 text += &token[..token.len() - random.choice([0, 0, 0, 1, 9]).unwrap()];
             }
             let mut expected = Vec::new();
-            patterns.find(text.as_bytes(), &every_shape, &mut expected, &mut Vec::new());
+            every_shape.confirm(text.as_bytes(), &mut expected, &mut Vec::new());
             let found = detector.find(text.as_bytes());
             for wanted in expected.iter().filter(|finding| finding.counts()) {
                 compared += 1;

@@ -1,10 +1,10 @@
 //! The ways in which programs commonly write a value.
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::storage::hex;
+use crate::digest::hex;
 
 const STRICT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Everything; the standard; Python's `quote`; JavaScript's `encodeURIComponent`.
@@ -17,7 +17,8 @@ const PERCENT_SETS: [&AsciiSet; 4] = [
 
 /// Each form, and whether the characters before and after it hold bits of the value.
 pub fn of(value: &str) -> Vec<(Vec<u8>, (bool, bool))> {
-    let mut texts = vec![value.to_owned(), hex(value.as_bytes()), hex(value.as_bytes()).to_ascii_uppercase()];
+    let digits = hex(value.as_bytes());
+    let mut texts = vec![value.to_owned(), digits.to_ascii_uppercase(), digits];
     if !value.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         texts.extend(PERCENT_SETS.map(|set| utf8_percent_encode(value, set).to_string()));
         texts.push(utf8_percent_encode(value, STRICT).to_string().replace("%20", "+"));
@@ -38,10 +39,11 @@ pub fn of(value: &str) -> Vec<(Vec<u8>, (bool, bool))> {
         let shifted = [&[0; 2][..offset], value.as_bytes()].concat();
         // Only the characters that hold nothing but the value's bits.
         let own = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
-        for engine in [STANDARD_NO_PAD, URL_SAFE_NO_PAD] {
-            let form = engine.encode(&shifted).as_bytes().get(own.clone()).unwrap_or_default().to_vec();
-            forms.push((form, (offset > 0, shifted.len() % 3 > 0)));
-        }
+        let encoded = STANDARD_NO_PAD.encode(&shifted);
+        let (form, shares) = (encoded.get(own).unwrap_or_default(), (offset > 0, shifted.len() % 3 > 0));
+        forms.push((form.into(), shares));
+        // The alphabet for URLs differs in two characters.
+        forms.extend(form.contains(['+', '/']).then(|| (form.replace('+', "-").replace('/', "_").into(), shares)));
     }
     forms.sort();
     forms.dedup();

@@ -137,7 +137,7 @@ mod tests {
     use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
     use super::*;
-    use crate::storage::hex;
+    use crate::digest::hex;
 
     #[test]
     fn a_value_is_found_in_every_encoding_at_every_offset() {

@@ -95,7 +95,7 @@ impl Drop for Scrubber<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::hex;
+    use crate::digest::hex;
 
     #[test]
     fn the_result_is_the_same_however_the_stream_is_cut() {

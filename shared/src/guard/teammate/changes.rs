@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, UNIX_EPOCH};
 
 use memchr::memmem;
@@ -16,7 +15,7 @@ use crate::host::Event;
 use crate::journal::{Entry, Record, segments};
 use crate::limits::JUDGED_FILE_BYTES;
 use crate::project::work_tree_of;
-use crate::storage;
+use crate::{digest, process, storage};
 
 /// A session is looked for in this many of the journal's newest files.
 const SEGMENTS_READ: usize = 3;
@@ -83,10 +82,7 @@ fn each_record(context: &Context, session: &str, visit: &mut dyn FnMut(Entry)) -
 
 impl Work {
     fn git(&self, arguments: &[&OsStr]) -> Option<Vec<u8>> {
-        let mut git = Command::new("git");
-        // The hook runs outside the host's sandbox, so the repository's configuration must start nothing.
-        git.current_dir(&self.root).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments);
-        let output = git.stdin(Stdio::null()).output().ok()?;
+        let output = process::git(&self.root).arg("--no-optional-locks").args(arguments).output().ok()?;
         output.status.success().then_some(output.stdout)
     }
 
@@ -119,9 +115,9 @@ impl Work {
         for file in files {
             let stamp = || format!("{:?}", file.metadata().ok().map(|found| (found.len(), found.modified().ok())));
             let content =
-                storage::read(file, JUDGED_FILE_BYTES).map_or_else(|_| stamp(), |bytes| storage::sha256_hex(&bytes));
+                storage::read(file, JUDGED_FILE_BYTES).map_or_else(|_| stamp(), |bytes| digest::sha256_hex(&bytes));
             state.extend([file.as_os_str().as_bytes(), b"\0", content.as_bytes()].concat());
         }
-        (storage::sha256_hex(&state), uncommitted.is_some())
+        (digest::sha256_hex(&state), uncommitted.is_some())
     }
 }

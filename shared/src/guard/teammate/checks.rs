@@ -9,10 +9,11 @@ use super::Objection;
 use super::changes::Work;
 use crate::content::detect::Detector;
 use crate::context::Context;
+use crate::digest::sha256_hex;
 use crate::limits::JUDGED_FILE_BYTES;
 use crate::memory::locations::{Kind, Locations};
 use crate::memory::structure;
-use crate::storage::{self, sha256_hex};
+use crate::storage;
 
 pub fn run(context: &Context, detector: &Detector, work: &Work) -> Vec<Objection> {
     let locations = Locations::new(context);

@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::paths::PatternList;
 use crate::policy::{Gate, LONGEST_GATE};
 use crate::text::{printable, shortened};
-use crate::{process, storage};
+use crate::{digest, process, storage};
 
 const TAIL_LINES: usize = 30;
 
@@ -35,7 +35,7 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
     let ((state, is_whole), started) = (work.state(), Instant::now());
     let mut objections = Vec::new();
     for gate in due {
-        let id = storage::sha256_hex(gate.run.join("\0").as_bytes());
+        let id = digest::sha256_hex(gate.run.join("\0").as_bytes());
         if is_whole && passes.passed.get(&id) == Some(&state) {
             continue;
         }

@@ -102,7 +102,8 @@ impl Memory<'_> {
             let read = self.read(&path);
             let mut reasons: Vec<_> = match &read {
                 Ok(bytes) => {
-                    let remarks = self.checker.remarks(Class::Note, layout::split(&path).1, bytes, true).into_iter();
+                    let class = if layout::class(&path) == Class::Index { Class::Index } else { Class::Note };
+                    let remarks = self.checker.remarks(class, layout::split(&path).1, bytes, true).into_iter();
                     remarks.filter(|remark| remark.kind != Kind::Advice).take(3).map(|remark| remark.message).collect()
                 }
                 Err(error) => vec![error.to_string()],
@@ -121,7 +122,11 @@ impl Memory<'_> {
             finding.new = !earlier.contains(&*self.audit_line(&finding));
             Some(finding).filter(|_| !reasons.is_empty())
         };
-        [self.paths(Class::Note), self.paths(Class::Quarantined)].concat().into_iter().filter_map(finding).collect()
+        [Class::Note, Class::Index, Class::Quarantined]
+            .into_iter()
+            .flat_map(|class| self.paths(class))
+            .filter_map(finding)
+            .collect()
     }
 
     fn unused(&self, notes: &[Active], days: u64) -> Result<Option<Vec<Finding>>> {

@@ -56,14 +56,22 @@ impl Git {
     }
 
     /// `identity` is `Name <address>`. Moves no branch.
-    pub fn write_commit(&self, tree: &Tree, commit: &Commit, identity: &str, signer: &Signer) -> Result<String> {
+    pub fn write_commit(
+        &self,
+        tree: &Tree,
+        commit: &Commit,
+        identity: &str,
+        signer: Option<&Signer>,
+    ) -> Result<String> {
         let committer = format!("{identity} {} +0000", clock::now());
         let author = if commit.author.is_empty() { &committer } else { &commit.author };
         let parents: String = commit.parents.iter().map(|parent| format!("parent {parent}\n")).collect();
         let header = format!("tree {}\n{parents}author {author}\ncommitter {committer}\n", self.write_tree(tree)?);
         let message = format!("\n{}\n", commit.message);
-        let signature = signer.sign_commit([&*header, &message].concat().as_bytes())?;
-        let object = format!("{header}gpgsig {}\n{message}", signature.trim_end().replace('\n', "\n "));
+        let signature =
+            signer.map(|signer| signer.sign_commit([&*header, &message].concat().as_bytes())).transpose()?;
+        let field = signature.map(|signature| format!("gpgsig {}\n", signature.trim_end().replace('\n', "\n ")));
+        let object = [header, field.unwrap_or_default(), message].concat();
         let id = self.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], object.as_bytes())?;
         Ok(String::from_utf8(id)?.trim().to_owned())
     }

@@ -30,6 +30,8 @@ const REDIRECTIONS: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRE
 pub struct Git {
     root: PathBuf,
     blobs: RefCell<HashMap<(String, u32), Rc<Blob>>>,
+    /// The commit that was read last.
+    latest: RefCell<Option<(String, Tree)>>,
 }
 
 fn complaint(verb: &str, stderr: &str) -> anyhow::Error {
@@ -40,18 +42,17 @@ fn complaint(verb: &str, stderr: &str) -> anyhow::Error {
 
 impl Git {
     pub fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), blobs: RefCell::default() }
+        Self { root: root.to_owned(), blobs: RefCell::default(), latest: RefCell::default() }
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new("git");
+        let mut command = process::git(&self.root);
         for name in REDIRECTIONS.split(' ') {
             command.env_remove(name);
         }
-        let settings =
-            ["core.hooksPath=/dev/null", "core.fsmonitor=false", "log.showSignature=false", "gc.autoDetach=false"];
-        command.arg("-C").arg(&self.root).arg("--no-replace-objects");
-        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args);
+        command
+            .args(["--no-replace-objects", "-c", "core.hooksPath=/dev/null", "-c", "gc.autoDetach=false"])
+            .args(args);
         command
     }
 
@@ -99,6 +100,11 @@ impl Git {
     pub fn commits(&self, base: Option<&str>, tip: &str) -> Result<Vec<String>> {
         let listed = self.run(&["rev-list", "--reverse", "--topo-order", &range(base, tip)])?;
         Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    pub fn ahead_and_behind(&self, ours: Option<&str>, theirs: Option<&str>) -> Result<(usize, usize)> {
+        let only_in = |one: Option<&str>, other| one.map_or(Ok(0), |one| self.commits(other, one).map(|all| all.len()));
+        Ok((only_in(ours, theirs)?, only_in(theirs, ours)?))
     }
 
     /// The contents of each object, in order.

@@ -61,6 +61,13 @@ impl Git {
     /// Empty for no commit.
     pub fn tree(&self, commit: Option<&str>) -> Result<Tree> {
         let Some(commit) = commit else { return Ok(Tree::new()) };
+        let known = self.latest.take().filter(|(id, _)| id == commit);
+        let tree = known.map_or_else(|| self.read_tree(commit), |(_, tree)| Ok(tree))?;
+        self.latest.replace(Some((commit.to_owned(), tree.clone())));
+        Ok(tree)
+    }
+
+    fn read_tree(&self, commit: &str) -> Result<Tree> {
         let listing = self.run(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
         let entry = |line| {
             let (details, path) = str::split_once(line, '\t')?;

@@ -1,4 +1,4 @@
-//! Makes the clone, and this machine known in it.
+//! Makes the clone.
 
 mod adopt;
 
@@ -8,16 +8,12 @@ use std::path::Path;
 pub use adopt::Adoption;
 use anyhow::{Context as _, Result, ensure};
 
-use super::Memory;
 use super::git::{BRANCHES, Git, TRACKING};
 use super::layout::SHARED;
-use super::personal::Owner;
-use super::signers::{self, Card};
 use crate::content::detect::Detector;
 use crate::context::Context;
 use crate::storage;
 use crate::text::shell_quoted;
-use crate::trust::keys::Signer;
 use crate::trust::ssh;
 
 pub const TEMPLATES: [(&str, &str); 2] = [
@@ -25,8 +21,6 @@ pub const TEMPLATES: [(&str, &str); 2] = [
     (".gitignore", "*.bak.*\n.hookward-*\n/archive/\n/audit/*.draft.md\n"),
 ];
 const HOOK_START: &str = "#!/bin/sh\n# Written by `hookward memory init`. Exit 3 is advice only.\n";
-/// Sync commits the entries that may be shared; `git add` must not take the others.
-const EXCLUDED: &str = "/quarantine/";
 
 /// Safe to run again. Brings no note: sync does that, with its checks. Says what the person should know.
 pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &Path) -> Result<Vec<String>> {
@@ -46,8 +40,7 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
     if !root.join(".git").exists() {
         git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
     }
-    let data = context.places.data_dir();
-    let paths = [data.join("keys/memory-ssh.key"), root.join(".git/allowed-signers"), root.join(".git/hooks")];
+    let paths = [ssh::key_file(&context.places), root.join(".git/allowed-signers"), root.join(".git/hooks")];
     let [key, allowed, hooks] = paths.each_ref().map(|path| path.to_string_lossy());
     let settings = [
         ("gpg.format", "ssh"),
@@ -94,35 +87,4 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
     storage::create_private_dir(&paths[2])?;
     storage::write_atomic(&hook, script.as_bytes(), 0o700)?;
     Ok(notes)
-}
-
-fn write_if_other(path: &Path, bytes: &[u8]) -> Result<()> {
-    if fs::read(path).ok().map(zeroize::Zeroizing::new).is_none_or(|old| *old != bytes) {
-        storage::write_private(path, bytes)?;
-    }
-    Ok(())
-}
-
-/// Keeps this machine's card, and what git needs to sign and verify by hand, current. Each sync does it.
-pub(super) fn introduce(memory: &Memory, git: &Git, signer: &Signer) -> Result<()> {
-    let mut card = Card { key: signer.public(), ..Owner::card(memory.context) };
-    let earlier = memory.signers.cards.iter().find(|earlier| earlier.key == card.key);
-    // A scheduled sync has fewer variables than the person's shell, and a laptop's host name changes.
-    card.name = earlier.map_or_else(signers::machine_name, |earlier| earlier.name.clone());
-    card.emails
-        .extend(git.setting("user.email").into_iter().chain(earlier.into_iter().flat_map(|it| it.emails.clone())));
-    card.emails.sort();
-    card.emails.dedup();
-    card.allow.retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
-    write_if_other(&memory.root.join(card.path()), &storage::versioned_json(&card)?)?;
-    write_if_other(&memory.context.places.data_dir().join("keys/memory-ssh.key"), signer.openssh_file()?.as_bytes())?;
-    let keys = memory.signers.keys([card.key]).into_iter().filter(|key| memory.signers.counts(key));
-    let allowed: String = keys.map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key))).collect();
-    write_if_other(&memory.root.join(".git/allowed-signers"), allowed.as_bytes())?;
-    let exclude = memory.root.join(".git/info/exclude");
-    let lines = fs::read_to_string(&exclude).unwrap_or_default();
-    if !lines.lines().any(|line| line == EXCLUDED) {
-        storage::write_private(&exclude, format!("{lines}\n{EXCLUDED}\n").as_bytes())?;
-    }
-    Ok(())
 }

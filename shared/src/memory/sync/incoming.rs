@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::local::own_lines;
 use super::state::arrival;
 use super::{Run, Trouble, Version};
+use crate::memory::check;
 use crate::memory::git::{Blob, Tree, changed};
 use crate::memory::layout::{self, Class, NOTE_BYTES};
 use crate::memory::quarantine::{self, Reach};
@@ -154,7 +155,7 @@ impl Run<'_> {
     pub(super) fn failure(&self, path: &str, blob: &Blob) -> Option<String> {
         match &blob.bytes {
             Some(bytes) => self.memory.checker.failure(path, bytes),
-            None => Some("it is a link, a submodule, or too large".into()),
+            None => Some(check::UNREADABLE.into()),
         }
     }
 
@@ -187,10 +188,14 @@ impl Run<'_> {
                 .then(|| "it was changed with a revoked key".to_owned())
                 .or_else(|| self.failure(path, blob?))
             else {
-                if is_new
-                    && class == Class::Note
-                    && blob.and_then(|blob| self.memory.judge(path, blob.text())).is_some_and(|it| it.flagged)
-                {
+                let is_flagged = || match class {
+                    Class::Note => {
+                        blob.and_then(|blob| self.memory.judge(path, blob.text())).is_some_and(|it| it.flagged)
+                    }
+                    Class::Index => own_lines(tip, path).adds_injection_to(&own_lines(base, path)),
+                    _ => false,
+                };
+                if is_new && is_flagged() {
                     self.report.warn(
                         "incoming",
                         format!("{} shows signs of prompt injection; `hookward memory review` shows it", shown()),

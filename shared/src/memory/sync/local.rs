@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Run, SetAside, Trouble};
+use super::{Run, Trouble};
 use crate::memory::git::{Blob, Tree, changed};
 use crate::memory::index::{self, Own};
 use crate::memory::layout::{self, Class};
+use crate::memory::set_aside::SetAside;
 use crate::memory::{init, quarantine, signers, tier};
 
 /// The person's own lines in an index of the tree.
@@ -22,6 +23,9 @@ pub fn shows(bytes: &[u8], blob: &Blob) -> bool {
 
 impl Run<'_> {
     pub(super) fn tidy(&mut self) -> Result<()> {
+        if self.memory.is_tidy.get() {
+            return Ok(());
+        }
         let failing = self.memory.tidy()?.failing;
         let published = if failing.is_empty() { Tree::new() } else { self.git.tree(self.published().as_deref())? };
         // One that came from the remote is reported when the remote is checked.
@@ -37,7 +41,8 @@ impl Run<'_> {
     }
 
     pub(super) fn commit_disk(&mut self) -> Result<()> {
-        init::introduce(&self.memory, &self.git, &self.signer)?;
+        self.update_card()?;
+        self.equip_git()?;
         self.tidy()?;
         for stray in self.memory.strays() {
             self.report.info(
@@ -56,7 +61,7 @@ impl Run<'_> {
         self.report.committed = changed(&self.head.tree, &tree).len();
         self.reindex(&self.head.tree, &mut tree);
         let message = format!("Update memory on {}", self.memory.checker.cleaned(signers::machine_name().as_bytes()));
-        let commit = self.commit(self.head.clone(), &tree, "", &message)?;
+        let commit = self.commit(self.head.clone(), &tree, message)?;
         if let Some(id) = commit.id.as_ref().filter(|_| commit.id != self.head.id) {
             // The disk shows this commit already, so there is nothing for a kill to leave half done.
             self.git.run(&[
@@ -119,7 +124,7 @@ impl Run<'_> {
             let notes = inside.filter(|(path, _)| layout::class(path) == Class::Note);
             let notes: Vec<_> =
                 notes.filter_map(|(path, blob)| self.memory.judge_by(path, blob.text(), |_| true)).collect();
-            let text = index::render(&own_lines(tree, &path), &notes.iter().collect::<Vec<_>>(), "");
+            let text = index::render(&own_lines(tree, &path), &notes.iter().collect::<Vec<_>>());
             tree.insert(path, Blob::new(text));
         }
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::storage;
 
@@ -43,7 +43,12 @@ impl Lock {
             bail!("another sync holds the lock");
         }
         // A holder that ends by itself empties the file. If git was killed with it, git's locks are left too.
-        if file.metadata()?.len() > 0 {
+        let holders = storage::read_text(path, 4096).unwrap_or_else(|error| error.to_string());
+        ensure!(
+            holders.lines().all(|id| id.parse::<u32>().is_ok()),
+            "the lock's file holds something else; name another"
+        );
+        if !holders.is_empty() {
             let locks = GIT_LOCKS.map(|name| root.join(".git").join(name));
             wait_until(Duration::from_secs(2), || Ok(!locks.iter().any(|lock| lock.exists())))?;
             locks.iter().try_for_each(|lock| storage::remove_if_present(lock))?;

@@ -12,17 +12,13 @@ use crate::memory::index::Own;
 use crate::memory::layout::{self, Class};
 use crate::memory::note::Note;
 use crate::memory::tier::{self, STAMPS};
-use crate::memory::{dates, header, quarantine};
+use crate::memory::{header, quarantine};
 
 /// The notes that went into quarantine between two trees.
 fn newly_quarantined(before: &Tree, after: &Tree) -> HashSet<String> {
     let entries =
         after.iter().filter(|(path, _)| layout::class(path) == Class::Quarantined && !before.contains_key(*path));
     entries.map(|(path, blob)| quarantine::origin(path, blob.text())).collect()
-}
-
-fn date(note: &Note, key: &str) -> Option<u64> {
-    dates::parse(note.get(key)?)
 }
 
 fn with(blob: &Blob, changes: &[header::Change]) -> Vec<u8> {
@@ -121,13 +117,13 @@ impl Run<'_> {
 
     fn merge_note(&mut self, path: &str, base: Option<&Blob>, ours: &Blob, theirs: &Blob) -> Result<Option<Vec<u8>>> {
         let Some((mine, other)) = Note::of(ours.text()).zip(Note::of(theirs.text())) else { return Ok(None) };
-        let later = if date(&mine, "modified") > date(&other, "modified") { &mine } else { &other };
+        let later = if mine.date("modified") > other.date("modified") { &mine } else { &other };
         let stamps = STAMPS.map(|key| (key, later.get(key)));
         let [old, my_words, their_words] =
             [base.and_then(|base| Note::of(base.text())).as_ref(), Some(&mine), Some(&other)]
                 .map(|note| note.map(tier::substance));
         if my_words == their_words {
-            let rank = |note: &Note| (tier::signature_fits(path, note), date(note, "last-verified"));
+            let rank = |note: &Note| (tier::signature_fits(path, note), note.date("last-verified"));
             return Ok(Some(with(if rank(&mine) > rank(&other) { ours } else { theirs }, &stamps)));
         }
         if old == my_words || old == their_words {
@@ -139,7 +135,7 @@ impl Run<'_> {
         let last_verified = mine.get("last-verified").max(other.get("last-verified"));
         let tier = [
             ("trust-level", is_tiered.then_some("inferred")),
-            ("verified-signature", None),
+            (tier::SIGNATURE, None),
             (tier::DEMOTED, None),
             ("last-verified", last_verified),
         ];

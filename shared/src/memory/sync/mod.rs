@@ -6,6 +6,7 @@
 mod incoming;
 mod local;
 mod lock;
+mod machine;
 mod merge;
 mod outgoing;
 mod report;
@@ -17,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
 pub use report::{Report, Trouble};
-pub use state::{SetAside, State};
+pub use state::State;
 
 use super::git::{BRANCH, Commit, Git, TRACKING, Tree};
 use super::{Memory, signers};
@@ -219,22 +220,29 @@ impl<'a> Run<'a> {
         Ok(Version { tree: self.git.tree(id.as_deref())?, id })
     }
 
+    fn commit(&self, parent: Version, tree: &Tree, message: String) -> Result<Version> {
+        self.commit_as(parent, tree, Commit { message, ..Commit::default() }, Some(&self.signer))
+    }
+
     /// The parent itself if nothing differs from it.
-    fn commit(&self, parent: Version, tree: &Tree, author: &str, message: &str) -> Result<Version> {
+    fn commit_as(&self, parent: Version, tree: &Tree, commit: Commit, signer: Option<&Signer>) -> Result<Version> {
         if parent.tree == *tree {
             return Ok(parent);
         }
-        let commit =
-            Commit { parents: Vec::from_iter(parent.id), author: author.into(), message: message.into(), signer: None };
-        self.version(Some(self.git.write_commit(tree, &commit, &self.identity, &self.signer)?))
+        let commit = Commit { parents: Vec::from_iter(parent.id), ..commit };
+        self.version(Some(self.git.write_commit(tree, &commit, &self.identity, signer)?))
     }
 
     /// Puts the local commits, checked, on top of the remote's tip, checked.
     fn integrate(&mut self, tip: Option<String>) -> Result<()> {
+        let seen = self.state.seen.clone();
         let (base, tip, vetted) = self.take_in(tip)?;
-        let onto = self.commit(tip, &vetted, "", "Quarantine what failed its checks")?;
+        let onto = self.commit(tip, &vetted, "Quarantine what failed its checks".into())?;
         let head = self.replay(base, onto)?;
-        self.advance(head)?;
+        // After a pull by hand the branch stays, and what it brought must still be held.
+        if head.id != self.head.id || seen != self.state.seen {
+            self.advance(head)?;
+        }
         self.state.vetted = self.head.id.clone();
         Ok(self.state.save(&self.memory.root)?)
     }
@@ -283,10 +291,7 @@ impl<'a> Run<'a> {
             self.report.info("dry-run", format!("would commit {}", self.memory.checker.shown(&path)));
         }
         let tip = if direction == Direction::Push { self.published() } else { self.fetch()? };
-        let count = |base: &Option<String>, tip: &Option<String>| {
-            tip.as_deref().map_or(Ok(0), |tip| self.git.commits(base.as_deref(), tip).map(|all| all.len()))
-        };
-        let (behind, ahead) = (count(&self.head.id, &tip)?, count(&tip, &self.head.id)?);
+        let (ahead, behind) = self.git.ahead_and_behind(self.head.id.as_deref(), tip.as_deref())?;
         self.report.info("dry-run", format!("would pull {behind} commits, and push {ahead} that wait"));
         let (base, _, vetted) = self.take_in(tip)?;
         self.merge(&base.tree, &tree, &vetted).map(drop)

@@ -32,7 +32,14 @@ impl Run<'_> {
             let is_ours = commit.signer.as_ref().is_some_and(|key| self.memory.signers.is_current(key));
             let is_unchanged =
                 is_ours && commit.parents.first() == onto.id.as_ref() && tree == made.tree && message == commit.message;
-            onto = if is_unchanged { made.clone() } else { self.commit(onto, &tree, &commit.author, &message)? };
+            // A commit that the remote lost is put back, but this machine's signature would vouch for a stranger's.
+            let is_strangers = |path: &String| made.tree.get(path).is_some_and(|blob| self.is_unapproved(path, blob));
+            let signer = (is_ours || !changed(&as_made, &made.tree).iter().any(is_strangers)).then_some(&self.signer);
+            onto = if is_unchanged {
+                made.clone()
+            } else {
+                self.commit_as(onto, &tree, Commit { message, ..commit }, signer)?
+            };
             (as_made, passing) = (made.tree, next);
         }
         Ok(onto)

@@ -1,11 +1,12 @@
 //! What a clone remembers between syncs. It lies in `.git`, so it never travels.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::memory::signers::Card;
 use crate::storage;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct State {
     pub head: Option<String>,
     /// Seconds since 1970.
     pub last_success: Option<u64>,
+    /// This machine's own, as it last wrote it.
+    pub card: Option<Card>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ impl State {
     }
 
     pub fn save(&self, root: &Path) -> io::Result<()> {
-        storage::write_json(&Self::file(root), self)
+        storage::write_if_other(&Self::file(root), &storage::versioned_json(self)?)
     }
 
     /// Starts no process. A packed ref has not moved since git packed it.
@@ -61,38 +64,16 @@ impl State {
         branch.zip(self.head.as_ref()).is_some_and(|(branch, head)| branch.trim() != head)
     }
 
+    /// Whether the quarantine entry is the copy of a held note.
+    pub fn holds(&self, entry: &str) -> bool {
+        self.held.values().any(|held| held.entry == entry)
+    }
+
     /// The paths that a key brought.
     pub fn brought_by<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
         self.arrivals
             .iter()
             .filter(move |(_, by)| *by == key)
             .filter_map(|(arrival, _)| Some(arrival.split_once(' ')?.1))
-    }
-}
-
-/// A note that failed and left its folder. A hook leaves this mark without waiting for the lock, and the next sync
-/// brings back the last good version instead of deleting it everywhere.
-pub struct SetAside {
-    file: PathBuf,
-    pub path: String,
-}
-
-impl SetAside {
-    fn folder(root: &Path) -> PathBuf {
-        root.join(".git/hookward-set-aside")
-    }
-
-    pub fn mark(root: &Path, path: &str) -> io::Result<()> {
-        let file = Self::folder(root).join(storage::name_for(Path::new(path)));
-        if root.join(".git").is_dir() { storage::write_private(&file, path.as_bytes()) } else { Ok(()) }
-    }
-
-    pub(super) fn all(root: &Path) -> Vec<Self> {
-        let files = fs::read_dir(Self::folder(root)).into_iter().flatten().flatten().map(|entry| entry.path());
-        files.filter_map(|file| Some(Self { path: storage::read_text(&file, 4096).ok()?, file })).collect()
-    }
-
-    pub(super) fn clear(self) -> io::Result<()> {
-        storage::remove_if_present(&self.file)
     }
 }

@@ -29,6 +29,7 @@ impl Run<'_> {
             let is_shown = match layout::class(path) {
                 Class::Index => self.settle_index(path, from)?,
                 Class::Foreign | Class::Stray => self.settle_template(path)?,
+                Class::Report if to.get(path).is_some_and(|blob| self.is_held(path, blob)) => false,
                 _ => self.settle_file(path, from.get(path).map(|blob| &**blob), to.get(path).map(|blob| &**blob))?,
             };
             withheld.extend((!is_shown && to.contains_key(path)).then(|| path.clone()));
@@ -84,7 +85,11 @@ impl Run<'_> {
             self.state.arrivals.remove(&arrival_of(path, None));
             return Ok(true);
         }
-        if self.head.tree.get(path).is_some_and(|blob| self.is_held(path, blob) || self.failure(path, blob).is_some()) {
+        // These lines carry no mark of their tier.
+        let is_doubtful = |blob: &Blob| self.is_unapproved(path, blob) && wanted.adds_injection_to(&on_disk);
+        let stays_out =
+            |blob: &Rc<Blob>| self.is_held(path, blob) || is_doubtful(blob) || self.failure(path, blob).is_some();
+        if self.head.tree.get(path).is_some_and(stays_out) {
             return Ok(false);
         }
         let base = if was_withheld { Own::default() } else { own_lines(from, path) };

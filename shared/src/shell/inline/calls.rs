@@ -150,7 +150,7 @@ impl Evaluator<'_, '_> {
             }
             value.iter().try_for_each(|text| match shell.run_text(text, state.clone()) {
                 // A call named `run` or `exec` need not take shell text.
-                Err(fault) if fault.rule == "limit" => Err(fault),
+                Err(fault) if fault.is_limit() => Err(fault),
                 _ => Ok(()),
             })
         })

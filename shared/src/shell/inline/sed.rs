@@ -25,7 +25,7 @@ pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
                     'e' => drop(
                         shell
                             .run_text(operand, state.clone())
-                            .or_else(|fault| if fault.rule == "limit" { Err(fault) } else { Ok(Vec::new()) })?,
+                            .or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Vec::new()) })?,
                     ),
                     _ => {}
                 }

@@ -47,6 +47,12 @@ impl Shell<'_> {
             .filter_map(|word| word.split_once('='))
             .for_each(|(name, value)| state.set(name, value.to_owned()));
         let mut variables = call.values(Role::Variable).peekable();
+        if self.silenced_at == Some(self.depth)
+            && call.values(Role::Write).next().is_none()
+            && call.has(Trait::DumpsEnv)
+        {
+            return Ok(false);
+        }
         if variables.peek().is_none() && call.has(Trait::DumpsEnv) && !call.has(Trait::NamesOnly) {
             self.show_environment(&state, &call.name);
         }
@@ -170,7 +176,7 @@ impl Shell<'_> {
         let text = self.stdin_text(false)?;
         match self.with_stdin(Stream::text(String::new()), |shell| shell.run_text(&text, state.clone())) {
             // What is piped to ssh need not be a script.
-            Err(fault) if state.remote && fault.rule != "limit" => Ok(()),
+            Err(fault) if state.remote && !fault.is_limit() => Ok(()),
             done => done.map(drop),
         }
     }

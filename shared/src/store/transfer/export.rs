@@ -4,8 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::markdown;
 use super::sealed::Sealing;
+use super::{lines, markdown};
 use crate::store::pages::Damage;
 use crate::store::record::Sensitivity;
 use crate::store::{Author, Store};
@@ -41,7 +41,7 @@ impl Store {
             count += 1;
             match format {
                 Format::Markdown => markdown::write(&record, out),
-                Format::Lines => Ok(writeln!(out, "{}", serde_json::to_string(&record)?)?),
+                Format::Lines => Ok(writeln!(out, "{}", lines::write(&record)?)?),
             }
         })?;
         Ok((count, damage.0.into_iter().collect()))

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
+use super::lines;
 use super::markdown::{self, Exported};
 use super::sealed::{self, Opening};
 use crate::cipher::Secret;
@@ -17,7 +18,7 @@ use crate::memory::note::Note;
 use crate::memory::tier::Tier;
 use crate::memory::{Active, Memory};
 use crate::store::record::{Kind, Record, Source, Status, Trust, marker};
-use crate::store::{Intake, Writer, fail, kind_of};
+use crate::store::{Author, Intake, Writer, fail, kind_of};
 
 const LINE_BYTES: u64 = 1 << 20;
 const MARKDOWN_BYTES: u64 = 64 << 20;
@@ -33,6 +34,8 @@ pub struct Imported {
     pub refused: u64,
     /// Where the first of those are, and why.
     pub reasons: Vec<String>,
+    /// In JSON Lines, those that are no field of a record.
+    pub ignored_keys: BTreeSet<String>,
 }
 
 pub struct Import<'a, 'w> {
@@ -41,6 +44,8 @@ pub struct Import<'a, 'w> {
     pub writer: &'a mut Writer<'w>,
     /// The scope, kind, trust and markers for records that have none.
     pub usual: Record,
+    /// No record gets more, whatever it says of itself.
+    pub most_trust: Trust,
     /// For an encrypted export.
     pub passphrase: &'a dyn Fn() -> Result<Secret>,
     pub progress: &'a dyn Fn(&Imported),
@@ -55,25 +60,6 @@ struct Renumbering {
     referring: Vec<Record>,
 }
 
-/// A parser's own message could quote a secret.
-pub(super) fn parse(line: &str, usual: &Record) -> Result<Record> {
-    let mut record: Record = serde_json::from_str(line).map_err(|error| {
-        let hint = error
-            .to_string()
-            .split_once(", expected ")
-            .map(|(_, rest)| format!(": expected {}", rest.split(" at line").next().unwrap_or(rest)));
-        fail(
-            "invalid_params",
-            format!("it is not one JSON object on one line, at column {}{}", error.column(), hint.unwrap_or_default()),
-        )
-    })?;
-    let lacks =
-        |key: &str| serde_json::from_str::<serde_json::Value>(line).is_ok_and(|fields| fields.get(key).is_none());
-    record.kind = if usual.kind != Kind::default() && lacks("kind") { usual.kind } else { record.kind };
-    record.trust = if usual.trust != Trust::default() && lacks("trust") { usual.trust } else { record.trust };
-    Ok(record)
-}
-
 impl Import<'_, '_> {
     fn refuse(&mut self, reason: String) {
         self.done.refused += 1;
@@ -86,6 +72,12 @@ impl Import<'_, '_> {
         if record.scope.is_empty() {
             record.scope.clone_from(&self.usual.scope);
         }
+        let author = if self.most_trust < Trust::UserConfirmed { Author::Agent } else { self.intake.author };
+        if self.most_trust < Trust::UserConfirmed {
+            record.trust = record.trust.min(self.most_trust);
+            record.status = if record.status == Status::Verified { Status::Active } else { record.status };
+            record.status_before_mark.take_if(|before| *before == Status::Verified);
+        }
         let record = match self.intake.pass(record) {
             Err(error) if kind_of(&error) == "secret_refused" => {
                 self.refuse(format!("{}: {error}", place()));
@@ -93,7 +85,7 @@ impl Import<'_, '_> {
             }
             passed => passed.with_context(place)?,
         };
-        let remembered = self.writer.remember(record, self.intake.author).with_context(place)?;
+        let remembered = self.writer.remember(record, author).with_context(place)?;
         *if remembered.merged { &mut self.done.merged } else { &mut self.done.added } += 1;
         self.done.flagged += u64::from(!remembered.flags.is_empty());
         (self.progress)(&self.done);
@@ -176,7 +168,7 @@ impl Import<'_, '_> {
             let entry = entry?;
             let ending = entry.path().extension().unwrap_or_default().to_ascii_lowercase();
             if entry.file_type().is_some_and(|kind| kind.is_file())
-                && ["md", "markdown", "jsonl"].iter().any(|known| ending == *known)
+                && ["md", "markdown", "jsonl", "ndjson"].iter().any(|known| ending == *known)
             {
                 self.path(entry.path())?;
             }
@@ -227,10 +219,15 @@ impl Import<'_, '_> {
                 .take(20)
                 .any(|line| line.trim_ascii() == markdown::OPENING.as_bytes()))
         .then(Exported::default);
-        if exported.is_none()
-            && !start.starts_with(b"{\"")
-            && (ending == "md" || !start.starts_with(b"{") && ending != "jsonl" && ending != "json")
-        {
+        let is_json = match ending.to_str() {
+            Some("md" | "markdown") => start.starts_with(b"{\""),
+            Some("json" | "jsonl" | "ndjson") => true,
+            _ => {
+                start.starts_with(b"{")
+                    || start.strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+            }
+        };
+        if exported.is_none() && !is_json {
             return self.markdown(input, path);
         }
         let (mut ids, mut line, started) = (Renumbering::default(), String::new(), crate::clock::now());
@@ -243,7 +240,10 @@ impl Import<'_, '_> {
             let record = match &mut exported {
                 Some(exported) if length == 0 => exported.finish(),
                 Some(exported) => exported.line(text).with_context(place)?,
-                None => (!text.trim().is_empty()).then(|| parse(text, &self.usual)).transpose().with_context(place)?,
+                None => (!text.trim().is_empty())
+                    .then(|| lines::parse(text, &self.usual, &mut self.done.ignored_keys))
+                    .transpose()
+                    .with_context(place)?,
             };
             record.map_or(Ok(()), |record| self.add_numbered(record, &mut ids, &place))?;
             if length == 0 {
@@ -261,7 +261,12 @@ impl Import<'_, '_> {
             "{shown} is not text, or is larger than 64 MiB"
         );
         let note = Note::parse(&text).ok().filter(|note| note.fields.iter().any(|field| !field.key.is_empty()));
-        if note.as_ref().is_some_and(|note| note.get("trust-level") == Some("quarantined")) {
+        if note
+            .as_ref()
+            .and_then(|note| note.get("trust-level"))
+            .is_some_and(|level| level.eq_ignore_ascii_case("quarantined"))
+        {
+            self.refuse(format!("{shown}: it is quarantined"));
             return Ok(());
         }
         let scope = if self.usual.scope.is_empty() { "import".to_owned() } else { self.usual.scope.clone() };
@@ -270,14 +275,12 @@ impl Import<'_, '_> {
         {
             return self.add(Record { scope, ..of_note(note, &shown) }, &|| shown.clone()).map(drop);
         }
-        let body = note.map_or_else(|| text.replace("\r\n", "\n").replace('\r', "\n"), |note| note.body);
-        let skipped = text.lines().count().saturating_sub(body.lines().count());
-        for (line, subject, text) in markdown::sections(&body) {
+        for (line, subject, text) in markdown::sections(&text.replace("\r\n", "\n").replace('\r', "\n")) {
             let markers =
                 marker(&format!("file:{}", path.file_stem().unwrap_or_default().display())).into_iter().collect();
             let source = Some(Source { kind: "markdown".into(), reference: shown.clone() });
             self.add(Record { text, subject, markers, source, scope: scope.clone(), ..self.usual.clone() }, &|| {
-                format!("{shown}:{}", line + skipped)
+                format!("{shown}:{line}")
             })?;
         }
         Ok(())

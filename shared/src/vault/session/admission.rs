@@ -1,22 +1,19 @@
 //! What the person has approved, and the question when they have not.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::caller::{Caller, Process};
 use super::job::Job;
+use super::locked;
 use crate::clock;
 use crate::content::known::KnownValues;
 use crate::terminal::Terminal;
 
 const PRE_ADMIT_SECONDS: u64 = 900;
-
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// `None` for all.
 type Names = Option<BTreeSet<String>>;

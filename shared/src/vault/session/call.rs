@@ -11,11 +11,10 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::admission::locked;
 use super::caller::Caller;
 use super::job::Job;
-use super::launch;
 use super::protocol::{self, Refusal, Reply, Request};
+use super::{launch, locked};
 use crate::vault::Values;
 
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
@@ -51,8 +50,9 @@ pub(super) fn run_for(
                 Signal::from_named_raw(number[0].into()).map(signal);
             }
             signal(Signal::KILL);
+            locked(running).remove(&pid);
         });
-        let status = started.wait();
+        let status = started.wait(&|| !locked(running).contains(&pid));
         locked(running).remove(&pid);
         let _ = socket.shutdown(std::net::Shutdown::Read);
         status

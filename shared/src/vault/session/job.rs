@@ -65,6 +65,12 @@ fn find_program(name: &OsStr, cwd: &Path, path: &OsStr) -> Result<PathBuf, Refus
 impl Job {
     pub fn new(request: Run) -> Result<Self, Refusal> {
         request.secrets.iter().try_for_each(|(name, variable)| check_name(name).and(check_name(variable)))?;
+        let mut filled = BTreeMap::new();
+        if let Some((_, variable)) =
+            request.secrets.iter().find(|(name, variable)| *filled.entry(variable).or_insert(name) != name)
+        {
+            return Err(Refusal::new("variable_clash", format!("two secrets are meant for the variable {variable}")));
+        }
         let argv: Vec<OsString> = request.argv.into_iter().map(Into::into).collect();
         let name = argv.first().ok_or_else(|| Refusal::new("no_command", "there is no command"))?;
         let cwd = Some(PathBuf::from(OsString::from(request.cwd))).filter(|cwd| cwd.is_absolute() && cwd.is_dir());
@@ -186,7 +192,7 @@ pub(super) fn without_secrets(text: &str, known: &KnownValues) -> String {
 pub fn run_here(context: &Context, job: &Job, values: &Values) -> Result<ExitStatus, Refusal> {
     let picked = job.pick(values)?;
     job.record(&context.journal(), &values.matcher(), true, "run with the password")?;
-    let start = || -> Result<launch::Running> {
+    let start = || -> Result<launch::Started> {
         let streams = [
             io::stdin().as_fd().try_clone_to_owned()?,
             io::stdout().as_fd().try_clone_to_owned()?,
@@ -200,5 +206,5 @@ pub fn run_here(context: &Context, job: &Job, values: &Values) -> Result<ExitSta
         })?;
         Ok(running)
     };
-    start()?.wait()
+    start()?.wait(&|| false)
 }

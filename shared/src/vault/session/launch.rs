@@ -5,8 +5,10 @@ use std::io::{self, PipeWriter, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, ExitStatus};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, fstat};
@@ -19,7 +21,7 @@ use crate::vault::Values;
 /// The first argument with which `hookward` only detaches itself and becomes the program.
 pub const DETACH: &str = "--detach-and-exec";
 
-pub struct Running {
+pub struct Started {
     pub child: Child,
     /// Closing it tells the relays that the program has ended.
     alive: PipeWriter,
@@ -28,7 +30,7 @@ pub struct Running {
 }
 
 /// `detached`, it gets a session of its own: at the guard's terminal it could answer the guard's questions.
-pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], detached: bool) -> Result<Running> {
+pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], detached: bool) -> Result<Started> {
     let mut command = if detached {
         // By this name it is found after an upgrade has replaced the file, too.
         let mut command = Command::new("/proc/self/exe");
@@ -53,20 +55,23 @@ pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], 
     let out = pipe_to(stdout)?;
     let err = if is_one_file { out.try_clone()? } else { pipe_to(stderr)? };
     let child = command.stdin(stdin).stdout(out).stderr(err).spawn().context("the program cannot be started")?;
-    Ok(Running { child, alive, drained })
+    Ok(Started { child, alive, drained })
 }
 
-impl Running {
-    /// Does not wait for what the program left running in the background.
-    pub fn wait(mut self) -> Result<ExitStatus, Refusal> {
+impl Started {
+    /// Does not wait for what the program left running in the background, nor for a reader that `is_given_up`.
+    pub fn wait(mut self, is_given_up: &dyn Fn() -> bool) -> Result<ExitStatus, Refusal> {
         let status = self.child.wait().map_err(anyhow::Error::from)?;
         drop(self.alive);
-        let lost = self
-            .drained
-            .iter()
-            .last()
-            .map(|error| format!("the program ran, and its output could not be written: {error}"));
-        lost.map_or(Ok(status), |message| Err(Refusal::new("interrupted", message)))
+        let lost = loop {
+            match self.drained.recv_timeout(Duration::from_millis(100)) {
+                Ok(error) => break error.to_string(),
+                Err(RecvTimeoutError::Disconnected) => return Ok(status),
+                Err(RecvTimeoutError::Timeout) if is_given_up() => break "nobody reads it".into(),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        };
+        Err(Refusal::new("interrupted", format!("the program ran, and its output could not be written: {lost}")))
     }
 }
 

@@ -14,10 +14,11 @@ use anyhow::Result;
 use rustix::process::{Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::admission::{Admission, Wish, locked};
+use super::admission::{Admission, Wish};
 use super::call::{Running, hear, run_for};
 use super::caller::Caller;
 use super::job::{Job, without_secrets};
+use super::locked;
 use super::protocol::{self, Refusal, Reply, Request, Run, Status};
 use super::socket::{Address, LastSession};
 use super::state::{Holdings, Loaded};
@@ -146,7 +147,7 @@ impl Guard<'_> {
         let job = Job::new(run.clone())?;
         job.pick(&self.loaded().values)?;
         let how = self.admit(socket, &Wish { caller, job: Some(&job), what: "run" })?;
-        if how.starts_with("approved") && Job::new(run)? != job {
+        if Job::new(run)? != job {
             return Err(Refusal::new("changed", "the program changed while the person was asked"));
         }
         let loaded = self.loaded();
@@ -210,6 +211,8 @@ impl Guard<'_> {
                 thread::sleep(TICK);
             }
         }
+        // What is left waits for a caller who does not read.
+        locked(&self.running).clear();
     }
 }
 

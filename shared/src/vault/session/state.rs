@@ -34,7 +34,8 @@ impl Holdings {
         self.loaded = Arc::new(Loaded { known: values.matcher(), values });
     }
 
-    /// A file that cannot be read leaves the old contents. One that is read and no longer opens is let go.
+    /// A file that cannot be read leaves the old contents. If one no longer opens, all are let go: the global vault
+    /// would otherwise answer for the project's names.
     pub fn current(&mut self, tell: impl Fn(String)) -> Arc<Loaded> {
         let version = |vault: &Vault| {
             vault.path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
@@ -42,20 +43,17 @@ impl Holdings {
         let versions: Vec<_> = self.vaults.iter().map(version).collect();
         if versions != self.versions {
             self.versions = versions;
-            self.vaults.retain_mut(|vault| match Sealed::read(&vault.path).map(|sealed| vault.reopened(&sealed)) {
-                Ok(Ok(fresh)) => {
-                    *vault = fresh;
-                    true
+            let reopened = self.vaults.iter_mut().try_for_each(|vault| {
+                match Sealed::read(&vault.path) {
+                    Ok(sealed) => *vault = vault.reopened(&sealed)?,
+                    Err(error) => tell(format!("A vault changed, and its earlier contents stay in use: {error:#}")),
                 }
-                Ok(Err(error)) => {
-                    tell(format!("A vault changed, and is locked again: {error:#}"));
-                    false
-                }
-                Err(error) => {
-                    tell(format!("A vault changed, and its earlier contents stay in use: {error:#}"));
-                    true
-                }
+                anyhow::Ok(())
             });
+            if let Err(error) = reopened {
+                tell(format!("A vault changed, and is locked again; press Ctrl-C, and unlock it anew: {error:#}"));
+                self.vaults.clear();
+            }
             self.load();
         }
         self.loaded.clone()

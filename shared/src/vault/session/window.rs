@@ -17,7 +17,7 @@ use crate::content::known::KnownValues;
 use crate::context::Context;
 use crate::terminal::{Terminal, is_readable};
 use crate::vault::{Values, Vault};
-use crate::{cipher, storage};
+use crate::{cipher, digest};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Each with the words that come before a command.
@@ -38,13 +38,13 @@ const KEPT: [&str; 7] =
 
 /// A connection to the window's process; `None` without a display.
 pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>> {
-    let has_display =
-        ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let has_display = cfg!(target_os = "linux")
+        && ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
     let installed = |(name, words): &(&str, &'static [&str])| {
         Some((FOLDERS.iter().map(|folder| Path::new(folder).join(name)).find(|file| file.is_file())?, *words))
     };
     let Some((emulator, words)) = EMULATORS.iter().find_map(installed).filter(|_| has_display) else { return Ok(None) };
-    let name = storage::hex(&cipher::random::<6>()?);
+    let name = digest::hex(&cipher::random::<6>()?);
     let mut command = Command::new(emulator);
     command.args(words).arg(env::current_exe()?).args(["vault", "ask", &name]).args(vaults);
     command
@@ -71,7 +71,7 @@ pub fn serve_once(
     name: &str,
     unlock: impl FnOnce() -> Result<Vec<Vault>>,
 ) -> Result<()> {
-    ensure!(storage::unhex::<6>(name).is_some(), "`hookward run` starts this by itself");
+    ensure!(digest::unhex::<6>(name).is_some(), "`hookward run` starts this by itself");
     let address = Address::named(&context.places, name);
     let listener = address.listen()?;
     let is_called = is_readable(&listener, PATIENCE);

@@ -1,21 +1,18 @@
-//! How the memory is doing: for `status`, and in a few lines at a session's start.
+//! How the memory is doing.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::git::{BRANCH, Git, TRACKING};
-use super::layout::{Class, SHARED};
+use super::layout::Class;
 use super::signers::UNSIGNED;
 use super::structure::TYPES;
-use super::sync::{Direction, Options, State, sync};
+use super::sync::State;
 use super::tier::{STALE_DAYS, Tier};
 use super::{Active, Memory, dates};
-use crate::alerts::{self, Severity};
-use crate::clock;
-use crate::context::Context;
+use crate::alerts;
 
 #[derive(Default, Serialize)]
 pub struct Counts {
@@ -82,10 +79,8 @@ impl Memory<'_> {
         let (git, survey) = (Git::at(&self.root), self.survey());
         anyhow::ensure!(self.exists(".git/HEAD"), "{} is no git clone", self.context.shown(&self.root));
         let (head, tip) = (git.resolve(BRANCH), git.resolve(TRACKING));
-        let only_in = |one: &Option<String>, other: &Option<String>| {
-            one.as_deref().map_or(Ok(Vec::new()), |one| git.commits(other.as_deref(), one))
-        };
-        let pending = Pending { push: only_in(&head, &tip)?.len(), pull: only_in(&tip, &head)?.len() };
+        let pending =
+            git.ahead_and_behind(head.as_deref(), tip.as_deref()).map(|(push, pull)| Pending { push, pull })?;
         let tracking_status = match (pending.push > 0, pending.pull > 0) {
             _ if tip.is_none() => "no upstream",
             (false, false) => "up to date",
@@ -121,64 +116,4 @@ impl Memory<'_> {
             unread_alerts,
         })
     }
-
-    fn news(&self) -> Result<Vec<String>> {
-        let survey = self.tidy()?;
-        let mut lines = Vec::new();
-        let mut tell = |paths: Vec<&String>, what: &str| {
-            let named = paths.iter().take(3).map(|path| self.checker.shown(path)).collect::<Vec<_>>().join(", ");
-            lines.extend(
-                (!paths.is_empty())
-                    .then(|| format!("{} {what}: {named}{}", paths.len(), if paths.len() > 3 { ", …" } else { "" })),
-            );
-        };
-        tell(
-            survey.failing.iter().map(|failing| &failing.path).collect(),
-            "failed the checks and went into quarantine",
-        );
-        let day_ago = clock::now().saturating_sub(dates::DAY);
-        // A clone gives every file today's time.
-        let is_new = |it: &&Active| {
-            it.date("modified").or(it.date("created-at")).unwrap_or_else(|| self.modified(&it.path)) > day_ago
-        };
-        tell(survey.notes.iter().filter(is_new).map(|it| &it.path).collect(), "new in the last day");
-        tell(survey.notes.iter().filter(|it| it.is_stale(STALE_DAYS)).map(|it| &it.path).collect(), "stale");
-        tell(self.paths(Class::Quarantined).iter().collect(), "quarantined, for `hookward memory review`");
-        if let Some(first) = survey.failing.first() {
-            self.alert(
-                Severity::Critical,
-                &format!("{} went into quarantine: {}", self.checker.shown(&first.path), first.reason),
-            )?;
-        }
-        let has_remote = !crate::project::Project::discover(&self.root).remotes().is_empty();
-        match State::load(&self.root)?.last_success {
-            Some(time) if time <= day_ago => lines
-                .push(format!("the last successful sync was on {}; run `hookward memory sync`", dates::stamp(time))),
-            None if has_remote => lines.push("no sync has succeeded yet; run `hookward memory sync`".into()),
-            _ => {}
-        }
-        Ok(lines)
-    }
-}
-
-/// Puts the disk in order, and says what the person should know. Empty if all is well, or there is no repository.
-pub fn at_session_start(context: &Context) -> String {
-    let root = context.places.synced_memory();
-    if !root.join(SHARED).is_dir() {
-        return String::new();
-    }
-    if State::load(&root).is_ok_and(|state| state.settling.is_some() || state.was_moved_by_hand(&root)) {
-        // What it finds becomes alerts.
-        sync(
-            context,
-            &Options {
-                lock_timeout: Duration::ZERO,
-                ..Options::new(&context.places, root.clone(), Direction::Neither)
-            },
-        );
-    }
-    let lines = Memory::open(context, root)
-        .and_then(|memory| memory.news())
-        .unwrap_or_else(|error| vec![format!("cannot be checked: {error:#}")]);
-    lines.iter().map(|line| format!("[memory] {line}")).collect::<Vec<_>>().join("\n")
 }
