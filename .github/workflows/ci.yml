@@ -6,11 +6,14 @@ on:
   pull_request:
 permissions:
   contents: read
+env:
+  RUSTUP_TOOLCHAIN: "1.95"
 jobs:
   linux:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
       - name: Let the smoke test make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
@@ -18,6 +21,7 @@ jobs:
     runs-on: macos-latest
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
       - run: brew install fish ripgrep
       - run: cargo test --workspace --locked
   archive:
@@ -27,6 +31,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
       - run: .ci/release
       - uses: actions/upload-artifact@v4
         with:
@@ -46,5 +51,6 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          ls "hookward-${GITHUB_REF_NAME#v}"-*.tar.gz # The tag must be the version that was built.
           sha256sum -- *.tar.gz > SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes ./*.tar.gz SHA256SUMS
