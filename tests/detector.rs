@@ -19,6 +19,7 @@ fn a_secret_is_found_however_it_is_assigned() {
         "API_KEY=§", "export AWS_SECRET_ACCESS_KEY=\"§\"", "apiKey: '§',", "\"client_secret\": \"§\"", "password: §",
         "const AUTH_TOKEN: &str = \"§\";", "token := \"§\"", "'secret' => '§'", "os.environ[\"SECRET_KEY\"] = \"§\"",
         "cli --api-key § run", "cli --token=§", "ENV DB_PASSWORD §", "<password>§</password>", "setenv(\"API_TOKEN\", \"§\")",
+        "variable \"db_password\" {\n  type = string\n  default = \"§\"\n}",
         "- name: API_KEY\n  value: §", "https://host.invalid/?access_token=§&a=1", "Authorization: Bearer §", "-H 'x-api-key: §'",
         "{\"Authorization\": \"Basic §\"}", "a\\nAPI_KEY=§\\nb", "{\\\"token\\\":\\\"§\\\"}", "postgres://app:§@localhost/app",
         "redis://:§@cache.invalid", "const secret =\n  \"§\";", "Server=db;Password=§;Port=1", "API_KEY=§\r\n", "secret: str = \"§\"",

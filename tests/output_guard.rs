@@ -122,3 +122,22 @@ fn a_work_tree_knows_the_values_deep_in_its_main_checkout() {
         scratch.command(crate::support::HOOKWARD).args(["explain", "--output"]).write_stdin(printed).output().unwrap();
     assert!(String::from_utf8_lossy(&said.stdout).contains("redacted SERVICE_TOKEN"), "{said:?}");
 }
+
+#[test]
+fn a_projects_own_kinds_of_secret_are_known_and_its_labels_are_not() {
+    let scratch = Scratch::empty();
+    let (django, docker) = (format!("{}$(!={}", noise(70, 20), noise(71, 20)), noise(72, 32));
+    let labels = ["gpt-4o-mini-2024-07-18", "ami-0c55b159cbfafe1f0", "http://localhost:3000/api"];
+    let [engine, image, address] = labels;
+    scratch.write(
+        ".env",
+        &format!("SECRET_KEY='django-insecure-{django}'\nENGINE={engine}\nAMI={image}\nAPP={address}\n"),
+    );
+    scratch.write("secrets/db_password.txt", &format!("{docker}\n"));
+    for secret in [django, docker] {
+        assert!(after(&scratch, "claude", "mcp__files__read", json!(secret)).out.contains("hookward:redacted"));
+    }
+    after(&scratch, "claude", "mcp__files__read", json!(labels.join(" "))).passes();
+    scratch.shell("head secrets/*").blocks("secret-value");
+    scratch.shell("source .env && echo $APP").passes();
+}

@@ -161,6 +161,8 @@ fn a_large_tree_hides_no_write() {
     (0..6000).for_each(|n| scratch.write(&format!("many/{n}.txt"), ""));
     let judged = |command: &str| call(&scratch, "Bash", json!({"command": command}));
     judged("wc -l many/*").passes();
+    scratch.write("CLAUDE.md", "Be brief.\n");
+    assert_eq!(judged("wc -l many/*; echo 'a\u{200b}b' | /usr/bin/te[e] -a CLAUDE.md").code, 2);
     assert_eq!(judged(&format!("wc -l many/*; echo {} > READ*.md", github_token())).code, 2);
     assert_eq!(judged(&format!("echo {} | tee many/99*.txt", github_token())).code, 2);
 }

@@ -57,6 +57,7 @@ pub enum Call {
     Open,
     Read,
     Write,
+    Chmod,
     Delete,
     Copy,
     Move,

@@ -2,7 +2,8 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -38,15 +39,26 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     put_in_place(draft_beside(path, bytes, mode)?, path)
 }
 
-/// As [`write_atomic`], for a file that the person names, of any size. A link is followed, and a pipe or a device is
-/// written to, not replaced.
+/// As [`write_streamed`], for a file that the person names. A link is followed. A pipe, a device and this process's own
+/// output are written to, not replaced.
 pub fn write_output<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        let mut out = io::BufWriter::new(OpenOptions::new().write(true).open(path)?);
-        let result = write(&mut out)?;
-        return Ok(out.flush().map(|()| result)?);
-    }
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let found = fs::metadata(path).ok();
+    let identity = |file: &fs::Metadata| (file.dev(), file.ino());
+    let own = [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| stream.try_clone_to_owned().map(File::from));
+    let is_named =
+        |stream: &File| stream.metadata().is_ok_and(|it| Some(identity(&it)) == found.as_ref().map(identity));
+    let stream = match own.into_iter().flatten().find(is_named) {
+        Some(stream) => stream,
+        None if found.is_some_and(|found| !found.is_file()) => OpenOptions::new().write(true).open(path)?,
+        None => return write_streamed(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), write),
+    };
+    let mut out = io::BufWriter::new(stream);
+    let result = write(&mut out)?;
+    Ok(out.flush().map(|()| result)?)
+}
+
+/// As [`write_atomic`], for a private file of any size.
+pub fn write_streamed<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let mut out = io::BufWriter::new(draft_beside(path, b"", 0o600)?);
     let result = write(&mut out)?;
     Ok(put_in_place(out.into_inner().map_err(io::IntoInnerError::into_error)?, path).map(|()| result)?)

@@ -58,6 +58,7 @@ pub fn walk(
     selection: &Selection,
     visit: &mut dyn FnMut(&Entry) -> Result<Step>,
 ) -> Result<()> {
+    context.disk.start_listing();
     let mut followed = HashSet::from([root.to_owned()]);
     let mut pending = vec![(root.to_owned(), String::new(), 1)];
     while let Some((folder, mut relative, depth)) = pending.pop() {

@@ -128,3 +128,15 @@ fn an_export_holds_nothing_that_a_terminal_acts_on() {
         assert!(!shelf.said(&["export", "--format", format]).out.contains(['\u{1b}', '\u{9b}']));
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_export_to_its_own_output_adds_to_what_is_there() {
+    let shelf = Shelf::with(&[]);
+    shelf.does(&["remember", "exported"]);
+    shelf.scratch.write("log", "earlier\n");
+    std::os::unix::fs::symlink("/proc/self/fd/1", shelf.scratch.path("out")).unwrap();
+    let log = std::fs::File::options().append(true).open(shelf.scratch.path("log")).unwrap();
+    assert!(shelf.process(&["export", "-o", "out"]).stdout(log).status().unwrap().success());
+    assert!(shelf.scratch.read("log").starts_with("earlier\n") && shelf.scratch.read("log").contains("> exported"));
+}

@@ -128,3 +128,17 @@ fn no_secret_stands_in_for_another() {
     std::fs::copy(file_of(&with_vault()), file_of(&scratch)).unwrap();
     assert!(!run(&scratch, "true").output().unwrap().status.success());
 }
+
+#[test]
+fn the_callers_own_setting_holds_against_the_manifest() {
+    let scratch = Scratch::empty();
+    scratch.write(".env", &format!("NODE_ENV=development\nDB_PASSWORD={0}\nA_URL=db://app:{0}@host\n", api_key()));
+    vault(&scratch, &["import", ".env", "--delete"], &NEW_PASSWORD).ends(0);
+    let _guard = unlock(&scratch, &["--pre-admit"]);
+    let mut command = scratch.command(HOOKWARD);
+    command
+        .args(["run", "--", "printenv", "NODE_ENV", "DB_PASSWORD"])
+        .env("NODE_ENV", "test")
+        .env("DB_PASSWORD", "stale");
+    command.assert().stdout("test\n[hookward:redacted DB_PASSWORD]\n");
+}

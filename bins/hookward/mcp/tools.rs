@@ -52,7 +52,7 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
             );
             let file = store.folder.join("export.md");
             let (records, lost) =
-                storage::write_output(&file, |out| store.export(Format::Markdown, None, Author::Agent, out))?;
+                storage::write_streamed(&file, |out| store.export(Format::Markdown, None, Author::Agent, out))?;
             json!({"path": file.to_string_lossy(), "records": records, "lost": lost})
         }
         _ => return Err(fail("unknown_tool", "there is no such tool")),

@@ -95,9 +95,9 @@ impl Scan {
         errors.iter().for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
         hits.retain(|hit| hit.grade >= self.confidence && !context.policy.is_excepted(&hit.path));
         if self.write_baseline {
-            let found = hits.len();
+            let (found, real) = (hits.len(), context.disk.real(&context.project.start.join(&file), true));
             // A file in the repository gets committed.
-            hits.retain(|hit| hit.path.starts_with(root) || !context.project.start.join(&file).starts_with(root));
+            hits.retain(|hit| hit.path.starts_with(root) || !real.starts_with(root));
             baseline.extend(&file, &hits, root).with_context(|| format!("cannot write {}", printable_path(&file)))?;
             if self.json || !matches!(self.format, Format::Text) {
                 writeln!(out, "{}", serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors}))?;
@@ -140,7 +140,7 @@ impl Scan {
         let paths = if paths.is_empty() { std::slice::from_ref(&project.start) } else { &paths };
         scan.tree(paths, !self.no_ignore);
         if !self.no_ignore {
-            paths.iter().try_for_each(|folder| scan.tracked_though_ignored(folder))?;
+            paths.iter().for_each(|folder| scan.tracked_though_ignored(folder));
         }
         if self.deep {
             scan.tree(&scan::deep_places(&context.places), false);

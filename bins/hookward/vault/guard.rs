@@ -49,6 +49,7 @@ impl Unlock {
         let settings = Settings { lasts: self.length, at_most: self.max, patience: self.ask_timeout, pre_admit };
         let cause = session::serve(context, &desk.terminal, desk.unlock_all(&paths)?, claim, settings)?;
         // Its window may be what ended it.
+        let cause = if cause == "locked" { "on request" } else { cause };
         let _ = desk.terminal.say(&format!("The vault is locked ({cause})."));
         Ok(Health::Good)
     }

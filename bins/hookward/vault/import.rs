@@ -65,7 +65,7 @@ impl Import {
                     |earlier| *earlier != value,
                 );
                 let question = format!(
-                    "{name} has another value already. Replace it with the one in {}?",
+                    "{name} has another value already; `--env NAME` would keep the files apart. Replace it with the one in {}?",
                     context.shown(&source.path)
                 );
                 if !is_other || self.overwrite || desk.terminal.confirms(&question)? {
@@ -80,7 +80,8 @@ impl Import {
         })?;
         // From the disk and with the password, as it will be opened when the files are gone.
         let proof = Vault::open(&context.places, &Sealed::read(&vault.path)?, &password)?;
-        writeln!(out, "Imported {} into {}: {names}", wanted.len(), desk.title(&vault.path))?;
+        let listed = if wanted.is_empty() { ".".into() } else { format!(": {names}") };
+        writeln!(out, "Imported {} into {}{listed}", wanted.len(), desk.title(&vault.path))?;
         if context.project.git.is_some() {
             let declared =
                 sources.iter().filter(|source| source.sender.is_none()).flat_map(|source| source.secrets.keys());

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use hookward_core::content::values::is_secret_name;
 use hookward_core::context::Context;
 use hookward_core::host::agent_shell_variable;
 use hookward_core::terminal::Terminal;
@@ -63,20 +64,22 @@ impl Run {
             .iter()
             .map(|pair| pair.split_once('=').map(|(name, variable)| (name.to_owned(), variable.to_owned())));
         let mut secrets: Vec<_> = renamed.collect::<Option<_>>().context("--as takes NAME=VARIABLE")?;
+        let variable = |name: &String| {
+            context.policy.secrets.get(name).and_then(|declared| declared.env.clone()).unwrap_or_else(|| name.clone())
+        };
         let mut names = self.secret.clone();
         if names.is_empty() && secrets.is_empty() {
             let manifest = manifest::compare(context, &manifest::names_in(vaults)?);
             ensure!(
-                manifest.missing.is_empty(),
+                manifest.missing.is_empty() || self.which.env().is_some(),
                 "hookward.toml requires {}, which the vault lacks; --secret NAME runs with fewer",
                 manifest.missing.join(", ")
             );
             names = manifest.present;
+            // As with a dotenv file, `NODE_ENV=test hookward run …` holds.
+            names.retain(|name| is_secret_name(name) || std::env::var_os(variable(name)).is_none());
         }
         names.retain(|name| secrets.iter().all(|(renamed, _)| renamed != name));
-        let variable = |name: &String| {
-            context.policy.secrets.get(name).and_then(|declared| declared.env.clone()).unwrap_or_else(|| name.clone())
-        };
         secrets.extend(names.iter().map(|name| (name.clone(), variable(name))));
         secrets.sort();
         secrets.dedup();

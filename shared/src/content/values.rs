@@ -1,8 +1,8 @@
 //! Whether a name or a value looks like a secret's. The word lists are in `policy/values.toml`.
 
 use hookward_policy::{
-    ABOUT_WORDS, DOCUMENTED_EXAMPLES, FOLLOWERS, HASH_PREFIXES, KEY_KINDS, PLACEHOLDER_MARKS, PLACEHOLDER_WORDS,
-    PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
+    ABOUT_WORDS, DOCUMENTED_EXAMPLES, FOLLOWERS, HASH_PREFIXES, KEY_KINDS, ORDINARY_VALUES, PLACEHOLDER_MARKS,
+    PLACEHOLDER_WORDS, PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
 };
 
 use crate::digest::sha256_hex;
@@ -101,12 +101,21 @@ fn is_marked_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let closed = [('<', '>'), ('{', '}'), ('[', ']'), ('(', ')'), ('%', '%'), ('_', '_'), ('@', '@')];
     let is_variable = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    closed.iter().any(|(open, close)| value.starts_with(*open) && value.ends_with(*close))
+    let is_template = closed.iter().any(|(open, close)| value.starts_with(*open) && value.ends_with(*close))
+        || holds_any(value, "${ {{ $( #{ %( … ...");
+    (is_template && !is_drawn_with_signs(value))
         || value.strip_prefix('$').is_some_and(|name| is_variable(name) && (name.len() < 16 || !is_random(name)))
-        || holds_any(value, "${ {{ $( #{ %( … ...")
         || holds_any(&lower, PLACEHOLDER_MARKS)
         || is_counted(lower.as_bytes())
         || listed(DOCUMENTED_EXAMPLES, &sha256_hex(&value.as_bytes()[value.len().saturating_sub(12)..])[..12])
+}
+
+/// A generator that draws punctuation also draws `$(` now and then.
+fn is_drawn_with_signs(value: &str) -> bool {
+    let signs = "!@^&*=+".chars().filter(|sign| value.contains(*sign)).count();
+    let has_word =
+        value.split(|c: char| !c.is_ascii_alphabetic()).any(|run| run.len() >= 4 && !run.contains(char::is_lowercase));
+    value.len() >= 32 && signs >= 2 && !has_word && !value.contains([' ', '/']) && is_random(value)
 }
 
 /// `a1b2c3d4e5`, `abc123abc123`, `00112233`: typed by a rule, not drawn by chance.
@@ -158,6 +167,16 @@ fn is_reference(value: &str) -> bool {
         || HASH_PREFIXES.split_ascii_whitespace().any(|prefix| value.starts_with(prefix))
 }
 
+/// A setting such as a port or a local address, which says nothing even in a secret file.
+pub fn is_ordinary(name: &str, value: &str) -> bool {
+    let is_word = |text: &str| listed(ORDINARY_VALUES, &text.to_lowercase());
+    let is_number = |text: &str| text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_local_address = value.split_once("://").is_some_and(|(_, rest)| {
+        rest.split([':', '/']).all(|part| is_word(part) || is_number(part) || listed("api v1 v2 graphql", part))
+    });
+    (is_word(value) || is_local_address || is_number(value) && !name.contains("PIN")) && !is_secret_name(name)
+}
+
 /// The password in `scheme://user:password@host`.
 pub fn url_password(value: &str) -> Option<&str> {
     let authority = value.split_once("://")?.1.split(['/', ' ', '"', '\'']).next()?;
@@ -186,6 +205,10 @@ mod tests {
             let missed = (0..2000).map(|_| drawn()).filter(|text| !is_random(text) || !could_be_secret(text)).count();
             assert!(missed <= 10, "{missed} missed");
         }
+        let signs: Vec<_> = "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)".chars().collect();
+        let mut drawn = || (0..50).map(|_| random.choice(&signs).unwrap()).collect::<String>();
+        assert!((0..2000).filter(|_| !could_be_secret(&drawn())).count() <= 4);
+        assert!(!could_be_secret("user=${DB_USER}&password=${DB_PW_2}&x=q7zk9"));
         for name in ["getAccessTokenFromEnv", "x-amz-security-token", "OAUTH2_REFRESH_FAILED", "self.config.api_key2"] {
             assert!(!is_random(name), "{name}");
         }

@@ -104,6 +104,7 @@ fn describe(context: &Context, touch: &Touch, all: &[&Touch]) -> Block {
     let reason = format!("it {verb} {file}{route}, which is {}", touch.protection.reason);
     let mut next = next_step(touch, all, &file, context.policy.strict);
     if touch.protection.rule.contains("dotenv")
+        && !touch.access.changes()
         && crate::vault::Choice::default().existing(context).is_ok_and(|vaults| !vaults.is_empty())
     {
         next += " There is a vault: `hookward run --secret NAME -- COMMAND` gives a program its secrets.";
@@ -140,11 +141,18 @@ fn next_step(touch: &Touch, all: &[&Touch], file: &str, strict: bool) -> String 
                 "Name only what you need, or leave it out: `{excludes}` for rsync or tar, .gitignore and no `-f` for git."
             )
         }
+        (Access::Read | Access::Guess, _) if !touch.exists && touch.path.parent().is_some_and(Path::is_dir) => {
+            "It is not on this disk now. Ask the person for what you need.".to_owned()
+        }
         (access, _) if access.shows() => {
             format!("{peek}, and a program may load it, or `ln -s` share it, without printing it.")
         }
+        (_, Route::Folder(_)) if touch.protection.class == Class::Secret && !touch.protection.fixed => format!(
+            "Name only the files that you mean, or ask the person to do it, or to run `hookward allow {} --for 10m`.",
+            shell_quoted(file)
+        ),
         (_, Route::Folder(_)) => {
-            "Name only the files that you mean, or ask the person to do it. Git leaves committed files alone."
+            "Name only the files that you mean, or ask the person to do it. Once it is committed, `git stash` and `git clean` leave it alone."
                 .to_owned()
         }
         _ => "Tell the person what should change, and let them do it.".to_owned(),

@@ -54,7 +54,14 @@ pub fn judge_call(context: &Context, call: &ToolCall, cwd: &Path) -> Result<Verd
 /// A large tree is walked to its end only if the names in it could matter here.
 fn effects_of(context: &Context, locations: &Locations, call: &ToolCall, cwd: &Path) -> Result<Vec<Effect>> {
     let (glimpsed, was_cut) = context.disk.at_a_glance(|| call.effects(context, cwd));
-    let changes = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.changes());
+    let changes = |effect: &Effect| match effect {
+        Effect::File(file) => file.access.changes(),
+        // Its name may be what was cut.
+        Effect::Run { program } => {
+            hookward_policy::program(program).is_none() && !hookward_policy::has_subcommands(program)
+        }
+        Effect::Refused { .. } => false,
+    };
     match glimpsed? {
         effects if was_cut && (effects.iter().any(changes) || locations.holds_quarantined()) => {
             call.effects(context, cwd)

@@ -105,7 +105,12 @@ fn inert(text: &str, most: usize) -> String {
     // Half a path or an address could look like somebody else's.
     let shortened = || {
         let start: String = text.chars().take(most - 3).collect();
-        format!("{}...", start.trim_end_matches(|c: char| c.is_ascii_graphic()).trim_end())
+        let whole_words =
+            Some(start.trim_end_matches(|c: char| c.is_ascii_graphic())).filter(|words| !words.is_empty());
+        format!(
+            "{}...",
+            whole_words.or(start.rsplit_once('/').map(|(folders, _)| folders)).unwrap_or(&start).trim_end()
+        )
     };
     let cut = if text.chars().count() > most { shortened() } else { text };
     let escaped =

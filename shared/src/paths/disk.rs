@@ -21,8 +21,9 @@ type SurveyKey = (PathBuf, PathBuf, Rc<Selection>);
 
 pub struct Disk {
     pub entries: Budget,
-    /// During a glance, how many more folder entries it takes.
+    /// During a glance, how many more folder entries the current glob or walk takes.
     glance_left: Cell<Option<usize>>,
+    was_cut: Cell<bool>,
     planned_links: RefCell<HashMap<PathBuf, PathBuf>>,
     /// The latest path that was found to be no link and to lie under none. Most paths share its start.
     without_links: RefCell<Vec<u8>>,
@@ -37,6 +38,7 @@ impl Disk {
         Self {
             entries: Budget::folder_entries(),
             glance_left: Cell::default(),
+            was_cut: Cell::default(),
             planned_links: RefCell::default(),
             without_links: RefCell::default(),
             ignores: RefCell::new(Ignores::new(home)),
@@ -50,17 +52,25 @@ impl Disk {
     pub fn at_a_glance<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
         self.glance_left.set(Some(GLANCE_ENTRIES));
         let done = work();
-        let was_cut = self.glance_left.take() == Some(0);
+        self.glance_left.take();
+        let was_cut = self.was_cut.take();
         if was_cut {
             self.planned_links.take();
         }
         (done, was_cut)
     }
 
+    /// A large glob or walk takes nothing from the next.
+    pub fn start_listing(&self) {
+        self.glance_left.update(|left| left.map(|_| GLANCE_ENTRIES));
+    }
+
     /// Counts one entry of a folder. False once a glance has had enough.
     pub fn takes_entry(&self) -> Result<bool> {
         self.glance_left.update(|left| left.map(|left| left.saturating_sub(1)));
-        self.entries.spend(1).map(|()| self.glance_left.get() != Some(0))
+        let has_enough = self.glance_left.get() == Some(0);
+        self.was_cut.update(|was_cut| was_cut || has_enough);
+        self.entries.spend(1).map(|()| !has_enough)
     }
 
     pub fn plan_link(&self, link: &Path, target: PathBuf) {

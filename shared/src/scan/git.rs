@@ -61,10 +61,16 @@ impl Scan<'_> {
     }
 
     /// Ignore rules do not keep a file that was added by force out of a commit.
-    pub fn tracked_though_ignored(&self, folder: &Path) -> io::Result<()> {
-        if !folder.is_dir() || work_tree_of(folder).is_none() {
-            return Ok(());
+    pub fn tracked_though_ignored(&self, folder: &Path) {
+        if folder.is_dir()
+            && work_tree_of(folder).is_some()
+            && let Err(error) = self.forced_files(folder)
+        {
+            locked(&self.errors).push(format!("the ignored files that git tracks: {error}"));
         }
+    }
+
+    fn forced_files(&self, folder: &Path) -> io::Result<()> {
         let (mut lister, output) =
             git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"].map(OsStr::new))?;
         let files = output.split(0).map(|name| Ok(folder.join(OsStr::from_bytes(&name?))));

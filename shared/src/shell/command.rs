@@ -107,6 +107,10 @@ impl Shell<'_> {
                         if *descriptor == 0 {
                             input_effects = Some((start, self.mark()));
                             self.stdin = self.file_stream(&state, &target);
+                        } else if *descriptor == 1
+                            && let Some((Some(file), _)) = output.replace((Some(target), true))
+                        {
+                            self.touch(Access::Write, &state, &file);
                         }
                     }
                     _ if *descriptor == 1 => {

@@ -69,7 +69,8 @@ impl Shell<'_> {
         match storage::read_text(&path, JUDGED_FILE_BYTES) {
             Ok(text) => {
                 for setting in dotenv::parse(&text).settings {
-                    let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name);
+                    let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name)
+                        || values::is_ordinary(&setting.name, &setting.value);
                     state.set(&setting.name, if trivial { UNKNOWN.to_string() } else { LOADED.to_owned() });
                 }
                 state.secrets = state.secrets.max(Secrets::Named);

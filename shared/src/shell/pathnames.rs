@@ -14,6 +14,7 @@ pub const ORDINARY_FILES_KEPT: usize = 200;
 
 impl Shell<'_> {
     pub fn pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
+        self.context.disk.start_listing();
         if pattern.len() > 4096 {
             return Ok(Vec::new());
         }

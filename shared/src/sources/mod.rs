@@ -79,6 +79,8 @@ fn home_files(context: &Context) -> Vec<PathBuf> {
 fn secrets_in(name: &str, value: &str) -> Vec<String> {
     // `users.user.client-key-data` in a kubeconfig, `auths.HOST.auth` in Docker's.
     let name = name.rsplit(['.', ':']).next().unwrap_or(name);
+    // In source code the prefix marks a throwaway key. Here the key is in use.
+    let value = value.strip_prefix("django-insecure-").unwrap_or(value);
     if value.len() < values::SHORTEST || values::has_public_prefix(name) {
         return Vec::new();
     }
@@ -122,8 +124,16 @@ fn unnamed_secrets(name: &str, value: &str) -> Vec<String> {
     // Such as `price_…` or `proj_…`. A token with a prefix is found by its shape, below.
     let is_object_id = !name.is_empty()
         && bare.split_once('_').is_some_and(|(kind, _)| kind.bytes().all(|byte| byte.is_ascii_lowercase()));
+    // Such as `gpt-4o-mini-2024-07-18` or `ami-…`.
+    let is_label = !name.is_empty()
+        && !bare.contains(char::is_uppercase)
+        && (bare.split('-').all(|part| part.len() <= 10) || bare.split_once('-').is_some_and(|(_, id)| id.len() == 17));
     let is_public = || {
-        values::is_harmless_name(name) || name.to_lowercase().contains("cert") || values::is_uuid(bare) || is_object_id
+        values::is_harmless_name(name)
+            || name.to_lowercase().contains("cert")
+            || values::is_uuid(bare)
+            || is_object_id
+            || is_label
     };
     if is_plain && values::is_random(bare) && !is_public() && values::could_be_secret(bare) {
         return vec![bare.to_owned()];

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hookward_policy::{ORDINARY_VALUES, listed};
-
 use super::Vault;
 use crate::cipher::Secret;
 use crate::content::known::KnownValues;
-use crate::content::values::{is_secret_name, url_password};
+use crate::content::values::{is_ordinary, url_password};
 
 #[derive(Default)]
 pub struct Values(pub BTreeMap<String, Secret>);
@@ -26,13 +24,10 @@ impl Values {
     }
 
     pub fn matcher(&self) -> KnownValues {
-        let is_ordinary = |name: &str, value: &str| {
-            let is_number =
-                value.len() <= 5 && value.bytes().all(|byte| byte.is_ascii_digit()) && !name.contains("PIN");
-            (is_number || listed(ORDINARY_VALUES, &value.to_lowercase())) && !is_secret_name(name)
-        };
-        let hidden = self.0.iter().filter(|(name, value)| !is_ordinary(name, value));
-        let parts = hidden.flat_map(|(name, value)| parts(value).map(move |part| (name, part)));
+        let hidden = || self.0.iter().filter(|(name, value)| !is_ordinary(name, value));
+        // Whole values first, so that a password goes by its own name and not by that of a URL that holds it.
+        let whole = hidden().map(|(name, value)| (name, value.as_str()));
+        let parts = whole.chain(hidden().flat_map(|(name, value)| parts(value).map(move |part| (name, part))));
         KnownValues::new(parts.map(|(name, part)| (name.clone(), "from the vault".into(), part.to_owned())))
     }
 }
@@ -43,5 +38,5 @@ fn parts(value: &str) -> impl Iterator<Item = &str> {
         .lines()
         .map(str::trim)
         .filter(move |line| line.len() >= 12 && *line != value && !line.starts_with("-----"));
-    [value].into_iter().chain(url_password(value).filter(|password| password.len() >= 8)).chain(lines)
+    url_password(value).filter(|password| password.len() >= 8).into_iter().chain(lines)
 }

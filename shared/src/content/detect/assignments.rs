@@ -11,6 +11,7 @@ use crate::content::{mask, values};
 
 pub const RULE: &str = "secret-assignment";
 const LONGEST_NAME: usize = 64;
+const LONGEST_BLOCK: usize = 400;
 const QUOTES: &[u8] = b"\"'`";
 
 struct Cursor<'t> {
@@ -72,11 +73,27 @@ impl Cursor<'_> {
         if (name_quoted && is_argument && self.take(",")) || (spaced && takes_operand) {
             return Some(!spaced || !takes_operand);
         }
+        if name_quoted && spaced && self.take("{") {
+            return self.terraform_default().then_some(true);
+        }
         if spaced && !name_quoted && matches!(self.text.get(self.at), Some(b'"' | b'\'')) {
             return Some(true);
         }
         // A Kubernetes `env` entry.
         (self.skip(|byte| byte.is_ascii_whitespace()) && self.take("value:")).then_some(false)
+    }
+
+    /// From the start of a `variable` block, passes over what precedes its default.
+    fn terraform_default(&mut self) -> bool {
+        let end = self.text.len().min(self.at + LONGEST_BLOCK);
+        while self.at < end && self.text[self.at] != b'}' {
+            let starts_word = self.text[self.at - 1].is_ascii_whitespace();
+            if starts_word && self.take("default") && (self.spaces(), self.take("=")).1 {
+                return true;
+            }
+            self.at += 1;
+        }
+        false
     }
 
     /// The value's span, and whether it is quoted.

@@ -46,6 +46,13 @@ impl Evaluator<'_, '_> {
             }
             Call::Read => self.touch(Access::Read, operand(0)),
             Call::Write => self.touch(Access::Write, operand(0)),
+            Call::Chmod => match (operands.len(), &operand(1)[..]) {
+                (2, [mode]) if u32::from_str_radix(mode.trim_start_matches("0o"), 8).is_ok() => {
+                    let words = [vec![mode.replace("0o", ""), "--".to_owned()], operand(0).clone()].concat();
+                    self.shell.spawn("chmod", &words, &self.state)?;
+                }
+                _ => self.touch(Access::Write, operand(0)),
+            },
             Call::Delete => self.touch_trees(Access::Delete, operand(0)),
             Call::Copy | Call::Move => {
                 let program = if call == Call::Copy { ["cp", "-rL"] } else { ["mv", "-f"] };

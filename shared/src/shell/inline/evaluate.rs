@@ -115,15 +115,21 @@ impl<'s, 'a> Evaluator<'s, 'a> {
 
     fn operand(&mut self) -> Result<Value> {
         self.shell.steps.spend(1)?;
-        let mut name = String::new();
+        let (mut name, is_javascript) = (String::new(), self.language.name == "javascript");
         let mut value = match self.tokens.next() {
             Some(Token::Text(text)) => vec![text],
             Some(Token::Template(pieces)) => self.template(pieces)?,
             Some(Token::Command(text)) => self.run_commands(&vec![text], false).map(|()| Value::new())?,
             Some(Token::Mark('(')) => self.list(')')?.concat(),
             Some(Token::Mark('[')) => self.list(']')?.concat(),
-            Some(Token::Mark('{')) if self.language.name == "javascript" => self.list('}')?.concat(),
+            Some(Token::Mark('{')) if is_javascript => self.list('}')?.concat(),
             Some(Token::Name(word)) if word == "for" || word == "foreach" => return self.bind_loop(),
+            // A truth value says nothing of a secret.
+            Some(Token::Mark('!')) if is_javascript && matches!(self.tokens.peek(), Some(Token::Name(_))) => {
+                return self.operand().map(|_| Value::new());
+            }
+            // A file's mode.
+            Some(Token::Name(word)) if word.starts_with("0o") => vec![word],
             Some(Token::Name(word)) => {
                 if self.eat('=') && !self.eat('=') && !self.eat('~') {
                     let assigned = if self.eat('>') { Value::new() } else { self.expression()? };

@@ -250,7 +250,7 @@ pub fn serve(
     address.remember(&LastSession { started: started / 1000, cause: "crashed".into(), ..LastSession::default() })?;
     let listener = address.listen()?;
     let minutes = settings.lasts.as_secs().div_ceil(60);
-    guard.tell(&format!("Unlocked for {minutes} minutes. Requests show here, and Ctrl-C locks.{announcement}"));
+    guard.tell(&format!("Unlocked for {minutes} min. Requests show here, and Ctrl-C locks.{announcement}"));
     thread::scope(|scope| {
         let (mut callers, mut reminded) = (Vec::<thread::ScopedJoinHandle<()>>::new(), minutes);
         while !guard.is_over() && !interrupted.load(Relaxed) {
