@@ -26,6 +26,8 @@ fn a_secret_is_found_however_it_is_assigned() {
         "process.env.API_KEY || \"§\"", "var apiKey string = \"§\"", "#define API_KEY \"§\"", "char api_key[] = \"§\";",
         "client.setApiKey(\"§\");", "SECRET_KEY = (\n \"§\"\n)", "WITH PASSWORD '§';", "curl -u admin:§ a", "set -gx API_TOKEN §",
         "<add key=\"ApiKey\" value=\"§\" />", "password: >-\n  §", "API_KEY ?= §", "api_key <- \"§\"", "**API key:** `§`",
+        "var jwtSecret = []byte(\"§\")", "dsn := \"app:§@tcp(db:3306)/x\"", "S3 Secret Key: §", "redis-server --requirepass §",
+        "NEXT_SERVER_ACTIONS_ENCRYPTION_KEY=§", "CURSOR_API_KEY=§",
     ] {
         for value in [noise(30, 32), sha256_hex(b"a")[..40].to_owned()] {
             let (before, after) = form.split_once('§').unwrap();
@@ -41,6 +43,9 @@ fn what_only_looks_like_a_secret_is_left() {
     let jwt = |claims: &str| format!("token = \"eyJhbGciOiJIUzI1NiJ9.{}.{drawn}\"", URL_SAFE_NO_PAD.encode(claims));
     let made = [
         format!("commit = \"{hash}\""),
+        format!("checksum/secret: {hash}"),
+        format!("image: registry.invalid/token-svc:{}", &hash[..40]),
+        format!("password: Ag{}", noise(34, 500)),
         format!("token_hash = \"{hash}\""),
         format!("\"js-token\": \"sha512-{drawn}\""),
         format!("NEXT_PUBLIC_API_KEY={drawn}"),

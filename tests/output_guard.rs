@@ -134,7 +134,9 @@ fn a_projects_own_kinds_of_secret_are_known_and_its_labels_are_not() {
         &format!("SECRET_KEY='django-insecure-{django}'\nENGINE={engine}\nAMI={image}\nAPP={address}\n"),
     );
     scratch.write("secrets/db_password.txt", &format!("{docker}\n"));
-    for secret in [django, docker] {
+    scratch.write("k8s/secret.yaml", &format!("kind: Secret\ndata:\n  password: {}\n", STANDARD.encode(noise(73, 24))));
+    scratch.write(".env.local", &format!("REDIS_CACHE_KEY={}\nVAULT_SECRET_ID={}\n", noise(74, 32), noise(75, 32)));
+    for secret in [django, docker, noise(73, 24), noise(74, 32), noise(75, 32)] {
         assert!(after(&scratch, "claude", "mcp__files__read", json!(secret)).out.contains("hookward:redacted"));
     }
     after(&scratch, "claude", "mcp__files__read", json!(labels.join(" "))).passes();

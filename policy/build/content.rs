@@ -94,7 +94,9 @@ fn shapes(keywords: &[String]) -> String {
     }
     prefixes.sort();
     let names = keywords.iter().map(|keyword| (keyword.as_bytes(), Trigrams::NAME));
-    for (start, kind) in names.chain(["://", "-u ", "-BE", "-EN"].map(|start| (start.as_bytes(), Trigrams::OTHER))) {
+    for (start, kind) in
+        names.chain(["://", "-u ", "@tc", "-BE", "-EN"].map(|start| (start.as_bytes(), Trigrams::OTHER)))
+    {
         trigrams.0[Trigrams::slot(start)] |= kind;
     }
     let prefix = |(start, shape): &(Vec<u8>, usize)| {

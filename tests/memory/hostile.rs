@@ -219,3 +219,21 @@ fn a_pushed_card_does_not_rewrite_a_machines_own() {
     (0..2).for_each(|_| drop(a.try_to(&["sync"])));
     assert!(!a.read(&card).contains("other@host.invalid"));
 }
+
+#[test]
+fn an_edit_over_a_held_one_is_a_conflict() {
+    let remote = Remote::new();
+    let (a, b) = (remote.machine(), remote.machine());
+    a.0.write("~/.config/hookward/policy.toml", "[memory]\nrequire-signers = true\n");
+    a.add("shared", "");
+    a.sync(0);
+    b.sync(0);
+    b.change("shared", |text| text + "Theirs.\n");
+    b.sync(0);
+    a.sync(0);
+    a.change("shared", |text| text + "Mine.\n");
+    assert!(format!("{:?}", a.sync(3)).contains("quarantine/shared.md"));
+    a.does(&["restore", "quarantine/shared.md"], 1);
+    a.does(&["restore", "quarantine/shared.md", "--replace"], 0);
+    assert!(a.read("memories/shared.md").contains("Theirs."));
+}

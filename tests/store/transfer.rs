@@ -102,6 +102,8 @@ fn a_file_gets_no_more_trust_than_it_is_given() {
     assert!(item["trust"] == "external_untrusted" && item["status"] == "active", "{item}");
     shelf.scratch.write("a.jsonl", r#"{"text": "replaces", "supersedes": [1]}"#);
     assert_eq!(shelf.fails(&["import", "a.jsonl", "--trust", "external_untrusted"]), "invalid_request");
+    shelf.import([json!({"id": 1, "text": "mine"}), json!({"id": 2, "text": "replaces", "supersedes": [1]})]);
+    assert_eq!(shelf.finds(&["mine"]), [1]);
 }
 
 #[test]
@@ -116,6 +118,8 @@ fn an_import_loses_nothing_in_silence() {
     shelf.scratch.write("a.md", &format!("---\ntitle: frontal\n---\n# {heading}\n# Long\n{line}\n"));
     shelf.does(&["import", "a.md"]);
     assert_eq!(["frontal", "ending", "distant"].map(|word| shelf.finds(&[word]).len()), [1; 3]);
+    shelf.scratch.write("misfit", r#"{"text": "a", "scope": null, "source": "wiki"}"#);
+    assert!(shelf.said(&["import", "misfit"]).err.contains("`source` does not fit: expected an object with"));
     shelf.scratch.write("array", r#"[{"text": "a"}]"#);
     assert!(shelf.said(&["import", "array"]).err.contains("one JSON object on one line"));
 }

@@ -62,10 +62,9 @@ impl Init {
         let is_project = !is_clone
             && (project.git.is_some()
                 || hookward_core::host::settings::default_memory_folder(places, project).is_dir());
-        let folder = self
-            .project
-            .map(|name| format!("projects/{name}"))
-            .or_else(|| is_project.then(|| Links::folder_of(places, project)));
+        let earlier = Links::folder_of(places, project);
+        let folder =
+            self.project.map(|name| format!("projects/{name}")).or_else(|| is_project.then(|| earlier.clone()));
         let checker = Checker::new(context, &root);
         let adoption = folder.as_deref().map(|folder| Adoption::plan(context, &checker, folder));
         adoption.iter().try_for_each(|adoption| preview(context, &checker, adoption, out))?;
@@ -98,6 +97,9 @@ impl Init {
         let place = |folder| context.shown(&root.join(folder));
         writeln!(out, "Shared notes are in {}.", place(layout::SHARED))?;
         folder.iter().try_for_each(|folder| writeln!(out, "This project's are in {}.", place(folder)))?;
+        if folder.as_ref().is_some_and(|folder| *folder != earlier) && root.join(&earlier).is_dir() {
+            writeln!(out, "Its earlier notes stay in {}; move those that should still be loaded.", place(&earlier))?;
+        }
         let key = Signer::open(places)?.public();
         writeln!(out, "On each other machine, approve this one: hookward memory signer add {key}")?;
         Ok(Health::good_if(is_done))

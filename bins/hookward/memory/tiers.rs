@@ -39,6 +39,9 @@ pub struct Restore {
     /// Only printed
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Overwrite the active note of that name, such as the last good version
+    #[arg(long)]
+    replace: bool,
     /// Also a note that shows signs of injection
     #[arg(long, short)]
     yes: bool,
@@ -105,7 +108,8 @@ impl Restore {
                 return Ok(Health::Findings);
             }
         }
-        memory.restore(&entry, State::load(&memory.root)?.holds(&entry))?;
+        // The version that stood in for a held one is in the history.
+        memory.restore(&entry, self.replace || State::load(&memory.root)?.holds(&entry))?;
         memory.refresh_indexes()?;
         let reason = self.reason.map(|reason| format!(" ({})", memory.checker.shown(&reason))).unwrap_or_default();
         writeln!(out, "{} is back, and verified{reason}.", memory.checker.shown(&path))?;

@@ -12,7 +12,7 @@ use crate::Health;
 
 #[derive(clap::Args)]
 pub struct Labels {
-    /// Such as a project's name [default: global]
+    /// Such as a project's name [default: global; for Markdown, import]
     #[arg(long)]
     scope: Option<String>,
     /// user_preference, project_fact, task_state, decision, procedure, tool_result, evidence, hypothesis, temporary_note or deprecated_fact
@@ -147,7 +147,7 @@ impl RememberSession {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward store recall 'when do we deploy' --scope shop --explain")]
 pub struct Recall {
-    /// A question or some words; `-` reads them from stdin. With none, the newest records that pass the filters
+    /// A question or some words; `-` reads them from stdin. With none, give a filter, and get its newest records
     query: Vec<String>,
     /// focused leaves out weak matches, broad does not, full-scope gives all of a scope
     #[arg(long, default_value = "focused")]

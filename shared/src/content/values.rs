@@ -1,8 +1,8 @@
 //! Whether a name or a value looks like a secret's. The word lists are in `policy/values.toml`.
 
 use hookward_policy::{
-    ABOUT_WORDS, DOCUMENTED_EXAMPLES, FOLLOWERS, HASH_PREFIXES, KEY_KINDS, ORDINARY_VALUES, PLACEHOLDER_MARKS,
-    PLACEHOLDER_WORDS, PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
+    ABOUT_WORDS, BOOKKEEPING_WORDS, DOCUMENTED_EXAMPLES, FOLLOWERS, HASH_PREFIXES, KEY_KINDS, ORDINARY_VALUES,
+    PLACEHOLDER_MARKS, PLACEHOLDER_WORDS, PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
 };
 
 use crate::digest::sha256_hex;
@@ -45,10 +45,15 @@ pub fn is_harmless_name(name: &str) -> bool {
 
 pub fn is_secret_name(name: &str) -> bool {
     let words = words(name);
-    let secret_key =
-        words.windows(2).any(|pair| pair[1] == "key" && listed(KEY_KINDS, &pair[0])) || name.ends_with("_KEY");
+    let is_kind_of_key = |pair: &[String]| listed("key keys", &pair[1]) && listed(KEY_KINDS, &pair[0]);
+    let secret_key = words.windows(2).any(is_kind_of_key) || name.ends_with("_KEY");
     let secret_word = words.iter().any(|word| listed(SECRET_WORDS, word) || word.ends_with("password"));
-    (secret_key || secret_word) && !is_harmless_name(name)
+    let keeps_books = || {
+        let ends_plainly = words.last().is_some_and(|last| listed("password secret", last))
+            || words.windows(2).next_back().is_some_and(is_kind_of_key);
+        !ends_plainly && words.iter().any(|word| listed(BOOKKEEPING_WORDS, word))
+    };
+    (secret_key || secret_word) && !is_harmless_name(name) && !keeps_books()
 }
 
 /// Whether few of the neighbouring characters could stand together in a word.
@@ -155,12 +160,14 @@ pub fn is_chosen_password(name: &str, value: &str) -> bool {
         && !is_reference(value)
 }
 
-/// A path, a URL or a hash.
+/// A path, a URL, a hash or ciphertext.
 fn is_reference(value: &str) -> bool {
     let is_path = value.starts_with(['/', '~']) && (value.contains('.') || !is_random(value));
     let is_file =
         value.rsplit_once('.').is_some_and(|(_, ending)| listed("json pem key p12 p8 txt yml yaml crt", ending));
+    let is_sealed_secret = value.starts_with("Ag") && value.len() > 340;
     is_path
+        || is_sealed_secret
         || is_file
         || value.starts_with("./")
         || value.contains("://")

@@ -146,13 +146,12 @@ impl Memory<'_> {
         Ok((origin(entry, &bytes), text))
     }
 
-    /// Brings an entry back as verified, if it passes the checks now. Says where. One that `was_held` replaces the
-    /// version that stood in for it, which is in the history.
-    pub fn restore(&self, entry: &str, was_held: bool) -> Result<String> {
+    /// Brings an entry back as verified, if it passes the checks now. Says where.
+    pub fn restore(&self, entry: &str, replaces: bool) -> Result<String> {
         let (path, text) = self.restorable(entry)?;
         ensure!(
-            was_held || !self.exists(&path),
-            "{} is there already; remove or quarantine that first",
+            replaces || !self.exists(&path),
+            "{} is there already; `memory restore --replace` overwrites it",
             self.checker.shown(&path)
         );
         self.promote(&path, &text)?;

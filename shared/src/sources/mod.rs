@@ -79,6 +79,11 @@ fn home_files(context: &Context) -> Vec<PathBuf> {
 fn secrets_in(name: &str, value: &str) -> Vec<String> {
     // `users.user.client-key-data` in a kubeconfig, `auths.HOST.auth` in Docker's.
     let name = name.rsplit(['.', ':']).next().unwrap_or(name);
+    // Vault's AppRole calls its password so.
+    let name = name
+        .strip_suffix("_ID")
+        .filter(|rest| rest.ends_with("SECRET") && value.len() >= 32 && values::is_random(value))
+        .unwrap_or(name);
     // In source code the prefix marks a throwaway key. Here the key is in use.
     let value = value.strip_prefix("django-insecure-").unwrap_or(value);
     if value.len() < values::SHORTEST || values::has_public_prefix(name) {
@@ -89,7 +94,7 @@ fn secrets_in(name: &str, value: &str) -> Vec<String> {
     }
     let whole = values::secret_part(name, value).or_else(|| values::is_chosen_password(name, value).then_some(value));
     let mut secrets = drawn_parts(name, value);
-    secrets.extend(whole.map_or_else(|| unnamed_secrets(name, value), |secret| with_login(name, secret)));
+    secrets.extend(whole.map_or_else(|| unnamed_secrets(name, value), |secret| with_decoded(name, secret)));
     secrets
 }
 
@@ -109,11 +114,16 @@ fn drawn_parts(name: &str, value: &str) -> Vec<String> {
         .collect()
 }
 
-/// Docker keeps `user:password` in base64.
-fn with_login(name: &str, secret: &str) -> Vec<String> {
-    let login = (name == "auth").then(|| String::from_utf8(STANDARD.decode(secret).ok()?).ok()).flatten();
-    let password = login.as_deref().and_then(|login| values::secret_part("password", login.split_once(':')?.1));
-    [secret].into_iter().chain(password).map(str::to_owned).collect()
+/// Kubernetes keeps a value in base64, and Docker `user:password`.
+fn with_decoded(name: &str, secret: &str) -> Vec<String> {
+    let decoded = STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let inner = decoded.as_deref().map(str::trim).filter(|text| text.bytes().all(|byte| byte.is_ascii_graphic()));
+    let inner = inner.and_then(|text| if name == "auth" { Some(text.split_once(':')?.1) } else { Some(text) });
+    [secret]
+        .into_iter()
+        .chain(inner.and_then(|text| values::secret_part("password", text)))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn unnamed_secrets(name: &str, value: &str) -> Vec<String> {

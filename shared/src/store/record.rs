@@ -65,7 +65,7 @@ impl Status {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object with `type` and `reference`")]
 pub struct Source {
     #[serde(rename = "type")]
     pub kind: String,

@@ -103,8 +103,9 @@ impl Cursor<'_> {
         self.take("(");
         let wrapped = self.skip(|byte| byte.is_ascii_whitespace()) && !is_block;
         let unprefixed = self.at;
-        let prefixed =
-            ["@", "b", "r#", "r", "u", "String::from(", "Some(", "SecretStr("].iter().any(|word| self.take(word));
+        let prefixed = ["@", "b", "r#", "r", "u", "String::from(", "Some(", "SecretStr(", "[]byte("]
+            .iter()
+            .any(|word| self.take(word));
         let quote = self.quote();
         if quote.is_none() && (prefixed || wrapped) {
             self.at = Some(unprefixed).filter(|_| !wrapped)?;
@@ -151,8 +152,11 @@ fn assignment(text: &[u8], keyword: usize, end: usize) -> Option<Finding> {
     let mut start = keyword - text[..keyword].iter().rev().take(LONGEST_NAME).take_while(|b| is_name_byte(**b)).count();
     // The `n` of an escaped line break.
     start += usize::from(start < keyword && starts_word(text, start + 1) && text[start].is_ascii_alphabetic());
-    if text[start..end].eq_ignore_ascii_case(b"key") && text[..start].ends_with(b"API ") {
-        start -= 4;
+    if text[start..end].eq_ignore_ascii_case(b"key") {
+        start -= ["API ", "Secret "]
+            .iter()
+            .find(|kind| text[..start].ends_with(kind.as_bytes()))
+            .map_or(0, |kind| kind.len());
     }
     let (name, before) = (&text[start..end], &text[..start]);
     let is_bearer = name.eq_ignore_ascii_case(b"bearer");
@@ -162,6 +166,14 @@ fn assignment(text: &[u8], keyword: usize, end: usize) -> Option<Finding> {
     let needs_quotes = cursor.joint(takes_operand, matches!(before, [.., b'(', _]))?;
     let (span, quoted) = cursor.value().filter(|(_, quoted)| *quoted || !needs_quotes)?;
     let (name, value) = (str::from_utf8(name).ok()?.trim_start_matches('-'), str::from_utf8(&text[span.clone()]).ok()?);
+    // `registry/token-service:COMMIT`, `checksum/secret: HASH`.
+    if before.ends_with(b"/")
+        && text[end] == b':'
+        && [40, 64].contains(&value.len())
+        && value.bytes().all(|byte| byte.is_ascii_hexdigit())
+    {
+        return None;
+    }
     let is_setting = !name.contains(char::is_lowercase) && span.start == end + 1;
     // Unquoted, it is code unless it is plainly data.
     if !quoted && !is_setting && (value.len() < 16 || !values::is_random(value)) {

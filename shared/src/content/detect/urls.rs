@@ -1,4 +1,4 @@
-//! Passwords in URLs, and in `-u user:password`.
+//! Passwords in URLs, in `-u user:password`, and in Go's `user:password@tcp(host)`.
 
 use hookward_policy::listed;
 
@@ -13,6 +13,12 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
         let length = run_length(text, start, |byte| byte.is_ascii_graphic() && !b"\"'`\\/".contains(&byte));
         let login = format!("{}@localhost", String::from_utf8_lossy(&text[start..start + length]));
         found.extend(password(&login, start).filter(Finding::counts));
+    }
+    if text[at..].starts_with(b"@tcp(") {
+        let is_inside = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`\\/=".contains(byte);
+        let start = at - text[..at].iter().rev().take(256).take_while(is_inside).count();
+        let login = format!("{}@localhost", String::from_utf8_lossy(&text[start..at]));
+        found.extend(password(&login, start).filter(|_| !text[..start].ends_with(b"//")));
     }
     if !text[at..].starts_with(b"://") {
         return at;

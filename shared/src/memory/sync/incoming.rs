@@ -206,7 +206,10 @@ impl Run<'_> {
             self.report.trouble(
                 Trouble::Quarantined,
                 "incoming",
-                format!("{} from the remote is quarantined: {reason}", shown()),
+                match blob {
+                    Some(_) => format!("{} from the remote is quarantined: {reason}", shown()),
+                    None => format!("the deletion of {} is undone: {reason}", shown()),
+                },
             );
             tree.remove(path);
             let good = if self.state.held.contains_key(path) { self.stand_in(path) } else { base.get(path).cloned() };

@@ -58,7 +58,14 @@ impl Run<'_> {
         marks.into_iter().try_for_each(SetAside::clear)?;
 
         let mut tree = self.snapshot();
-        self.report.committed = changed(&self.head.tree, &tree).len();
+        let changes = changed(&self.head.tree, &tree);
+        self.report.committed = changes.len();
+        for path in changes.iter().filter(|path| tree.contains_key(*path)) {
+            if let Some(held) = self.state.held.get(path).filter(|held| self.memory.exists(&held.entry)) {
+                let entry = self.memory.checker.shown(&held.entry);
+                self.conflict(path, &format!("this edit replaces one that was held, which stays in {entry}"));
+            }
+        }
         self.reindex(&self.head.tree, &mut tree);
         let message = format!("Update memory on {}", self.memory.checker.cleaned(signers::machine_name().as_bytes()));
         let commit = self.commit(self.head.clone(), &tree, message)?;

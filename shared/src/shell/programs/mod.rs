@@ -50,9 +50,9 @@ impl Shell<'_> {
     fn apply(&mut self, call: &Invocation, mut state: State) -> Result<()> {
         let wraps = !call.command.is_empty();
         let refused = self.check_refusal(call, &state);
-        self.took_stdin = call.has(Trait::TakesStdin);
-        let only_filters =
-            call.has(Trait::Filter) && !call.has(Trait::InPlace) && call.values(Role::Write).next().is_none();
+        self.took_stdin = call.has(Trait::TakesStdin) && !call.has(Trait::DumpsEnv);
+        let only_prints = call.has(Trait::Filter) || call.has(Trait::DumpsEnv);
+        let only_filters = only_prints && !call.has(Trait::InPlace) && call.values(Role::Write).next().is_none();
         self.side_effects += usize::from(!only_filters && !refused && !wraps);
         if call.has(Trait::Inert) {
             self.emit_unknown();

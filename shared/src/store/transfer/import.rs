@@ -118,7 +118,7 @@ impl Import<'_, '_> {
         Ok(())
     }
 
-    fn relink(&mut self, Renumbering { mut runs, referring }: Renumbering, started: u64) -> Result<()> {
+    fn relink(&mut self, Renumbering { mut runs, referring }: Renumbering, last_before: u64) -> Result<()> {
         runs.sort_unstable();
         let here = |given: &u64| {
             let (there, here, length) = runs[..runs.partition_point(|run| run.0 <= *given)].last()?;
@@ -129,8 +129,8 @@ impl Import<'_, '_> {
             let [links, supersedes]: [BTreeSet<u64>; 2] =
                 [links, supersedes].map(|ids| ids.iter().filter_map(here).collect());
             // An export has each record's own status; a file written by hand may give only the newer one's word.
-            for old in supersedes.iter().filter(|old| **old != id) {
-                if self.writer.find(*old)?.is_some_and(|old| old.status == Status::Active && old.created >= started) {
+            for old in supersedes.iter().filter(|old| **old != id && **old > last_before) {
+                if self.writer.find(*old)?.is_some_and(|old| old.status == Status::Active) {
                     self.writer.mark(*old, Status::Superseded, Some(id))?;
                 }
             }
@@ -230,7 +230,7 @@ impl Import<'_, '_> {
         if exported.is_none() && !is_json {
             return self.markdown(input, path);
         }
-        let (mut ids, mut line, started) = (Renumbering::default(), String::new(), crate::clock::now());
+        let (mut ids, mut line, last_before) = (Renumbering::default(), String::new(), self.writer.head.last);
         for number in 1.. {
             let place = || format!("{shown}:{number}");
             line.clear();
@@ -250,7 +250,7 @@ impl Import<'_, '_> {
                 break;
             }
         }
-        self.relink(ids, started)
+        self.relink(ids, last_before)
     }
 
     fn markdown(&mut self, input: &mut dyn BufRead, path: &Path) -> Result<()> {
