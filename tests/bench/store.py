@@ -11,6 +11,7 @@ from __future__ import annotations
 import itertools
 import json
 import random
+import shutil
 import sqlite3
 import string
 import sys
@@ -35,6 +36,7 @@ def texts(count: int) -> Iterator[str]:
 def load_fts5(source: Path, file: Path) -> float:
     """Seconds, without the parsing of JSON."""
     rows = [(json.loads(line)["text"],) for line in source.open()]
+    file.unlink(missing_ok=True)
     began = time.perf_counter()
     with sqlite3.connect(file) as database:
         database.execute("pragma journal_mode = wal")
@@ -44,18 +46,27 @@ def load_fts5(source: Path, file: Path) -> float:
     return time.perf_counter() - began
 
 
+def load_store(fx: Fixture, store: list[str], index: str, source: Path) -> tuple[float, float]:
+    """Seconds and peak megabytes."""
+    shutil.rmtree(fx.home / index, ignore_errors=True)
+    fx.run([*store, "init", "--index", index]).check_returncode()
+    began = time.perf_counter()
+    memory = peak_megabytes(fx, [*store, "import", str(source)], "")
+    return time.perf_counter() - began, memory
+
+
 def measure(fx: Fixture, hookward: str, count: int) -> bool:
     source, fts5 = fx.home / "records.jsonl", fx.home / "fts5.sqlite"
     with source.open("w") as file:
         file.writelines(json.dumps({"text": text, "scope": f"s{n % 10}"}) + "\n" for n, text in enumerate(texts(count)))
-    baseline, rows, loads = load_fts5(source, fts5), [], {}
+    # One stall of the disk would decide a short load.
+    tries = range(1 if count > 100_000 else 3)
+    baseline, rows, loads = min(load_fts5(source, fts5) for _ in tries), [], {}
     print(f"\n{count} records. FTS5 loads them in {baseline:.1f} s, into {fts5.stat().st_size / 1e6:.0f} MB")
     for index in ("exact", "filter"):
         store = [hookward, "store", "--store", str(fx.home / index)]
-        fx.run([*store, "init", "--index", index]).check_returncode()
-        began = time.perf_counter()
-        memory = peak_megabytes(fx, [*store, "import", str(source)], "")
-        loads[index] = (time.perf_counter() - began) / baseline
+        seconds, memory = min(load_store(fx, store, index, source) for _ in tries)
+        loads[index] = seconds / baseline
         size = (fx.home / index / "store.sqlite").stat().st_size / 1e6
         print(f"import, {index}: {loads[index]:.1f}x FTS5 (limit 3), {memory:.0f} MB of memory, {size:.0f} MB on disk")
         for label, words in QUERIES.items():
