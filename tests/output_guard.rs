@@ -143,3 +143,11 @@ fn a_projects_own_kinds_of_secret_are_known_and_its_labels_are_not() {
     scratch.shell("head secrets/*").blocks("secret-value");
     scratch.shell("source .env && echo $APP").passes();
 }
+
+#[test]
+fn dockers_password_is_known_whatever_its_letters() {
+    let (scratch, password) = (Scratch::empty(), format!("é{}", noise(76, 20)));
+    let login = STANDARD.encode(format!("dev:{password}"));
+    scratch.write("~/.docker/config.json", &json!({"auths": {"host": {"auth": login}}}).to_string());
+    assert!(after(&scratch, "claude", "mcp__files__read", json!(password)).out.contains("hookward:redacted"));
+}

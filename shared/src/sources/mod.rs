@@ -117,7 +117,10 @@ fn drawn_parts(name: &str, value: &str) -> Vec<String> {
 /// Kubernetes keeps a value in base64, and Docker `user:password`.
 fn with_decoded(name: &str, secret: &str) -> Vec<String> {
     let decoded = STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    let inner = decoded.as_deref().map(str::trim).filter(|text| text.bytes().all(|byte| byte.is_ascii_graphic()));
+    let inner = decoded
+        .as_deref()
+        .map(str::trim)
+        .filter(|text| name == "auth" || text.bytes().all(|byte| byte.is_ascii_graphic()));
     let inner = inner.and_then(|text| if name == "auth" { Some(text.split_once(':')?.1) } else { Some(text) });
     [secret]
         .into_iter()
