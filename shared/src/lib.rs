@@ -18,6 +18,7 @@ pub mod integrity;
 pub mod journal;
 pub mod limits;
 pub mod memory;
+pub mod mutex;
 pub mod paths;
 pub mod pause;
 pub mod places;

@@ -4,10 +4,11 @@ mod lines;
 mod schemas;
 mod tools;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use hookward_core::VERSION;
+use hookward_core::mutex::locked;
 use hookward_core::store::{Author, Store, kind_of};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
@@ -55,7 +56,7 @@ fn protocol_error(details: Value) -> ErrorData {
 impl Server {
     /// The result, and what the model is to read if that is other than the result.
     fn call(&self, tool: &str, arguments: Value) -> Result<(Value, Option<String>), Value> {
-        let mut held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = locked(&self.store);
         let attempt = || {
             schemas::check(tool, &arguments)?;
             if tool == "schema" {

@@ -17,8 +17,7 @@ pub struct Dotenv {
 }
 
 pub fn parse(text: &str) -> Dotenv {
-    let text = text.trim_start_matches('\u{feff}');
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
+    let text = crate::text::with_line_feeds(text.trim_start_matches('\u{feff}'));
     let mut file = Dotenv::default();
     let (mut rest, mut line) = (text.as_str(), 1);
     while !rest.is_empty() {

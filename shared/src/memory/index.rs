@@ -46,7 +46,7 @@ fn is_marker(line: &str) -> bool {
 impl Own {
     /// A bullet that points to a note is the agent's entry for it, which the generated one replaces.
     pub fn of(index: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(index).replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
+        let text = crate::text::with_line_feeds(&String::from_utf8_lossy(index)).replace('\u{feff}', "");
         let lines: Vec<_> = text.lines().collect();
         let begin = lines.iter().position(|line| line.trim() == BEGIN);
         let end = lines.iter().rposition(|line| line.trim() == END);

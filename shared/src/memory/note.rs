@@ -30,7 +30,7 @@ impl Note {
     }
 
     pub fn parse(text: &str) -> Result<Self, NoHeader> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = crate::text::with_line_feeds(text.trim_start_matches('\u{feff}'));
         let mut lines = text.trim_start().split_inclusive('\n');
         lines.next().filter(|first| first.trim_end() == "---").ok_or(NoHeader::NotOpened)?;
         let (mut header, mut comments) = (Vec::new(), Vec::new());

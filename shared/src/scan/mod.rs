@@ -15,6 +15,7 @@ use crate::content::detect::{Detector, Finding, Grade};
 use crate::content::redact;
 use crate::context::Context;
 use crate::digest::sha256_hex;
+use crate::mutex::locked;
 use crate::sources;
 
 /// Files are read a window at a time, so memory does not grow with them.
@@ -50,10 +51,6 @@ pub struct Scan<'a> {
     progress: &'a (dyn Fn(&Totals) + Sync),
     hits: Mutex<Vec<Hit>>,
     errors: Mutex<Vec<String>>,
-}
-
-fn locked<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 impl<'a> Scan<'a> {

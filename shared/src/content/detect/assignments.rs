@@ -88,8 +88,11 @@ impl Cursor<'_> {
         let end = self.text.len().min(self.at + LONGEST_BLOCK);
         while self.at < end && self.text[self.at] != b'}' {
             let starts_word = self.text[self.at - 1].is_ascii_whitespace();
-            if starts_word && self.take("default") && (self.spaces(), self.take("=")).1 {
-                return true;
+            if starts_word && self.take("default") {
+                self.spaces();
+                if self.take("=") {
+                    return true;
+                }
             }
             self.at += 1;
         }

@@ -1,5 +1,7 @@
 //! Passwords in URLs, in `-u user:password`, and in Go's `user:password@tcp(host)`.
 
+use std::ops::Range;
+
 use hookward_policy::listed;
 
 use super::{Finding, Grade, run_length};
@@ -11,14 +13,12 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
     if text[at..].starts_with(b"-u ") {
         let start = start + usize::from(matches!(text.get(start), Some(b'"' | b'\'')));
         let length = run_length(text, start, |byte| byte.is_ascii_graphic() && !b"\"'`\\/".contains(&byte));
-        let login = format!("{}@localhost", String::from_utf8_lossy(&text[start..start + length]));
-        found.extend(password(&login, start).filter(Finding::counts));
+        found.extend(in_login(text, start..start + length).filter(Finding::counts));
     }
     if text[at..].starts_with(b"@tcp(") {
         let is_inside = |byte: &&u8| byte.is_ascii_graphic() && !b"\"'`\\/=".contains(byte);
         let start = at - text[..at].iter().rev().take(256).take_while(is_inside).count();
-        let login = format!("{}@localhost", String::from_utf8_lossy(&text[start..at]));
-        found.extend(password(&login, start).filter(|_| !text[..start].ends_with(b"//")));
+        found.extend(in_login(text, start..at).filter(|_| !text[..start].ends_with(b"//")));
     }
     if !text[at..].starts_with(b"://") {
         return at;
@@ -26,6 +26,11 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
     let length = run_length(text, start, |byte| byte.is_ascii_graphic() && !b"/\"'`\\<>".contains(&byte));
     found.extend(str::from_utf8(&text[start..start + length]).ok().and_then(|authority| password(authority, start)));
     start
+}
+
+/// `user:password` with no host to judge by.
+fn in_login(text: &[u8], login: Range<usize>) -> Option<Finding> {
+    password(&format!("{}@localhost", String::from_utf8_lossy(&text[login.clone()])), login.start)
 }
 
 fn password(authority: &str, start: usize) -> Option<Finding> {

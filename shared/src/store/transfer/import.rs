@@ -72,8 +72,9 @@ impl Import<'_, '_> {
         if record.scope.is_empty() {
             record.scope.clone_from(&self.usual.scope);
         }
-        let author = if self.most_trust < Trust::UserConfirmed { Author::Agent } else { self.intake.author };
+        let mut author = self.intake.author;
         if self.most_trust < Trust::UserConfirmed {
+            author = Author::Agent;
             record.trust = record.trust.min(self.most_trust);
             record.status = if record.status == Status::Verified { Status::Active } else { record.status };
             record.status_before_mark.take_if(|before| *before == Status::Verified);
@@ -275,7 +276,7 @@ impl Import<'_, '_> {
         {
             return self.add(Record { scope, ..of_note(note, &shown) }, &|| shown.clone()).map(drop);
         }
-        for (line, subject, text) in markdown::sections(&text.replace("\r\n", "\n").replace('\r', "\n")) {
+        for (line, subject, text) in markdown::sections(&crate::text::with_line_feeds(&text)) {
             let markers =
                 marker(&format!("file:{}", path.file_stem().unwrap_or_default().display())).into_iter().collect();
             let source = Some(Source { kind: "markdown".into(), reference: shown.clone() });

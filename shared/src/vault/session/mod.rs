@@ -15,12 +15,8 @@ mod socket;
 mod state;
 pub mod window;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use job::{Job, run_here};
 pub use server::{Settings, serve};
 pub use socket::{Address, LastSession};
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::mutex::locked;
