@@ -1,5 +1,5 @@
 //! The real binaries, run in scratch folders.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 #[cfg(target_os = "linux")]
 mod against_bash;
@@ -9,6 +9,7 @@ mod commands;
 mod detector;
 mod doctor;
 mod failures;
+mod faults;
 mod formats;
 mod fuzz {
     mod regressions;

@@ -48,7 +48,7 @@ impl Scratch {
         Self::named("my project")
     }
 
-    fn named(name: &str) -> Self {
+    pub fn named(name: impl AsRef<Path>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap().join("home");
         let scratch = Self { project: home.join("code").join(name), home, _folder: folder };
@@ -120,9 +120,13 @@ impl Scratch {
     }
 
     pub fn write(&self, name: &str, text: &str) {
+        self.write_bytes(name, text.as_bytes());
+    }
+
+    pub fn write_bytes(&self, name: &str, bytes: &[u8]) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
+        fs::write(path, bytes).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -137,6 +141,16 @@ impl Scratch {
             .env("HOME", &self.home)
             .env("PATH", "/usr/local/bin:/usr/bin:/bin")
             .current_dir(&self.project);
+        command
+    }
+
+    /// As [`Scratch::process`], but bound by file permissions even when the tests run as root.
+    pub fn unprivileged(&self, program: impl AsRef<Path>) -> Command {
+        if !rustix::process::geteuid().is_root() {
+            return self.command(program);
+        }
+        let mut command = self.command("setpriv");
+        command.args(["--bounding-set=-all", "--inh-caps=-all"]).arg(program.as_ref());
         command
     }
 

@@ -1,12 +1,70 @@
-//! Outside text, made fit for a terminal or a message.
+//! Outside text: decoded from bytes, and made fit for a terminal or a message.
 
+use std::borrow::Cow;
+use std::io;
 use std::path::Path;
+
+use serde::Serialize;
+
+/// Bytes read as text.
+pub struct Decoded<'a> {
+    /// The text without its byte order mark. Invalid bytes have become U+FFFD.
+    pub text: Cow<'a, str>,
+    /// Whether any byte was invalid.
+    pub is_lossy: bool,
+}
+
+/// Reads bytes as UTF-8, or as the UTF-16 that a byte order mark names. Nothing else in Hookward decodes a file.
+pub fn decode(bytes: &[u8]) -> Decoded<'_> {
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    Decoded { text, is_lossy }
+}
+
+impl<'a> Decoded<'a> {
+    /// Returns the text only if it stands for every byte, for a caller that stores it or acts on its meaning.
+    pub fn exact(self) -> io::Result<Cow<'a, str>> {
+        if self.is_lossy || self.text.contains('\0') {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"));
+        }
+        Ok(self.text)
+    }
+}
+
+/// Whether a terminal would obey the character, or reorder the text around it.
+fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line of JSON that is safe to print.
+pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string(value).map(|json| printable_json(&json))
+}
+
+/// Indented JSON that is safe to print.
+pub fn pretty_json(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(value).map(|json| printable_json(&json))
+}
+
+/// Writes the unprintable characters that JSON allows inside a string as `\u` escapes. The meaning is unchanged.
+pub fn printable_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        // Below a space there is only the white space between values: JSON escapes the rest itself.
+        if c > ' ' && is_unprintable(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
 
 /// Escapes control and direction-changing characters, so that the text can only be read.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_unprintable(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
@@ -51,4 +109,33 @@ pub fn shell_quoted(word: &str) -> String {
 /// Whatever ended its lines.
 pub fn with_line_feeds(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding() {
+        let units = || "\u{feff}KEY=caf\u{e9}".encode_utf16();
+        let little: Vec<u8> = units().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = units().flat_map(u16::to_be_bytes).collect();
+        for bytes in [&little[..], &big, "\u{feff}KEY=caf\u{e9}".as_bytes(), "KEY=caf\u{e9}".as_bytes()] {
+            assert_eq!(decode(bytes).exact().unwrap(), "KEY=caf\u{e9}");
+        }
+    }
+
+    #[test]
+    fn an_invalid_byte_costs_only_itself() {
+        assert_eq!(decode(b"caf\xe9\nKEY=1").text, "caf\u{fffd}\nKEY=1");
+        assert!(decode(b"caf\xe9\nKEY=1").exact().is_err());
+    }
+
+    #[test]
+    fn printed_json_keeps_its_meaning_and_has_no_terminal_controls() {
+        let value = serde_json::json!({"a\u{9b}": ["\u{202e}\u{7f}\u{1b}\n\\ caf\u{e9}"]});
+        let printed = pretty_json(&value).unwrap();
+        assert!(!printed.contains(['\u{9b}', '\u{202e}', '\u{7f}', '\u{1b}']));
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&printed).unwrap(), value);
+    }
 }

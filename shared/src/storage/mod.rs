@@ -6,32 +6,67 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::sha256_hex;
-use crate::text::printable_path;
+use crate::text::{self, printable_path};
 
-/// Reads a regular file of at most `limit` bytes. A pipe or a device, which could hang a hook, is refused.
-pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+mod lock;
+
+pub use lock::{LOCK_TIMEOUT, lock, lock_within, open_lock};
+
+/// Flags with which `open` returns at once, whatever the path leads to.
+const NEVER_WAIT: i32 = OFlags::NONBLOCK.union(OFlags::NOCTTY).bits() as i32;
+
+/// Turns "there is no such file" into `None`. Every other failure stays an error, since it does not show absence.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
     }
+}
+
+/// Opens a regular file for reading. A pipe or a device, which could hang a hook, is refused.
+pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
+    let require_regular = |metadata: fs::Metadata| match metadata.is_file() {
+        true => Ok(metadata),
+        false => Err(io::Error::other("it is not a regular file")),
+    };
+    // Merely opening a pipe wakes its writer, such as a password manager that serves `.env` through one.
+    require_regular(fs::metadata(path)?)?;
+    // The path may have been swapped since, so the open must not wait and the open file is checked again.
+    let file = OpenOptions::new().read(true).custom_flags(NEVER_WAIT).open(path)?;
+    let metadata = require_regular(file.metadata()?)?;
+    Ok((file, metadata))
+}
+
+/// Reads a regular file of at most `limit` bytes. A larger one is an error of the kind `FileTooLarge`.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(path)?;
     if metadata.len() > limit {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {limit} bytes")));
+        return Err(too_large(limit));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    read_all(file, limit, &mut bytes)?;
     Ok(bytes)
 }
 
-/// As [`read`], for UTF-8 text. A byte order mark is dropped.
+/// Reads a stream to its end. More than `limit` bytes is an error, never a shortened result.
+pub fn read_all(input: impl Read, limit: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let length = input.take(limit.saturating_add(1)).read_to_end(bytes)?;
+    if length as u64 > limit { Err(too_large(limit)) } else { Ok(()) }
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {limit} bytes"))
+}
+
+/// As [`read`], for text whose every byte must be valid.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
-    let text = String::from_utf8(read(path, limit)?).ok().filter(|text| !text.contains('\0'));
-    let text =
-        text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    Ok(text::decode(&read(path, limit)?).exact()?.into_owned())
 }
 
 /// Replaces `path` in one step: a reader, or a crash, sees the old file or the new.
@@ -105,18 +140,6 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 
 pub fn remove_if_present(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-}
-
-/// The lock file that goes with `path`, not yet locked.
-pub fn open_lock(path: &Path) -> io::Result<File> {
-    let open = || OpenOptions::new().append(true).create(true).mode(0o600).open(path.with_added_extension("lock"));
-    open().or_else(|_| create_private_dir(folder_of(path)).and_then(|()| open()))
-}
-
-/// Waits for the lock that goes with `path`, and holds it until the file is dropped.
-pub fn lock(path: &Path) -> io::Result<File> {
-    let file = open_lock(path)?;
-    file.lock().map(|()| file)
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,1 @@
+//! Git's own files, as git reads them.

@@ -1,0 +1,1 @@
+//! Notes that cannot be read, merged or named.

@@ -1,0 +1,1 @@
+//! Every route from a tool to the model.

@@ -1,0 +1,1 @@
+//! Commands that meet a limit or an error.

@@ -1,0 +1,1 @@
+//! Damaged state files, full disks and held locks.

@@ -1,0 +1,1 @@
+//! Secret values in unusual files and text.

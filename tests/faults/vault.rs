@@ -1,0 +1,1 @@
+//! The vault on a bad day.
