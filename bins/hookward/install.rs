@@ -9,7 +9,7 @@ use hookward_core::host::Host;
 use hookward_core::host::site::{Scope, Site};
 use hookward_core::store::Store;
 use hookward_core::text::printable_path;
-use hookward_installer::{Action, InstallOptions, Outcome, UninstallOptions};
+use hookward_installer::{Action, IfInstalled, InstallOptions, Outcome, UninstallOptions};
 
 use crate::Health;
 use crate::person::refuse_in_agent_shell;
@@ -37,10 +37,15 @@ struct Target {
 }
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  hookward install\n  hookward install --user --dry-run")]
+#[command(
+    after_help = "Examples:\n  hookward install\n  hookward install --update\n  hookward install --user --dry-run"
+)]
 pub struct Install {
     #[command(flatten)]
     target: Target,
+    /// Where the hooks are already installed, also add the newer ones and the newer skill text
+    #[arg(long)]
+    update: bool,
     /// Also write the policy as the hosts' own deny rules, and turn on their sandboxes
     #[arg(long)]
     native_rules: bool,
@@ -66,10 +71,11 @@ pub struct Uninstall {
 }
 
 pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
-    let Install { target, native_rules, trust_codex, memory_tools, passphrase_env } = args;
+    let Install { target, update, native_rules, trust_codex, memory_tools, passphrase_env } = args;
     let options = InstallOptions {
         scope: target.scope(),
         hosts: target.hosts(),
+        if_installed: if update { IfInstalled::Update } else { IfInstalled::Mend },
         native_rules,
         trust_codex,
         memory_tools: memory_tools.then_some(passphrase_env),
@@ -113,6 +119,7 @@ pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Res
     let options = InstallOptions {
         scope,
         hosts: Vec::new(),
+        if_installed: IfInstalled::Mend,
         native_rules: false,
         trust_codex: false,
         memory_tools: None,

@@ -49,6 +49,9 @@ pub fn for_hook(hook: &Hook, secret: &str) -> Vec<Canary> {
             passes("a harmless command", shell("true")),
             blocks("a command with a token", shell(&format!("true {}", token()))),
         ],
+        ("output-guard", "PostToolBatch") => {
+            vec![passes("a harmless result", json!({"tool_calls": [after("tool_response", "Done.")]}))]
+        }
         ("output-guard", event) => {
             let field = if event == "PostToolUse" { "tool_response" } else { "error" };
             let leak = Canary { what: "output with a token", fields: after(field, &token()), wanted: Wanted::Notice };

@@ -15,6 +15,7 @@ use crate::edit::{Addition, Plan, Purpose, parse_settings, read_if_present};
 use crate::git::{ensure_untracked, keep_out_of_git};
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome};
+use crate::revision::{self, IfInstalled};
 use crate::site::{CLAUDE_LOCAL, CODEX_CONFIG, CODEX_HOOKS, Scope, Site};
 use crate::skill::Skill;
 use crate::{compare, doctor, git, native, tools};
@@ -24,6 +25,7 @@ const UNFINISHED: &str = "the install stopped part of the way; mend this and run
 pub struct InstallOptions {
     pub scope: Scope,
     pub hosts: Vec<Host>,
+    pub if_installed: IfInstalled,
     pub native_rules: bool,
     pub trust_codex: bool,
     /// With the variable that holds the store's passphrase, if it has one.
@@ -33,15 +35,17 @@ pub struct InstallOptions {
 
 /// Every file is read and every edit worked out before the first write, so a refusal changes nothing.
 pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
-    let InstallOptions { scope, ref hosts, native_rules, trust_codex, ref memory_tools, dry_run } = *options;
+    let InstallOptions { scope, ref hosts, if_installed, native_rules, trust_codex, ref memory_tools, dry_run } =
+        *options;
     let mut outcome = Outcome::default();
     let copies = Copies::plan(site, scope.bins(), &mut outcome)?;
     let mut plan = Plan::new(site, scope.bins());
 
     if hosts.contains(&Host::Claude) {
-        add_claude(&mut plan, site, scope)?;
+        add_claude(&mut plan, site, scope, if_installed)?;
     }
-    let codex_file = hosts.contains(&Host::Codex).then(|| add_codex(&mut plan, site, scope)).transpose()?;
+    let codex_file =
+        hosts.contains(&Host::Codex).then(|| add_codex(&mut plan, site, scope, if_installed)).transpose()?;
     if native_rules {
         native::add(&mut plan, site, scope, hosts, &mut outcome)?;
     }
@@ -61,7 +65,11 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
         copies.apply()?;
     }
     plan.carry_out(dry_run, &mut outcome).context(UNFINISHED)?;
-    skills.into_iter().flatten().try_for_each(|skill| skill.carry_out(dry_run, &mut outcome)).context(UNFINISHED)?;
+    skills
+        .into_iter()
+        .flatten()
+        .try_for_each(|skill| skill.when_installed(if_installed).carry_out(dry_run, &mut outcome))
+        .context(UNFINISHED)?;
     if !dry_run {
         integrity::record_install(site, scope, hosts)
             .context("the hooks are installed, but their baseline cannot be signed")?;
@@ -79,12 +87,13 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn add_claude(plan: &mut Plan, site: &Site, scope: Scope) -> Result<()> {
+fn add_claude(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstalled) -> Result<()> {
     if scope == Scope::Local {
         ensure_untracked(site, CLAUDE_LOCAL)?;
     }
     for file in site.files(scope, Host::Claude) {
-        plan.file(&file)?.add_hooks(Host::Claude, scope.bins())?;
+        let revision = revision::for_file(plan, site, scope, Host::Claude, &file, if_installed)?;
+        plan.file(&file)?.add_hooks(Host::Claude, scope.bins(), revision)?;
     }
     if scope.is_repository() {
         keep_out_of_git(plan, site, CLAUDE_LOCAL, true)?;
@@ -93,7 +102,7 @@ fn add_claude(plan: &mut Plan, site: &Site, scope: Scope) -> Result<()> {
 }
 
 /// Returns the file that holds the hooks.
-fn add_codex(plan: &mut Plan, site: &Site, scope: Scope) -> Result<PathBuf> {
+fn add_codex(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstalled) -> Result<PathBuf> {
     let mut file = site.files(scope, Host::Codex).swap_remove(0);
     match scope {
         Scope::Project => keep_out_of_git(plan, site, CODEX_HOOKS, false)?,
@@ -121,7 +130,8 @@ fn add_codex(plan: &mut Plan, site: &Site, scope: Scope) -> Result<PathBuf> {
             );
         }
     }
-    plan.file(&file)?.add_hooks(Host::Codex, scope.bins())?;
+    let revision = revision::for_file(plan, site, scope, Host::Codex, &file, if_installed)?;
+    plan.file(&file)?.add_hooks(Host::Codex, scope.bins(), revision)?;
     Ok(file)
 }
 
@@ -143,6 +153,7 @@ fn mark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) -> Result<
 }
 
 fn ask_for_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) {
+    #[expect(clippy::disallowed_methods, reason = "a file that cannot be read shows no trust, so the note is given")]
     let tree = |path: &Path| parse_settings(path, &read_if_present(path).ok()??).ok();
     let trusted = tree(file).zip(tree(&site.codex_user_config())).is_some_and(|(settings, config)| {
         has_all_hooks(&settings)
@@ -181,6 +192,9 @@ fn advise(site: &Site, options: &InstallOptions, outcome: &mut Outcome) {
     let project = &site.project;
     for check in options.hosts.iter().flat_map(|host| doctor::off_switch_faults(site, *host)) {
         outcome.note(format!("Warning: {} {}", check.finding, check.fix.unwrap_or_default()));
+    }
+    if options.hosts.iter().any(|host| revision::lacks_newer_hooks(site, options.scope, *host)) && !options.dry_run {
+        outcome.note(format!("There are newer hooks. `{} --update` adds them.", options.scope.install_command()));
     }
     if !options.scope.is_repository() {
         return;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use hookward_core::digest::sha256_hex;
 use hookward_core::host::Host;
 use hookward_core::storage;
 
@@ -11,16 +12,20 @@ use crate::edit::{Plan, create_folders};
 use crate::git;
 use crate::git::keep_out_of_git;
 use crate::outcome::{Action, Outcome};
+use crate::revision::IfInstalled;
 use crate::site::{Scope, Site};
 
 const TEXT: &str = include_str!("skill.md");
 /// A file without it is the person's own.
 const MARK: &str = "\n<!-- Written by `hookward install`. Remove this line to keep your own changes. -->\n";
 const INSIDE: &str = "skills/hookward/SKILL.md";
+/// The SHA-256 of each released text with its mark. Such a file is intact, so only `--update` replaces it.
+const RELEASED: &[&str] = &["644a807ca15ade2338d550d94e0f0e0d001478c3f9604fe747ada8013883f57a"];
 
 pub struct Skill {
     path: PathBuf,
     is_wanted: bool,
+    if_installed: IfInstalled,
 }
 
 impl Skill {
@@ -35,13 +40,19 @@ impl Skill {
             _ => keep_out_of_git(plan, site, &name, is_wanted && scope == Scope::Local)
                 .map(|()| site.in_checkout(&name))?,
         };
-        Ok(Some(Self { path, is_wanted }))
+        Ok(Some(Self { path, is_wanted, if_installed: IfInstalled::Mend }))
+    }
+
+    pub fn when_installed(self, if_installed: IfInstalled) -> Self {
+        Self { if_installed, ..self }
     }
 
     pub fn carry_out(self, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
-        let (Self { path, is_wanted }, text) = (self, [TEXT, MARK].concat());
+        let (Self { path, is_wanted, if_installed }, text) = (self, [TEXT, MARK].concat());
+        let is_released = |old: &str| RELEASED.contains(&sha256_hex(old.as_bytes()).as_str());
         let action = match storage::read_text(&path, 1 << 20).map(|old| old.replace("\r\n", "\n")) {
             Ok(old) if old.contains(MARK) && !is_wanted => Action::Remove,
+            Ok(old) if if_installed == IfInstalled::Mend && is_released(&old) => return Ok(()),
             Ok(old) if old.contains(MARK) && old != text => Action::Update,
             Err(_) if is_wanted && path.symlink_metadata().is_err() => Action::Create,
             _ => return Ok(()),

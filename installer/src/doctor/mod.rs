@@ -63,6 +63,7 @@ pub fn examine(site: &Site) -> Report {
     for (host, layers) in &hosts {
         checks.extend(layers.iter().flat_map(|layer| settings::entries(site, layer, *host)));
         if layers.iter().any(layers::Layer::has_hooks) {
+            checks.extend(settings::newer_hooks(layers, *host));
             checks.extend(settings::reach(site, layers, *host));
             checks.extend(settings::off_switches(layers, *host));
             checks.extend(lines::try_all(site, layers, *host));

@@ -7,7 +7,7 @@ use super::Check;
 use super::layers::Layer;
 use crate::compare::{self, Presence};
 use crate::git;
-use crate::hooks::hooks_of;
+use crate::hooks::{hooks_in, hooks_of};
 use crate::site::{CLAUDE_LOCAL, Scope, Site};
 
 pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
@@ -27,7 +27,7 @@ pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
         // Such as a work tree on an older branch, which the main checkout's entries still guard.
         false => "Bring it in line with the main checkout's file, or take Hookward's entries out of it.".to_owned(),
     };
-    let faults: Vec<_> = hooks_of(host)
+    let faults: Vec<_> = hooks_in(host, compare::revision(&layer.settings, host).unwrap_or_default())
         .filter_map(|hook| {
             let state = match compare::presence(&layer.settings, hook, layer.scope.bins()) {
                 Presence::Intact(_) => return None,
@@ -37,7 +37,24 @@ pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
             Some(check("settings", format!("The {} entry of {} {state} {path}.", hook.event, hook.program), &fix))
         })
         .collect();
-    if faults.is_empty() { vec![Check::ok("settings", format!("{path} holds the hooks."))] } else { faults }
+    if !faults.is_empty() {
+        return faults;
+    }
+    vec![Check::ok("settings", format!("{path} holds the hooks."))]
+}
+
+/// An install that lacks a newer hook is healthy, but could guard more.
+pub fn newer_hooks(layers: &[Layer], host: Host) -> Option<Check> {
+    let revision = layers.iter().filter_map(|layer| compare::revision(&layer.settings, host)).max()?;
+    let newer = hooks_of(host).find(|hook| hook.since > revision)?;
+    // A project's install is the one to name where there are several, since it covers its local file too.
+    let guarding = layers.iter().filter(|layer| layer.has_hooks());
+    let layer = guarding.min_by_key(|layer| layer.scope != Scope::Project)?;
+    Some(Check::warning(
+        "settings",
+        format!("{} lacks a newer hook: {} on {}.", host.title(), newer.program, newer.event),
+        format!("Run `{} --update`.", layer.scope.install_command()),
+    ))
 }
 
 /// The places to start a session from which a project's hooks are not loaded.

@@ -11,7 +11,7 @@ use super::record::{Addition, Purpose, Record};
 use super::undo::Undo;
 use super::untouched;
 use crate::compare::{self, Presence};
-use crate::hooks::{Bins, hooks_of};
+use crate::hooks::{Bins, Revision, hooks_in};
 
 pub struct Draft {
     pub path: PathBuf,
@@ -59,17 +59,17 @@ impl Draft {
     }
 
     /// Appends the missing entries and mends the changed ones, moving no other.
-    pub fn add_hooks(&mut self, host: Host, bins: Bins) -> Result<()> {
-        self.try_add_hooks(host, bins).with_context(|| untouched(&self.path))
+    pub fn add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
+        self.try_add_hooks(host, bins, revision).with_context(|| untouched(&self.path))
     }
 
-    fn try_add_hooks(&mut self, host: Host, bins: Bins) -> Result<()> {
+    fn try_add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
         if Format::of(&self.path) == Format::Json
             && let Some(cause) = compare::rejection(&self.document.text(), self.tree(), host)
         {
             bail!("{} would ignore the whole file, because {cause}", host.title());
         }
-        for hook in hooks_of(host) {
+        for hook in hooks_in(host, revision) {
             let (groups, group) = ([Key::Name("hooks"), Key::Name(hook.event)], hook.group(bins));
             match compare::presence(self.tree(), hook, bins) {
                 Presence::Intact(_) => {}

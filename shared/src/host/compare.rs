@@ -3,7 +3,7 @@
 use crate::host::Host;
 use serde_json::Value;
 
-use super::hooks::{Bins, Hook, hooks_of, program_in};
+use super::hooks::{Bins, Hook, Revision, hooks_in, hooks_of, program_in};
 
 /// A handler's place: `hooks.EVENT[group].hooks[handler]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,12 @@ pub fn presence(settings: &Value, hook: &Hook, bins: Bins) -> Presence {
         found = Presence::Changed(at);
     }
     found
+}
+
+/// The revision of the newest row that the settings have, intact or changed. `None` if they have no row.
+pub fn revision(settings: &Value, host: Host) -> Option<Revision> {
+    let is_present = |hook: &&Hook| ours(settings, hook.event).any(|(_, program)| program == hook.program);
+    hooks_of(host).filter(is_present).map(|hook| hook.since).max()
 }
 
 /// Every handler of ours with its event, in file order.
@@ -99,9 +105,10 @@ pub fn rejection(text: &str, settings: &Value, host: Host) -> Option<String> {
             stranger.map(|key| format!("it has the top-level key {key:?}, where only hooks and description may be"))
         }
     };
+    let mut used = hooks_in(host, revision(settings, host).unwrap_or_default());
     own_fault
         .or_else(|| mistyped(settings, "", &[("hooks", OBJECT)]))
-        .or_else(|| hooks_of(host).find_map(|hook| malformed_event(&settings["hooks"], hook.event, host)))
+        .or_else(|| used.find_map(|hook| malformed_event(&settings["hooks"], hook.event, host)))
 }
 
 type Kind = (fn(&Value) -> bool, &'static str);

@@ -2,11 +2,12 @@
 //!
 //! Codex trusts an entry by its position and by a hash of its text, and the entries are committed to
 //! repositories. So rows are only ever added at the end, and nothing that shapes an entry may change.
-//! integrity-check expects every row, so a later one must be optional there until a repository has had it.
+//! A new row gets a new [`Revision`], and is expected only where that revision was installed.
 
 use super::Host;
 use super::compare::Position;
 use crate::places::{BIN_DIR, MANAGED_BIN_DIR};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -18,6 +19,15 @@ pub struct Hook {
     /// Seconds. Generous, so that a busy machine causes no refusals.
     pub timeout: u32,
     pub if_broken: IfBroken,
+    pub since: Revision,
+}
+
+/// A release of the hook set. Each one has all the rows of those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Revision(u32);
+
+impl Revision {
+    pub const LATEST: Self = HOOKS[HOOKS.len() - 1].since;
 }
 
 /// What the line does when its program is missing, crashes or is killed.
@@ -32,28 +42,34 @@ pub enum IfBroken {
 
 #[rustfmt::skip]
 pub const HOOKS: &[Hook] = &[
-    Hook { program: "protect-files", host: Host::Claude, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "protect-files", host: Host::Codex, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "protect-files", host: Host::Claude, event: "UserPromptSubmit", matcher: None, timeout: 30, if_broken: IfBroken::Warn },
-    Hook { program: "write-guard", host: Host::Claude, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "write-guard", host: Host::Codex, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "output-guard", host: Host::Claude, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Stop },
-    Hook { program: "output-guard", host: Host::Codex, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "output-guard", host: Host::Claude, event: "PostToolUseFailure", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Warn },
-    Hook { program: "access-logger", host: Host::Claude, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "access-logger", host: Host::Codex, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "access-logger", host: Host::Claude, event: "PostToolUseFailure", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "integrity-check", host: Host::Claude, event: "SessionStart", matcher: None, timeout: 60, if_broken: IfBroken::Warn },
-    Hook { program: "integrity-check", host: Host::Codex, event: "SessionStart", matcher: None, timeout: 60, if_broken: IfBroken::Warn },
-    Hook { program: "integrity-check", host: Host::Claude, event: "ConfigChange", matcher: None, timeout: 60, if_broken: IfBroken::Block },
-    Hook { program: "teammate-idle", host: Host::Claude, event: "TeammateIdle", matcher: None, timeout: 1800, if_broken: IfBroken::Warn },
-    Hook { program: "teammate-idle", host: Host::Codex, event: "SubagentStop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn },
-    Hook { program: "teammate-idle", host: Host::Claude, event: "Stop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn },
-    Hook { program: "teammate-idle", host: Host::Codex, event: "Stop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn },
+    Hook { program: "protect-files", host: Host::Claude, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "protect-files", host: Host::Codex, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "protect-files", host: Host::Claude, event: "UserPromptSubmit", matcher: None, timeout: 30, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "write-guard", host: Host::Claude, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "write-guard", host: Host::Codex, event: "PreToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "output-guard", host: Host::Claude, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Stop, since: Revision(0) },
+    Hook { program: "output-guard", host: Host::Codex, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "output-guard", host: Host::Claude, event: "PostToolUseFailure", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "access-logger", host: Host::Claude, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "access-logger", host: Host::Codex, event: "PostToolUse", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "access-logger", host: Host::Claude, event: "PostToolUseFailure", matcher: Some("*"), timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "integrity-check", host: Host::Claude, event: "SessionStart", matcher: None, timeout: 60, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "integrity-check", host: Host::Codex, event: "SessionStart", matcher: None, timeout: 60, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "integrity-check", host: Host::Claude, event: "ConfigChange", matcher: None, timeout: 60, if_broken: IfBroken::Block, since: Revision(0) },
+    Hook { program: "teammate-idle", host: Host::Claude, event: "TeammateIdle", matcher: None, timeout: 1800, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "teammate-idle", host: Host::Codex, event: "SubagentStop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "teammate-idle", host: Host::Claude, event: "Stop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "teammate-idle", host: Host::Codex, event: "Stop", matcher: None, timeout: 1800, if_broken: IfBroken::Warn, since: Revision(0) },
+    Hook { program: "output-guard", host: Host::Claude, event: "PostToolBatch", matcher: None, timeout: 60, if_broken: IfBroken::Warn, since: Revision(1) },
 ];
 
 pub fn hooks_of(host: Host) -> impl Iterator<Item = &'static Hook> {
     HOOKS.iter().filter(move |hook| hook.host == host)
+}
+
+/// The rows that an install of this revision has.
+pub fn hooks_in(host: Host, revision: Revision) -> impl Iterator<Item = &'static Hook> {
+    hooks_of(host).filter(move |hook| hook.since <= revision)
 }
 
 /// Each hook program once.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::host::Host;
+use crate::host::hooks::Revision;
 use crate::host::site::{Scope, Site};
 use crate::places::Places;
 use crate::trust::keys::{Keyring, Purpose, Signature, Signer};
@@ -31,6 +32,9 @@ pub struct Expected {
     pub since: u64,
     /// The hooks are only in a file that git may take away.
     pub by_git: bool,
+    /// The hook set that was installed. A row of a later one is not missed.
+    #[serde(default)]
+    pub revision: Revision,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +117,7 @@ impl Baseline {
 
     pub fn expect(&mut self, host: Host, scope: Scope, site: &Site) {
         let by_git = scope == Scope::Project && host == Host::Codex && site.project.git.is_some();
-        self.hosts.insert(host, Expected { since: clock::now_millis(), by_git });
+        let revision = super::installed_revision(site, scope, host).unwrap_or_default();
+        self.hosts.insert(host, Expected { since: clock::now_millis(), by_git, revision });
     }
 }

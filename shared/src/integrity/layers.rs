@@ -1,13 +1,16 @@
 //! The settings files of one session, as its host reads them.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::host::hooks::Revision;
 use crate::host::site::{CLAUDE_SHARED, Scope, Site};
 use crate::host::{Host, compare};
 use crate::storage;
+
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 
 pub struct Layer {
     pub path: PathBuf,
@@ -19,22 +22,36 @@ pub struct Layer {
 
 impl Layer {
     pub fn read(host: Host, scope: Scope, path: PathBuf) -> Self {
-        let parsed = match storage::read(&path, 16 << 20) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(Value::Null),
-            bytes => bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).and_then(|text| {
-                let body = text.trim_start_matches('\u{feff}');
-                if path.extension().is_some_and(|extension| extension == "toml") {
-                    return toml::from_str(body).ok();
-                }
-                serde_json::from_str(body).ok().filter(|settings| compare::rejection(&text, settings, host).is_none())
-            }),
-        };
-        Self { path, scope, is_dropped: parsed.is_none(), settings: parsed.unwrap_or_default() }
+        match parse(host, &path) {
+            Ok(settings) => Self { path, scope, settings, is_dropped: false },
+            Err(_) => Self { path, scope, settings: Value::Null, is_dropped: true },
+        }
     }
 
     pub fn has_hooks(&self) -> bool {
         !compare::our_handlers(&self.settings).is_empty()
     }
+}
+
+fn parse(host: Host, path: &Path) -> io::Result<Value> {
+    let Some(bytes) = storage::if_present(storage::read(path, MAX_SETTINGS_BYTES))? else { return Ok(Value::Null) };
+    // The hosts take only UTF-8, and whether it starts with a byte order mark matters to Codex.
+    let text = String::from_utf8(bytes).map_err(io::Error::other)?;
+    let body = text.trim_start_matches('\u{feff}');
+    if path.extension().is_some_and(|extension| extension == "toml") {
+        return toml::from_str(body).map_err(io::Error::other);
+    }
+    let settings = serde_json::from_str(body)?;
+    match compare::rejection(&text, &settings, host) {
+        Some(cause) => Err(io::Error::other(cause)),
+        None => Ok(settings),
+    }
+}
+
+/// The newest revision of the hook set in the files of this scope.
+pub fn installed_revision(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
+    let layers = site.files(scope, host).into_iter().map(|path| Layer::read(host, scope, path));
+    layers.filter_map(|layer| compare::revision(&layer.settings, host)).max()
 }
 
 pub fn load(site: &Site, host: Host) -> Vec<Layer> {

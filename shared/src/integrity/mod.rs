@@ -11,6 +11,7 @@ mod settings;
 use std::io;
 
 use baseline::Baseline;
+pub use layers::installed_revision;
 pub use news::news;
 
 use crate::host::Host;

@@ -175,7 +175,11 @@ pub fn news(context: &Context, site: &Site) -> io::Result<Vec<String>> {
         }
         tell(project, in_project);
         if has_hooks {
-            project.hosts.entry(context.host).or_insert(Expected { since: clock::now_millis(), by_git: true });
+            project.hosts.entry(context.host).or_insert(Expected {
+                since: clock::now_millis(),
+                by_git: true,
+                revision: Default::default(),
+            });
         }
     })?;
     told.sort();

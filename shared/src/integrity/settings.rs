@@ -1,5 +1,6 @@
 //! Would the host still run every hook? One intact entry in any layer is enough.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
@@ -9,7 +10,7 @@ use super::baseline::{Baseline, Expected};
 use super::layers::Layer;
 use crate::host::Host;
 use crate::host::compare::{self, Presence};
-use crate::host::hooks::{Hook, hooks_of};
+use crate::host::hooks::{Hook, hooks_in, hooks_of};
 use crate::host::site::{Scope, Site};
 use crate::paths::Disk;
 
@@ -20,12 +21,17 @@ pub fn weaknesses(site: &Site, host: Host, layers: &[Layer], machine: &Baseline,
     if !is_expected {
         return Vec::new();
     }
-    let is_personal = machine.hosts.contains_key(&host) && !project.hosts.contains_key(&host);
+    let revision_in = |baseline: &Baseline| baseline.hosts.get(&host).map(|expected| expected.revision);
+    let is_personal = revision_in(machine) > revision_in(project);
     let install = format!("run `{}`", if is_personal { Scope::User } else { Scope::Project }.install_command());
     let mut found = off_switches(site, host, layers);
-    let mut missing: Vec<_> =
-        hooks_of(host).filter(|hook| intact(layers, hook).next().is_none()).map(|hook| hook.program).collect();
-    missing.dedup();
+    let revision = revision_in(machine).max(revision_in(project)).unwrap_or_default();
+    let mut missing: Vec<_> = hooks_in(host, revision)
+        .filter(|hook| intact(layers, hook).next().is_none())
+        .map(|hook| hook.program)
+        .collect();
+    let mut named = HashSet::new();
+    missing.retain(|program| named.insert(*program));
     if !missing.is_empty() {
         let dropped = layers.iter().find(|layer| layer.is_dropped).map(|layer| site.shown(&layer.path));
         found.push(Weakness {
