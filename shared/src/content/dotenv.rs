@@ -1,10 +1,23 @@
 //! Dotenv files as people write them. Nothing is expanded.
 
+pub use super::loaders::Loader;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
     pub name: String,
     pub value: String,
     pub line: usize,
+    /// What stands before the `=`.
+    head: String,
+    /// What stands after the `=`, up to the end of the value's last line.
+    pub(super) written: String,
+}
+
+impl Setting {
+    /// The value that this loader gives a program, before it expands variables. `None` if it rejects or skips the line.
+    pub fn reading(&self, loader: Loader) -> Option<String> {
+        loader.read(&self.head, &self.written)
+    }
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -33,7 +46,9 @@ pub fn parse(text: &str) -> Dotenv {
             let may_be_comment = written.starts_with('#') && !value.is_empty() && !rest[..start].ends_with('=');
             let has_tail = !after.is_empty() && !after.starts_with('#');
             file.doubtful_lines.extend((is_unclosed || has_tail || may_be_comment).then_some(line));
-            file.settings.push(Setting { name: name.to_owned(), value, line });
+            let line_end = rest[used..].find('\n').map_or(rest.len(), |at| used + at);
+            let (head, written) = rest[..line_end].split_once('=').unwrap_or_default();
+            file.settings.push(Setting { name: name.into(), value, line, head: head.into(), written: written.into() });
         } else if !this_line.trim().is_empty() && !this_line.trim_start().starts_with('#') {
             file.unread_lines.push(line);
         }

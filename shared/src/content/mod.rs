@@ -5,6 +5,7 @@ pub mod dotenv;
 pub mod hidden;
 pub mod injection;
 pub mod known;
+mod loaders;
 pub mod mask;
 pub mod redact;
 pub mod settings;

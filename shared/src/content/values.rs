@@ -1,5 +1,7 @@
 //! Whether a name or a value looks like a secret's. The word lists are in `policy/values.toml`.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use hookward_policy::{
     ABOUT_WORDS, BOOKKEEPING_WORDS, DOCUMENTED_EXAMPLES, FOLLOWERS, HASH_PREFIXES, KEY_KINDS, ORDINARY_VALUES,
     PLACEHOLDER_MARKS, PLACEHOLDER_WORDS, PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
@@ -130,6 +132,12 @@ fn is_counted(value: &[u8]) -> bool {
         steps.count() * 5 > value.len() * 3
     };
     value.len() >= 12 && (1..=6).any(follows)
+}
+
+/// The text that a value stands for, if it is text in base64.
+#[expect(clippy::disallowed_methods, reason = "most values are not base64, and are judged as they are")]
+pub fn base64_text(value: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(value).ok()?).ok()
 }
 
 pub fn is_uuid(value: &str) -> bool {

@@ -55,16 +55,32 @@ impl Finding {
 #[derive(Default)]
 pub struct Detector {
     known: KnownValues,
+    scope: Scope,
+}
+
+#[derive(Default, PartialEq, Eq)]
+enum Scope {
+    #[default]
+    Everything,
+    KnownValues,
 }
 
 impl Detector {
     pub fn new(known: KnownValues) -> Self {
-        Self { known }
+        Self { known, scope: Scope::Everything }
+    }
+
+    /// Finds these values, and nothing that merely looks like a secret.
+    pub fn of_known_values(known: KnownValues) -> Self {
+        Self { known, scope: Scope::KnownValues }
     }
 
     /// In the order of the text. No two overlap.
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
         let mut found = self.known.find(text);
+        if self.scope == Scope::KnownValues {
+            return merged(found);
+        }
         let mut candidates = tokens::Candidates::default();
         let mut others = Vec::new();
         let (mut name_from, mut other_from) = (0, 0);
