@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::project::Project;
-use hookward_core::storage;
+use hookward_core::project::{Project, read_pointer};
+use hookward_core::{process, storage, text};
 
 use crate::edit::{Addition, Plan, Purpose, resolve};
 use crate::site::{CLAUDE_LOCAL, Site};
@@ -17,20 +17,23 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
     }
     let (root, target) = (project.main_root(), resolve(path));
     let names = [path, &target].into_iter().filter_map(|path| path.strip_prefix(root).ok());
-    let mut git = crate::process::git(root);
+    let mut git = process::git(root);
     git.args(["--literal-pathspecs", "ls-files", "--"]).args(names);
-    let answer = git.output().context("cannot run git to learn which files are tracked")?;
+    let answer =
+        process::output(&mut git, process::PATIENCE).context("cannot run git to learn which files are tracked")?;
     if !answer.status.success() {
-        bail!("git cannot tell which files are tracked: {}", String::from_utf8_lossy(&answer.stderr).trim());
+        bail!("git cannot tell which files are tracked: {}", text::decode(&answer.stderr).text.trim());
     }
     Ok(!answer.stdout.is_empty())
 }
 
 /// Whether `info/exclude` names `path` the way a `--local` install does.
 pub fn is_excluded(project: &Project, path: &Path) -> bool {
-    let text = project.git.as_ref().and_then(|git| storage::read_text(&git.common.join("info/exclude"), 1 << 20).ok());
-    let text = text.unwrap_or_default();
-    text.lines().filter_map(|line| line.strip_prefix('/')).any(|name| project.main_root().join(name) == path)
+    let Some(git) = &project.git else { return false };
+    // Without readable rules the file counts as shared, and `--local` leaves it alone.
+    let Ok(rules) = storage::read(&git.common.join("info/exclude"), 1 << 20) else { return false };
+    let rules = text::decode(&rules).text;
+    rules.lines().filter_map(|line| line.strip_prefix('/')).any(|name| project.main_root().join(name) == path)
 }
 
 /// Whether the file is committed or meant to be, and so not for `--local` to change.
@@ -44,9 +47,9 @@ pub fn linked_work_trees(project: &Project) -> Vec<PathBuf> {
     let entries = project.git.iter().flat_map(|git| fs::read_dir(git.common.join("worktrees"))).flatten().flatten();
     let mut tops: Vec<_> = entries
         .filter_map(|entry| {
-            let pointer = storage::read_text(&entry.path().join("gitdir"), 8192).ok()?;
-            let dot_git = entry.path().join(pointer.trim_end_matches(['\r', '\n']));
-            dot_git.parent().filter(|_| dot_git.is_file())?.canonicalize().ok()
+            let dot_git = read_pointer(&entry.path().join("gitdir"), "").filter(|file| file.is_file())?;
+            let top = dot_git.parent()?;
+            Some(top.canonicalize().unwrap_or_else(|_| top.to_owned()))
         })
         .collect();
     tops.sort();

@@ -11,6 +11,7 @@ pub mod context;
 mod describe;
 pub mod digest;
 pub mod effect;
+pub mod glob;
 pub mod guard;
 pub mod hook;
 pub mod host;

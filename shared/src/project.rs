@@ -1,9 +1,17 @@
 //! The repository that a folder belongs to, found without running git.
 
+pub mod config;
+
+use std::env;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
+
+use self::config::{GitConfig, split_key};
+use crate::{storage, text};
 
 pub const POLICY_FILE: &str = "hookward.toml";
 
@@ -42,27 +50,23 @@ impl Project {
 
     /// Where it is cloned from, each as `host/path` however it is reached. `origin` comes first.
     pub fn remotes(&self) -> Vec<String> {
-        let config =
-            self.git.as_ref().and_then(|git| crate::storage::read_text(&git.common.join("config"), 1 << 20).ok());
-        let (mut section, mut found) = ("", Vec::new());
-        for line in config.iter().flat_map(|text| text.lines()).map(str::trim) {
-            section = if line.starts_with('[') { line } else { section };
-            if let Some((_, url)) =
-                line.split_once('=').filter(|(key, _)| key.trim() == "url" && section.starts_with("[remote "))
-            {
-                let url = url
-                    .trim()
-                    .trim_matches('"')
-                    .rsplit("://")
-                    .next()
-                    .and_then(|url| url.rsplit('@').next())
-                    .unwrap_or_default();
-                let name = url.trim_end_matches('/').trim_end_matches(".git").replacen(':', "/", 1).to_lowercase();
-                found.insert(if section.contains("\"origin\"") { 0 } else { found.len() }, name);
+        let Some(git) = &self.git else { return Vec::new() };
+        let home = env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from);
+        let mut found = Vec::new();
+        for (key, value) in GitConfig::of_repository(&home, git).entries() {
+            if let ((b"remote", Some(remote), b"url"), Some(url)) = (split_key(key), value) {
+                let position = if remote == b"origin" { 0 } else { found.len() };
+                found.insert(position, host_and_path(&text::decode(url).text));
             }
         }
         found
     }
+}
+
+fn host_and_path(url: &str) -> String {
+    let address = url.rsplit_once("://").map_or(url, |(_, address)| address);
+    let address = address.rsplit_once('@').map_or(address, |(_, address)| address);
+    address.trim_end_matches('/').trim_end_matches(".git").replacen(':', "/", 1).to_lowercase()
 }
 
 /// The innermost work tree that holds `path`.
@@ -74,14 +78,21 @@ impl GitDirs {
     /// The git folders of `dir`, if it is the top of a work tree.
     pub fn at(dir: &Path) -> Option<Self> {
         let entry = dir.join(".git");
-        let kind = fs::metadata(&entry).ok()?;
+        // Git, too, passes over a `.git` that it cannot examine.
+        let Ok(kind) = fs::metadata(&entry) else { return None };
         if kind.is_dir() {
             // As for git, a bare `mkdir .git` makes no repository.
             return entry.join("HEAD").exists().then(|| Self { own: entry.clone(), common: entry });
         }
-        let pointer = |file: &Path| crate::storage::read_text(file, 8192).ok();
-        let own = dir.join(pointer(&entry)?.strip_prefix("gitdir:")?.trim()).clean();
-        let common = pointer(&own.join("commondir")).map_or_else(|| own.clone(), |text| own.join(text.trim()).clean());
+        let own = read_pointer(&entry, "gitdir:")?;
+        let common = read_pointer(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
         Some(Self { own, common })
     }
+}
+
+/// Follows one of git's one-line files that name a path, which may be relative to the file and need not be UTF-8.
+pub fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let Ok(line) = storage::read(file, 8192) else { return None };
+    let target = line.strip_prefix(prefix.as_bytes())?.trim_ascii();
+    Some(file.parent()?.join(OsStr::from_bytes(target)).clean())
 }

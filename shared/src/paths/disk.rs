@@ -6,8 +6,9 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use super::ignore::Ignores;
-use super::{Found, Selection, git_index};
+use super::git_index::Index;
+use super::ignore_files::Ignores;
+use super::{Found, IgnoreMatch, IgnoreRules, Selection, Tracking};
 use crate::limits::{Budget, Result};
 use crate::project::GitDirs;
 
@@ -29,7 +30,9 @@ pub struct Disk {
     without_links: RefCell<Vec<u8>>,
     ignores: RefCell<Ignores>,
     work_trees: RefCell<HashMap<PathBuf, Option<WorkTree>>>,
-    tracked: RefCell<HashMap<PathBuf, Vec<Vec<u8>>>>,
+    indexes: RefCell<HashMap<PathBuf, Index>>,
+    /// The call may add ignore rules before it acts on what is ignored.
+    ignore_rules_may_grow: Cell<bool>,
     pub(crate) surveys: RefCell<HashMap<SurveyKey, Rc<[Found]>>>,
 }
 
@@ -43,7 +46,8 @@ impl Disk {
             without_links: RefCell::default(),
             ignores: RefCell::new(Ignores::new(home)),
             work_trees: RefCell::default(),
-            tracked: RefCell::default(),
+            indexes: RefCell::default(),
+            ignore_rules_may_grow: Cell::default(),
             surveys: RefCell::default(),
         }
     }
@@ -88,9 +92,27 @@ impl Disk {
         (!self.planned_links.borrow().is_empty()).then(|| self.resolve(path, follow_last, &HashMap::new()))
     }
 
-    /// `Some(true)` if the path itself is ignored, `Some(false)` if a `!` pattern takes it back.
-    pub fn ignore_verdict(&self, path: &Path, is_folder: bool, ripgrep: bool) -> Option<bool> {
-        self.ignores.borrow_mut().decides(path, is_folder, ripgrep)
+    /// What the ignore rules say of the path itself.
+    pub fn ignore_match(&self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
+        self.ignores.borrow_mut().decides(path, is_folder, rules)
+    }
+
+    /// For a call that changes git's configuration, or runs git with another one.
+    pub fn doubt_git_config(&self) {
+        self.ignores.borrow_mut().doubt_config();
+        self.surveys.take();
+    }
+
+    /// For a call that removes an ignore file.
+    pub fn doubt_ignore_file(&self, file: &Path) {
+        self.ignores.borrow_mut().doubt_file(file);
+        self.surveys.take();
+    }
+
+    /// For a call that adds ignore rules.
+    pub fn expect_more_ignore_rules(&self) {
+        self.ignore_rules_may_grow.set(true);
+        self.surveys.take();
     }
 
     fn work_tree(&self, folder: &Path) -> Option<WorkTree> {
@@ -103,20 +125,41 @@ impl Disk {
         found
     }
 
-    /// Whether git ignores the file or a folder above it.
-    pub fn is_ignored(&self, file: &Path) -> bool {
-        let top = file.parent().and_then(|folder| self.work_tree(folder));
-        let mut below_top = file.ancestors().take_while(|path| top.as_ref().is_some_and(|top| top.0 != *path));
-        below_top.any(|path| self.ignore_verdict(path, path != file, false) == Some(true))
+    /// Whether git ignores the file or a folder above it. In doubt, it does.
+    pub fn may_be_ignored(&self, file: &Path) -> bool {
+        let Some(top) = file.parent().and_then(|folder| self.work_tree(folder)) else { return false };
+        let is_ignored = |path: &Path| {
+            matches!(
+                self.ignore_match(path, path != file, IgnoreRules::Git),
+                IgnoreMatch::Ignored | IgnoreMatch::Unknown
+            )
+        };
+        self.ignore_rules_may_grow.get() || file.ancestors().take_while(|path| top.0 != *path).any(is_ignored)
     }
 
+    pub fn tracking(&self, file: &Path) -> Tracking {
+        self.ask_index(file, Index::tracking).unwrap_or(Tracking::Untracked)
+    }
+
+    /// Whether git is known to track the file.
     pub fn is_tracked(&self, file: &Path) -> bool {
-        let Some(work_tree) = file.parent().and_then(|folder| self.work_tree(folder)) else { return false };
-        let (root, git) = &*work_tree;
-        let relative = file.strip_prefix(root).unwrap_or(file).as_os_str().as_encoded_bytes();
-        let mut tracked = self.tracked.borrow_mut();
-        let paths = tracked.entry(root.clone()).or_insert_with(|| git_index::tracked_paths(git));
-        paths.binary_search_by(|path| path.as_slice().cmp(relative)).is_ok()
+        self.tracking(file) == Tracking::Tracked
+    }
+
+    pub fn may_be_tracked(&self, file: &Path) -> bool {
+        self.tracking(file) != Tracking::Untracked
+    }
+
+    pub fn may_track_below(&self, folder: &Path) -> bool {
+        self.ask_index(folder, Index::may_track_below).unwrap_or(false)
+    }
+
+    /// `None` outside git.
+    fn ask_index<T>(&self, path: &Path, question: fn(&Index, &[u8]) -> T) -> Option<T> {
+        let (root, git) = &*self.work_tree(path.parent()?)?;
+        let relative = path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes();
+        let mut indexes = self.indexes.borrow_mut();
+        Some(question(indexes.entry(root.clone()).or_insert_with(|| Index::read(git)), relative))
     }
 
     fn link_at(&self, path: &Path) -> Option<PathBuf> {
@@ -124,7 +167,14 @@ impl Disk {
         if known.strip_prefix(bytes).is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/')) {
             return None;
         }
-        fs::read_link(path).inspect_err(|_| bytes.clone_into(&mut known)).ok()
+        match fs::read_link(path) {
+            Ok(target) => Some(target),
+            // A path that cannot be examined is judged as it is written.
+            Err(_) => {
+                bytes.clone_into(&mut known);
+                None
+            }
+        }
     }
 
     fn resolve(&self, path: &Path, follow_last: bool, planned: &HashMap<PathBuf, PathBuf>) -> PathBuf {

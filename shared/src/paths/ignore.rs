@@ -1,12 +1,6 @@
-//! Patterns as in `.gitignore`, and the ignore files that apply to a folder.
-
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+//! Patterns as in `.gitignore`.
 
 use super::glob;
-use crate::project::GitDirs;
-use crate::storage;
 
 #[derive(Clone, Debug, Default)]
 pub struct PatternList(Vec<Pattern>);
@@ -79,68 +73,5 @@ impl Pattern {
             } else {
                 glob::matches(&self.glob, relative.rsplit('/').next().unwrap_or(relative))
             }
-    }
-}
-
-/// The ignore files of one folder, linked to those above it.
-#[derive(Debug)]
-struct Level {
-    folder: PathBuf,
-    patterns: PatternList,
-    in_repository: bool,
-    above: Option<Rc<Level>>,
-}
-
-#[derive(Debug)]
-pub struct Ignores {
-    home: PathBuf,
-    levels: HashMap<(PathBuf, bool), Rc<Level>>,
-}
-
-impl Ignores {
-    pub fn new(home: &Path) -> Self {
-        Self { home: home.to_owned(), levels: HashMap::new() }
-    }
-
-    /// `Some(true)` if the path itself is ignored, `Some(false)` if a `!` pattern takes it back.
-    pub fn decides(&mut self, path: &Path, is_folder: bool, ripgrep: bool) -> Option<bool> {
-        let nearest = self.level(path.parent()?, ripgrep);
-        std::iter::successors(Some(&nearest), |level| level.above.as_ref())
-            .filter(|level| !level.patterns.is_empty())
-            .find_map(|level| {
-                level.patterns.decides(&path.strip_prefix(&level.folder).ok()?.to_string_lossy(), is_folder)
-            })
-    }
-
-    fn level(&mut self, folder: &Path, ripgrep: bool) -> Rc<Level> {
-        let key = (folder.to_owned(), ripgrep);
-        if let Some(known) = self.levels.get(&key) {
-            return Rc::clone(known);
-        }
-        let git = GitDirs::at(folder);
-        let above = folder.parent().filter(|_| git.is_none()).map(|parent| self.level(parent, ripgrep));
-        let in_repository = git.is_some() || above.as_ref().is_some_and(|level| level.in_repository);
-        // Later files win.
-        let mut files =
-            git.map_or_else(Vec::new, |git| vec![self.personal_ignore_file(), git.common.join("info/exclude")]);
-        files.extend(in_repository.then(|| folder.join(".gitignore")));
-        files.extend([".ignore", ".rgignore"].iter().filter(|_| ripgrep).map(|name| folder.join(name)));
-        let texts: Vec<_> = files.iter().filter_map(|file| storage::read_text(file, 1 << 20).ok()).collect();
-        let patterns = PatternList::new(texts.iter().flat_map(|text| text.lines()));
-        let level = Rc::new(Level { folder: folder.to_owned(), patterns, in_repository, above });
-        self.levels.insert(key, Rc::clone(&level));
-        level
-    }
-
-    fn personal_ignore_file(&self) -> PathBuf {
-        let configured = [".gitconfig", ".config/git/config"].iter().find_map(|name| {
-            let config = storage::read_text(&self.home.join(name), 1 << 20).ok()?;
-            let (_, value) = config
-                .lines()
-                .filter_map(|line| line.split_once('='))
-                .find(|(key, _)| key.trim().eq_ignore_ascii_case("excludesfile"))?;
-            Some(value.trim().trim_matches('"').trim_start_matches("~/").to_owned())
-        });
-        self.home.join(configured.as_deref().unwrap_or(".config/git/ignore"))
     }
 }

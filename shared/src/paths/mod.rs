@@ -3,13 +3,16 @@
 mod disk;
 mod found;
 mod git_index;
-pub mod glob;
 mod ignore;
+mod ignore_files;
 mod selection;
 
+pub use crate::glob;
 pub use disk::Disk;
 pub use found::{Found, Kind, is_dependency_folder};
+pub use git_index::Tracking;
 pub use ignore::PatternList;
+pub use ignore_files::{IgnoreMatch, IgnoreRules};
 pub use selection::{Applies, Filter, FilterStyle, Ignored, Selection, Tracked};
 
 /// The path of a `file:` URL.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hookward_policy::FILE_TYPES;
 
-use super::{Disk, glob};
+use super::{Disk, IgnoreMatch, IgnoreRules, glob};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selection {
@@ -89,6 +89,7 @@ impl Selection {
         }
         self.filter_verdict(relative, true).filter(|include| !include || self.ripgrep).unwrap_or_else(|| {
             self.passes_ignore_rules(disk, folder, true).unwrap_or(!(self.skip_hidden && is_hidden(relative)))
+                || (self.tracked == Tracked::Only && disk.may_track_below(folder))
         })
     }
 
@@ -106,9 +107,9 @@ impl Selection {
         let visible = typed || !(self.skip_hidden && is_hidden(relative));
         match self.tracked {
             // Ignore rules do not apply to what git tracks.
-            Tracked::Only => disk.is_tracked(file),
+            Tracked::Only => disk.may_be_tracked(file),
             _ if !self.passes_ignore_rules(disk, file, false).unwrap_or(visible) => false,
-            _ if self.ignored == Ignored::Only && !disk.is_ignored(file) => false,
+            _ if self.ignored == Ignored::Only && !disk.may_be_ignored(file) => false,
             Tracked::Not => !disk.is_tracked(file),
             Tracked::Either => true,
         }
@@ -129,9 +130,14 @@ impl Selection {
     }
 
     fn passes_ignore_rules(&self, disk: &Disk, path: &Path, is_folder: bool) -> Option<bool> {
-        (self.ignored == Ignored::Skipped)
-            .then(|| disk.ignore_verdict(path, is_folder, self.ripgrep))?
-            .map(|ignored| !ignored)
+        if self.ignored != Ignored::Skipped {
+            return None;
+        }
+        match disk.ignore_match(path, is_folder, if self.ripgrep { IgnoreRules::Ripgrep } else { IgnoreRules::Git }) {
+            IgnoreMatch::NoMatch => None,
+            IgnoreMatch::Ignored => Some(false),
+            IgnoreMatch::Included | IgnoreMatch::Unknown => Some(true),
+        }
     }
 
     fn filter_verdict(&self, relative: &str, is_folder: bool) -> Option<bool> {

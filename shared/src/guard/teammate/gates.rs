@@ -31,7 +31,8 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
         return Vec::new();
     }
     let file = context.places.state_dir().join("gates").join(storage::name_for(&work.root) + ".json");
-    let mut passes: Passes = storage::read_json(&file).unwrap_or_default();
+    // A damaged record is replaced below, and until then every gate is due.
+    let mut passes: Passes = storage::read_json(&file).unwrap_or_else(|_| Passes::default());
     let ((state, is_whole), started) = (work.state(), Instant::now());
     let mut objections = Vec::new();
     for gate in due {

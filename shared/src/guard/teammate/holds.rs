@@ -1,7 +1,8 @@
 //! Counting holds, so that no teammate is held for ever. Codex has no cap of its own.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use crate::host::Event;
 use crate::places::Places;
 use crate::project::Project;
 use crate::storage;
-use crate::text::{printable, shortened};
+use crate::text::{printable, printable_path, shortened};
 use crate::verdict::{Verdict, Warning};
 
 const MOST_HOLDS: u32 = 3;
@@ -28,7 +29,10 @@ struct Count {
 pub fn settle(places: &Places, project: &Project, event: Option<&Event>, objections: Vec<Objection>) -> Verdict {
     let who = event.map_or_else(String::new, |event| format!("{}\0{}", event.session, event.agent));
     let shown = || objections.iter().take(MOST_SHOWN);
-    let summary = shown().map(|objection| objection.summary.as_str()).collect::<Vec<_>>().join("; ");
+    let mut summary = shown().map(|objection| objection.summary.as_str()).collect::<Vec<_>>().join("; ");
+    if objections.len() > MOST_SHOWN {
+        summary += &format!("; and {} more", objections.len() - MOST_SHOWN);
+    }
     let why = match count(places, project, &who, &objections) {
         _ if objections.is_empty() => return Verdict::Pass,
         Ok(None) => {
@@ -55,7 +59,7 @@ fn count(places: &Places, project: &Project, who: &str, objections: &[Objection]
         return storage::remove_if_present(&file).map(|()| None);
     }
     let _lock = storage::lock(&folder)?;
-    let mut count: Count = storage::read_json(&file)?;
+    let mut count = read_count(places, project, &file)?;
     let is_new = |each: &Objection| each.fingerprint.as_ref().is_none_or(|print| !count.held_for.contains(print));
     let why = match () {
         () if !objections.iter().any(is_new) => Some("with no new finding"),
@@ -65,4 +69,18 @@ fn count(places: &Places, project: &Project, who: &str, objections: &[Objection]
     count.running = if why.is_none() { count.running + 1 } else { 0 };
     count.held_for = objections.iter().filter_map(|each| each.fingerprint.clone()).collect();
     storage::write_json(&file, &count).map(|()| why)
+}
+
+/// A damaged count is set aside and starts again, which costs at most three more holds.
+fn read_count(places: &Places, project: &Project, file: &Path) -> io::Result<Count> {
+    if let Ok(count) = storage::read_json(file) {
+        return Ok(count);
+    }
+    let aside = file.with_added_extension("damaged");
+    fs::rename(file, &aside)?;
+    let text =
+        format!("a count of an agent's holds was damaged and starts again. It is kept as {}.", printable_path(&aside));
+    // The hold matters more than this note of it.
+    let _ = alerts::raise(places, project.main_root(), Severity::Warn, &text);
+    Ok(Count::default())
 }

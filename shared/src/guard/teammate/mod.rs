@@ -5,12 +5,15 @@ mod checks;
 mod gates;
 pub mod holds;
 
+use crate::alerts::{self, Severity};
 use crate::content::detect::Detector;
 use crate::context::Context;
 use crate::host::{Event, EventKind};
 use crate::limits::{Fault, Result};
 use crate::sources;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, Warning};
+
+const MAX_UNCHECKED_NAMED: usize = 5;
 
 /// A reason to hold a teammate.
 pub struct Objection {
@@ -35,13 +38,29 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     }
     let failed = |error| Fault::setup("teammate-check", format!("the changed files cannot be found: {error}"));
     let work = changes::of(context, event, is_teammate).map_err(failed)?;
-    let mut objections = Vec::new();
+    let mut report = checks::Report::default();
     if !work.files.is_empty() {
         let detector = Detector::new(sources::gather(context, &work.root));
         if is_teammate {
-            objections = checks::run(context, &detector, &work);
+            report = checks::run(context, &detector, &work);
         }
-        objections.extend(gates::run(context, &detector, &work, &gates));
+        report.objections.extend(gates::run(context, &detector, &work, &gates));
     }
-    Ok(holds::settle(&context.places, &context.project, Some(event), objections))
+    let verdict = holds::settle(&context.places, &context.project, Some(event), report.objections);
+    Ok(verdict.or(warn_of_unchecked(context, &report.unchecked)))
+}
+
+/// A teammate can seldom make such a file checkable, so the person is told and the teammate is not held.
+fn warn_of_unchecked(context: &Context, files: &[String]) -> Verdict {
+    if files.is_empty() {
+        return Verdict::Pass;
+    }
+    let mut named = files[..files.len().min(MAX_UNCHECKED_NAMED)].join(", ");
+    if files.len() > MAX_UNCHECKED_NAMED {
+        named += &format!(" and {} more", files.len() - MAX_UNCHECKED_NAMED);
+    }
+    let text = format!("an agent changed files that could not be checked: {named}. Look at them before you commit.");
+    // The warning says the same, so a failure to keep the alert loses little.
+    let _ = alerts::raise(&context.places, context.project.main_root(), Severity::Warn, &text);
+    Verdict::Warn(Warning::for_person("unchecked-files", text))
 }

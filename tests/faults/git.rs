@@ -1,1 +1,0 @@
-//! Git's own files, as git reads them.
