@@ -2,9 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use nix::sys::select::{FD_SETSIZE, FdSet, select};
+use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector};
@@ -17,27 +20,46 @@ const LONGEST_ANSWER: usize = 128 << 10;
 
 pub struct Terminal(File);
 
-/// Whether there is something to read, or an end, within that time.
-pub fn is_readable(source: impl std::os::fd::AsFd, within: Duration) -> io::Result<bool> {
-    match poll(&mut [PollFd::new(&source, PollFlags::IN)], Timespec::try_from(within).ok().as_ref()) {
+/// Whether a socket or a pipe has something to read, or has ended, within that time. A failure is never input.
+pub fn is_readable(source: impl AsFd, within: Duration) -> io::Result<bool> {
+    let mut watched = [PollFd::new(&source, PollFlags::IN)];
+    match poll(&mut watched, Some(&Timespec::try_from(within).map_err(io::Error::other)?)) {
+        Ok(_) => has_input(watched[0].revents()),
         Err(rustix::io::Errno::INTR) => Ok(false),
-        ready => Ok(ready? > 0),
+        Err(error) => Err(error.into()),
     }
+}
+
+fn has_input(events: PollFlags) -> io::Result<bool> {
+    let is_ready = events.intersects(PollFlags::IN | PollFlags::HUP);
+    if events.contains(PollFlags::NVAL) || events.contains(PollFlags::ERR) && !is_ready {
+        return Err(io::Error::other("the stream cannot be polled"));
+    }
+    Ok(is_ready)
 }
 
 impl Terminal {
     pub fn open() -> Result<Self> {
         let name = if io::stdin().is_terminal() { termios::ttyname(io::stdin(), [])? } else { c"/dev/tty".into() };
-        let opened = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty());
-        // After `su`, the device may be another user's.
-        let inherited = || rustix::io::fcntl_dupfd_cloexec(io::stdin(), 3).ok().filter(|input| termios::isatty(input));
-        Ok(Self(
-            opened
-                .ok()
-                .or_else(inherited)
-                .context("there is no terminal to ask at; run this in a terminal of your own")?
-                .into(),
-        ))
+        let device = match rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()) {
+            Ok(device) => device,
+            // After `su`, the device may be another user's.
+            Err(_) if io::stdin().is_terminal() => rustix::io::fcntl_dupfd_cloexec(io::stdin(), 3)?,
+            Err(_) => bail!("there is no terminal to ask at; run this in a terminal of your own"),
+        };
+        ensure!((device.as_raw_fd() as usize) < FD_SETSIZE, "too many files are open to ask at the terminal");
+        Ok(Self(device.into()))
+    }
+
+    /// Whether a key is pressed within a moment. It uses `select` everywhere, since macOS cannot poll `/dev/tty`.
+    fn has_key(&self) -> io::Result<bool> {
+        let mut readable = FdSet::new();
+        readable.insert(self.0.as_fd());
+        match select(None, &mut readable, None, None, &mut TimeVal::milliseconds(100)) {
+            Ok(ready) => Ok(ready > 0),
+            Err(nix::errno::Errno::EINTR) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     }
 
     pub fn say(&self, text: &str) -> io::Result<()> {
@@ -47,8 +69,11 @@ impl Terminal {
     /// `None` when time runs out or the input ends. What ends the line is not part of it.
     fn line(&self, patience: Duration, is_wanted: &dyn Fn() -> bool) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
         let (started, mut line, mut byte) = (Instant::now(), Zeroizing::new(Vec::with_capacity(LONGEST_ANSWER)), [0]);
-        while started.elapsed() < patience && line.len() < LONGEST_ANSWER {
-            if !is_readable(&self.0, Duration::from_millis(100))? {
+        while started.elapsed() < patience {
+            if line.len() >= LONGEST_ANSWER {
+                return Err(io::Error::other(format!("an answer may have {} KiB", LONGEST_ANSWER >> 10)));
+            }
+            if !self.has_key()? {
                 if is_wanted() { continue } else { break }
             }
             match ((&self.0).read(&mut byte)?, byte[0]) {
@@ -84,10 +109,10 @@ impl Terminal {
             let mut answer = Zeroizing::new(String::with_capacity(2 * LONGEST_ANSWER));
             loop {
                 let Some(line) = self.line(PATIENCE, &|| true)? else { bail!("no answer was given") };
-                let line = str::from_utf8(&line).ok().context("that is not UTF-8 text")?;
+                let line = str::from_utf8(&line).map_err(|_| anyhow!("that is not UTF-8 text"))?;
                 answer.push_str(line);
                 ensure!(answer.len() < LONGEST_ANSWER, "that is too long");
-                if !(takes_more && is_readable(&self.0, Duration::from_millis(100))?) {
+                if !(takes_more && self.has_key()?) {
                     let length = answer.trim_end_matches('\n').len();
                     answer.truncate(length);
                     return Ok(answer);
@@ -98,7 +123,7 @@ impl Terminal {
         let answer = read();
         // The rest of a paste that was refused must not reach the shell.
         while answer.is_err()
-            && is_readable(&self.0, Duration::from_millis(100)).unwrap_or(false)
+            && self.has_key().unwrap_or(false)
             && (&self.0).read(&mut *Zeroizing::new([0; 4096])).is_ok_and(|length| length > 0)
         {}
         termios::tcsetattr(&self.0, OptionalActions::Now, &usual)?;
@@ -123,11 +148,25 @@ impl Terminal {
     /// In lower case. `None` for silence.
     pub fn choice(&self, question: &str, patience: Duration, is_wanted: &dyn Fn() -> bool) -> Result<Option<String>> {
         write!(&self.0, "{question}: ")?;
-        Ok(self.line(patience, is_wanted)?.map(|line| String::from_utf8_lossy(&line).trim().to_lowercase()))
+        Ok(self.line(patience, is_wanted)?.map(|line| crate::text::decode(&line).text.trim().to_lowercase()))
     }
 
     /// So that a late answer to one question is not taken for the next.
     pub fn forget_typed(&self) -> io::Result<()> {
         Ok(termios::tcflush(&self.0, QueueSelector::IFlush)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_poll_is_not_input() {
+        for failure in [PollFlags::NVAL, PollFlags::ERR, PollFlags::NVAL | PollFlags::IN] {
+            assert!(has_input(failure).is_err());
+        }
+        assert!(has_input(PollFlags::IN).unwrap() && has_input(PollFlags::HUP).unwrap());
+        assert!(!has_input(PollFlags::empty()).unwrap());
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hookward_core::context::Context;
+use hookward_core::text;
 use hookward_core::vault::Sealed;
 use hookward_core::vault::session::protocol::{Reply, Request, Status};
 use hookward_core::vault::session::{self, Address, Settings, client};
@@ -60,7 +61,7 @@ pub fn connect(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStrea
     match vaults.iter().find_map(|vault| Address::of(&context.places, vault).connect().transpose()).transpose() {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             bail!(
-                "a sandbox keeps this command from the guard's socket. Ask the person to run `hookward doctor`, which gives the setting"
+                "a sandbox keeps this command from the guard's socket. Ask the person to run `hookward doctor`, which gives the setting, or finds a damaged socket"
             )
         }
         connected => connected.context("the guard cannot be reached"),
@@ -76,7 +77,9 @@ fn ask(context: &Context, vaults: &[PathBuf], request: &Request) -> Result<Optio
 
 pub fn lock(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
     let vaults = which.choice().existing(context)?;
-    let replies = vaults.chunks(1).map(|vault| ask(context, vault, &Request::Lock)).collect::<Result<Vec<_>>>()?;
+    // A guard that does not answer must not keep the other vault open.
+    let replies: Vec<_> = vaults.chunks(1).map(|vault| ask(context, vault, &Request::Lock)).collect();
+    let replies = replies.into_iter().collect::<Result<Vec<_>>>()?;
     writeln!(
         out,
         "{}",
@@ -99,21 +102,26 @@ pub fn status(context: &Context, report: &Report, out: &mut dyn Write) -> Result
     let vaults = report.which.choice().existing(context)?;
     if let Some(Reply::Status(status)) = ask(context, &vaults, &Request::Status)? {
         if report.json {
-            writeln!(out, "{}", json!({"unlocked": true, "guard": status}))?;
+            writeln!(out, "{}", text::json(&json!({"unlocked": true, "guard": status}))?)?;
         } else {
             describe(&status, out)?;
         }
         return Ok(Health::Good);
     }
-    let last = vaults
-        .iter()
-        .filter_map(|vault| Address::of(&context.places, vault).last_session())
-        .max_by_key(|last| last.started);
+    let mut sessions = Vec::new();
+    for vault in &vaults {
+        match Address::of(&context.places, vault).last_session() {
+            Ok(session) => sessions.extend(session),
+            Err(error) => eprintln!("hookward: {}", text::printable(&format!("{error:#}"))),
+        }
+    }
+    let last = sessions.into_iter().max_by_key(|last| last.started);
     if report.json {
-        writeln!(out, "{}", json!({"unlocked": false, "last": last}))?;
+        writeln!(out, "{}", text::json(&json!({"unlocked": false, "last": last}))?)?;
     } else {
-        let last =
-            last.map(|last| format!(" The last one, of {}, ended: {}.", time::local(last.started * 1000), last.cause));
+        let last = last.map(|last| {
+            format!(" The last one, of {}, ended: {}.", time::local(last.started * 1000), text::printable(&last.cause))
+        });
         writeln!(out, "No guard is running; `hookward vault unlock` starts one.{}", last.unwrap_or_default())?;
     }
     Ok(Health::Findings)

@@ -15,7 +15,7 @@ use hookward_core::context::Context;
 use hookward_core::terminal::Terminal;
 use hookward_core::text::shell_quoted;
 use hookward_core::vault::team::Role;
-use hookward_core::vault::{Choice, Sealed, Vault, WrongPassword, record};
+use hookward_core::vault::{Choice, Sealed, UnconfirmedRoster, Vault, WrongPassword, record};
 pub use import::offer_import;
 pub use run::Run;
 
@@ -176,16 +176,35 @@ impl<'a> Desk<'a> {
         record(self.context, self.verb, &format!("{news} in {}.", self.title(path)))
     }
 
+    /// Where this machine has lost its record of the vault's members, the person must confirm them.
+    fn open_vault(&self, sealed: &Sealed, password: &str) -> Result<Vault> {
+        let opened = Vault::open(&self.context.places, sealed, password);
+        let Some(lost) = opened.as_ref().err().and_then(|error| error.downcast_ref::<UnconfirmedRoster>()) else {
+            return opened;
+        };
+        self.terminal.say("This machine's record of the vault's members is damaged, so this may be an older copy.")?;
+        match &lost.roster {
+            Some(roster) => self.terminal.say(team::describe(roster).trim_end())?,
+            None => self.terminal.say("It has no members: the password alone opens it.")?,
+        }
+        if !self.terminal.confirms("Check with an admin. Is that the current state of the team?")? {
+            return opened;
+        }
+        self.record(&sealed.path, "Confirmed the members")?;
+        lost.accept()?;
+        Vault::open(&self.context.places, sealed, password)
+    }
+
     /// A refusal is journaled too.
     fn unlock_with(&self, path: &Path, least: Role, known: Option<&Secret>) -> Result<(Vault, Secret)> {
-        let (sealed, places) = (Sealed::read(path)?, &self.context.places);
-        let opened = match known.map(|known| Vault::open(places, &sealed, known).map(|vault| (vault, known.clone()))) {
+        let sealed = Sealed::read(path)?;
+        let opened = match known.map(|known| self.open_vault(&sealed, known).map(|vault| (vault, known.clone()))) {
             Some(Err(error)) if !error.is::<WrongPassword>() => Err(error),
             Some(Ok(opened)) => Ok(opened),
             _ => self
                 .terminal
                 .hidden(&format!("Password for {}", self.title(path)))
-                .and_then(|password| Ok((Vault::open(places, &sealed, &password)?, password))),
+                .and_then(|password| Ok((self.open_vault(&sealed, &password)?, password))),
         };
         let allowed =
             opened.and_then(|opened| opened.0.require(least, &format!("use `vault {}`", self.verb)).map(|()| opened));

@@ -100,6 +100,9 @@ impl Run {
         // The global vault's guard knows nothing of the project's.
         let guarded = if needed.first() == vaults.first() { &vaults[..1] } else { &vaults };
         if let Some(socket) = guard::connect(context, guarded)? {
+            client::probe(&socket)?;
+        }
+        if let Some(socket) = guard::connect(context, guarded)? {
             return Ok(client::ask(socket, &Request::Run(run))?);
         }
         let job = Job::new(run.clone())?;

@@ -1,20 +1,25 @@
 //! `hookward vault init`, `set`, `remove`, `list`, `reveal`, `copy` and `passwd`.
 
-use std::io::{self, IsTerminal, Read, Write};
-use std::process::{Command, Stdio};
+use std::io::{self, IsTerminal, Write};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use hookward_core::cipher::Secret;
 use hookward_core::context::Context;
-use hookward_core::text::printable;
+use hookward_core::storage;
+use hookward_core::text::{self, printable};
 use hookward_core::vault::session::Address;
 use hookward_core::vault::team::Role;
 use hookward_core::vault::{Sealed, VALUE_BYTES, check_name, manifest, record};
 use serde_json::json;
+use zeroize::Zeroizing;
 
 use super::{Desk, Report, Which};
 use crate::Health;
 
+const CLIPBOARD_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each with the variable that shows it to be of use.
 const CLIPBOARDS: [(&str, &[&str]); 4] = [
     ("WAYLAND_DISPLAY", &["wl-copy"]),
@@ -53,7 +58,7 @@ pub fn list(context: &Context, report: &Report, out: &mut dyn Write) -> Result<H
         writeln!(
             out,
             "{}",
-            json!({"names": names, "vaults": vaults.iter().map(describe).collect::<Result<Vec<_>>>()?})
+            text::json(&json!({"names": names, "vaults": vaults.iter().map(describe).collect::<Result<Vec<_>>>()?}))?
         )?;
     } else {
         names.iter().try_for_each(|name| writeln!(out, "{name}"))?;
@@ -74,11 +79,35 @@ pub fn passwd(context: &Context, which: &Which, out: &mut dyn Write) -> Result<H
 }
 
 fn piped_value() -> Result<Secret> {
-    let mut value = Secret::new(String::with_capacity(VALUE_BYTES + 3));
-    io::stdin().take(VALUE_BYTES as u64 + 3).read_to_string(&mut value).context("the value cannot be read")?;
+    // There is room for a line break after the longest value.
+    let limit = VALUE_BYTES + 2;
+    let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 1));
+    storage::read_all(io::stdin(), limit as u64, &mut bytes).context("the value cannot be read")?;
+    let mut value = Secret::new(text::decode(&bytes).exact().context("the value cannot be read")?.into_owned());
     let length = value.strip_suffix("\r\n").or(value.strip_suffix('\n')).unwrap_or(&value).len();
     value.truncate(length);
     Ok(value)
+}
+
+/// Gives a clipboard's program the value, and waits for it to end.
+fn feed_clipboard(mut program: Child, value: Secret) -> Result<()> {
+    let mut input = program.stdin.take().context("the clipboard's program has no input")?;
+    let writer = thread::Builder::new().spawn(move || input.write_all(value.as_bytes()))?;
+    let started = Instant::now();
+    while started.elapsed() < CLIPBOARD_TIMEOUT {
+        if let Some(status) = program.try_wait()?
+            && writer.is_finished()
+        {
+            ensure!(status.success() && matches!(writer.join(), Ok(Ok(()))), "the clipboard's program failed");
+            return Ok(());
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    program.kill()?;
+    bail!(
+        "the clipboard's program did not end within {} s; `hookward vault reveal` shows the value",
+        CLIPBOARD_TIMEOUT.as_secs()
+    )
 }
 
 impl Named {
@@ -113,7 +142,7 @@ impl Named {
                 return Ok(desk.unlock_with(&path, Role::Writer, None)?.0);
             }
         }
-        anyhow::bail!("the vault has no secret of that name; `hookward vault list` shows the names")
+        bail!("the vault has no secret of that name; `hookward vault list` shows the names")
     }
 
     pub fn remove(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
@@ -148,15 +177,12 @@ impl Named {
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .spawn()
-                .ok()
         };
         let usable = CLIPBOARDS.iter().filter(|(variable, _)| std::env::var_os(variable).is_some());
-        let mut program = usable
-            .into_iter()
-            .find_map(start)
-            .context("there is no clipboard: it needs a display, and wl-copy, xclip, xsel or pbcopy")?;
-        program.stdin.take().map_or(Ok(()), |mut input| input.write_all(value.as_bytes()))?;
-        ensure!(program.wait()?.success(), "the clipboard's program failed");
+        let Some(Ok(program)) = usable.map(start).find(Result::is_ok) else {
+            bail!("there is no clipboard: it needs a display, and wl-copy, xclip, xsel or pbcopy");
+        };
+        feed_clipboard(program, value)?;
         writeln!(out, "{} is on the clipboard until you copy something else.", self.name)?;
         Ok(Health::Good)
     }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use hookward_core::context::Context;
-use hookward_core::storage;
 use hookward_core::vault::identity::Identity;
 use hookward_core::vault::team::{Member, Role, Roster};
 use hookward_core::vault::{Vault, check_name, export, record};
+use hookward_core::{storage, text};
 use serde_json::json;
 
 use super::{Desk, Which};
@@ -106,6 +106,16 @@ fn add(roster: &mut Roster, own: &str, name: &str, key: String, role: Role) -> R
     Ok(())
 }
 
+/// Two lines for each member: the name, role and grants, and then the key.
+pub fn describe(roster: &Roster) -> String {
+    let mut lines = String::new();
+    for (name, Member { key, role, grants }) in &roster.members {
+        let grants = text::printable(&Vec::from_iter(grants.iter().cloned()).join(", "));
+        lines += &format!("{name}  {}  {grants}\n  {key}\n", role.name());
+    }
+    lines
+}
+
 impl Members {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let desk = Desk::open(context, "member")?;
@@ -135,19 +145,18 @@ impl Members {
                     .and_then(|roster| roster.members.get(&name))
                     .context("the vault has no member of that name")?;
                 let known =
-                    vault.names().filter(|secret| vault.is_readable_by(secret, member)).collect::<Vec<_>>().join(", ");
+                    vault.names().filter(|secret| vault.may_be_known_to(secret, member)).collect::<Vec<_>>().join(", ");
                 change(&desk, &mut vault, &format!("Removed the member {name}"), |roster, _| {
                     roster.members.remove(&name).map(drop).context("that member is gone already")
                 })?;
                 writeln!(out, "{name} is removed. Change the password, and rotate what they could read: {known}")?;
             }
             MemberVerb::List { json } => {
-                let members = vault.roster().map(|roster| roster.members.clone()).unwrap_or_default();
+                let roster = vault.roster().cloned().unwrap_or_default();
                 if json {
-                    writeln!(out, "{}", json!({"members": members}))?;
-                }
-                for (name, Member { key, role, grants }) in members.into_iter().filter(|_| !json) {
-                    writeln!(out, "{name}  {}  {}\n  {key}", role.name(), Vec::from_iter(grants).join(", "))?;
+                    writeln!(out, "{}", text::json(&json!({"members": roster.members}))?)?;
+                } else {
+                    write!(out, "{}", describe(&roster))?;
                 }
             }
         }
@@ -213,8 +222,18 @@ impl Export {
         let is_export = storage::read_text(&file, 64 << 20).is_ok_and(|old| export::Export::parse(&old).is_ok());
         ensure!(is_export || !file.exists(), "{} is there already, and is no export", context.shown(&file));
         desk.record(&vault.path, &news)?;
-        storage::write_atomic(&file, (serde_json::to_string_pretty(&export)? + "\n").as_bytes(), 0o600)?;
+        storage::write_atomic(&file, (text::pretty_json(&export)? + "\n").as_bytes(), 0o600)?;
         writeln!(out, "{news}. They run: hookward vault import {} --from {}", context.shown(&file), export.from)?;
+        if let Some(member) = vault.roster().and_then(|roster| roster.members.get(&self.member)) {
+            let is_unproven = |name: &&str| vault.may_be_known_to(name, member) && !vault.is_readable_by(name, member);
+            for name in vault.names().filter(is_unproven) {
+                writeln!(
+                    out,
+                    "{name} is left out, since no signature shows that {} set it. Grant it if they should have it.",
+                    self.member
+                )?;
+            }
+        }
         Ok(Health::Good)
     }
 }

@@ -23,6 +23,7 @@ pub enum Purpose {
     Note,
     Roster,
     Export,
+    Authorship,
 }
 
 impl Purpose {
@@ -34,6 +35,7 @@ impl Purpose {
             Purpose::Note => "note",
             Purpose::Roster => "roster",
             Purpose::Export => "export",
+            Purpose::Authorship => "authorship",
         };
         format!("hookward {name} 1\n{text}").into_bytes()
     }

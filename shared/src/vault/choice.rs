@@ -1,11 +1,12 @@
 //! Which vaults a command means. All lie in Hookward's own folder, so that none is ever committed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 use crate::context::Context;
 use crate::storage;
+use crate::text::printable_path;
 
 const DEFAULT: &str = "default";
 
@@ -15,6 +16,12 @@ pub struct Choice {
     pub global: bool,
     pub project: bool,
     pub env: Option<String>,
+}
+
+/// A vault that cannot be examined is an error. Taken for absent, it would let the global vault answer for its names.
+fn is_present(vault: &Path) -> Result<bool> {
+    let found = storage::if_present(vault.symlink_metadata());
+    Ok(found.with_context(|| format!("cannot reach {} (try `hookward repair`)", printable_path(vault)))?.is_some())
 }
 
 impl Choice {
@@ -52,16 +59,23 @@ impl Choice {
     /// The one that takes changes, and then the global one that it overlays.
     pub fn existing(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let [project, global] = self.both(context)?;
-        let mut vaults = match &self.file {
+        let candidates = match &self.file {
             Some(file) => vec![context.project.start.join(file)],
             None if self.global => vec![global],
             None if self.project || context.policy.vault.global == Some(false) => vec![project],
             // Only a vault of that very name stands for a named environment, but any may overlay the default one.
-            None if project.exists() && !global.exists() => vec![project, global.with_file_name("default.vault")],
+            None if is_present(&project)? && !is_present(&global)? => {
+                vec![project, global.with_file_name("default.vault")]
+            }
             None => vec![project, global],
         };
-        vaults.retain(|vault| vault.exists());
-        Ok(vaults.iter().map(std::fs::canonicalize).collect::<Result<_, _>>()?)
+        let mut vaults = Vec::new();
+        for path in candidates {
+            if is_present(&path)? {
+                vaults.push(path.canonicalize().with_context(|| format!("cannot reach {}", printable_path(&path)))?);
+            }
+        }
+        Ok(vaults)
     }
 
     /// At least one.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Vault;
@@ -53,7 +53,7 @@ impl Export {
     /// Its signature is checked. Whether the sender is to be believed is the caller's question.
     pub fn parse(text: &str) -> Result<Self> {
         let export: Self =
-            serde_json::from_str(text).ok().context("it is no dotenv file, and as an export it is damaged")?;
+            serde_json::from_str(text).map_err(|_| anyhow!("it is no dotenv file, and as an export it is damaged"))?;
         ensure!(export.format == 1, "this export needs a newer Hookward");
         let fits = Identity::signed(
             &export.from,
@@ -69,7 +69,11 @@ impl Export {
         let own = Identity::load(places)?
             .filter(|own| own.public() == self.to)
             .context("this export is for another identity")?;
-        let opened = own.open(&self.from, &self.sealed).and_then(|json| serde_json::from_slice(&json).ok());
-        opened.context("authentication failed: the export cannot be opened")
+        let unopened = || anyhow!("authentication failed: the export cannot be opened");
+        let json = own.open(&self.from, &self.sealed).ok_or_else(unopened)?;
+        // A parser's message could quote a value.
+        let secrets: BTreeMap<String, Secret> = serde_json::from_slice(&json).map_err(|_| unopened())?;
+        secrets.keys().try_for_each(|name| super::check_name(name))?;
+        Ok(secrets)
     }
 }

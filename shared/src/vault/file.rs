@@ -3,7 +3,6 @@
 //! The two lines are authenticated with the contents. The digest proves nothing; it tells damage from a wrong password.
 
 use std::fmt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -29,6 +28,18 @@ impl fmt::Display for WrongPassword {
 
 impl std::error::Error for WrongPassword {}
 
+/// The error for a file that a later version wrote. It is not damaged, so no repair may touch it.
+#[derive(Debug)]
+pub(super) struct NewerFormat(pub PathBuf);
+
+impl fmt::Display for NewerFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} needs a newer Hookward", printable_path(&self.0))
+    }
+}
+
+impl std::error::Error for NewerFormat {}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     pub slot: Slot,
@@ -42,22 +53,22 @@ pub struct Sealed {
     body: usize,
 }
 
+const REPAIR: &str = "restore it from a backup, or, for a vault in Hookward's own folder, run `hookward repair`";
+
 fn damaged(path: &Path) -> anyhow::Error {
-    anyhow!("authentication failed: {} is damaged, was tampered with, or is no vault", printable_path(path))
+    anyhow!("authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR}", printable_path(path))
 }
 
 impl Sealed {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(
-            path,
-            storage::read(path, MOST_BYTES).with_context(|| format!("cannot read {}", printable_path(path)))?,
-        )
+        let bytes = storage::read(path, MOST_BYTES);
+        Self::parse(path, bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?)
     }
 
     pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Self> {
         let digest = bytes.split_off(bytes.len().saturating_sub(32));
         ensure!(Sha256::digest(&bytes)[..] == digest, damaged(path));
-        let Some(rest) = bytes.strip_prefix(MAGIC) else { bail!("{} needs a newer Hookward", printable_path(path)) };
+        let Some(rest) = bytes.strip_prefix(MAGIC) else { bail!(NewerFormat(path.to_owned())) };
         let length = memchr::memchr(b'\n', rest).ok_or_else(|| damaged(path))? + 1;
         let header: Header = serde_json::from_slice(&rest[..length]).map_err(|_| damaged(path))?;
         ensure!(header.names.iter().all(|name| super::check_name(name).is_ok()), damaged(path));
@@ -87,11 +98,6 @@ impl Sealed {
         bytes.extend(key.seal(&bytes, contents)?);
         bytes.extend(Sha256::digest(&bytes));
         ensure!(bytes.len() as u64 <= MOST_BYTES, "a vault may hold {} MiB", MOST_BYTES >> 20);
-        // A team may share the file through its group.
-        let written = match path.metadata() {
-            Ok(old) => storage::write_atomic(path, &bytes, old.mode() & 0o664),
-            Err(_) => storage::write_private(path, &bytes),
-        };
-        written.with_context(|| format!("cannot write {}", printable_path(path)))
+        super::sharing::replace(path, &bytes).with_context(|| format!("cannot write {}", printable_path(path)))
     }
 }

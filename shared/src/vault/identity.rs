@@ -1,6 +1,6 @@
 //! A person's keys in a team: Ed25519 to sign, and X25519 (through HPKE, RFC 9180) to receive secrets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use hpke::aead::ChaCha20Poly1305;
@@ -13,6 +13,7 @@ use crate::cipher::{Bytes, Key};
 use crate::digest::{hex, unhex};
 use crate::places::Places;
 use crate::storage;
+use crate::text::printable_path;
 use crate::trust::keys::{Purpose, Signature, Signer, parse_public, public_text};
 
 const PUBLIC_PREFIX: &str = "hookward1:";
@@ -45,7 +46,13 @@ impl Identity {
     }
 
     pub fn load(places: &Places) -> Result<Option<Self>> {
-        let seed = Key::load(&Self::file(places), SECRET_PREFIX, "your identity's key is damaged")?;
+        Self::read(&Self::file(places))
+    }
+
+    pub(super) fn read(file: &Path) -> Result<Option<Self>> {
+        let seed = Key::load(file, SECRET_PREFIX, "your identity's key is damaged").with_context(|| {
+            format!("cannot use {} (restore your copy of it, or run `hookward repair`)", printable_path(file))
+        })?;
         Ok(seed.as_ref().map(Self::from_seed))
     }
 
@@ -74,9 +81,8 @@ impl Identity {
     }
 
     pub fn seal_for(public: &str, place: &str, plain: &[u8]) -> Result<Bytes> {
-        let key = halves(public)
-            .and_then(|(_, key)| <X25519 as Kem>::PublicKey::from_bytes(&key).ok())
-            .context("that is no identity")?;
+        let (_, key) = halves(public).context("that is no identity")?;
+        let key = <X25519 as Kem>::PublicKey::from_bytes(&key).map_err(|_| anyhow!("that is no identity"))?;
         let sealed = hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, X25519>(
             &OpModeS::Base,
             &key,
@@ -88,6 +94,7 @@ impl Identity {
         Ok(Bytes([&wrapped.to_bytes()[..], &sealed].concat()))
     }
 
+    #[expect(clippy::disallowed_methods, reason = "every failure means the same: it was not sealed for this key")]
     pub fn open(&self, place: &str, sealed: &Bytes) -> Option<Zeroizing<Vec<u8>>> {
         let (wrapped, sealed) = sealed.0.split_at_checked(32)?;
         let wrapped = <X25519 as Kem>::EncappedKey::from_bytes(wrapped).ok()?;

@@ -1,13 +1,17 @@
 //! Secrets that programs get and the agent never holds.
 
 mod choice;
+mod copies;
 pub mod export;
 mod file;
+pub mod health;
 pub mod identity;
 pub mod import;
 pub mod manifest;
 mod open;
+mod pin;
 pub mod session;
+mod sharing;
 pub mod team;
 mod values;
 
@@ -17,6 +21,7 @@ use anyhow::{Context as _, Result, ensure};
 pub use choice::Choice;
 pub use file::{Sealed, WrongPassword};
 pub use open::Vault;
+pub use pin::UnconfirmedRoster;
 pub use values::Values;
 
 use crate::context::Context;

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
+use super::copies::Copies;
 use super::file::{Header, Sealed};
 use super::identity::Identity;
 use super::team::{Member, Role, Roster, Team};
-use super::{VALUE_BYTES, check_name};
-use crate::cipher::{Bytes, Key, Secret, Slot};
+use super::{VALUE_BYTES, check_name, pin, sharing};
+use crate::cipher::{Key, Secret, Slot};
 use crate::places::Places;
 use crate::text::printable_path;
 use crate::{clock, storage};
@@ -20,11 +21,7 @@ use crate::{clock, storage};
 #[serde(rename_all = "kebab-case")]
 enum Stored {
     Plain(Secret),
-    /// In a team: sealed once for each identity that may have it, so that the password alone gives none.
-    Sealed {
-        author: String,
-        copies: BTreeMap<String, Bytes>,
-    },
+    Sealed(Copies),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,8 +69,8 @@ impl Vault {
     pub fn create(places: &Places, path: &Path, password: &str) -> Result<Self> {
         let key = Key::generate()?;
         let slot = Sealed::slot(&key, password)?;
-        let _lock = storage::lock(path)?;
-        ensure!(!path.exists(), "{} is there already", printable_path(path));
+        let _lock = sharing::lock(path)?;
+        ensure!(storage::if_present(path.symlink_metadata())?.is_none(), "{} is there already", printable_path(path));
         let mut vault = Self {
             path: path.into(),
             places: places.clone(),
@@ -84,7 +81,7 @@ impl Vault {
         };
         vault.save(path)?;
         vault.path = path.canonicalize()?;
-        Team::forget_pin(places, &vault.path).map(|()| vault)
+        pin::forget(places, &vault.path).map(|()| vault)
     }
 
     pub fn open(places: &Places, sealed: &Sealed, password: &str) -> Result<Self> {
@@ -93,8 +90,10 @@ impl Vault {
 
     fn with_key(places: &Places, sealed: &Sealed, key: Key) -> Result<Self> {
         // A parser's message could quote a value.
-        let contents: Contents =
-            serde_json::from_slice(&sealed.contents(&key)?).ok().context("the vault's contents are not valid")?;
+        let contents: Contents = serde_json::from_slice(&sealed.contents(&key)?)
+            .map_err(|_| anyhow!("the vault's contents are not valid"))?;
+        // Only the header's names have been checked, and only those are shown without a password.
+        ensure!(contents.secrets.keys().eq(sealed.names()), "authentication failed: the vault's names do not fit");
         Team::verify(contents.team.as_ref(), places, &sealed.path)?;
         let identity = contents.team.as_ref().map(|_| Identity::load(places)).transpose()?.flatten();
         let vault = Self {
@@ -115,7 +114,7 @@ impl Vault {
 
     /// Under the lock, on what the file holds by then. Nothing is written unless all of it succeeds.
     pub fn change<T>(&mut self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let _lock = storage::lock(&self.path)?;
+        let _lock = sharing::lock(&self.path)?;
         let mut current = self.reopened(&Sealed::read(&self.path)?)?;
         let result = edit(&mut current)?;
         current.save(&self.path)?;
@@ -154,28 +153,28 @@ impl Vault {
     pub fn get(&self, name: &str) -> Result<Secret> {
         match &self.contents.secrets.get(name).context("the vault has no secret of that name")?.value {
             Stored::Plain(value) => Ok(value.clone()),
-            Stored::Sealed { copies, .. } => {
-                let opened = self.identity.as_ref().and_then(|own| own.open(name, copies.get(&own.public())?));
-                let opened = opened.with_context(|| format!("{name} is not granted to you"))?;
-                Ok(Zeroizing::new(str::from_utf8(&opened)?.to_owned()))
+            Stored::Sealed(copies) => {
+                copies.open(name, self.identity.as_ref().with_context(|| format!("{name} is not granted to you"))?)
             }
         }
     }
 
-    /// Whether that member has it, by role, by a grant, or for having set it.
-    pub fn is_readable_by(&self, name: &str, member: &Member) -> bool {
-        matches!(self.contents.secrets.get(name), Some(Item { value: Stored::Sealed { copies, .. }, .. }) if copies.contains_key(&member.key))
+    fn copies(&self, name: &str) -> Option<&Copies> {
+        match &self.contents.secrets.get(name)?.value {
+            Stored::Sealed(copies) => Some(copies),
+            Stored::Plain(_) => None,
+        }
     }
 
-    fn stored(&self, name: &str, value: &str, author: Option<String>) -> Result<Stored> {
-        let Some(roster) = self.roster() else { return Ok(Stored::Plain(Zeroizing::new(value.to_owned()))) };
-        let author = author.unwrap_or_default();
-        let readers = roster.members.values().filter(|it| {
-            it.role == Role::Admin || it.grants.contains(name) || it.key == author && it.role == Role::Writer
-        });
-        let copies =
-            readers.map(|reader| Ok((reader.key.clone(), Identity::seal_for(&reader.key, name, value.as_bytes())?)));
-        Ok(Stored::Sealed { copies: copies.collect::<Result<_>>()?, author })
+    /// Whether signatures show that the member may have it: by role, by a grant, or for having set it.
+    pub fn is_readable_by(&self, name: &str, member: &Member) -> bool {
+        let readable = self.copies(name).zip(self.identity.as_ref());
+        member.is_granted(name) || readable.is_some_and(|(copies, own)| copies.is_signed_by(member, name, own))
+    }
+
+    /// Whether the member may know the value, going by unsigned fields too. Never give a copy on this answer.
+    pub fn may_be_known_to(&self, name: &str, member: &Member) -> bool {
+        member.is_granted(name) || self.copies(name).is_none_or(|copies| copies.mentions(member))
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
@@ -186,7 +185,10 @@ impl Vault {
             "{name}: a value is text of at most {} KiB",
             VALUE_BYTES >> 10
         );
-        let value = self.stored(name, value, self.identity.as_ref().map(Identity::public))?;
+        let value = match self.roster() {
+            Some(roster) => Stored::Sealed(Copies::new(name, value, roster, self.identity.as_ref())?),
+            None => Stored::Plain(Zeroizing::new(value.to_owned())),
+        };
         self.contents.secrets.insert(name.to_owned(), Item { value, updated: clock::now() });
         Ok(())
     }
@@ -214,27 +216,18 @@ impl Vault {
     /// Signs a changed roster, and seals each value for those who may have it now. The first change makes the team.
     pub fn change_roster(&mut self, edit: impl FnOnce(&mut Roster, &str) -> Result<()>) -> Result<()> {
         self.require(Role::Admin, "change the team")?;
-        let values: Vec<_> = self.names().map(|name| Ok((name.to_owned(), self.get(name)?))).collect::<Result<_>>()?;
         let identity = Identity::load_or_create(&self.places)?;
-        let mut roster = self.roster().cloned().unwrap_or_default();
-        edit(&mut roster, &identity.public())?;
-        // A grant that is taken away must not live on as authorship.
-        let lost_a_grant = |key: &str, name: &str| {
-            [self.roster(), Some(&roster)]
-                .map(|it| it.and_then(|it| it.member_with(key)).is_some_and(|(_, member)| member.grants.contains(name)))
-                == [true, false]
-        };
-        let author = |name: &str| match &self.contents.secrets.get(name)?.value {
-            Stored::Sealed { author, .. } if !lost_a_grant(author, name) => Some(author.clone()),
-            _ => None,
-        };
-        let authors: Vec<_> = values.iter().map(|(name, _)| author(name)).collect();
-        self.contents.team.get_or_insert_default().append(roster, &identity)?;
-        self.identity = Some(identity);
-        for ((name, value), author) in values.iter().zip(authors) {
-            let value = self.stored(name, value, author)?;
-            self.contents.secrets.entry(name.clone()).and_modify(|item| item.value = value);
+        let old = self.roster().cloned().unwrap_or_default();
+        let mut new = old.clone();
+        edit(&mut new, &identity.public())?;
+        self.contents.team.get_or_insert_default().append(new.clone(), &identity)?;
+        for (name, item) in &mut self.contents.secrets {
+            match &mut item.value {
+                Stored::Plain(value) => item.value = Stored::Sealed(Copies::new(name, value, &new, None)?),
+                Stored::Sealed(copies) => copies.follow_roster(name, &old, &new, &identity)?,
+            }
         }
+        self.identity = Some(identity);
         Ok(())
     }
 }

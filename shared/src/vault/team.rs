@@ -2,7 +2,7 @@
 //! has seen, so that someone who only knows the password can neither add themselves nor roll a removal back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::identity::Identity;
 use crate::digest::sha256_hex;
 use crate::places::Places;
-use crate::storage;
-use crate::text::printable_path;
 use crate::trust::keys::Purpose;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,14 +28,21 @@ impl Role {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub key: String,
     pub role: Role,
     pub grants: BTreeSet<String>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+impl Member {
+    /// Whether the roster gives them this secret, by their role or by a grant.
+    pub fn is_granted(&self, secret: &str) -> bool {
+        self.role == Role::Admin || self.grants.contains(secret)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Roster {
     pub members: BTreeMap<String, Member>,
 }
@@ -61,11 +66,6 @@ struct Signed {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Team(Vec<Signed>);
-
-#[derive(Default, Serialize, Deserialize)]
-struct Pin {
-    roster: Option<String>,
-}
 
 /// Stands for a roster and all before it.
 fn digest(before: Option<&String>, roster: &Roster) -> Result<String> {
@@ -110,26 +110,9 @@ impl Team {
         self.digests().map(drop)
     }
 
-    fn pin_file(places: &Places, vault: &Path) -> PathBuf {
-        places.state_dir().join("rosters").join(storage::name_for(vault)).with_extension("json")
-    }
-
-    pub fn forget_pin(places: &Places, vault: &Path) -> Result<()> {
-        Ok(storage::remove_if_present(&Self::pin_file(places, vault))?)
-    }
-
     pub fn verify(team: Option<&Self>, places: &Places, vault: &Path) -> Result<()> {
-        let (digests, file) = (team.map(Self::digests).transpose()?.unwrap_or_default(), Self::pin_file(places, vault));
-        let Pin { roster: seen } = storage::read_json(&file)?;
-        ensure!(
-            seen.as_ref().is_none_or(|seen| digests.contains(seen)),
-            "authentication failed: the vault's members were replaced or rolled back. If you did that yourself, delete {}",
-            printable_path(&file)
-        );
-        if seen.as_ref() != digests.last() {
-            storage::write_json(&file, &Pin { roster: digests.last().cloned() })?;
-        }
-        Ok(())
+        let digests = team.map(Self::digests).transpose()?.unwrap_or_default();
+        super::pin::advance(places, vault, &digests, team.and_then(Self::current))
     }
 }
 

@@ -17,6 +17,10 @@ impl Values {
         for vault in vaults.iter().rev() {
             for name in vault.names() {
                 values.remove(name);
+                #[expect(
+                    clippy::disallowed_methods,
+                    reason = "a job that asks for a value that is left out is refused"
+                )]
                 values.extend(vault.get(name).ok().map(|value| (name.to_owned(), value)));
             }
         }

@@ -1,7 +1,8 @@
 //! What the person has approved, and the question when they have not.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -68,6 +69,18 @@ impl<'a> Admission<'a> {
         Some("pre-admitted")
     }
 
+    /// Waits until no other question is open. `None` if the caller leaves or the guard ends first.
+    fn wait_for_turn(&self, is_wanted: &dyn Fn() -> bool) -> Option<MutexGuard<'_, ()>> {
+        loop {
+            match self.asking.try_lock() {
+                Ok(turn) => return Some(turn),
+                Err(TryLockError::Poisoned(turn)) => return Some(turn.into_inner()),
+                Err(TryLockError::WouldBlock) if is_wanted() => thread::sleep(Duration::from_millis(50)),
+                Err(TryLockError::WouldBlock) => return None,
+            }
+        }
+    }
+
     /// How it was approved, or as an error how it was not.
     pub fn ask(
         &self,
@@ -75,7 +88,7 @@ impl<'a> Admission<'a> {
         known: &KnownValues,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Result<&'static str, &'static str>> {
-        let _asking = locked(&self.asking);
+        let Some(_asking) = self.wait_for_turn(is_wanted) else { return Ok(Err("withdrawn")) };
         if let Some(how) = self.granted(wish) {
             return Ok(Ok(how));
         }

@@ -1,7 +1,7 @@
 //! One caller's connection: hearing its request, and running its program.
 
 use std::collections::HashSet;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
@@ -15,9 +15,11 @@ use super::caller::Caller;
 use super::job::Job;
 use super::protocol::{self, Refusal, Reply, Request};
 use super::{launch, locked};
+use crate::terminal::is_readable;
 use crate::vault::Values;
 
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The process groups of the programs that have not ended.
 pub(super) type Running = Mutex<HashSet<Pid>>;
@@ -41,13 +43,11 @@ pub(super) fn run_for(
             .contains(&pid)
             .then(|| kill_process_group(pid, signal).or_else(|_| rustix::process::kill_process(pid, signal)))
     };
-    let _ = protocol::send(socket, &Reply::Started, &[]);
+    let _ = protocol::send_with_heartbeat(socket, &Reply::Started);
     let status = thread::scope(|scope| {
         scope.spawn(|| {
-            let (mut socket, mut number) = (socket, [0]);
-            let _ = socket.set_read_timeout(None);
-            while socket.read_exact(&mut number).is_ok() {
-                Signal::from_named_raw(number[0].into()).map(signal);
+            while let Some(number) = next_signal(socket) {
+                Signal::from_named_raw(number.into()).map(signal);
             }
             signal(Signal::KILL);
             locked(running).remove(&pid);
@@ -60,11 +60,28 @@ pub(super) fn run_for(
     Ok(Reply::Exited { code: status.code(), signal: status.signal() })
 }
 
+/// The number of the next signal that the caller passes on, or `None` once it has left.
+fn next_signal(mut socket: &UnixStream) -> Option<u8> {
+    let mut number = [0];
+    loop {
+        match socket.set_read_timeout(Some(HEARTBEAT_INTERVAL)).and_then(|()| socket.read_exact(&mut number)) {
+            Ok(()) => return Some(number[0]),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => protocol::send_heartbeat(socket),
+            Err(_) => return None,
+        }
+    }
+}
+
+/// Between its request and the program's start a caller sends nothing, so anything to read is its end.
+pub(super) fn has_left(socket: &UnixStream) -> bool {
+    is_readable(socket, Duration::ZERO).unwrap_or(true)
+}
+
 /// Who is calling and what they want. Another user's words are not even read.
 pub(super) fn hear(socket: &UnixStream) -> Result<(Caller, Request, Vec<OwnedFd>), Refusal> {
     let caller = Caller::of(socket).map_err(|error| Refusal::new("caller_refused", error.to_string()))?;
-    let timed = socket.set_read_timeout(Some(REQUEST_PATIENCE)).and(socket.set_write_timeout(Some(REQUEST_PATIENCE)));
-    let (line, streams) = timed.map_err(Into::into).and_then(|()| protocol::receive(socket))?;
+    socket.set_write_timeout(Some(REQUEST_PATIENCE)).map_err(anyhow::Error::from)?;
+    let (line, streams) = protocol::receive(socket, REQUEST_PATIENCE)?;
     let unknown =
         |_| Refusal::new("unknown_verb", "that is no request: the verbs are run, list, lock, status and renew");
     Ok((caller, serde_json::from_slice(&line).map_err(unknown)?, streams))

@@ -6,9 +6,9 @@ use std::os::unix::net::UnixStream;
 use anyhow::{Context, Result, ensure};
 use hookward_policy::listed;
 
-use crate::text::printable;
+use crate::text::{decode, printable};
 
-const MOST_ANCESTORS: usize = 32;
+const MAX_ANCESTORS: usize = 1024;
 /// What stands between an agent and its command, and is gone with the command.
 const WRAPPERS: &str = "env timeout nice nohup time setsid stdbuf sudo xargs bwrap hookward";
 
@@ -28,8 +28,9 @@ impl PartialEq for Process {
 }
 
 impl Process {
+    #[expect(clippy::disallowed_methods, reason = "a process that cannot be examined is admitted to nothing")]
     fn at(pid: i32) -> Option<Self> {
-        let stat = String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/stat")).ok()?).into_owned();
+        let stat = decode(&fs::read(format!("/proc/{pid}/stat")).ok()?).text.into_owned();
         let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
         let fields: Vec<_> = fields.split_whitespace().collect();
         Some(Self {
@@ -44,9 +45,11 @@ impl Process {
         format!("{} (pid {})", self.name, self.pid)
     }
 
+    /// The program and its first options. Later words belong to a script, and say nothing about the process.
     fn arguments(&self) -> Vec<String> {
-        let line = fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();
-        String::from_utf8_lossy(&line).split('\0').take(4).map(str::to_owned).collect()
+        // Without them, the process is judged by its name alone.
+        let Ok(line) = fs::read(format!("/proc/{}/cmdline", self.pid)) else { return Vec::new() };
+        decode(&line).text.split('\0').take(4).map(str::to_owned).collect()
     }
 
     fn is_agent(&self) -> bool {
@@ -65,13 +68,13 @@ pub struct Caller(Vec<Process>);
 
 impl Caller {
     #[cfg(target_os = "linux")]
-    fn credentials(socket: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
+    pub(super) fn credentials(socket: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
         let peer = rustix::net::sockopt::socket_peercred(socket)?;
         Ok((peer.uid, peer.pid.as_raw_nonzero().get()))
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn credentials(_: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
+    pub(super) fn credentials(_: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
         anyhow::bail!("callers can be identified on Linux only")
     }
 
@@ -83,7 +86,9 @@ impl Caller {
         let parent = |child: &Process| {
             Process::at(child.parent).filter(|parent| parent.pid > 1 && parent.started <= child.started)
         };
-        Ok(Self(std::iter::successors(Some(own), parent).take(MOST_ANCESTORS).collect()))
+        let line: Vec<_> = std::iter::successors(Some(own), parent).take(MAX_ANCESTORS + 1).collect();
+        ensure!(line.len() <= MAX_ANCESTORS, "the caller has more than {MAX_ANCESTORS} ancestors");
+        Ok(Self(line))
     }
 
     pub fn process(&self) -> &Process {

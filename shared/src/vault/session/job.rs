@@ -14,7 +14,7 @@ use rustix::fs::{Access, RawMode, access};
 use rustix::process::{Pid, kill_process};
 
 use super::protocol::{Refusal, Run};
-use super::{client, launch};
+use super::{launch, signals};
 use crate::content::detect::Detector;
 use crate::content::known::{KnownValues, Scrubber};
 use crate::content::redact;
@@ -74,9 +74,9 @@ impl Job {
         let argv: Vec<OsString> = request.argv.into_iter().map(Into::into).collect();
         let name = argv.first().ok_or_else(|| Refusal::new("no_command", "there is no command"))?;
         let cwd = Some(PathBuf::from(OsString::from(request.cwd))).filter(|cwd| cwd.is_absolute() && cwd.is_dir());
-        let cwd = cwd
-            .and_then(|cwd| cwd.canonicalize().ok())
-            .ok_or_else(|| Refusal::new("bad_folder", "the folder to run in does not exist"))?;
+        let Some(Ok(cwd)) = cwd.map(|cwd| cwd.canonicalize()) else {
+            return Err(Refusal::new("bad_folder", "the folder to run in does not exist"));
+        };
         let variables = request.env.into_iter().map(|(name, value)| (OsString::from(name), OsString::from(value)));
         // With `=` in its name, one variable could pass for another.
         let variables = variables.filter(|(name, _)| !name.as_encoded_bytes().contains(&b'='));
@@ -201,8 +201,8 @@ pub fn run_here(context: &Context, job: &Job, values: &Values) -> Result<ExitSta
         let running = launch::start(job, &picked, streams, false)?;
         let pid = Pid::from_child(&running.child);
         // What the terminal sends reaches the whole group by itself.
-        client::forward_signals(move |signal, is_from_terminal| {
-            let _ = (!is_from_terminal).then(|| kill_process(pid, signal));
+        signals::forward(move |signal, origin| {
+            let _ = (origin == signals::Origin::Process).then(|| kill_process(pid, signal));
         })?;
         Ok(running)
     };

@@ -14,8 +14,9 @@ use anyhow::{Context, Result};
 use rustix::fs::{Mode, fstat};
 
 use super::job::Job;
+use super::notice::Notice;
 use super::protocol::Refusal;
-use super::relay::relay;
+use super::relay::{Draining, relay};
 use crate::vault::Values;
 
 /// The first argument with which `hookward` only detaches itself and becomes the program.
@@ -42,11 +43,14 @@ pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], 
         command
     };
     job.prepare(&mut command, values);
-    let ((ended, alive), (draining, drained), known) = (io::pipe()?, mpsc::channel(), Arc::new(values.matcher()));
+    let ((ended, alive), (errors, drained), known) = (io::pipe()?, mpsc::channel(), Arc::new(values.matcher()));
+    let notice = Arc::new(Notice::new(stderr.try_clone()?.into()));
+    let draining = Arc::new(Draining { errors, notice: notice.clone() });
     let pipe_to = |target: OwnedFd| -> io::Result<PipeWriter> {
         let ((reader, writer), known, ended, draining) =
             (io::pipe()?, known.clone(), ended.try_clone()?, draining.clone());
-        thread::Builder::new().spawn(move || relay(reader, target.into(), &known, &ended, draining))?;
+        let watch = notice.watch(&target)?;
+        thread::Builder::new().spawn(move || relay(reader, target.into(), &known, &ended, watch, draining))?;
         Ok(writer)
     };
     // Through one pipe, what goes to one file stays in order.
@@ -78,7 +82,7 @@ impl Started {
 /// The other half of [`start`], since safe code cannot run between a fork and an exec. Returns only if it fails.
 pub fn detach_and_exec(mut words: impl Iterator<Item = OsString>) -> ExitCode {
     let mut become_program = || -> Result<()> {
-        let umask = words.next().and_then(|word| word.to_str()?.parse().ok()).context("there is no umask")?;
+        let umask = words.next().context("there is no umask")?.to_string_lossy().parse()?;
         rustix::process::setsid()?;
         rustix::process::umask(Mode::from_raw_mode(umask));
         #[cfg(target_os = "linux")]

@@ -1,5 +1,7 @@
 //! The messages: one line of JSON each. A `run` request brings stdin, stdout and stderr along as descriptors; after
 //! it, each byte from the caller is a signal for the program.
+//!
+//! While a guard asks the person or runs the program, it sends a space now and then as a heartbeat. JSON ignores it.
 
 use std::ffi::OsString;
 use std::io::{IoSlice, IoSliceMut, Write};
@@ -7,8 +9,10 @@ use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
     recvmsg, sendmsg,
@@ -16,6 +20,7 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 
 const MOST_BYTES: usize = 16 << 20;
+pub(super) const HEARTBEAT: u8 = b' ';
 
 /// A path, an argument or a variable, which need not be UTF-8.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -130,15 +135,33 @@ pub fn send(mut socket: &UnixStream, message: &impl Serialize, streams: &[Borrow
     Ok(socket.write_all(&line[sent..])?)
 }
 
-/// One line, and the descriptors that came with it.
-pub fn receive(socket: &UnixStream) -> Result<(Vec<u8>, Vec<OwnedFd>)> {
+/// Shows the caller that the guard is alive. A stopped caller gets no more, so that the last reply still has room.
+pub(super) fn send_heartbeat(mut socket: &UnixStream) {
+    if poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1) {
+        // A caller that has left is noticed by the next read.
+        let _ = socket.write_all(&[HEARTBEAT]);
+    }
+}
+
+/// Sends a reply with a heartbeat before it, which promises more of them until the next reply.
+pub(super) fn send_with_heartbeat(mut socket: &UnixStream, reply: &Reply) -> Result<()> {
+    socket.write_all(&[HEARTBEAT])?;
+    send(socket, reply, &[])
+}
+
+/// One line, and the descriptors that came with it. The limit is for the whole line.
+pub fn receive(socket: &UnixStream, timeout: Duration) -> Result<(Vec<u8>, Vec<OwnedFd>)> {
     // A program that another thread starts meanwhile must not inherit them.
     #[cfg(target_os = "linux")]
     let flags = RecvFlags::CMSG_CLOEXEC;
     #[cfg(not(target_os = "linux"))]
     let flags = RecvFlags::empty();
     let (mut line, mut streams, mut chunk) = (Vec::new(), Vec::new(), [0; 16 << 10]);
+    let deadline = Instant::now() + timeout;
     loop {
+        let left = deadline.saturating_duration_since(Instant::now());
+        ensure!(!left.is_zero(), "the request took more than {} s", timeout.as_secs());
+        socket.set_read_timeout(Some(left))?;
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let length = recvmsg(socket, &mut [IoSliceMut::new(&mut chunk)], &mut control, flags)?.bytes;

@@ -2,17 +2,32 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{ioctl_fionread, retry_on_intr};
 
+use super::notice::{Notice, Watch};
 use crate::content::known::{KnownValues, Scrubber};
 
 const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
+/// Shared by a program's relays until each has passed on all that the program wrote. The program's end is reported
+/// when `errors` closes, and so after the notice.
+pub struct Draining {
+    pub errors: Sender<io::Error>,
+    pub notice: Arc<Notice>,
+}
+
+impl Drop for Draining {
+    fn drop(&mut self) {
+        self.notice.give();
+    }
+}
+
 /// The caller's stream may be one that does not block.
-fn write_all(mut target: &File, mut bytes: &[u8]) -> io::Result<()> {
+pub(super) fn write_all(mut target: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match target.write(bytes) {
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
@@ -25,10 +40,10 @@ fn write_all(mut target: &File, mut bytes: &[u8]) -> io::Result<()> {
 }
 
 /// A reader that left is no failure; a full disk is.
-fn deliver(target: &File, bytes: &[u8], draining: &Option<Sender<io::Error>>) -> io::Result<()> {
+fn deliver(target: &File, bytes: &[u8], draining: &Option<Arc<Draining>>) -> io::Result<()> {
     write_all(target, bytes).inspect_err(|error| {
         let told = draining.as_ref().filter(|_| error.kind() != ErrorKind::BrokenPipe);
-        let _ = told.map(|sender| sender.send(error.kind().into()));
+        let _ = told.map(|draining| draining.errors.send(error.kind().into()));
     })
 }
 
@@ -39,7 +54,8 @@ pub fn relay(
     target: File,
     known: &KnownValues,
     ended: &PipeReader,
-    draining: Sender<io::Error>,
+    mut watch: Watch,
+    draining: Arc<Draining>,
 ) -> io::Result<()> {
     let (mut scrubber, mut chunk, mut out) = (Scrubber::new(known), vec![0; 64 << 10], Vec::new());
     let (mut draining, mut left_at_end) = (Some(draining), None);
@@ -61,14 +77,17 @@ pub fn relay(
             let length = source.read(&mut chunk)?;
             if length == 0 {
                 scrubber.finish(&mut out);
+                watch.passed_on(&out);
                 return deliver(&target, &out, &draining);
             }
+            watch.received(&chunk[..length]);
             scrubber.push(&chunk[..length], &mut out);
             left_at_end = left_at_end.map(|left| left - length as i64);
         } else {
             scrubber.pause(is_mid_word, &mut out);
         }
         (is_paused, is_mid_word) = (!has_input, out.last().map_or(is_mid_word, u8::is_ascii_alphanumeric));
+        watch.passed_on(&out);
         deliver(&target, &out, &draining)?;
         out.clear();
         draining.take_if(|_| left_at_end.is_some_and(|left| left < 0 || !has_input));

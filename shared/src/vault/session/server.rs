@@ -15,7 +15,7 @@ use rustix::process::{Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::admission::{Admission, Wish};
-use super::call::{Running, hear, run_for};
+use super::call::{Running, has_left, hear, run_for};
 use super::caller::Caller;
 use super::job::{Job, without_secrets};
 use super::locked;
@@ -125,11 +125,14 @@ impl Guard<'_> {
         let expired = || {
             Refusal::new("session_expired", "the guard's time is over; ask the person to run `hookward vault unlock`")
         };
-        let is_wanted = || !self.is_over() && !is_readable(socket, Duration::ZERO).unwrap_or(true);
+        let is_wanted = || {
+            protocol::send_heartbeat(socket);
+            !self.is_over() && !has_left(socket)
+        };
         let outcome = match self.admission.granted(wish) {
             _ if self.is_over() => return Err(expired()),
             Some(how) => Ok(how),
-            None => protocol::send(socket, &Reply::Waiting, &[])
+            None => protocol::send_with_heartbeat(socket, &Reply::Waiting)
                 .and_then(|()| self.admission.ask(wish, &self.loaded().known, &is_wanted))?,
         };
         match (outcome, wish.job) {
@@ -149,6 +152,10 @@ impl Guard<'_> {
         let how = self.admit(socket, &Wish { caller, job: Some(&job), what: "run" })?;
         if Job::new(run)? != job {
             return Err(Refusal::new("changed", "the program changed while the person was asked"));
+        }
+        // A caller that gave up on a stopped guard has already reported that nothing ran.
+        if has_left(socket) {
+            return Err(Refusal::new("withdrawn", "the caller has left"));
         }
         let loaded = self.loaded();
         let values = job.pick(&loaded.values)?;
@@ -183,7 +190,7 @@ impl Guard<'_> {
                 requests: self.requests.load(Relaxed),
                 cause: cause.into(),
             };
-            let noted = self.address.remove().and(self.address.remember(&session)).map_err(Into::into);
+            let noted = self.address.remove().map_err(Into::into).and(self.address.remember(&session));
             if let Err(error) = noted.and(self.record("lock", &format!("The guard ended: {cause}."))) {
                 self.tell(&format!("{error:#}"));
             }

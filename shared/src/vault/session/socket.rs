@@ -1,17 +1,21 @@
 //! Where a vault's guard listens, and what is remembered of it when it is gone.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::client::{ANSWER_TIMEOUT, no_answer};
 use crate::places::Places;
 use crate::storage;
+use crate::text::printable_path;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct LastSession {
@@ -23,6 +27,19 @@ pub struct LastSession {
     pub cause: String,
 }
 
+impl LastSession {
+    /// `None` if no guard has run.
+    pub(in crate::vault) fn read(file: &Path) -> io::Result<Option<Self>> {
+        let last: Self = storage::read_json(file)?;
+        Ok((last.started > 0).then_some(last))
+    }
+}
+
+fn unusable(path: &Path) -> String {
+    format!("cannot use {} (try `hookward repair`)", printable_path(path))
+}
+
+#[derive(Clone)]
 pub struct Address(pub PathBuf);
 
 impl Address {
@@ -44,10 +61,13 @@ impl Address {
 
     /// `None` if no guard is there.
     pub fn connect(&self) -> io::Result<Option<UnixStream>> {
-        if !self.0.exists() {
+        if !storage::if_present(self.0.metadata())?.is_some_and(|found| found.file_type().is_socket()) {
             return Ok(None);
         }
-        match self.by_short_path(|path| UnixStream::connect(path)) {
+        // Once the queue of a stopped guard is full, the kernel's wait has no limit.
+        let (address, (sender, receiver)) = (self.clone(), mpsc::channel());
+        thread::Builder::new().spawn(move || sender.send(address.by_short_path(|path| UnixStream::connect(path))))?;
+        match receiver.recv_timeout(ANSWER_TIMEOUT).map_err(|_| io::Error::other(no_answer(None)))? {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
                 Ok(None)
             }
@@ -57,12 +77,19 @@ impl Address {
 
     /// While the file is held, no other guard starts.
     pub fn claim(&self) -> Result<File> {
-        let lock = storage::open_lock(&self.0)?;
-        ensure!(lock.try_lock().is_ok(), "a guard is running for this vault; `hookward vault lock` ends it");
-        Ok(lock)
+        let lock = storage::open_lock(&self.0).with_context(|| unusable(&self.0))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(lock),
+            Err(TryLockError::WouldBlock) => bail!("a guard is running for this vault; `hookward vault lock` ends it"),
+            Err(TryLockError::Error(error)) => Err(error).with_context(|| unusable(&self.0)),
+        }
     }
 
-    pub fn listen(&self) -> io::Result<UnixListener> {
+    pub fn listen(&self) -> Result<UnixListener> {
+        self.bind().with_context(|| unusable(&self.0))
+    }
+
+    fn bind(&self) -> io::Result<UnixListener> {
         self.0.parent().map_or(Ok(()), storage::create_private_dir)?;
         self.remove()?;
         let listener = self.by_short_path(|path| UnixListener::bind(path))?;
@@ -73,11 +100,13 @@ impl Address {
         storage::remove_if_present(&self.0)
     }
 
-    pub fn last_session(&self) -> Option<LastSession> {
-        storage::read_json(&self.0.with_extension("json")).ok().filter(|last: &LastSession| last.started > 0)
+    pub fn last_session(&self) -> Result<Option<LastSession>> {
+        let file = self.0.with_extension("json");
+        LastSession::read(&file).with_context(|| unusable(&file))
     }
 
-    pub fn remember(&self, session: &LastSession) -> io::Result<()> {
-        storage::write_json(&self.0.with_extension("json"), session)
+    pub fn remember(&self, session: &LastSession) -> Result<()> {
+        let file = self.0.with_extension("json");
+        storage::write_json(&file, session).with_context(|| unusable(&file))
     }
 }

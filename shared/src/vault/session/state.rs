@@ -37,6 +37,7 @@ impl Holdings {
     /// A file that cannot be read leaves the old contents. If one no longer opens, all are let go: the global vault
     /// would otherwise answer for the project's names.
     pub fn current(&mut self, tell: impl Fn(String)) -> Arc<Loaded> {
+        #[expect(clippy::disallowed_methods, reason = "the version then differs, and the read below reports the error")]
         let version = |vault: &Vault| {
             vault.path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
         };

@@ -9,7 +9,7 @@ use std::{env, thread};
 
 use anyhow::{Result, bail, ensure};
 
-use super::call::{Running, hear, run_for};
+use super::call::{Running, has_left, hear, run_for};
 use super::job::{Job, without_secrets};
 use super::protocol::{self, Refusal, Reply, Request};
 use super::socket::Address;
@@ -94,7 +94,7 @@ pub fn serve_once(
         let vaults = unlock().map_err(|error| Refusal::new("admission_denied", format!("it was denied: {error:#}")))?;
         let values = Values::of(&vaults);
         drop(vaults);
-        if Job::new(run)? != job || is_readable(&socket, Duration::ZERO).unwrap_or(true) {
+        if Job::new(run)? != job || has_left(&socket) {
             return Err(Refusal::new("changed", "the program changed, or its caller left, while the person was asked"));
         }
         let picked = job
