@@ -1,7 +1,7 @@
 - id: hookward-scan
   name: Hookward secret scan
-  description: Refuses a commit that adds a secret. Needs hookward on the PATH.
-  entry: hookward scan --staged
+  description: Refuses files that hold a secret. Needs hookward on the PATH.
+  entry: hookward scan --
   language: system
-  pass_filenames: false
+  require_serial: true
   stages: [pre-commit]

@@ -6,7 +6,7 @@ mod guard;
 mod import;
 #[cfg(target_os = "linux")]
 mod run;
-mod team;
+pub mod team;
 
 use std::path::PathBuf;
 

@@ -5,7 +5,7 @@ use std::fs;
 use super::{NEW_PASSWORD, PASSWORD, file_of, other_key, unlock, vault, with_vault};
 use crate::support::{Scratch, api_key};
 
-fn member(admin: &Scratch, name: &str, role: &str) -> Scratch {
+pub fn member(admin: &Scratch, name: &str, role: &str) -> Scratch {
     let person = Scratch::empty();
     let key = person.run(&["vault", "identity", "create"]).out;
     vault(admin, &["member", "add", name, "--pubkey", &key, "--role", role, "--yes"], &[PASSWORD]).ends(0);

@@ -1,6 +1,7 @@
 //! `hookward scan`: secrets in a tree, in staged changes, in history, or around the home folder.
 
 mod report;
+mod sarif;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,8 +12,8 @@ use hookward_core::content::detect::Grade;
 use hookward_core::context::Context;
 use hookward_core::host::Host;
 use hookward_core::scan::baseline::Baseline;
-use hookward_core::scan::{self, Totals};
-use hookward_core::text::{printable, printable_path};
+use hookward_core::scan::{self, Results, Totals};
+use hookward_core::text::{self, printable, printable_path};
 use indicatif::{HumanBytes, ProgressBar};
 use report::{Format, Report};
 
@@ -91,7 +92,8 @@ impl Scan {
         bar.finish_and_clear();
         done?;
 
-        let (mut hits, errors) = scan.results();
+        let Results { mut hits, errors, mut binary_files } = scan.results();
+        binary_files.retain(|path| !context.policy.is_excepted(path));
         errors.iter().for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
         hits.retain(|hit| hit.grade >= self.confidence && !context.policy.is_excepted(&hit.path));
         if self.write_baseline {
@@ -100,7 +102,11 @@ impl Scan {
             hits.retain(|hit| hit.path.starts_with(root) || !real.starts_with(root));
             baseline.extend(&file, &hits, root).with_context(|| format!("cannot write {}", printable_path(&file)))?;
             if self.json || !matches!(self.format, Format::Text) {
-                writeln!(out, "{}", serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors}))?;
+                writeln!(
+                    out,
+                    "{}",
+                    text::json(&serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors}))?
+                )?;
             } else {
                 writeln!(out, "Accepted {} findings in {}.", hits.len(), context.shown(&file))?;
             }
@@ -110,8 +116,14 @@ impl Scan {
             return Ok(Health::good_if(errors.is_empty()));
         }
         let (accepted, hits): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| baseline.accepts(hit, root));
-        let report =
-            Report { context: &context, hits: &hits, accepted: accepted.len(), errors: &errors, totals: &scan.totals };
+        let report = Report {
+            context: &context,
+            hits: &hits,
+            accepted: accepted.len(),
+            errors: &errors,
+            binary_files: &binary_files,
+            totals: &scan.totals,
+        };
         report.write(if self.json { Format::Json } else { self.format }, out)?;
         if !self.json && matches!(self.format, Format::Text) && !self.staged && !self.history {
             let usual = Some(root.join(".env")).filter(|file| self.paths.is_empty() && file.is_file());

@@ -1,18 +1,16 @@
 //! A scan's findings as text, JSON or SARIF.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-use hookward_core::VERSION;
-use hookward_core::content::detect::Grade;
 use hookward_core::context::Context;
 use hookward_core::scan::{Hit, Totals};
+use hookward_core::text;
 use indicatif::HumanBytes;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const MAX_BINARY_FILES_SHOWN: usize = 10;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -27,6 +25,7 @@ pub struct Report<'a> {
     /// How many more the baseline left out.
     pub accepted: usize,
     pub errors: &'a [String],
+    pub binary_files: &'a [PathBuf],
     pub totals: &'a Totals,
 }
 
@@ -34,13 +33,26 @@ impl Report<'_> {
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => self.text(out),
-            Format::Json => writeln!(out, "{}", self.json()),
-            Format::Sarif => writeln!(out, "{:#}", self.sarif()),
+            Format::Json => writeln!(out, "{}", text::json(&self.json())?),
+            Format::Sarif => writeln!(out, "{}", text::pretty_json(&super::sarif::log(self))?),
         }
     }
 
-    fn relative<'h>(&self, hit: &'h Hit) -> &'h std::path::Path {
-        hit.path.strip_prefix(&self.context.project.root).unwrap_or(&hit.path)
+    pub fn relative<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.context.project.root).unwrap_or(path)
+    }
+
+    fn name_binary_files(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.binary_files.is_empty() {
+            return Ok(());
+        }
+        let (shown, others) = self.binary_files.split_at(self.binary_files.len().min(MAX_BINARY_FILES_SHOWN));
+        let names: Vec<_> = shown.iter().map(|path| self.context.shown(path)).collect();
+        write!(out, "Not read, as binary: {}", names.join(", "))?;
+        if !others.is_empty() {
+            write!(out, ", and {} more that --json lists", others.len())?;
+        }
+        writeln!(out, ".")
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -48,6 +60,7 @@ impl Report<'_> {
             let commit = hit.commit.as_ref().map(|hash| format!(", added in {hash:.12}")).unwrap_or_default();
             writeln!(out, "{}:{line}: {}: {what} [{rule}]{commit}", self.context.shown(path), grade.name())?;
         }
+        self.name_binary_files(out)?;
         let Totals { files, bytes, binary } = self.totals;
         write!(
             out,
@@ -73,40 +86,15 @@ impl Report<'_> {
     fn json(&self) -> Value {
         let finding = |hit: &Hit| {
             json!({
-                "path": self.relative(hit).to_string_lossy(), "line": hit.line, "rule": hit.rule,
+                "path": self.relative(&hit.path).to_string_lossy(), "line": hit.line, "rule": hit.rule,
                 "confidence": hit.grade.name(), "description": hit.what, "commit": hit.commit,
             })
         };
         let Totals { files, bytes, binary } = self.totals;
+        let binary_files: Vec<_> = self.binary_files.iter().map(|path| self.relative(path).to_string_lossy()).collect();
         json!({
             "version": 1, "findings": self.hits.iter().map(finding).collect::<Vec<_>>(), "accepted": self.accepted,
-            "files": files, "bytes": bytes, "binary": binary, "errors": self.errors,
-        })
-    }
-
-    fn sarif(&self) -> Value {
-        let result = |hit: &Hit| {
-            let path = self.relative(hit);
-            let scheme = if path.is_absolute() { "file://" } else { "" };
-            let uri = format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH));
-            json!({
-                "ruleId": hit.rule,
-                "level": if hit.grade == Grade::Possible { "warning" } else { "error" },
-                "message": {"text": format!("This is {}.", hit.what)},
-                "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": hit.line}}}],
-                "properties": {"confidence": hit.grade.name(), "commit": hit.commit},
-            })
-        };
-        let rules: BTreeSet<_> = self.hits.iter().map(|hit| hit.rule).collect();
-        let rules: Vec<_> = rules.into_iter().map(|id| json!({"id": id})).collect();
-        json!({
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {"name": "Hookward", "version": VERSION, "rules": rules}},
-                "invocations": [{"executionSuccessful": self.errors.is_empty()}],
-                "results": self.hits.iter().map(result).collect::<Vec<_>>(),
-            }],
+            "files": files, "bytes": bytes, "binary": binary, "errors": self.errors, "binary_files": binary_files,
         })
     }
 }

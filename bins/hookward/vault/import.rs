@@ -1,6 +1,6 @@
 //! `hookward vault import`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -48,6 +48,33 @@ pub fn offer_import(context: &Context, files: Vec<PathBuf>, may_ask: bool, out: 
     Ok(())
 }
 
+fn holds(vault: &Vault, name: &str, value: &Secret) -> bool {
+    vault.get(name).is_ok_and(|stored| stored == *value)
+}
+
+/// Such as "line 2 (A), line 5 (B)".
+fn literal_lines(source: &Source) -> String {
+    source.literal.iter().map(|(line, name)| format!("line {line} ({name})")).collect::<Vec<_>>().join(", ")
+}
+
+/// Completes "FILE stays, since …" if deleting the file would lose something.
+fn reason_to_keep(source: &Source, proof: &Vault) -> Option<String> {
+    if !source.repeated.is_empty() {
+        let names = Vec::from_iter(source.repeated.iter().cloned()).join(", ");
+        return Some(format!("it sets {names} twice, and the vault has only the last value"));
+    }
+    if !source.literal.is_empty() {
+        return Some(format!("your program may have had another value from {}", literal_lines(source)));
+    }
+    if let Some(line) = source.commented_secrets.first() {
+        return Some(format!("a comment on line {line} holds a secret that is not in the vault"));
+    }
+    if source.secrets.iter().any(|(name, value)| !holds(proof, name, value)) {
+        return Some("not all of its values are in the vault".into());
+    }
+    None
+}
+
 impl Import {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let desk = Desk::open(context, "import")?;
@@ -55,13 +82,16 @@ impl Import {
             Source::read(&context.places, file).with_context(|| format!("cannot import {}", context.shown(file)))
         };
         let sources: Vec<_> = self.files.iter().map(read).collect::<Result<_>>()?;
+        for source in &sources {
+            self.confirm_literal_lines(&desk, source, out)?;
+        }
         let (mut vault, password) = self.target(&desk, sources.iter().all(|source| source.sender.is_none()))?;
         let mut wanted = BTreeMap::new();
         for source in &sources {
             source.sender.as_ref().map_or(Ok(()), |sender| self.believe(&desk, sender))?;
             for (name, value) in &source.secrets {
                 let is_other = wanted.get(name).map_or_else(
-                    || vault.names().any(|it| it == name) && vault.get(name).ok().as_ref() != Some(value),
+                    || vault.names().any(|it| it == name) && !holds(&vault, name, value),
                     |earlier| *earlier != value,
                 );
                 let question = format!(
@@ -103,6 +133,27 @@ impl Import {
         Ok(Health::good_if(is_whole))
     }
 
+    fn confirm_literal_lines(&self, desk: &Desk, source: &Source, out: &mut dyn Write) -> Result<()> {
+        if source.literal.is_empty() {
+            return Ok(());
+        }
+        let warning = format!(
+            "In {}, loaders disagree on {}: some expand `$…`, or take out quotes and backslashes. Here the value is \
+             kept as it is written, and not expanded.",
+            desk.context.shown(&source.path),
+            literal_lines(source)
+        );
+        if self.keep {
+            return Ok(writeln!(out, "{warning}")?);
+        }
+        desk.terminal.say(&warning)?;
+        ensure!(
+            desk.terminal.confirms("Import it like that, and keep the file?")?,
+            "nothing was imported; put exactly the value that you mean in single quotes, and import it again"
+        );
+        Ok(())
+    }
+
     /// A project's files go into its own vault, where another project's names cannot replace them.
     fn target(&self, desk: &Desk, are_projects_files: bool) -> Result<(Vault, Secret)> {
         let (context, choice) = (desk.context, self.which.choice());
@@ -133,20 +184,11 @@ impl Import {
     /// False if it was to be deleted, and stays.
     fn dispose(&self, desk: &Desk, source: &Source, proof: &Vault, out: &mut dyn Write) -> Result<bool> {
         let (context, shown) = (desk.context, desk.context.shown(&source.path));
-        let listed = |names: &BTreeSet<String>| names.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        if !source.with_references.is_empty() {
-            writeln!(out, "`$…` is kept as it is written, and not expanded, in {}.", listed(&source.with_references))?;
-        }
         if context.disk.is_tracked(&context.disk.real(&context.project.start.join(&source.path), true)) {
             writeln!(out, "Git tracks {shown}, so its history holds these values: rotate them.")?;
         }
-        if !source.repeated.is_empty() {
-            let names = listed(&source.repeated);
-            writeln!(out, "{shown} stays, since it sets {names} twice, and the vault has only the last value.")?;
-            return Ok(!self.delete);
-        }
-        if source.secrets.iter().any(|(name, value)| proof.get(name).ok().as_ref() != Some(value)) {
-            writeln!(out, "{shown} stays, since not all of its values are in the vault.")?;
+        if let Some(reason) = reason_to_keep(source, proof) {
+            writeln!(out, "{shown} stays, since {reason}.")?;
             return Ok(!self.delete);
         }
         let question = format!("The vault opens, and has every value. Delete {shown}, with its comments?");

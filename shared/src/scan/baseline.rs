@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Hit;
-use crate::{digest, storage};
+use crate::{digest, storage, text};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
@@ -36,7 +36,8 @@ impl Baseline {
     /// Earlier entries stay: a scan may have covered only a part.
     pub fn extend(mut self, file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
         self.findings.extend(hits.iter().map(|hit| Entry::of(hit, root)));
-        storage::write_atomic(file, &storage::versioned_json(&self)?, 0o644)
+        let json = storage::versioned_json(&self)?;
+        storage::write_atomic(file, text::printable_json(&text::decode(&json).text).as_bytes(), 0o644)
     }
 
     pub fn accepts(&self, hit: &Hit, root: &Path) -> bool {

@@ -5,15 +5,17 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use super::{Hit, Scan, Totals, locked};
+use super::{Content, Hit, Scan, Totals, locked};
 use crate::project::{GitDirs, work_tree_of};
+use crate::{storage, text};
 
-const RAW: [&str; 6] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-relative"];
+const RAW: [&str; 7] =
+    ["--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative"];
 
 struct Version {
     commit: Option<String>,
@@ -23,7 +25,13 @@ struct Version {
 }
 
 fn git(root: &Path, arguments: &[&OsStr]) -> io::Result<(Child, BufReader<ChildStdout>)> {
-    let started = crate::process::git(root).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    // A replacement would hide the object that gets pushed.
+    let started = crate::process::git(root)
+        .arg("--no-replace-objects")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn();
     let mut child = started.map_err(|error| io::Error::other(format!("git cannot be started: {error}")))?;
     let output = child.stdout.take().ok_or_else(|| io::Error::other("git has no output"))?;
     Ok((child, BufReader::new(output)))
@@ -35,7 +43,7 @@ fn versions(output: impl BufRead) -> impl Iterator<Item = io::Result<Version>> {
     std::iter::from_fn(move || {
         loop {
             let field = match fields.next()? {
-                Ok(field) => String::from_utf8_lossy(&field).trim().to_owned(),
+                Ok(field) => text::decode(&field).text.trim().to_owned(),
                 Err(error) => return Some(Err(error)),
             };
             let [_, mode, old, new, _] = field.split(' ').collect::<Vec<_>>()[..] else {
@@ -75,7 +83,11 @@ impl Scan<'_> {
             git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"].map(OsStr::new))?;
         let files = output.split(0).map(|name| Ok(folder.join(OsStr::from_bytes(&name?))));
         let mut files = files.collect::<io::Result<Vec<_>>>()?;
-        files.retain(|file| file.symlink_metadata().is_ok_and(|found| found.is_file()));
+        // One that cannot be examined stays in, so that the scan reports it.
+        files.retain(|file| match storage::if_present(file.symlink_metadata()) {
+            Ok(found) => found.is_some_and(|found| found.is_file()),
+            Err(_) => true,
+        });
         self.tree(&files, false);
         lister.wait()?.success().then_some(()).ok_or_else(|| io::Error::other("`git ls-files` failed"))
     }
@@ -128,37 +140,68 @@ impl Scan<'_> {
         root: &Path,
         next: &dyn Fn() -> Option<(usize, io::Result<Version>)>,
     ) -> io::Result<Vec<(usize, Hit)>> {
-        let (mut reader, mut output) = git(root, &["cat-file", "--batch"].map(OsStr::new))?;
-        let mut input = reader.stdin.take().ok_or_else(|| io::Error::other("git has no input"))?;
-        let (mut found, mut window) = (Vec::new(), Vec::new());
-        let mut hits_in = |blob: &str, path: &Path| {
-            if blob.bytes().all(|digit| digit == b'0') {
-                return Ok(Vec::new());
-            }
-            input.write_all(format!("{blob}\n").as_bytes())?;
-            let mut header = String::new();
-            output.read_line(&mut header)?;
-            let size: u64 = header
-                .trim()
-                .rsplit(' ')
-                .next()
-                .and_then(|size| size.parse().ok())
-                .ok_or_else(|| io::Error::other(format!("git has no object {blob}")))?;
-            let mut content = output.by_ref().take(size);
-            let hits = self.read(path, &mut content, &mut window)?;
-            // What a binary file left unread, and the line break after it.
-            content.set_limit(content.limit() + 1);
-            io::copy(&mut content, &mut io::sink()).map(|_| hits)
-        };
+        let (mut reader, output) = git(root, &["cat-file", "--batch"].map(OsStr::new))?;
+        let input = reader.stdin.take().ok_or_else(|| io::Error::other("git has no input"))?;
+        let mut blobs = Blobs { input, output, window: Vec::new() };
+        let mut found = Vec::new();
         while let Some((order, version)) = next() {
-            let Version { commit, path, old, new } = version?;
-            let hits = hits_in(&new, &path)?;
-            let earlier = if hits.is_empty() { Vec::new() } else { hits_in(&old, &path)? };
-            let earlier: HashSet<_> = earlier.into_iter().map(|hit| hit.digest).collect();
-            let added = hits.into_iter().filter(|hit| !earlier.contains(&hit.digest));
-            found.extend(added.map(|hit| (order, Hit { commit: commit.clone(), path: root.join(hit.path), ..hit })));
+            let version = version?;
+            found.extend(self.added_by(&version, root, &mut blobs)?.into_iter().map(|hit| (order, hit)));
         }
-        drop(input);
+        drop(blobs);
         reader.wait().map(|_| found)
+    }
+
+    /// The secrets that this version has and the one before it lacks.
+    fn added_by(&self, version: &Version, root: &Path, blobs: &mut Blobs) -> io::Result<Vec<Hit>> {
+        let path = root.join(&version.path);
+        let mut hits = match blobs.read(self, &version.new, &path)? {
+            Some(Ok(content)) => self.count(&path, content),
+            Some(Err(error)) => {
+                locked(&self.errors).push(format!("{}: {error}", path.display()));
+                Vec::new()
+            }
+            None => Vec::new(),
+        };
+        if !hits.is_empty()
+            && let Some(Ok(Content::Text(earlier))) = blobs.read(self, &version.old, &path)?
+        {
+            let earlier: HashSet<_> = earlier.into_iter().map(|hit| hit.digest).collect();
+            hits.retain(|hit| !earlier.contains(&hit.digest));
+        }
+        Ok(hits.into_iter().map(|hit| Hit { commit: version.commit.clone(), ..hit }).collect())
+    }
+}
+
+/// The two ends of a `git cat-file --batch`.
+struct Blobs {
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    window: Vec<u8>,
+}
+
+impl Blobs {
+    /// `None` for the hash that stands for no file. The inner error is this blob's alone; the outer one ends the scan.
+    fn read(&mut self, scan: &Scan, blob: &str, path: &Path) -> io::Result<Option<io::Result<Content>>> {
+        if blob.bytes().all(|digit| digit == b'0') {
+            return Ok(None);
+        }
+        self.input.write_all(format!("{blob}\n").as_bytes())?;
+        let mut header = String::new();
+        self.output.read_line(&mut header)?;
+        let Some(Ok(size)) = header.trim().rsplit(' ').next().map(str::parse::<u64>) else {
+            return Err(io::Error::other(format!(
+                "git has no object {blob}; a partial clone must be made again without `--filter`"
+            )));
+        };
+        let mut bytes = self.output.by_ref().take(size);
+        let content = scan.read(path, &mut bytes, &mut self.window);
+        // What a binary file left unread, and the line break after it.
+        bytes.set_limit(bytes.limit() + 1);
+        io::copy(&mut bytes, &mut io::sink())?;
+        if bytes.limit() > 0 {
+            return Err(io::Error::other(format!("git ended in the middle of the object {blob}")));
+        }
+        Ok(Some(content))
     }
 }

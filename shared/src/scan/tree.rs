@@ -1,13 +1,13 @@
 //! Scanning files on disk.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use hookward_policy::{CLAUDE_SCAN_PLACES, CODEX_SCAN_PLACES, HOME_SCAN_PLACES, HOME_SECRET_FILES};
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 
-use super::{Scan, locked};
+use super::{Hit, Scan, locked};
 use crate::places::Places;
+use crate::storage;
 
 /// The person's secret files, shell histories and agent transcripts that exist.
 pub fn deep_places(places: &Places) -> Vec<PathBuf> {
@@ -18,7 +18,8 @@ pub fn deep_places(places: &Places) -> Vec<PathBuf> {
         (&places.codex_dir, CODEX_SCAN_PLACES),
     ];
     let paths = lists.into_iter().flat_map(|(folder, names)| names.split(' ').map(|name| folder.join(name)));
-    paths.filter(|path| path.exists()).collect()
+    // One that cannot be examined stays in, so that the scan reports it.
+    paths.filter(|path| !matches!(storage::if_present(path.metadata()), Ok(None))).collect()
 }
 
 impl Scan<'_> {
@@ -31,14 +32,7 @@ impl Scan<'_> {
         walk.filter_entry(|entry| entry.file_name() != ".git").build_parallel().run(|| {
             let mut window = Vec::new();
             Box::new(move |entry| {
-                let read = entry.map_err(|error| error.to_string()).and_then(|entry| {
-                    let path = entry.path();
-                    if !entry.file_type().is_some_and(|kind| kind.is_file() || (entry.depth() == 0 && path.is_file())) {
-                        return Ok(Vec::new());
-                    }
-                    let hits = File::open(path).and_then(|file| self.read(path, file, &mut window));
-                    hits.map_err(|error| format!("{}: {error}", path.display()))
-                });
+                let read = entry.map_err(|error| error.to_string()).and_then(|entry| self.entry(&entry, &mut window));
                 match read {
                     Ok(hits) => locked(&self.hits).extend(hits),
                     Err(error) => locked(&self.errors).push(error),
@@ -46,5 +40,18 @@ impl Scan<'_> {
                 WalkState::Continue
             })
         });
+    }
+
+    fn entry(&self, entry: &DirEntry, window: &mut Vec<u8>) -> Result<Vec<Hit>, String> {
+        let path = entry.path();
+        // A pipe or a device that was named is an error. Inside a folder it holds nothing to commit.
+        let is_named = entry.depth() == 0 && !path.is_dir();
+        if !is_named && !entry.file_type().is_some_and(|kind| kind.is_file()) {
+            return Ok(Vec::new());
+        }
+        match storage::open_regular(path).and_then(|(file, _)| self.read(path, file, window)) {
+            Ok(content) => Ok(self.count(path, content)),
+            Err(error) => Err(format!("{}: {error}", path.display())),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! `hookward scan`.
 
+mod faults;
+
 use predicates::prelude::*;
 use predicates::str::contains;
 use serde_json::Value;

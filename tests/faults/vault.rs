@@ -1,1 +1,0 @@
-//! The vault on a bad day.
