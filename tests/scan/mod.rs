@@ -81,7 +81,7 @@ fn a_baseline_accepts_only_what_it_has_seen() {
     let scratch = Scratch::empty();
     scratch.write("a.txt", &github_token());
     succeed(&scratch, &["scan", "--write-baseline"]);
-    assert_eq!(scratch.read(".hookward-baseline.json"), include_str!("formats/baseline-v1.json"));
+    assert_eq!(scratch.read(".hookward-baseline.json"), include_str!("../formats/baseline-v1.json"));
     scratch.write("a.txt", &format!("\n{}\nghp_{}", github_token(), noise(61, 36)));
     assert_eq!(found(&scratch, &[]), ["a.txt:3"]);
     scratch.shell("hookward scan --write-baseline").blocks("person-only");

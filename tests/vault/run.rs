@@ -34,7 +34,8 @@ fn it_has_the_callers_folder_environment_streams_and_exit_code() {
     command.env("MINE", "mine").current_dir(scratch.path("sub"));
     let bytes: Vec<u8> = (0..=255).cycle().take(300_000).collect();
     let output = assert_cmd::Command::from(command).write_stdin(bytes.clone()).output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(7), format!("{HIDDEN}\n").into_bytes()));
+    assert_eq!(output.status.code(), Some(7));
+    assert!(output.stderr.starts_with(format!("{HIDDEN}\nhookward: secrets in this output").as_bytes()));
     assert!(output.stdout == [b"here\nmine unset\n", &bytes[..]].concat());
     let in_order =
         "umask 027; $0 run -s API_KEY -- sh -c 'umask; echo 2 >&2; echo 3' 2>&1; $0 run -s API_KEY -- yes | head -1";

@@ -20,7 +20,7 @@ fn shell(scratch: &Scratch, script: &str) -> Screen {
 }
 
 fn check_redirections(scratch: &Scratch, answers: &[(&str, &str)]) {
-    let shown = |script| shell(scratch, script).answer(answers).ends(0);
+    let shown = |script: &str| shell(scratch, script).answer(answers).ends(0);
     assert_eq!(shown(OUTSIDE).matches(NOTICE).count(), 1);
     assert_eq!(scratch.read("app.conf"), "key=[hookward:redacted API_KEY]");
     assert!(shown("$0 run -s API_KEY -- printenv API_KEY | cat").contains(NOTICE));
