@@ -1,16 +1,21 @@
 //! protect-files: which paths and commands a call may touch.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use hookward_policy::Class;
 
-use super::resolve::{Resolver, Route, Touch};
+use super::resolve::{Findings, Resolver, Route, Touch};
 use crate::context::Context;
 use crate::effect::{Access, Effect};
 use crate::host::{Event, EventKind, Host, mentioned_files};
 use crate::limits::Result;
 use crate::text::{printable, shell_quoted, shortened};
 use crate::verdict::{Block, Verdict, Warning};
+use crate::walk::Coverage;
+
+/// Of the names that a message suggests leaving out.
+const MAX_EXCLUDES: usize = 24;
 
 pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     let cwd = event.folder(context);
@@ -50,39 +55,14 @@ pub fn judge_effect(context: &Context, resolver: &mut Resolver, effect: &Effect)
             next: refusal.instead.to_owned(),
         }),
         Effect::File(file) => {
-            let touches = resolver.touches(file)?;
-            let forbidden: Vec<_> = touches.iter().filter(|touch| is_forbidden(touch, context.policy.strict)).collect();
-            forbidden.first().map(|first| describe(context, first, &forbidden))
+            let findings = resolver.findings(file)?;
+            findings.touches.first().map(|first| describe(context, first, &findings))
         }
     })
 }
 
-fn is_forbidden(touch: &Touch, strict: bool) -> bool {
-    let Touch { access, protection, exists, reveals, .. } = touch;
-    match (protection.class, access) {
-        (_, Access::List | Access::Consume) => false,
-        // Opening up a whole folder takes nothing from the guards inside it.
-        (Class::ReadOnly, Access::Expose) => !matches!(touch.route, Route::Folder(_)),
-        (Class::ReadOnly, access) => access.changes(),
-        (Class::Secret, Access::Read | Access::History | Access::Print) => true,
-        (Class::Secret, Access::Guess) => *exists || could_only_be_a_file(&touch.path),
-        (Class::Secret, Access::Search(_) | Access::Count) => strict || *reveals,
-        (Class::Secret, Access::Source) => *reveals,
-        (Class::Secret, Access::Restrict) => protection.fixed,
-        (Class::Secret, Access::Create) => !exists && !protection.creatable,
-        (Class::Secret, Access::Write | Access::Replace | Access::Delete | Access::Expose) => {
-            *exists || !protection.creatable
-        }
-    }
-}
-
-/// `.env.test` is a file's name wherever it stands; `app.env` or "the .env" may be a module or a message.
-fn could_only_be_a_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    !name.contains(' ') && (name.starts_with('.') || !name.ends_with(".env"))
-}
-
-fn describe(context: &Context, touch: &Touch, all: &[&Touch]) -> Block {
+fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
+    let all = &findings.touches;
     let file = context.shown(&touch.path);
     let verb = match touch.access {
         Access::Search(_) if !context.policy.strict => "could show lines of",
@@ -97,12 +77,13 @@ fn describe(context: &Context, touch: &Touch, all: &[&Touch]) -> Block {
         Route::Named => String::new(),
         Route::Link(link) => format!(" (through {})", context.shown(link)),
         Route::Folder(folder) if all.len() > 1 => {
-            format!(" (one of {} guarded files under `{}`)", all.len(), context.shown(folder))
+            let or_more = if findings.coverage == Coverage::Partial { " or more" } else { "" };
+            format!(" (one of {}{or_more} guarded files under `{}`)", all.len(), context.shown(folder))
         }
         Route::Folder(folder) => format!(" (under `{}`)", context.shown(folder)),
     };
     let reason = format!("it {verb} {file}{route}, which is {}", touch.protection.reason);
-    let mut next = next_step(touch, all, &file, context.policy.strict);
+    let mut next = next_step(context, touch, all, &file);
     if touch.protection.rule.contains("dotenv")
         && !touch.access.changes()
         && crate::vault::Choice::default().existing(context).is_ok_and(|vaults| !vaults.is_empty())
@@ -112,14 +93,24 @@ fn describe(context: &Context, touch: &Touch, all: &[&Touch]) -> Block {
     Block { rule: touch.protection.rule.clone(), reason, next }
 }
 
-fn next_step(touch: &Touch, all: &[&Touch], file: &str, strict: bool) -> String {
-    let mut names: Vec<_> =
-        all.iter().filter_map(|touch| touch.path.file_name()).map(|name| printable(&name.to_string_lossy())).collect();
-    names.sort();
-    names.dedup();
-    let each =
-        |form: &dyn Fn(&str) -> String| names.iter().take(8).map(|name| form(name)).collect::<Vec<_>>().join(" ");
-    let excludes = each(&|name| format!("--exclude={}", shell_quoted(name)));
+/// The names of the guarded files, or of the folder where all of one is secret. Each comes with grep's option for it.
+fn names_to_exclude(context: &Context, touches: &[Touch]) -> Vec<(&'static str, String)> {
+    let mut names = BTreeSet::new();
+    for touch in touches {
+        let (option, path) = match context.policy.secret_folder_above(&touch.path) {
+            Some(folder) => ("--exclude-dir", folder),
+            None => ("--exclude", touch.path.as_path()),
+        };
+        names.extend(path.file_name().map(|name| (option, printable(&name.to_string_lossy()))));
+    }
+    names.into_iter().take(MAX_EXCLUDES).collect()
+}
+
+fn next_step(context: &Context, touch: &Touch, all: &[Touch], file: &str) -> String {
+    let names = names_to_exclude(context, all);
+    let each = |form: fn(&str, &str) -> String| {
+        names.iter().map(|(option, name)| form(option, name)).collect::<Vec<_>>().join(" ")
+    };
     let peek = match file.strip_prefix("~/") {
         _ if !touch.path.is_file() => "Ask the person for what you need from it".to_owned(),
         Some(rest) => format!("`hookward peek ~/{}` lists its keys with the values masked", shell_quoted(rest)),
@@ -127,8 +118,9 @@ fn next_step(touch: &Touch, all: &[&Touch], file: &str, strict: bool) -> String 
     };
     match (&touch.access, &touch.route) {
         (Access::Search(_) | Access::Count, _) => {
-            let globs = each(&|name| format!("-g {}", shell_quoted(&format!("!{name}"))));
-            let names_only = if strict { "" } else { ", print only names with `-l`" };
+            let excludes = each(|option, name| format!("{option}={}", shell_quoted(name)));
+            let globs = each(|_, name| format!("-g {}", shell_quoted(&format!("!{name}"))));
+            let names_only = if context.policy.strict { "" } else { ", print only names with `-l`" };
             format!(
                 "Add `{excludes}` (grep) or `{globs}` (rg, or the Grep tool's glob){names_only}, or search a narrower folder. {peek}."
             )
@@ -137,6 +129,7 @@ fn next_step(touch: &Touch, all: &[&Touch], file: &str, strict: bool) -> String 
             "Run the program that needs them without printing them (some have `-q`), or test one with `[ -n \"$NAME\" ]`. {peek}."
         ),
         (access, Route::Folder(_)) if access.shows() => {
+            let excludes = each(|_, name| format!("--exclude={}", shell_quoted(name)));
             format!(
                 "Name only what you need, or leave it out: `{excludes}` for rsync or tar, .gitignore and no `-f` for git."
             )

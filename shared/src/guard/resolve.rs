@@ -12,11 +12,11 @@ use crate::content::dotenv;
 use crate::context::Context;
 use crate::effect::{Access, FileEffect, Reach, UNKNOWN};
 use crate::limits::{JUDGED_FILE_BYTES, Result};
-use crate::paths::{Kind, Selection};
+use crate::paths::{Found, Kind, Presence, Selection};
 use crate::policy::Protection;
 use crate::project::work_tree_of;
-use crate::storage;
-use crate::walk::survey;
+use crate::walk::{Coverage, survey};
+use crate::{storage, text};
 
 /// One guarded file, and what would be done to it.
 #[derive(Debug)]
@@ -37,6 +37,13 @@ pub enum Route {
     Folder(PathBuf),
 }
 
+/// The touches of one effect that are not allowed.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub touches: Vec<Touch>,
+    pub coverage: Coverage,
+}
+
 pub struct Resolver<'a> {
     context: &'a Context,
     /// The guards' own paths that are links, each with where it leads.
@@ -46,10 +53,11 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(context: &'a Context) -> Self {
+        context.disk.end_elevation();
         Self { context, own_links: OnceCell::new(), seen: HashSet::new() }
     }
 
-    pub fn touches(&mut self, effect: &FileEffect) -> Result<Vec<Touch>> {
+    pub fn findings(&mut self, effect: &FileEffect) -> Result<Findings> {
         let FileEffect { access, path, reach, .. } = effect;
         let repeatable = matches!(reach, Reach::File) && !matches!(access, Access::Search(_));
         if matches!(access, Access::List | Access::Consume)
@@ -58,7 +66,7 @@ impl<'a> Resolver<'a> {
                 && !self.seen.insert((path.as_os_str().into(), std::mem::discriminant(access)))
                 && !path.as_os_str().as_encoded_bytes().ends_with(b"/"))
         {
-            return Ok(Vec::new());
+            return Ok(Findings::default());
         }
         let disk = &self.context.disk;
         disk.entries.spend(4 + path.as_os_str().len() / 16)?;
@@ -67,17 +75,19 @@ impl<'a> Resolver<'a> {
         let (written, real) = (path.clean(), disk.real(path, follows));
         let mut places = vec![real];
         places.extend(disk.real_beforehand(path, follows).filter(|before| *before != places[0]));
-        let mut touches = Vec::new();
+        let mut findings = Findings::default();
         for real in places {
-            let is_folder = real.symlink_metadata().is_ok_and(|found| found.is_dir());
+            let presence = Presence::of_entry(&real);
             match reach {
                 Reach::Mirror { source, selection } => {
-                    for found in survey(self.context, &disk.real(source, true), &real, selection)?.iter() {
-                        touches.extend(self.touch(access, &real.join(&found.relative), Route::Folder(written.clone())));
-                    }
+                    let route = || Route::Folder(written.clone());
+                    let counterpart = |found: &Found| self.finding(access, &real.join(&found.relative), route());
+                    self.survey(&disk.real(source, true), &real, selection, &mut findings, &counterpart)?;
                     continue;
                 }
-                Reach::Tree(selection) if is_folder => touches.extend(self.tree(access, &written, &real, selection)?),
+                Reach::Tree(selection) if presence.is_folder() || matches!(presence, Presence::Unknown) => {
+                    self.tree(access, &written, &real, selection, &mut findings)?;
+                }
                 Reach::Tree(selection)
                     if matches!(access, Access::Delete) && !selection.takes(disk, &real, &file_name(&real)) =>
                 {
@@ -85,39 +95,107 @@ impl<'a> Resolver<'a> {
                 }
                 _ => {}
             }
-            if is_folder && access.shows() {
+            if presence.is_folder() && access.shows() {
                 continue;
             }
-            touches.extend(self.touch(access, &written, Route::Named));
+            findings.touches.extend(self.finding(access, &written, Route::Named));
             if real != written {
-                touches.extend(self.touch(access, &real, Route::Link(written.clone())));
+                findings.touches.extend(self.finding(access, &real, Route::Link(written.clone())));
             }
+            self.note_change_to_git(access, &real);
         }
         // The unknown part of `.e${x}nv` may well be empty.
         let name = file_name(&written);
-        if access.shows() && name.contains(UNKNOWN) && name.len() > UNKNOWN.len_utf8() {
-            touches.extend(self.touch(access, &written.with_file_name(name.replace(UNKNOWN, "")), Route::Named));
+        if access.shows() && has_unknown_part(&written) && name.contains(UNKNOWN) && name.len() > UNKNOWN.len_utf8() {
+            let shortest = written.with_file_name(name.replace(UNKNOWN, ""));
+            findings.touches.extend(self.finding(access, &shortest, Route::Named));
         }
-        Ok(touches)
+        Ok(findings)
     }
 
-    fn tree(&self, access: &Access, written: &Path, root: &Path, selection: &Rc<Selection>) -> Result<Vec<Touch>> {
-        let mut touches = Vec::new();
-        let route = || Route::Folder(written.to_owned());
-        for found in survey(self.context, root, root, selection)?.iter() {
-            if found.kind == Kind::Link && !matches!(access, Access::Delete) {
-                continue;
-            }
-            let real =
-                if found.kind == Kind::Link { found.path.clone() } else { self.context.disk.real(&found.path, true) };
-            let touch = self.touch(access, &found.path, route()).or_else(|| self.touch(access, &real, route()));
-            touches.extend(touch.filter(|touch| !self.goes_with_scratch_copy(touch, found.kind)));
+    /// The rest of the call runs under ignore rules that are not on the disk yet.
+    fn note_change_to_git(&self, access: &Access, file: &Path) {
+        if !matches!(access, Access::Write | Access::Replace | Access::Delete) {
+            return;
         }
+        let is_one_of = |names: &[&str]| names.iter().any(|name| file.ends_with(name));
+        let disk = &self.context.disk;
+        if is_one_of(&[".gitconfig", "git/config", ".git/config", "config.worktree"]) {
+            disk.doubt_git_config();
+        } else if is_one_of(&[".gitignore", "info/exclude", "git/ignore", ".ignore", ".rgignore"]) {
+            match access {
+                Access::Delete => disk.doubt_ignore_file(file),
+                _ => disk.expect_more_ignore_rules(),
+            }
+        }
+    }
+
+    fn survey(
+        &self,
+        root: &Path,
+        seen_as: &Path,
+        selection: &Rc<Selection>,
+        findings: &mut Findings,
+        judge: &dyn Fn(&Found) -> Option<Touch>,
+    ) -> Result<()> {
+        let mut touches = Vec::new();
+        let mut is_finding = |found: &Found| judge(found).map(|touch| touches.push(touch)).is_some();
+        if survey(self.context, root, seen_as, selection, &mut is_finding)? == Coverage::Partial {
+            findings.coverage = Coverage::Partial;
+        }
+        touches.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        findings.touches.extend(touches);
+        Ok(())
+    }
+
+    fn tree(
+        &self,
+        access: &Access,
+        written: &Path,
+        root: &Path,
+        selection: &Rc<Selection>,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let route = || Route::Folder(written.to_owned());
+        self.survey(root, root, selection, findings, &|found| {
+            if found.kind == Kind::Link && !matches!(access, Access::Delete) {
+                return None;
+            }
+            let through_link = || {
+                let real = (found.kind != Kind::Link).then(|| self.context.disk.real(&found.path, true))?;
+                if real == found.path { None } else { self.touch(access, &real, route()) }
+            };
+            let touch = self.touch(access, &found.path, route()).or_else(through_link)?;
+            (self.is_forbidden(&touch) && !self.goes_with_scratch_copy(&touch, found.kind)).then_some(touch)
+        })?;
         if matches!(access, Access::Delete | Access::Write) {
             let leading_inside = self.own_links().iter().filter(|(_, target)| target.starts_with(root));
-            touches.extend(leading_inside.filter_map(|(own, _)| self.touch(access, own, route())));
+            findings.touches.extend(leading_inside.filter_map(|(own, _)| self.finding(access, own, route())));
         }
-        Ok(touches)
+        Ok(())
+    }
+
+    fn finding(&self, access: &Access, path: &Path, route: Route) -> Option<Touch> {
+        self.touch(access, path, route).filter(|touch| self.is_forbidden(touch))
+    }
+
+    fn is_forbidden(&self, touch: &Touch) -> bool {
+        let Touch { access, protection, exists, reveals, .. } = touch;
+        match (protection.class, access) {
+            (_, Access::List | Access::Consume) => false,
+            // Opening up a whole folder takes nothing from the guards inside it.
+            (Class::ReadOnly, Access::Expose) => !matches!(touch.route, Route::Folder(_)),
+            (Class::ReadOnly, access) => access.changes(),
+            (Class::Secret, Access::Read | Access::History | Access::Print) => true,
+            (Class::Secret, Access::Guess) => *exists || could_only_be_a_file(&touch.path),
+            (Class::Secret, Access::Search(_) | Access::Count) => self.context.policy.strict || *reveals,
+            (Class::Secret, Access::Source) => *reveals,
+            (Class::Secret, Access::Restrict) => protection.fixed,
+            (Class::Secret, Access::Create) => !exists && !protection.creatable,
+            (Class::Secret, Access::Write | Access::Replace | Access::Delete | Access::Expose) => {
+                *exists || !protection.creatable
+            }
+        }
     }
 
     /// A scratch clone or work tree can be deleted, with the configuration and fixtures that came with it.
@@ -143,25 +221,33 @@ impl<'a> Resolver<'a> {
 
     fn touch(&self, access: &Access, path: &Path, route: Route) -> Option<Touch> {
         let Context { policy, disk, .. } = self.context;
-        let unseen = matches!(access, Access::History) || (access.shows() && path.to_string_lossy().contains(UNKNOWN));
+        let unseen = matches!(access, Access::History) || (access.shows() && has_unknown_part(path));
         let secret = policy.protection(disk, path, Class::Secret, unseen);
         let read_only = || {
-            let mut by_own_name = self
-                .own_links()
-                .iter()
-                .filter_map(|(own, target)| Some(own.join(path.strip_prefix(target).ok()?).clean()));
+            let mut by_own_name = self.own_links().iter().filter_map(|(own, target)| match path.strip_prefix(target) {
+                Ok(inside) => Some(own.join(inside).clean()),
+                Err(_) => None,
+            });
             let guarded = |path: &Path| policy.protection(disk, path, Class::ReadOnly, false);
             guarded(path).or_else(|| by_own_name.find_map(|own| guarded(&own)))
         };
         let read_only = access.changes().then(read_only).flatten();
         let protection = read_only.or(secret)?;
-        let exists = path.symlink_metadata().is_ok() || (!access.shows() && path.to_string_lossy().contains(UNKNOWN));
-        let text = || storage::read(path, JUDGED_FILE_BYTES).ok();
+        let exists = match Presence::of_entry(path) {
+            Presence::Absent => !access.shows() && has_unknown_part(path),
+            Presence::Present(_) | Presence::Unknown => true,
+        };
+        let content = || storage::read(path, JUDGED_FILE_BYTES);
         let reveals = match access {
-            Access::Search(query) => text().and_then(|text| query.selects_any_line(&text)) != Some(false),
+            // What this process finds there says nothing of the command's own environment.
+            Access::Search(_) if path.starts_with("/proc") => true,
+            Access::Search(query) => !content().is_ok_and(|bytes| query.selects_any_line(&bytes) == Some(false)),
             Access::Source => {
-                let is_settings =
-                    || text().is_none_or(|text| dotenv::parse(&String::from_utf8_lossy(&text)).unread_lines.is_empty());
+                let is_settings = || match content() {
+                    Ok(bytes) => dotenv::parse(&text::decode(&bytes).text).unread_lines.is_empty(),
+                    // A pipe that serves settings must not be opened here.
+                    Err(_) => !path.is_file(),
+                };
                 !matches!(protection.rule.as_str(), "dotenv" | "secret-settings") && !is_settings()
             }
             _ => false,
@@ -182,4 +268,15 @@ impl<'a> Resolver<'a> {
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `.env.test` is a file's name wherever it stands; `app.env` or "the .env" may be a module or a message.
+fn could_only_be_a_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    !name.contains(' ') && (name.starts_with('.') || !name.ends_with(".env"))
+}
+
+/// Compares bytes, since a name that is not UTF-8 would look the same as text.
+fn has_unknown_part(path: &Path) -> bool {
+    memchr::memmem::find(path.as_os_str().as_encoded_bytes(), UNKNOWN.encode_utf8(&mut [0; 4]).as_bytes()).is_some()
 }

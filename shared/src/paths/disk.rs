@@ -1,8 +1,9 @@
 //! The disk as one call sees it: with the links that the call itself makes, and nothing read twice.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
@@ -26,6 +27,12 @@ pub struct Disk {
     glance_left: Cell<Option<usize>>,
     was_cut: Cell<bool>,
     planned_links: RefCell<HashMap<PathBuf, PathBuf>>,
+    /// From here on, the command that is being analysed may run as another user.
+    is_elevated: Cell<bool>,
+    /// The paths that the call hands to a program running as another user.
+    elevated_paths: RefCell<HashSet<PathBuf>>,
+    /// The paths whose mode the call changes.
+    chmod_paths: RefCell<Vec<PathBuf>>,
     /// The latest path that was found to be no link and to lie under none. Most paths share its start.
     without_links: RefCell<Vec<u8>>,
     ignores: RefCell<Ignores>,
@@ -43,6 +50,9 @@ impl Disk {
             glance_left: Cell::default(),
             was_cut: Cell::default(),
             planned_links: RefCell::default(),
+            is_elevated: Cell::default(),
+            elevated_paths: RefCell::default(),
+            chmod_paths: RefCell::default(),
             without_links: RefCell::default(),
             ignores: RefCell::new(Ignores::new(home)),
             work_trees: RefCell::default(),
@@ -80,6 +90,39 @@ impl Disk {
     pub fn plan_link(&self, link: &Path, target: PathBuf) {
         let link = self.real(link, false);
         self.planned_links.borrow_mut().insert(link, target);
+    }
+
+    /// The call starts a program as another user. Any walk for the rest of its analysis may be that program's.
+    pub fn plan_elevation(&self) {
+        self.is_elevated.set(true);
+    }
+
+    /// The analysis is over, so only the paths given to [`Disk::plan_elevated_path`] still count as elevated.
+    pub fn end_elevation(&self) {
+        self.is_elevated.set(false);
+    }
+
+    pub fn plan_elevated_path(&self, path: &Path) {
+        let places = [self.real(path, true), self.real(path, false)];
+        self.elevated_paths.borrow_mut().extend(places);
+    }
+
+    pub fn plan_chmod(&self, path: &Path) {
+        // A part that could not be worked out may be anything in the folder before it.
+        let known = path.ancestors().find(|part| !part.to_string_lossy().contains(char::REPLACEMENT_CHARACTER));
+        let real = self.real(known.unwrap_or(path), true);
+        self.chmod_paths.borrow_mut().push(real);
+    }
+
+    /// Whether a command that walks from `root` may get into a folder that is closed to this process.
+    pub fn may_gain_access(&self, root: &Path, folder: &Path) -> bool {
+        let is_ours = || folder.metadata().map_or(true, |found| found.uid() == rustix::process::geteuid().as_raw());
+        let chmod_paths = self.chmod_paths.borrow();
+        let elevated_paths = self.elevated_paths.borrow();
+        let mut chmods = chmod_paths.iter().filter(|path| folder.starts_with(path));
+        self.is_elevated.get()
+            || elevated_paths.contains(root)
+            || chmods.any(|path| elevated_paths.contains(path) || is_ours())
     }
 
     /// Where the path leads once the call has made its links. What does not exist is kept as written.

@@ -16,7 +16,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Found {
     pub path: PathBuf,
-    pub relative: String,
+    pub relative: PathBuf,
     pub kind: Kind,
 }
 

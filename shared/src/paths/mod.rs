@@ -5,6 +5,7 @@ mod found;
 mod git_index;
 mod ignore;
 mod ignore_files;
+mod presence;
 mod selection;
 
 pub use crate::glob;
@@ -13,6 +14,7 @@ pub use found::{Found, Kind, is_dependency_folder};
 pub use git_index::Tracking;
 pub use ignore::PatternList;
 pub use ignore_files::{IgnoreMatch, IgnoreRules};
+pub use presence::Presence;
 pub use selection::{Applies, Filter, FilterStyle, Ignored, Selection, Tracked};
 
 /// The path of a `file:` URL.

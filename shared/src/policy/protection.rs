@@ -10,7 +10,7 @@ use super::file::{self, Paths};
 use super::{Layer, Policy, builtin};
 use crate::content::sniff;
 use crate::limits::JUDGED_FILE_BYTES;
-use crate::paths::{Disk, PatternList, is_dependency_folder};
+use crate::paths::{Disk, PatternList, Presence, is_dependency_folder};
 use crate::project::work_tree_of;
 use crate::searched::Searched;
 use crate::storage;
@@ -135,21 +135,20 @@ impl Policy {
         if rule.class == Class::ReadOnly || rule.own {
             return true;
         }
-        let on_disk = fs::metadata(path).ok();
-        if on_disk.as_ref().is_some_and(fs::Metadata::is_dir) || in_dependency_folder(path, &self.anchors.project.root)
-        {
+        let on_disk = Presence::of(path);
+        if on_disk.is_folder() || in_dependency_folder(path, &self.anchors.project.root) {
             return false;
         }
         let holds = |test: fn(&[u8]) -> bool| storage::read(path, JUDGED_FILE_BYTES).map_or(true, |bytes| test(&bytes));
         match (rule.judge, on_disk) {
-            (Judge::Name, _) | (Judge::NameUnlessTracked, None) => true,
-            (Judge::NameUnlessTracked, Some(file)) => {
+            (Judge::Name, _) | (_, Presence::Unknown) | (Judge::NameUnlessTracked, Presence::Absent) => true,
+            (Judge::NameUnlessTracked, Presence::Present(file)) => {
                 !file.is_file() || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
             }
-            (Judge::Key, None) => unseen,
-            (Judge::Settings, None) => false,
-            (Judge::Key, Some(file)) => file.is_file() && holds(sniff::holds_key),
-            (Judge::Settings, Some(file)) => file.is_file() && holds(sniff::holds_secret_setting),
+            (Judge::Key, Presence::Absent) => unseen,
+            (Judge::Settings, Presence::Absent) => false,
+            (Judge::Key, Presence::Present(file)) => file.is_file() && holds(sniff::holds_key),
+            (Judge::Settings, Presence::Present(file)) => file.is_file() && holds(sniff::holds_secret_setting),
         }
     }
 
@@ -182,6 +181,14 @@ impl Policy {
     /// Whether a written rule names a folder that walks otherwise stay out of.
     pub fn mentions_folder(&self, name: &str) -> bool {
         self.layers.iter().flat_map(Rules::tightening).any(|list| list.mentions(&name.to_lowercase()))
+    }
+
+    /// The outermost folder above the path in which a written rule makes every file secret.
+    pub fn secret_folder_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let is_secret = |folder: &&Path| {
+            self.layers.iter().any(|rules| self.covers(rules.layer, &rules.secret, &folder.join("\0"), true))
+        };
+        path.ancestors().skip(1).take_while(is_secret).last()
     }
 
     /// A quick filter for the files of one folder.

@@ -4,6 +4,7 @@ mod ignore_rules;
 mod index;
 mod programs;
 mod teammates;
+mod walks;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
