@@ -76,7 +76,7 @@ fn ask(context: &Context, vaults: &[PathBuf], request: &Request) -> Result<Optio
 }
 
 pub fn lock(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
-    let vaults = which.choice().existing(context)?;
+    let vaults = which.choice().guarded(context)?;
     // A guard that does not answer must not keep the other vault open.
     let replies: Vec<_> = vaults.chunks(1).map(|vault| ask(context, vault, &Request::Lock)).collect();
     let replies = replies.into_iter().collect::<Result<Vec<_>>>()?;
@@ -99,7 +99,7 @@ fn describe(status: &Status, out: &mut dyn Write) -> Result<()> {
 }
 
 pub fn status(context: &Context, report: &Report, out: &mut dyn Write) -> Result<Health> {
-    let vaults = report.which.choice().existing(context)?;
+    let vaults = report.which.choice().guarded(context)?;
     if let Some(Reply::Status(status)) = ask(context, &vaults, &Request::Status)? {
         if report.json {
             writeln!(out, "{}", text::json(&json!({"unlocked": true, "guard": status}))?)?;

@@ -39,7 +39,9 @@ pub struct Which {
 
 impl Which {
     fn env(&self) -> Option<String> {
-        self.env.clone().or(std::env::var("HOOKWARD_ENV").ok()).filter(|name| !name.is_empty())
+        // A name that is not UTF-8 is refused later. Dropped here, it would select the default environment.
+        let from_variable = std::env::var_os("HOOKWARD_ENV").map(|name| name.to_string_lossy().into_owned());
+        self.env.clone().or(from_variable).filter(|name| !name.is_empty())
     }
 
     /// As they would be typed again, each after a space.

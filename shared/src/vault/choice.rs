@@ -56,10 +56,9 @@ impl Choice {
             .map_or(if in_project { project } else { global }, |file| context.project.start.join(file)))
     }
 
-    /// The one that takes changes, and then the global one that it overlays.
-    pub fn existing(&self, context: &Context) -> Result<Vec<PathBuf>> {
+    fn candidates(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let [project, global] = self.both(context)?;
-        let candidates = match &self.file {
+        Ok(match &self.file {
             Some(file) => vec![context.project.start.join(file)],
             None if self.global => vec![global],
             None if self.project || context.policy.vault.global == Some(false) => vec![project],
@@ -68,9 +67,18 @@ impl Choice {
                 vec![project, global.with_file_name("default.vault")]
             }
             None => vec![project, global],
-        };
+        })
+    }
+
+    /// The vaults whose guard may be running. A guard outlives a file that is deleted or set aside.
+    pub fn guarded(&self, context: &Context) -> Result<Vec<PathBuf>> {
+        Ok(self.candidates(context)?.iter().map(|path| context.disk.real(path, true)).collect())
+    }
+
+    /// The one that takes changes, and then the global one that it overlays.
+    pub fn existing(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let mut vaults = Vec::new();
-        for path in candidates {
+        for path in self.candidates(context)? {
             if is_present(&path)? {
                 vaults.push(path.canonicalize().with_context(|| format!("cannot reach {}", printable_path(&path)))?);
             }

@@ -172,3 +172,13 @@ fn a_guard_starts_again_after_damage_to_its_files() {
     repair(&scratch, &lock, Damage::Folder);
     start_and_lock();
 }
+
+#[test]
+fn a_guard_can_be_locked_after_its_vault_is_set_aside() {
+    let scratch = with_vault();
+    let (guard, file) = (unlock(&scratch, &[]), file_of(&scratch));
+    Damage::Garbage.apply(&file, b"");
+    repair(&scratch, &file, Damage::Garbage);
+    scratch.hookward(&["vault", "lock"]).stdout("The vault is locked.\n");
+    guard.ends(0);
+}

@@ -1,6 +1,8 @@
 //! `hookward run` with redirected output, a silent guard and Ctrl-C.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -83,4 +85,14 @@ fn a_prompt_works_with_stdin_redirected() {
     assert!(shell(&scratch, "$0 vault reveal PIPED </dev/null").answer(&[PASSWORD]).ends(0).contains("from-a-pipe"));
     let shown = shell(&scratch, "yes | $0 vault set ENDLESS").answer(&[PASSWORD]).ends(1);
     assert!(shown.contains("larger than"), "{shown}");
+}
+
+#[test]
+fn an_unusable_environment_name_does_not_select_the_default_vault() {
+    let scratch = with_vault();
+    let list = |name: &[u8]| {
+        scratch.command(HOOKWARD).args(["vault", "list"]).env("HOOKWARD_ENV", OsStr::from_bytes(name)).assert()
+    };
+    list(b"pr\xf6d").code(1);
+    list(b"").success();
 }
