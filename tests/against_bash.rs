@@ -126,7 +126,7 @@ fn every_opened_file_is_predicted() {
             Err(fault) => {
                 let invalid = ["syntax error", "unexpected EOF"]
                     .iter()
-                    .any(|words| String::from_utf8_lossy(&ran.stderr).contains(words));
+                    .any(|words| hookward_core::text::decode(&ran.stderr).text.contains(words));
                 // The parser misreads an unclosed brace, which the analysis notices and refuses.
                 let expected = invalid || generated.contains("{a,b;") || generated.contains("{a,'");
                 refused.extend((!expected).then(|| format!("{generated}\n    {fault}")));

@@ -20,6 +20,7 @@ fn main() {
 fn load<T: DeserializeOwned>(file: impl AsRef<Path>) -> T {
     let file = file.as_ref();
     println!("cargo::rerun-if-changed={}", file.display());
+    #[expect(clippy::disallowed_methods, reason = "the build reads its own sources")]
     let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }

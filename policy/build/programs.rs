@@ -55,7 +55,8 @@ pub fn tables() -> String {
     let refusals: BTreeMap<String, Refusal> = load("refusals.toml");
     let languages: BTreeMap<String, Lists> = load("languages.toml");
     println!("cargo::rerun-if-changed=programs");
-    let mut files: Vec<_> = fs::read_dir("programs").expect("programs/").flatten().map(|entry| entry.path()).collect();
+    let entries = fs::read_dir("programs").expect("programs/ can be listed");
+    let mut files: Vec<_> = entries.map(|entry| entry.expect("programs/ can be listed").path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
     files.sort();
     let rows: Vec<Row> = files.iter().flat_map(|file| load::<Programs>(file).program).collect();
@@ -71,20 +72,33 @@ pub fn tables() -> String {
     format!(
         "static PROGRAMS: &[Program] = {};\npub static PROGRAM_NAMES: &[(&str, u16)] = {};\n\
          /// For a program with no row, and options that a row does not name.\npub static UNKNOWN_PROGRAM: &Program = &PROGRAMS[{}];\n\
-         pub static REFUSALS: &[Refusal] = {};\npub static LANGUAGES: &[Language] = {};\n",
+         pub static REFUSALS: &[&Refusal] = {};\n{}pub static LANGUAGES: &[Language] = {};\n",
         slice(rows.iter().map(program)),
         slice(names.iter().map(|(name, index)| format!("({name:?}, {index})"))),
         names["*"],
-        slice(refusals.iter().map(|(id, Refusal { reason, instead, matches, misses })| format!(
-            "Refusal {{ id: {id:?}, reason: {reason:?}, instead: {instead:?}, matches: &{matches:?}, misses: &{misses:?} }}"
-        ))),
+        slice(refusals.keys().map(|id| format!("&{}", refusal_name(id)))),
+        refusals.iter().map(|(id, fields)| refusal(id, fields)).collect::<String>(),
         slice(languages.iter().map(|(name, calls)| language(name, calls))),
+    )
+}
+
+/// `print-credential` as `PRINT_CREDENTIAL`. Code refers to a refusal by this name, so renaming one fails the build.
+fn refusal_name(id: &str) -> String {
+    id.to_uppercase().replace('-', "_")
+}
+
+fn refusal(id: &str, Refusal { reason, instead, matches, misses }: &Refusal) -> String {
+    format!(
+        "pub static {}: Refusal = Refusal {{ id: {id:?}, reason: {reason:?}, instead: {instead:?}, \
+         matches: &{matches:?}, misses: &{misses:?} }};\n",
+        refusal_name(id)
     )
 }
 
 fn program(row: &Row) -> String {
     let refuse = row.refuse.as_ref().map_or("None".to_owned(), |Refuse { rule, when, unless }| {
-        format!("Some(&Refuse {{ rule: {rule:?}, when: {:?}, unless: {:?} }})", word_list(when), word_list(unless))
+        let rule = refusal_name(rule);
+        format!("Some(&Refuse {{ rule: &{rule}, when: {:?}, unless: {:?} }})", word_list(when), word_list(unless))
     });
     format!(
         "Program {{ model: Model::{}, aliases: &{:?}, operands: {}, values: {}, switches: {}, always: {}, language: {:?}, refuse: {refuse} }}",

@@ -1,6 +1,6 @@
 //! The shape of `programs/*.toml`, `refusals.toml` and `languages.toml`.
 
-use crate::{PROGRAM_NAMES, PROGRAMS, REFUSALS};
+use crate::{PROGRAM_NAMES, PROGRAMS};
 
 #[derive(Debug)]
 pub struct Program {
@@ -27,7 +27,7 @@ pub struct Roles {
 
 #[derive(Debug)]
 pub struct Refuse {
-    pub rule: &'static str,
+    pub rule: &'static Refusal,
     /// Globs, of which one must match an argument or a `NAME=value` given to the program. Empty: always.
     pub when: &'static str,
     pub unless: &'static str,
@@ -63,8 +63,10 @@ pub enum Call {
     Move,
     /// Puts a dotenv file into the environment.
     Load,
-    /// Runs shell text or an argument list.
+    /// May run shell text or an argument list. Other functions have the same name.
     Shell,
+    /// Is known to give its text to a shell.
+    System,
     /// Builds a path from its arguments.
     Join,
     Glob,
@@ -208,6 +210,8 @@ pub enum Trait {
     Downloads,
     /// The command that it wraps runs on another machine or in a container.
     Remote,
+    /// The command that it wraps runs as another user, who may read more.
+    Elevates,
     /// Is a shell that reads its input, unless it is given a command.
     ReadsStdin,
     /// Reads the files whose names come on its input.
@@ -224,6 +228,8 @@ pub enum Trait {
     Summarises,
     /// Prints its environment, unless it runs a command.
     DumpsEnv,
+    /// What `dumps-env` prints is every variable, also those that it inherited.
+    ListsEnv,
     /// Uses its input without showing it.
     TakesStdin,
     /// Only turns its input into output.
@@ -270,16 +276,20 @@ pub enum Trait {
 }
 
 pub fn program(name: &str) -> Option<&'static Program> {
-    let found = PROGRAM_NAMES.binary_search_by_key(&name, |entry| entry.0).ok()?;
-    Some(&PROGRAMS[usize::from(PROGRAM_NAMES[found].1)])
+    // Anyone can write a credential helper, so `git-credential-*` and its like stand for all of them.
+    let family = || name.find("credential-").map(|at| format!("{}credential-*", &name[..at]));
+    row_named(name).or_else(|| row_named(&family()?))
+}
+
+fn row_named(name: &str) -> Option<&'static Program> {
+    match PROGRAM_NAMES.binary_search_by_key(&name, |entry| entry.0) {
+        Ok(found) => Some(&PROGRAMS[usize::from(PROGRAM_NAMES[found].1)]),
+        Err(_) => None,
+    }
 }
 
 /// Whether some row's name continues `name` with a subcommand.
 pub fn has_subcommands(name: &str) -> bool {
     let next = PROGRAM_NAMES.partition_point(|entry| entry.0 <= name);
     PROGRAM_NAMES.get(next).and_then(|entry| entry.0.strip_prefix(name)).is_some_and(|rest| rest.starts_with(' '))
-}
-
-pub fn refusal(id: &str) -> Option<&'static Refusal> {
-    REFUSALS.iter().find(|refusal| refusal.id == id)
 }

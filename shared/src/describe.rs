@@ -32,6 +32,7 @@ impl Entry {
     /// Adds what the call touches, and takes the secrets out of all its text.
     pub fn about(mut self, context: &Context, event: &Event) -> Self {
         let cwd = event.folder(context);
+        #[expect(clippy::disallowed_methods, reason = "a call with no known effects is recorded as `unseen_writes`")]
         // A record holds only so many paths.
         let ((call, effects), was_cut) = context.disk.at_a_glance(|| match &event.kind {
             EventKind::BeforeTool(call) => (Some(call), call.effects(context, &cwd).ok()),

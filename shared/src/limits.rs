@@ -57,6 +57,10 @@ impl Fault {
         Self::limit(format!("the command is longer than {} MiB", COMMAND_BYTES >> 20))
     }
 
+    pub fn is_syntax(&self) -> bool {
+        self.rule == "unparsed-command"
+    }
+
     pub fn is_limit(&self) -> bool {
         self.rule == "limit"
     }

@@ -43,6 +43,7 @@ impl Query {
         Some(false)
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a pattern that does not compile counts as matching")]
     fn compile(&self) -> Option<Regex> {
         if self.unpredictable || self.patterns.is_empty() {
             return None;

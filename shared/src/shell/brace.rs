@@ -71,6 +71,7 @@ struct Range {
 }
 
 impl Range {
+    #[expect(clippy::disallowed_methods, reason = "braces around anything but numbers or letters are no range")]
     fn parse(atoms: &[Atom]) -> Option<Self> {
         let chars = atoms.iter().map(|atom| if let Atom::Char(c) = atom { Some(*c) } else { None });
         let text: String = (atoms.len() < 64).then(|| chars.collect::<Option<_>>())??;

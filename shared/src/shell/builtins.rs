@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use hookward_policy::listed;
 use path_clean::PathClean;
 
+use super::bytes::word_from_path;
 use super::state::State;
-use super::stream::Piece;
+use super::stream::{FileText, Piece};
 use super::syntax::{Assignment, Word};
-use super::{Shell, output};
+use super::{Shell, lower, output};
 use crate::effect::{Access, UNKNOWN};
 use crate::limits::Result;
 
@@ -24,7 +26,18 @@ impl Shell<'_> {
         match name {
             "cd" | "pushd" => return Ok(self.change_folder(name, operands().next(), state)),
             "popd" => state.cwd = state.pushed.pop().unwrap_or(state.cwd),
-            "pwd" => self.emit_line(&state.cwd.to_string_lossy()),
+            "pwd" => self.emit_line(&word_from_path(&state.cwd)),
+            // zsh's `print -P` expands its text as a prompt, which can run substitutions.
+            "print" if arguments.iter().any(|word| word.starts_with('-') && word.contains('P')) => {
+                let text = self.expand_text(&lower::parse_template(&output::echo(arguments))?, &mut state)?;
+                self.print(text, name);
+            }
+            "setopt" => {
+                let is_dotglob = |word: &String| listed("globdots dotglob", &word.to_lowercase().replace('_', ""));
+                state.dotglob |= arguments.iter().any(is_dotglob);
+            }
+            // With this module, `$mapfile[name]` reads and writes files.
+            "zmodload" if arguments.iter().any(|word| word == "zsh/mapfile") => return Err(lower::unanalysable()),
             "echo" | "print" => self.print(output::echo(arguments), name),
             "printf" => match arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments) {
                 [option, variable, format, rest @ ..] if option == "-v" => {
@@ -49,7 +62,7 @@ impl Shell<'_> {
                     arguments.iter().any(|word| word == "dotglob") && arguments.iter().any(|word| word == "-s")
             }
             "shift" => {
-                let count = arguments.first().and_then(|count| count.parse().ok()).unwrap_or(1usize);
+                let count = arguments.first().map_or(1usize, |count| count.parse().unwrap_or(1));
                 state.arguments = state
                     .arguments
                     .map(|all| all.iter().take(1).chain(all.iter().skip(count.saturating_add(1))).cloned().collect());
@@ -58,7 +71,11 @@ impl Shell<'_> {
             "alias" => Rc::make_mut(&mut state.aliases)
                 .extend(operands().filter_map(|word| word.split_once('=')).map(|(a, b)| (a.into(), b.into()))),
             "read" => {
-                assign_line(arguments, self.stdin_text(true)?.lines().next().unwrap_or_default(), &mut state);
+                assign_line(
+                    arguments,
+                    self.stdin_text(FileText::Words)?.lines().next().unwrap_or_default(),
+                    &mut state,
+                );
                 return Ok(vec![state.ended(None)]);
             }
             "mapfile" | "readarray" => {
@@ -66,7 +83,7 @@ impl Shell<'_> {
                     .last()
                     .filter(|word| word.starts_with(char::is_alphabetic))
                     .map_or("MAPFILE", String::as_str);
-                state.set_array(array, self.stdin_text(true)?.lines().map(str::to_owned).collect());
+                state.set_array(array, self.stdin_text(FileText::Words)?.lines().map(str::to_owned).collect());
             }
             _ => {
                 self.spawn(name, arguments, &state)?;
@@ -74,7 +91,10 @@ impl Shell<'_> {
                     return Ok(vec![state.ended(None)]);
                 }
                 for folder in arguments.iter().filter(|word| !word.starts_with('-')) {
-                    self.made_folders.extend(state.path(folder).clean().ancestors().take(64).map(Into::into));
+                    for made in state.path(folder).clean().ancestors() {
+                        self.bytes.spend(made.as_os_str().len())?;
+                        self.made_folders.insert(made.to_owned());
+                    }
                 }
             }
         }
@@ -112,7 +132,7 @@ impl Shell<'_> {
         let target = if !self.is_folder(&logical) && physical.is_dir() { physical } else { logical };
         let certain = self.is_folder(&target) || target.to_string_lossy().contains(UNKNOWN);
         let mut moved = state.clone().ended(Some(true));
-        moved.set("OLDPWD", state.cwd.to_string_lossy().into_owned());
+        moved.set("OLDPWD", word_from_path(&state.cwd));
         moved.pushed.extend((name == "pushd").then(|| state.cwd.clone()));
         moved.cwd = if target.as_os_str().len() > 4096 { state.elsewhere().cwd } else { target };
         if certain { vec![moved] } else { vec![moved, state.ended(Some(false))] }
@@ -121,7 +141,7 @@ impl Shell<'_> {
     fn source(&mut self, file: Option<&String>, mut state: State) -> Result<Vec<State>> {
         let Some(file) = file else { return Ok(vec![state]) };
         self.load(Access::Source, &mut state, file);
-        let text = self.text_of(&self.file_stream(&state, file), false)?;
+        let text = self.text_of(&self.file_stream(&state, file), FileText::Script)?;
         self.run_text(&text, state)
     }
 
@@ -147,6 +167,7 @@ impl Shell<'_> {
         let has = |letter| options.iter().any(|option| option.contains(letter));
         if may_list && operands.is_empty() && !has('f') && !has('F') {
             self.show_environment(state, name);
+            self.emit_environment(state);
         }
         for operand in operands {
             match operand.split_once('=') {
@@ -161,6 +182,7 @@ impl Shell<'_> {
     fn set_options(&mut self, arguments: &[String], state: &mut State) {
         if arguments.is_empty() {
             self.show_environment(state, "set");
+            self.emit_environment(state);
         }
         let mut words = arguments.iter();
         while let Some(word) = words.next() {

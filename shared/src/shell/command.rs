@@ -3,6 +3,7 @@
 use std::mem;
 use std::rc::Rc;
 
+use hookward_policy::PRINT_CREDENTIAL;
 use path_clean::PathClean;
 
 use super::Shell;
@@ -150,6 +151,10 @@ impl Shell<'_> {
         let start = self.effects.len();
         self.touch(Access::Write, state, typed);
         self.note_text(start, &text, append)?;
+        let is_stored = self.effects.len() > start && !typed.starts_with("/dev/std");
+        if is_stored && self.holds_environment(&text)? {
+            self.refuse(&PRINT_CREDENTIAL, "env");
+        }
         let path = state.path(typed).clean();
         let mut pieces = match self.written.remove(&path).filter(|_| append) {
             Some(earlier) => earlier.into_pieces(),

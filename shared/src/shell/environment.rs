@@ -2,20 +2,26 @@
 
 use std::path::PathBuf;
 
-use hookward_policy::Class;
+use hookward_policy::{Class, PRINT_CREDENTIAL};
 use path_clean::PathClean;
 
-use super::Shell;
+use super::bytes::word_from_path;
 use super::state::{Secrets, State};
+use super::stream::Piece;
 use super::syntax::Word;
+use super::{Shell, TOO_LARGE};
 use crate::content::{dotenv, values};
 use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN};
 use crate::limits::{JUDGED_FILE_BYTES, Result};
-use crate::storage;
+use crate::{storage, text};
 
 /// Stand-ins for a secret value. They travel in text as the value itself would.
 pub const LOADED: &str = "\u{fffd}\u{e000}";
 const INHERITED: &str = "\u{fffd}\u{e001}";
+/// An inherited secret in a listing of the environment. Unlike one that is named, no program is meant to get it.
+pub const ENVIRONMENT: &str = "\u{fffd}\u{e005}";
+/// The environment as a value of inline code, such as `os.environ`.
+pub const WHOLE_ENVIRONMENT: &str = "\u{fffd}\u{e006}";
 
 /// A point in the analysis, to look back to.
 #[derive(Clone, Copy)]
@@ -26,7 +32,7 @@ pub struct Mark {
 
 /// What is left of a value that has been cut or changed in a way that is not worked out.
 pub fn obscured(value: &str) -> String {
-    [LOADED, INHERITED]
+    [LOADED, INHERITED, ENVIRONMENT, TOO_LARGE, WHOLE_ENVIRONMENT]
         .into_iter()
         .find(|secret| value.contains(secret))
         .map_or_else(|| UNKNOWN.to_string(), str::to_owned)
@@ -35,18 +41,18 @@ pub fn obscured(value: &str) -> String {
 impl Shell<'_> {
     /// `None` if nothing is known of the variable.
     pub fn variable(&self, state: &State, name: &str) -> Option<Vec<String>> {
-        if let Some(values) = state.variables.get(name) {
-            return Some(values.clone());
+        if state.variables.contains_key(name) {
+            return Some(state.possible_values(name).flatten().cloned().collect());
         }
         let secret_name = values::is_secret_name(name);
         let value = match name {
-            "PWD" => state.cwd.to_string_lossy().into_owned(),
+            "PWD" => word_from_path(&state.cwd),
             _ if state.secrets == Secrets::Unnamed && (secret_name || name.ends_with("_URL")) => LOADED.to_owned(),
             // The agent's shell has its own.
             _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
-            "HOME" => self.context.places.home.to_string_lossy().into_owned(),
+            "HOME" => word_from_path(&self.context.places.home),
             _ => {
-                let value = std::env::var(name).ok()?;
+                let value = word_from_path(std::env::var_os(name)?);
                 if values::secret_part(name, &value).is_some() { INHERITED.to_owned() } else { value }
             }
         };
@@ -58,17 +64,22 @@ impl Shell<'_> {
         self.touch(if state.tracing { Access::Read } else { access }, state, typed);
         let path = state.path(typed);
         // kubectl takes a folder for the files in it.
-        let inside = std::fs::read_dir(&path).into_iter().flatten().flatten().take(1024);
-        inside.map(|entry| entry.path()).chain([path]).for_each(|file| self.note_loaded(state, file));
+        if path.is_dir() {
+            match self.entries_of(&path, state) {
+                Ok(entries) => entries.iter().for_each(|entry| self.note_loaded(state, entry.path())),
+                Err(fault) => self.fault = Some(fault),
+            }
+        }
+        self.note_loaded(state, path);
     }
 
     fn note_loaded(&mut self, state: &mut State, path: PathBuf) {
         if !self.is_secret(&path) {
             return;
         }
-        match storage::read_text(&path, JUDGED_FILE_BYTES) {
-            Ok(text) => {
-                for setting in dotenv::parse(&text).settings {
+        match storage::read(&path, JUDGED_FILE_BYTES) {
+            Ok(bytes) => {
+                for setting in dotenv::parse(&text::decode(&bytes).text).settings {
                     let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name)
                         || values::is_ordinary(&setting.name, &setting.value);
                     state.set(&setting.name, if trivial { UNKNOWN.to_string() } else { LOADED.to_owned() });
@@ -94,8 +105,8 @@ impl Shell<'_> {
         if text.contains(LOADED) {
             self.effects.extend(self.loaded.iter().map(|path| Effect::file(Access::Print, path.clone())));
         }
-        if text.contains(INHERITED) {
-            self.refuse("print-credential", program);
+        if text.contains(INHERITED) || text.contains(ENVIRONMENT) {
+            self.refuse(&PRINT_CREDENTIAL, program);
         }
     }
 
@@ -109,8 +120,24 @@ impl Shell<'_> {
     }
 
     pub fn show_environment(&mut self, state: &State, program: &str) {
-        if state.secrets != Secrets::None || state.variables.values().flatten().any(|value| value.contains(LOADED)) {
+        let mut values = state.variables.keys().flat_map(|name| state.possible_values(name)).flatten();
+        if state.secrets != Secrets::None || values.any(|value| value.contains(LOADED)) {
             self.show(LOADED, program);
+        }
+    }
+
+    /// Follows the secrets that the shell inherited into the output of `env` and its like. On the terminal,
+    /// output-guard redacts them. Nothing would in a file, a commit message or a request.
+    pub fn emit_environment(&mut self, state: &State) {
+        if self.stdout.is_none() || state.remote {
+            return;
+        }
+        let inherited = std::env::vars_os().map(|(name, _)| word_from_path(name));
+        let mut names: Vec<_> = inherited.chain(state.variables.keys().cloned()).collect();
+        names.retain(|name| self.variable(state, name).is_some_and(|value| value.concat().contains(INHERITED)));
+        if !names.is_empty() {
+            self.listed_environment = true;
+            self.emit(Piece::Environment(names.into()));
         }
     }
 
@@ -123,7 +150,7 @@ impl Shell<'_> {
         for effect in self.only_filtered(start, end) {
             match effect {
                 Effect::File(file) if file.access.shows() => file.access = Access::Consume,
-                Effect::Refused { program, refusal } if refusal.id == "print-credential" => {
+                Effect::Refused { program, refusal } if std::ptr::eq(*refusal, &PRINT_CREDENTIAL) => {
                     *effect = Effect::Run { program: program.clone() }
                 }
                 _ => {}

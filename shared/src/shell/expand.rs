@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::state::State;
+use super::stream::FileText;
 use super::syntax::{Node, Part, RedirectKind, Word};
 use super::{Shell, brace};
 use crate::effect::{Access, UNKNOWN};
@@ -70,6 +71,7 @@ impl Shell<'_> {
                         arguments.push(glob::unescaped(&pattern));
                     }
                     arguments.extend(matched);
+                    arguments.extend(self.qualified_pathnames(&pattern, state)?);
                 }
             }
         }
@@ -136,10 +138,10 @@ impl Shell<'_> {
             self.run(command, state.clone())?;
             let files = self.expand(std::slice::from_ref(&redirect.word), state)?.join("\n");
             self.touch(Access::Read, state, &files);
-            return self.text_of(&self.file_stream(state, &files), true);
+            return self.text_of(&self.file_stream(state, &files), FileText::Words);
         }
         let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
-        self.text_of(&output, true)
+        self.text_of(&output, FileText::Words)
     }
 
     /// Expands a tilde at the start of a word, or after its `name=`. Gives what is left.

@@ -1,21 +1,51 @@
 //! Control flow. Every branch is taken, and so is code that could never run.
 
-use std::mem;
 use std::rc::Rc;
 
 use path_clean::PathClean;
 
-use super::state::{Function, State, merged};
-use super::stream::Stream;
-use super::syntax::{Node, Part, Word};
-use super::{Shell, lower};
-use crate::effect::{Access, Effect, FileEffect, UNKNOWN};
+use super::branches::{merged, split_for};
+use super::state::{Function, State};
+use super::syntax::Node;
+use super::{Shell, TOO_LARGE, lower, too_large};
+use crate::effect::{Access, Effect, FileEffect};
 use crate::limits::Result;
 
 impl Shell<'_> {
     pub fn run_text(&mut self, text: &str, state: State) -> Result<Vec<State>> {
         self.bytes.spend(text.len())?;
+        if text.contains(TOO_LARGE) {
+            return Err(too_large());
+        }
         self.run(&lower::parse(text)?, state)
+    }
+
+    /// Runs text that may be meant for a shell, or may be anything else. A shell runs the lines before a syntax
+    /// error, so each line that parses is run, and the words of the others are judged as paths.
+    pub fn run_doubtful_text(&mut self, text: &str, state: State) -> Result<Vec<State>> {
+        match self.run_text(text, state.clone()) {
+            Err(fault) if fault.is_syntax() => {}
+            done => return done,
+        }
+        let mut states = vec![state];
+        for line in text.lines() {
+            let mut after = Vec::new();
+            for state in states {
+                match self.run_text(line, state.clone()) {
+                    Err(fault) if fault.is_syntax() => {
+                        let words = line.split(|c: char| c.is_whitespace() || "\"'`;&|<>(){}".contains(c));
+                        for word in words.filter(|word| !word.is_empty()) {
+                            self.steps.spend(1)?;
+                            self.guess(&state, word);
+                        }
+                        after.push(state);
+                    }
+                    done => after.extend(done?),
+                }
+            }
+            states = merged(after, &self.steps)?;
+        }
+        Ok(states)
     }
 
     pub fn run_each(&mut self, node: &Node, states: Vec<State>) -> Result<Vec<State>> {
@@ -23,10 +53,13 @@ impl Shell<'_> {
         for state in states {
             after.extend(self.run(node, state)?);
         }
-        Ok(merged(after))
+        merged(after, &self.steps)
     }
 
     pub fn run(&mut self, node: &Node, state: State) -> Result<Vec<State>> {
+        if let Some(states) = split_for(node, &state, &self.steps)? {
+            return self.run_each(node, states);
+        }
         let (start, missing) = (self.effects.len(), state.missing.clone());
         let mut after = self.run_node(node, state)?;
         if let Some(missing) = &missing {
@@ -55,15 +88,13 @@ impl Shell<'_> {
             Node::Redirected(node, redirects) => self.redirected(node, redirects, state),
             Node::Sequence(nodes) => self.nested(|shell| {
                 nodes.iter().try_fold(vec![state], |states, node| {
-                    shell.run_each(
-                        node,
-                        merged(states.into_iter().map(|state| State { missing: None, ..state.ended(None) }).collect()),
-                    )
+                    let fresh = states.into_iter().map(|state| State { missing: None, ..state.ended(None) });
+                    shell.run_each(node, merged(fresh.collect(), &shell.steps)?)
                 })
             }),
             Node::AndOr(first, rest) => rest.iter().try_fold(self.run(first, state)?, |states, (on_success, node)| {
                 let (ran, skipped) = self.run_if(*on_success, node, states)?;
-                Ok(merged([ran, skipped].concat()))
+                merged([ran, skipped].concat(), &self.steps)
             }),
             Node::If { branches, otherwise } => {
                 let (mut done, mut undecided) = (Vec::new(), vec![state]);
@@ -81,7 +112,7 @@ impl Shell<'_> {
                     Some(body) => self.run_each(body, undecided)?,
                     None => undecided.into_iter().map(|state| state.ended(None)).collect(),
                 });
-                Ok(merged(done))
+                merged(done, &self.steps)
             }
             Node::Cases(bodies) => {
                 let mut after = Vec::new();
@@ -89,7 +120,7 @@ impl Shell<'_> {
                     after.extend(self.run(body, state.clone())?);
                 }
                 after.push(state.ended(None));
-                Ok(merged(after))
+                merged(after, &self.steps)
             }
             Node::Pipeline(stages) => self.pipeline(stages, state),
             Node::Not(node) => {
@@ -99,7 +130,7 @@ impl Shell<'_> {
             Node::Subshell(node) => self.run(node, state.clone()).map(|_| vec![state.ended(None)]),
             Node::For { name, words, body } => {
                 let items = self.expand(words, &mut state)?;
-                self.for_each(items, body, state, |state, item| state.set(name, item))
+                self.for_each(items, body, vec![state], |state, item| state.set(name, item.to_owned()))
             }
             Node::While { condition, body } => self.while_loop(condition, body, state),
             Node::Function { name, body } => {
@@ -154,71 +185,11 @@ impl Shell<'_> {
         self.took_stdin = false;
         Ok(vec![state.ended(None)])
     }
-
-    fn for_each(
-        &mut self,
-        mut items: Vec<String>,
-        body: &Node,
-        state: State,
-        assign: impl Fn(&mut State, String),
-    ) -> Result<Vec<State>> {
-        if items.is_empty() {
-            items.push(UNKNOWN.to_string());
-        }
-        let left = state.left;
-        items.into_iter().try_fold(vec![state], |mut states, item| {
-            states.iter_mut().for_each(|state| assign(state, item.clone()));
-            let after = self.run_each(body, merged(states))?;
-            Ok(after.into_iter().map(|state| State { left, succeeded: None, ..state }).collect())
-        })
-    }
-
-    fn while_loop(&mut self, condition: &Node, body: &Node, mut state: State) -> Result<Vec<State>> {
-        if let Some(words) = read_command(condition) {
-            let arguments = self.expand(words, &mut state)?;
-            let input = mem::replace(&mut self.stdin, Stream::unknown());
-            let lines = self.text_of(&input, true)?.lines().map(str::to_owned).collect();
-            let tested = self.run(condition, state.clone())?.into_iter().next().unwrap_or(state);
-            let after = self.for_each(lines, body, tested, |state, line| {
-                super::builtins::assign_line(arguments.get(1..).unwrap_or_default(), &line, state)
-            });
-            self.stdin = input;
-            return after;
-        }
-        let mut states = vec![state.clone().ended(None)];
-        // A second pass sees what the first one assigned.
-        for _ in 0..2 {
-            let tested = self.run_each(condition, states.clone())?;
-            let after = self.run_each(body, tested)?.into_iter().map(|after| State {
-                left: state.left,
-                succeeded: None,
-                ..after
-            });
-            let all = merged(after.chain(states.iter().cloned()).collect());
-            if all.len() == states.len() {
-                break;
-            }
-            states = all;
-        }
-        Ok(states)
-    }
 }
 
 fn is_one_command(node: &Node) -> bool {
     match node {
         Node::Redirected(inner, _) => is_one_command(inner),
         _ => matches!(node, Node::Simple { .. }),
-    }
-}
-
-/// The words of the `read` that a loop's condition starts with.
-fn read_command(condition: &Node) -> Option<&[Word]> {
-    match condition {
-        Node::Sequence(nodes) => read_command(nodes.first()?),
-        Node::AndOr(first, _) => read_command(first),
-        Node::Simple { words, .. } => {
-            matches!(words.first()?.as_slice(), [Part::Text { text, .. }] if text == "read").then_some(words)
-        }
-        _ => None,
     }
 }

@@ -1,16 +1,23 @@
 //! From the parser's commands to ours. Only a clean parse is accepted.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, Command, CompoundCommand, ConditionalExpr, DeclOperand};
 use shuck_parser::parser::Parser;
 use shuck_parser::{Error, ShellDialect, ShellProfile};
 
+use super::long_text::{self, Blank};
 use super::syntax::{Assigned, Assignment, Node, Redirect, RedirectKind, Word, quoted, unquoted, variable};
 use crate::limits::{COMMAND_BYTES, Fault, NESTING, Result};
 
 pub fn parse(source: &str) -> Result<Node> {
-    Lowering { source, depth: 0 }.script()
+    Lowering { source, depth: 0, blanks: &[] }.script()
+}
+
+/// Text in which substitutions are run, as in a heredoc.
+pub fn parse_template(source: &str) -> Result<Word> {
+    Lowering { source, depth: 0, blanks: &[] }.template(source)
 }
 
 #[derive(Clone, Copy)]
@@ -18,11 +25,29 @@ pub(super) struct Lowering<'a> {
     pub source: &'a str,
     /// How many times over this text has been cut out of another and parsed again.
     pub depth: usize,
+    /// The parts of the source that the parser was not shown, in order.
+    pub blanks: &'a [Blank],
 }
 
 impl<'a> Lowering<'a> {
     pub fn script(self) -> Result<Node> {
+        let blanks = long_text::find_blanks(self.source);
+        if !blanks.is_empty() && !self.source.contains('\0') {
+            let blanked = long_text::blanked(self.source, &blanks);
+            let tree = Lowering { source: &blanked, ..self }.tree();
+            let node = tree.and_then(|tree| Lowering { blanks: &blanks, ..self }.sequence(&tree.body));
+            if blanks.iter().all(|blank| blank.confirmed.get()) {
+                return node;
+            }
+        }
         self.sequence(&self.tree()?.body)
+    }
+
+    /// Whether exactly this part of the source was blanked out, which the parser hereby confirms.
+    pub fn confirm_blank(self, range: Range<usize>) -> bool {
+        let first = self.blanks.partition_point(|blank| blank.range.start < range.start);
+        let found = self.blanks.get(first).filter(|blank| blank.range == range);
+        found.inspect(|blank| blank.confirmed.set(true)).is_some()
     }
 
     pub fn tree(self) -> Result<ast::File> {
@@ -35,6 +60,7 @@ impl<'a> Lowering<'a> {
         if self.source.contains('\0') {
             return Err(Fault::syntax("the command holds a NUL character"));
         }
+        long_text::check_cost(self.source)?;
         let parsed =
             Parser::with_limits_and_profile(self.source, NESTING, 1_000_000, ShellProfile::native(ShellDialect::Bash))
                 .parse();
@@ -198,7 +224,10 @@ impl<'a> Lowering<'a> {
             CompoundCommand::Arithmetic(command) => {
                 let inside = self.raw(command.span)?.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
                 let as_commands =
-                    inside.filter(|_| command.expr_ast.is_none()).and_then(|text| self.again(text).script().ok());
+                    match inside.filter(|_| command.expr_ast.is_none()).map(|text| self.again(text).script()) {
+                        Some(Err(fault)) if fault.is_syntax() => None,
+                        parsed => parsed.transpose()?,
+                    };
                 Node::Sequence([arithmetic(command.span)?].into_iter().chain(as_commands).collect())
             }
             CompoundCommand::Time(command) => {
@@ -294,7 +323,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn again(self, source: &str) -> Lowering<'_> {
-        Lowering { source, depth: self.depth + 1 }
+        Lowering { source, depth: self.depth + 1, blanks: &[] }
     }
 }
 

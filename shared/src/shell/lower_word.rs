@@ -9,7 +9,9 @@ use shuck_ast::{
     self as ast, BourneParameterExpansion as Expansion, HeredocBodyPart, ParameterOp, PatternPart, WordPart,
 };
 
+use super::long_text::{self, Place};
 use super::lower::{Lowering, unanalysable};
+use super::output::{Escapes, unescaped_as};
 use super::syntax::{Operation, Parameter, Part, Word, quoted, unquoted, variable};
 use crate::limits::{Fault, Result};
 
@@ -31,6 +33,12 @@ impl Lowering<'_> {
     }
 
     pub fn word(self, word: &ast::Word) -> Result<Word> {
+        // zsh's `=(command)` names a file that holds the command's output.
+        if let Some(Ok(raw)) = (word.span.start != word.span.end).then(|| self.raw(word.span))
+            && let Some(inside) = raw.strip_prefix("=(").and_then(|rest| rest.strip_suffix(')'))
+        {
+            return Ok(vec![Part::Process(Rc::new(self.again(inside).script()?))]);
+        }
         if !self.has_braces_and_quotes(word)? {
             return self.parts(&word.parts, Quoting::None);
         }
@@ -68,9 +76,15 @@ impl Lowering<'_> {
                         .strip_prefix("$'")
                         .and_then(|text| text.strip_suffix('\''))
                         .ok_or_else(unanalysable)?;
-                    word.push(quoted(super::output::unescaped(inside).split('\0').next().unwrap_or_default()));
+                    word.push(quoted(unescaped_as(inside, Escapes::Bytes).split('\0').next().unwrap_or_default()));
                 }
                 WordPart::SingleQuoted { value, .. } => word.push(quoted(value.slice(self.source))),
+                WordPart::DoubleQuoted { .. }
+                    if self.confirm_blank(part.span.start.offset() + 1..part.span.end.offset().saturating_sub(1)) =>
+                {
+                    let raw = self.raw(part.span)?;
+                    word.extend(self.quoted_text(&raw[1..raw.len() - 1], Quoting::Double)?);
+                }
                 WordPart::DoubleQuoted { parts, .. } => {
                     let inside = self.parts(parts, Quoting::Double)?;
                     word.extend(if inside.is_empty() { vec![quoted("")] } else { inside });
@@ -156,6 +170,10 @@ impl Lowering<'_> {
         if body.contains("[$(") && (body.contains('\'') || !body.contains(']')) {
             return Err(unanalysable());
         }
+        // `${ command; }` and `${|command;}` run a command, and zsh's `${${…}}` hides a value.
+        if body.starts_with([' ', '\t', '\n', '|']) || body.starts_with("${") || body.starts_with("$(") {
+            return Err(unanalysable());
+        }
         match expansion.bourne().ok_or_else(unanalysable)? {
             Expansion::Access { reference } => self.reference(reference, Operation::Value, quoting),
             Expansion::Operation { reference, operator, operand_word_ast, .. } => {
@@ -167,6 +185,9 @@ impl Lowering<'_> {
             }
             Expansion::Indirect { reference, operator: None, .. } => {
                 self.reference(reference, Operation::Indirect, quoting)
+            }
+            Expansion::Transformation { reference, .. } if body.ends_with("@P") => {
+                self.reference(reference, Operation::Prompt, quoting)
             }
             Expansion::Transformation { reference, .. } => {
                 self.reference(reference, Operation::Other(Word::new()), quoting)
@@ -245,6 +266,7 @@ impl Lowering<'_> {
 
     pub fn heredoc(self, heredoc: &ast::Heredoc) -> Result<Word> {
         let raw = self.raw(heredoc.body.span)?;
+        self.confirm_blank(heredoc.body.span.start.offset()..heredoc.body.span.end.offset());
         let unindented = || raw.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect::<String>();
         let text = if heredoc.delimiter.strip_tabs { unindented() } else { raw.to_owned() };
         if heredoc.delimiter.quoted {
@@ -263,9 +285,21 @@ impl Lowering<'_> {
 
     /// Text in which only `$`, backticks and backslashes mean anything, as in a heredoc.
     pub fn template(self, text: &str) -> Result<Word> {
+        self.quoted_text(text, Quoting::Heredoc)
+    }
+
+    fn quoted_text(self, text: &str, quoting: Quoting) -> Result<Word> {
+        let mut word = Word::new();
+        for piece in long_text::pieces(text, Place::Text) {
+            word.extend(self.quoted_piece(piece, quoting)?);
+        }
+        Ok(word)
+    }
+
+    fn quoted_piece(self, text: &str, quoting: Quoting) -> Result<Word> {
         let mut word = Word::new();
         if !text.contains(['$', '`']) {
-            literal(text, Quoting::Heredoc, &mut word)?;
+            literal(text, quoting, &mut word)?;
             return Ok(word);
         }
         let end = "E".repeat(
@@ -278,15 +312,15 @@ impl Lowering<'_> {
             tree.body.first().and_then(|statement| statement.redirects.first()?.heredoc()).ok_or_else(unanalysable)?;
         for part in &heredoc.body.parts {
             match &part.kind {
-                HeredocBodyPart::Literal(_) => literal(inner.raw(part.span)?, Quoting::Heredoc, &mut word)?,
+                HeredocBodyPart::Literal(_) => literal(inner.raw(part.span)?, quoting, &mut word)?,
                 HeredocBodyPart::Variable(name) => word.push(variable(name, true)),
                 HeredocBodyPart::CommandSubstitution { body, syntax } => {
-                    word.push(inner.substitution(body, *syntax, part.span, Quoting::Heredoc)?)
+                    word.push(inner.substitution(body, *syntax, part.span, quoting)?)
                 }
                 HeredocBodyPart::ArithmeticExpansion { expression, expression_ast, .. } => {
                     word.push(inner.arithmetic(expression, expression_ast.is_some(), part.span)?);
                 }
-                HeredocBodyPart::Parameter(expansion) => word.push(inner.parameter(expansion, Quoting::Heredoc)?),
+                HeredocBodyPart::Parameter(expansion) => word.push(inner.parameter(expansion, quoting)?),
             }
         }
         // The newline that was added above.
@@ -324,6 +358,14 @@ fn with_braces_disguised(raw: &str) -> String {
     disguised
 }
 
+/// zsh's `$~name` reads the value as a glob, which can run code. `$=name` and `$^name` expand it too.
+fn has_zsh_expansion(text: &str) -> bool {
+    text.split('$').skip(1).any(|after| {
+        let name = after.trim_start_matches(['~', '=', '^']);
+        name.len() < after.len() && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+    })
+}
+
 /// Removes the backslashes of source text.
 fn literal(raw: &str, quoting: Quoting, word: &mut Word) -> Result<()> {
     let in_quotes = quoting != Quoting::None;
@@ -335,7 +377,7 @@ fn literal(raw: &str, quoting: Quoting, word: &mut Word) -> Result<()> {
     let mut rest = raw;
     loop {
         let (plain, after) = rest.split_once('\\').map_or((rest, None), |(plain, after)| (plain, Some(after)));
-        if plain.contains('`') || plain.contains("$(") {
+        if plain.contains('`') || plain.contains("$(") || (!in_quotes && has_zsh_expansion(plain)) {
             return Err(unanalysable());
         }
         if in_quotes {

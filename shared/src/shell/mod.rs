@@ -4,14 +4,19 @@
 //! shell could be in; `programs` gives each command its meaning from the tables in `policy/`.
 
 mod brace;
+mod branches;
 mod builtins;
+mod bytes;
 mod command;
 mod environment;
 mod expand;
 mod inline;
 mod interpret;
+mod long_text;
+mod loops;
 mod lower;
 mod lower_word;
+mod omitted;
 mod output;
 mod parameter;
 mod pathnames;
@@ -20,25 +25,56 @@ mod programs;
 mod state;
 mod stream;
 mod syntax;
+mod zsh;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+
+use hookward_policy::Refusal;
 
 use crate::context::Context;
 use crate::effect::{Access, Effect};
 use crate::limits::{Budget, Fault, NESTING, Result};
+use omitted::OmittedFiles;
 use state::{Function, State};
 use stream::{Piece, Stream};
 
+/// Stands for text that is too large to follow. It is harmless as text, and a fault as a path or a command.
+const TOO_LARGE: &str = "\u{fffd}\u{e004}";
+
 pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effect>> {
-    let mut shell = Shell::new(context);
+    let command = bytes::word_from_bytes(command.as_bytes());
     let state = State::new(cwd);
-    shell.run_text(command, state.clone())?;
-    // A function that is never called here may be a trap's, or be called in the same shell later.
-    while let Some(function) = shell.uncalled.pop() {
-        shell.run(&function.0, state.clone())?;
+    analyse(context, |shell| {
+        shell.run_text(&command, state.clone())?;
+        // A function that is never called here may be a trap's, or be called in the same shell later.
+        while let Some(function) = shell.uncalled.pop() {
+            shell.run(&function.0, state.clone())?;
+        }
+        Ok(())
+    })
+}
+
+fn analyse(context: &Context, run: impl Fn(&mut Shell) -> Result<()>) -> Result<Vec<Effect>> {
+    let mut shell = Shell::new(context);
+    run(&mut shell)?;
+    if shell.omitted.get_mut().could_matter(&shell.effects, |path| context.disk.real(path, false)) {
+        shell = Shell::new(context);
+        shell.omitted.get_mut().keeps_all = true;
+        run(&mut shell)?;
     }
-    Ok(shell.effects)
+    shell.finish()
+}
+
+fn too_large() -> Fault {
+    Fault::limit(format!(
+        "it takes a path or a command from a file of more than {} MiB ({} MiB for a list of names or a patch), \
+         or from more than {} combinations of strings",
+        stream::MAX_WORDS_FILE_BYTES >> 20,
+        stream::MAX_NAMES_FILE_BYTES >> 20,
+        inline::MAX_COMBINED_STRINGS,
+    ))
 }
 
 struct Shell<'a> {
@@ -64,6 +100,11 @@ struct Shell<'a> {
     side_effects: usize,
     /// The last command used its input without showing it.
     took_stdin: bool,
+    /// Whether some stream may hold a listing of the environment.
+    listed_environment: bool,
+    omitted: RefCell<OmittedFiles>,
+    /// A fault that was met where none can be returned. It ends the analysis all the same.
+    fault: Option<Fault>,
 }
 
 impl<'a> Shell<'a> {
@@ -84,7 +125,36 @@ impl<'a> Shell<'a> {
             uncalled: Vec::new(),
             side_effects: 0,
             took_stdin: false,
+            listed_environment: false,
+            omitted: RefCell::default(),
+            fault: None,
         }
+    }
+
+    fn finish(self) -> Result<Vec<Effect>> {
+        if let Some(fault) = self.fault {
+            return Err(fault);
+        }
+        for effect in &self.effects {
+            if let Effect::File(file) = effect
+                && !matches!(file.access, Access::List | Access::Consume)
+                && bytes::word_from_bytes(file.path.as_os_str().as_encoded_bytes()).contains(TOO_LARGE)
+            {
+                return Err(too_large());
+            }
+        }
+        Ok(self.effects)
+    }
+
+    /// The paths in a word. A quoted substitution holds a line for each thing that it might print.
+    fn names_in<'w>(&mut self, word: &'w str) -> impl Iterator<Item = &'w str> + use<'w> {
+        let names = |word: &'w str| word.split('\n').filter(|name| !matches!(*name, "" | "-" | "/dev/null"));
+        // The first was counted as a word.
+        if let Err(fault) = self.steps.spend(names(word).skip(1).count()) {
+            self.fault = Some(fault);
+            return names("");
+        }
+        names(word)
     }
 
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -98,15 +168,13 @@ impl<'a> Shell<'a> {
     }
 
     fn touch(&mut self, access: Access, state: &State, typed: &str) {
-        // A quoted substitution holds a line for each thing that it might print.
-        for name in typed.split('\n').filter(|name| !matches!(*name, "" | "-" | "/dev/null")).take(1024) {
+        for name in self.names_in(typed) {
             self.effects.push(Effect::file(access.clone(), state.path(name)));
         }
     }
 
-    fn refuse(&mut self, rule: &str, program: &str) {
-        let refusal = hookward_policy::refusal(rule);
-        self.effects.extend(refusal.map(|refusal| Effect::Refused { program: program.to_owned(), refusal }));
+    fn refuse(&mut self, refusal: &'static Refusal, program: &str) {
+        self.effects.push(Effect::Refused { program: program.to_owned(), refusal });
     }
 
     /// Stands for a temporary file or folder that the call makes.

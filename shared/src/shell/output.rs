@@ -1,5 +1,6 @@
 //! The text that `echo` and `printf` print.
 
+use super::bytes::{bytes_of_word, word_from_bytes};
 use crate::limits::{Budget, Result};
 
 pub fn echo(arguments: &[String]) -> String {
@@ -8,11 +9,11 @@ pub fn echo(arguments: &[String]) -> String {
     let options: Vec<_> = arguments.iter().take_while(is_option).collect();
     let has = |letter| options.iter().any(|option| option.contains(letter));
     let text = arguments[options.len()..].join(" ");
-    (if has('e') { unescaped(&text) } else { text }) + if has('n') { "" } else { "\n" }
+    (if has('e') { unescaped_as(&text, Escapes::Bytes) } else { text }) + if has('n') { "" } else { "\n" }
 }
 
 pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<String> {
-    let format = unescaped(format);
+    let format = unescaped_as(format, Escapes::Bytes);
     let mut arguments = arguments.iter();
     let mut text = String::new();
     loop {
@@ -23,7 +24,7 @@ pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<Stri
             let mut argument = || arguments.next().map_or("", String::as_str);
             match (c == '%').then(|| chars.find(|c| c.is_ascii_alphabetic() || *c == '%')).flatten() {
                 None | Some('%') => text.push(c),
-                Some('b') => text.push_str(&unescaped(argument())),
+                Some('b') => text.push_str(&unescaped_as(argument(), Escapes::Bytes)),
                 Some(_) => text.push_str(argument()),
             }
         }
@@ -33,30 +34,50 @@ pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<Stri
     }
 }
 
+/// What `\xe9` and `\351` stand for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Escapes {
+    /// A byte, as in a shell.
+    Bytes,
+    /// The character `é`, as in a Python or JavaScript string.
+    Characters,
+}
+
 /// The backslash escapes that shells and the usual languages share.
-pub fn unescaped(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
+pub fn unescaped_as(text: &str, escapes: Escapes) -> String {
+    let mut plain = Vec::with_capacity(text.len());
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
-        plain.push_str(before);
-        let number = |skip: usize, radix: u32, most: usize| {
-            let digits = after[skip..].chars().take(most).take_while(|c| c.is_digit(radix)).count();
-            Some((char::from_u32(u32::from_str_radix(&after[skip..skip + digits], radix).ok()?)?, skip + digits))
-        };
-        let escape = match after.chars().next() {
-            Some('n') => Some(('\n', 1)),
-            Some('t') => Some(('\t', 1)),
-            Some('r') => Some(('\r', 1)),
-            Some(same @ ('\\' | '"' | '\'')) => Some((same, 1)),
-            Some('x') => number(1, 16, 2),
-            Some('u') => number(1, 16, 4),
-            Some('U') => number(1, 16, 8),
-            Some('0'..='7') => number(0, 8, 3),
-            _ => None,
-        };
-        let (c, used) = escape.unwrap_or(('\\', 0));
-        plain.push(c);
+        plain.extend_from_slice(&bytes_of_word(before));
+        let (code, used) = escape_at(after).unwrap_or((u32::from(b'\\'), 0));
+        let is_byte = escapes == Escapes::Bytes && !after.starts_with(['u', 'U']);
+        match char::from_u32(code) {
+            Some(c) if !is_byte => plain.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            // Python writes the byte 0xe9 of a file's name as `\udce9`.
+            _ => plain.push(code as u8),
+        }
         rest = &after[used..];
     }
-    plain + rest
+    plain.extend_from_slice(&bytes_of_word(rest));
+    word_from_bytes(&plain).into_owned()
+}
+
+/// The code of the escape whose backslash has been read, and its length.
+fn escape_at(text: &str) -> Option<(u32, usize)> {
+    let number = |skip: usize, radix: u32, most: usize| {
+        let digits = text[skip..].chars().take(most).map_while(|c| c.to_digit(radix));
+        let (code, count) = digits.fold((0, 0), |(code, count), digit| (code * radix + digit, count + 1));
+        (count > 0).then_some((code, skip + count))
+    };
+    match text.chars().next()? {
+        'n' => Some((u32::from(b'\n'), 1)),
+        't' => Some((u32::from(b'\t'), 1)),
+        'r' => Some((u32::from(b'\r'), 1)),
+        same @ ('\\' | '"' | '\'') => Some((u32::from(same), 1)),
+        'x' => number(1, 16, 2),
+        'u' => number(1, 16, 4),
+        'U' => number(1, 16, 8),
+        '0'..='7' => number(0, 8, 3),
+        _ => None,
+    }
 }

@@ -1,16 +1,16 @@
 //! `$name` and the operations of `${…}`.
 
-use super::Shell;
 use super::environment::obscured;
 use super::expand::Fields;
 use super::state::State;
 use super::syntax::{Operation, Parameter};
+use super::{Shell, lower};
 use crate::effect::UNKNOWN;
 use crate::limits::Result;
 use crate::paths::glob;
 
-/// A longer value is no path, and matching patterns against it costs its length cubed.
-const LONGEST_EDITED: usize = 1024;
+/// Matching a pattern against every part of a value costs its length squared or cubed.
+const MAX_MATCHED_BYTES: usize = 1024;
 
 impl Shell<'_> {
     pub fn parameter(
@@ -30,11 +30,10 @@ impl Shell<'_> {
             .is_some_and(|values| values.iter().any(|value| !value.is_empty() && *value != UNKNOWN.to_string()));
         let is_empty = values.as_ref().is_some_and(|values| values.concat().is_empty());
         let mut values = values.unwrap_or_else(|| vec![UNKNOWN.to_string()]);
-        let mut edit = |change: &dyn Fn(&str) -> String| {
-            values
-                .iter_mut()
-                .for_each(|value| *value = if value.len() > LONGEST_EDITED { obscured(value) } else { change(value) });
-        };
+        if !matches!(operation, Operation::Value) && values.iter().any(|value| self.discovered.contains(value)) {
+            self.omitted.get_mut().names_edited = true;
+        }
+        let mut edit = |change: &dyn Fn(&str) -> String| values.iter_mut().for_each(|value| *value = change(value));
         match operation {
             Operation::Value => {}
             Operation::Default { word, assign: true } if !is_set => {
@@ -51,21 +50,17 @@ impl Shell<'_> {
             }
             Operation::Replace { pattern, with, all } => {
                 let (pattern, with) = (self.expand_pattern(pattern, state)?, self.expand_text(with, state)?);
-                let longest = values.iter().map(String::len).max().unwrap_or(0).min(LONGEST_EDITED);
+                let longest = values.iter().map(String::len).max().unwrap_or(0).min(MAX_MATCHED_BYTES);
                 self.bytes.spend(values.len() * longest * (longest + with.len()))?;
-                let replace = |value: &String| {
-                    if value.len() > LONGEST_EDITED {
-                        obscured(value)
-                    } else {
-                        keep_secrecy(value, replaced(value, &pattern, &with, *all))
-                    }
-                };
+                let total: usize = values.iter().map(String::len).filter(|length| *length > MAX_MATCHED_BYTES).sum();
+                self.bytes.spend(total / pattern.len().max(1) * with.len())?;
+                let replace = |value: &String| keep_secrecy(value, replaced(value, &pattern, &with, *all));
                 values = values.iter().map(replace).collect();
             }
             Operation::Slice(offset, length) => {
-                let offset = self.expand_text(offset, state)?.trim().parse::<usize>().ok();
+                let offset = number(&self.expand_text(offset, state)?);
                 let length = length.as_ref().map(|word| self.expand_text(word, state)).transpose()?;
-                match (offset, length.map_or(Some(usize::MAX), |length| length.trim().parse().ok())) {
+                match (offset, length.map_or(Some(usize::MAX), |length| number(&length))) {
                     (Some(offset), Some(length)) if is_list => {
                         values = values
                             .into_iter()
@@ -87,8 +82,11 @@ impl Shell<'_> {
                 edit(&|value| if *upper { value.to_uppercase() } else { value.to_lowercase() })
             }
             Operation::Indirect => {
-                values = self.values(&values.concat(), None, state).unwrap_or_else(|| vec![UNKNOWN.to_string()])
+                let name = values.concat();
+                let subscript = state.choices.contains_key(&name).then_some("@");
+                values = self.values(&name, subscript, state).unwrap_or_else(|| vec![UNKNOWN.to_string()])
             }
+            Operation::Prompt => values = vec![self.expand_text(&lower::parse_template(&values.concat())?, state)?],
             Operation::Other(word) => {
                 self.expand_text(word, state)?;
                 edit(&obscured);
@@ -128,6 +126,16 @@ impl Shell<'_> {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "anything else is arithmetic, whose value is not worked out")]
+fn number(text: &str) -> Option<usize> {
+    text.trim().parse().ok()
+}
+
+/// A long value that a pattern may have changed: the names that it holds, and something unknown.
+fn roughly(value: &str) -> String {
+    format!("{value}\n{UNKNOWN}")
+}
+
 /// Part of a secret is still secret, whatever was cut from its stand-in.
 fn keep_secrecy(before: &str, after: String) -> String {
     let rest = obscured(before);
@@ -139,6 +147,9 @@ fn cuts(text: &str) -> Vec<usize> {
 }
 
 fn trimmed(value: &str, pattern: &str, suffix: bool, longest: bool) -> String {
+    if value.len() > MAX_MATCHED_BYTES {
+        return trimmed_long(value, pattern, suffix, longest);
+    }
     let mut cuts = cuts(value);
     if suffix != longest {
         cuts.reverse();
@@ -154,7 +165,30 @@ fn trimmed(value: &str, pattern: &str, suffix: bool, longest: bool) -> String {
     }
 }
 
+/// The usual patterns, which are plain text with at most a `*` on the outer side, need only a search.
+fn trimmed_long(value: &str, pattern: &str, suffix: bool, longest: bool) -> String {
+    let inner = if suffix { pattern.trim_end_matches('*') } else { pattern.trim_start_matches('*') };
+    if glob::has_wildcard(inner) {
+        return roughly(value);
+    }
+    let text = glob::unescaped(inner);
+    let kept = if inner.len() == pattern.len() {
+        if suffix { value.strip_suffix(&text) } else { value.strip_prefix(&text) }
+    } else {
+        let halves = if suffix == longest { value.split_once(&text) } else { value.rsplit_once(&text) };
+        halves.map(|(head, tail)| if suffix { head } else { tail })
+    };
+    kept.unwrap_or(value).to_owned()
+}
+
 fn replaced(value: &str, pattern: &str, with: &str, all: bool) -> String {
+    if !pattern.is_empty() && !glob::has_wildcard(pattern) {
+        let text = glob::unescaped(pattern);
+        return if all { value.replace(&text, with) } else { value.replacen(&text, with, 1) };
+    }
+    if value.len() > MAX_MATCHED_BYTES {
+        return roughly(value);
+    }
     let (mut result, mut rest) = (String::new(), value);
     while let Some(c) = rest.chars().next() {
         match cuts(rest).into_iter().rev().find(|end| *end > 0 && glob::matches(pattern, &rest[..*end])) {

@@ -1,23 +1,25 @@
 //! Globs, expanded against the disk.
 
-use std::fs;
+use std::fs::{self, DirEntry};
+use std::io;
 use std::path::Path;
 
+use path_clean::PathClean;
+
 use super::Shell;
+use super::bytes::word_from_path;
 use super::state::State;
-use crate::limits::Result;
+use crate::effect::{Access, Effect};
+use crate::limits::{Fault, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::walk::{Step, walk};
 
-/// Of the files that no rule can apply to, a glob or a listing keeps this many. It keeps all others.
-pub const ORDINARY_FILES_KEPT: usize = 200;
+/// A longer pattern is charged for, since matching it is no longer cheap.
+const MAX_NAME_BYTES: usize = 255;
 
 impl Shell<'_> {
     pub fn pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
         self.context.disk.start_listing();
-        if pattern.len() > 4096 {
-            return Ok(Vec::new());
-        }
         let parts: Vec<_> = pattern.split('/').collect();
         // Each is empty or ends in `/`, until the last part is added.
         let mut found = vec![String::new()];
@@ -28,11 +30,12 @@ impl Shell<'_> {
             for folder in &found {
                 if !glob::has_wildcard(part) {
                     let typed = format!("{folder}{}{end}", glob::unescaped(part));
-                    next.extend((!last || state.path(&typed).symlink_metadata().is_ok()).then_some(typed));
+                    self.bytes.spend(typed.len())?;
+                    next.extend((!last || self.may_exist(&state.path(&typed), state)).then_some(typed));
                 } else if *part == "**" && !last {
                     next.extend(self.folders_below(folder, state)?);
                 } else {
-                    let names = self.names_matching(&state.path(folder), part, state.dotglob, last, &mut ordinary)?;
+                    let names = self.names_matching(&state.path(folder), part, state, last, &mut ordinary)?;
                     next.extend(names.into_iter().map(|name| format!("{folder}{name}{end}")));
                 }
             }
@@ -40,10 +43,10 @@ impl Shell<'_> {
             found = next;
         }
         // The files that the call itself has written are not on the disk yet.
-        let absolute = path_clean::clean(Path::new(&glob_escaped(&state.cwd.to_string_lossy())).join(pattern));
-        let planned = self.written.keys().map(|path| path.to_string_lossy()).filter(|path| !path.contains("/."));
+        let absolute = path_clean::clean(Path::new(&glob_escaped(&word_from_path(&state.cwd))).join(pattern));
+        let planned = self.written.keys().map(word_from_path).filter(|path| !path.contains("/."));
         self.steps.spend(self.written.len() / 16)?;
-        found.extend(planned.filter(|path| glob::matches_path(&absolute.to_string_lossy(), path)).map(String::from));
+        found.extend(planned.filter(|path| glob::matches_path(&absolute.to_string_lossy(), path)));
         self.discovered.extend(found.iter().cloned());
         Ok(found)
     }
@@ -52,20 +55,19 @@ impl Shell<'_> {
         &self,
         folder: &Path,
         pattern: &str,
-        dotglob: bool,
+        state: &State,
         files_too: bool,
         ordinary: &mut usize,
     ) -> Result<Vec<String>> {
         let real = self.context.disk.real(folder, true);
-        let Ok(entries) = fs::read_dir(&real) else { return Ok(Vec::new()) };
         let mut watch = None;
         let mut names = Vec::new();
-        for entry in entries.flatten() {
-            if !self.context.disk.takes_entry()? {
-                break;
+        for entry in self.entries_of(&real, state)? {
+            let name = word_from_path(entry.file_name());
+            if pattern.len() > MAX_NAME_BYTES {
+                self.bytes.spend(pattern.len().saturating_mul(1 + pattern.matches('(').count()))?;
             }
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let visible = dotglob
+            let visible = state.dotglob
                 || !name.starts_with('.')
                 || pattern.starts_with('.')
                 || pattern.contains("(.")
@@ -74,10 +76,13 @@ impl Shell<'_> {
                 continue;
             }
             if entry.file_type().is_ok_and(|kind| kind.is_file()) {
+                if !files_too {
+                    continue;
+                }
                 *ordinary += 1;
-                let kept = *ordinary <= ORDINARY_FILES_KEPT
+                let kept = self.omitted.borrow_mut().keeps(*ordinary, || entry.path())
                     || watch.get_or_insert_with(|| self.context.policy.watch(&real)).is_notable(&name);
-                if !files_too || !kept {
+                if !kept {
                     continue;
                 }
             }
@@ -85,6 +90,61 @@ impl Shell<'_> {
         }
         names.sort();
         Ok(names)
+    }
+
+    /// What the command would find in a folder: nothing if it is missing, or closed to the command too.
+    pub fn entries_of(&self, folder: &Path, state: &State) -> Result<Vec<DirEntry>> {
+        let mut entries = Vec::new();
+        let listing = match fs::read_dir(folder) {
+            Ok(listing) => listing,
+            Err(error) => return self.check_unreadable(folder, &error, state).map(|()| entries),
+        };
+        for entry in listing {
+            if !self.context.disk.takes_entry()? {
+                break;
+            }
+            match entry {
+                Ok(entry) => entries.push(entry),
+                Err(error) => self.check_unreadable(folder, &error, state)?,
+            }
+        }
+        Ok(entries)
+    }
+
+    fn check_unreadable(&self, folder: &Path, error: &io::Error, state: &State) -> Result<()> {
+        use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+        let command_fails_too = match error.kind() {
+            NotFound | NotADirectory | InvalidFilename | InvalidInput => true,
+            PermissionDenied => !self.may_gain_access(folder, state),
+            _ => error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()),
+        };
+        if command_fails_too {
+            return Ok(());
+        }
+        Err(Fault {
+            rule: "unreadable-folder",
+            cause: format!("the command may list {}, which Hookward cannot: {error}", self.context.shown(folder)),
+            instead: "Name the files instead of using a wildcard, or change the folder's permissions in an earlier call.",
+        })
+    }
+
+    fn may_exist(&self, path: &Path, state: &State) -> bool {
+        match path.symlink_metadata() {
+            Ok(_) => true,
+            Err(error) => error.kind() == io::ErrorKind::PermissionDenied && self.may_gain_access(path, state),
+        }
+    }
+
+    /// Whether the command runs as another user, or has changed permissions on the way to the path.
+    fn may_gain_access(&self, path: &Path, state: &State) -> bool {
+        let path = self.context.disk.real(path, true);
+        let opens_the_way = |effect: &Effect| match effect {
+            Effect::File(file) if matches!(file.access, Access::Restrict | Access::Expose) => {
+                path.starts_with(self.context.disk.real(&file.path.clean(), true))
+            }
+            _ => false,
+        };
+        state.elevated || self.effects.iter().any(opens_the_way)
     }
 
     /// `**/` as zsh reads it, and bash with `globstar`; this takes in what plain bash would match.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hookward_policy::listed;
 
 use super::Shell;
+use super::bytes::{word_from_bytes, word_from_path};
 use super::state::State;
 use crate::context::Context;
 use crate::effect::{Access, Effect};
@@ -24,13 +25,12 @@ pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effec
     if command.len() > COMMAND_BYTES {
         return Err(Fault::long_command());
     }
-    let mut shell = Shell::new(context);
-    scan(&mut shell, command, State { dotglob: true, ..State::new(cwd) })?;
-    Ok(shell.effects)
+    let command = word_from_bytes(command.as_bytes());
+    super::analyse(context, |shell| scan(shell, &command, State { dotglob: true, ..State::new(cwd) }))
 }
 
 pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result<()> {
-    let home = shell.context.places.home.to_string_lossy().into_owned();
+    let home = word_from_path(&shell.context.places.home);
     let command = command.replace('\\', "/").replace('`', "");
     for statement in command.split([';', '\n', '&']) {
         let separator = |c: char| c.is_whitespace() || "\"'(),=|{}<>".contains(c);

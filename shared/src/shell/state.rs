@@ -1,21 +1,25 @@
 //! One state that the shell could be in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::bytes::path_of_word;
 use super::syntax::Node;
 use crate::effect::UNKNOWN;
 
-/// After a branch the shell may be in several states. Past this many, the later ones are let go.
-const MOST_STATES: usize = 12;
+/// A scalar is an array of one.
+pub type Value = Vec<String>;
+/// The values that a variable may have. `None` is the one that it inherited.
+pub type Choices = Rc<BTreeSet<Option<Value>>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     pub cwd: PathBuf,
     pub pushed: Vec<PathBuf>,
-    /// A scalar is an array of one.
-    pub variables: Rc<BTreeMap<String, Vec<String>>>,
+    pub variables: Rc<BTreeMap<String, Value>>,
+    /// Where states were joined, the variables that have several values. `variables` holds the longest of them.
+    pub choices: Rc<BTreeMap<String, Choices>>,
     /// `$0`, `$1` and so on; `None` where they are not known.
     pub arguments: Option<Rc<[String]>>,
     pub functions: Rc<BTreeMap<String, Function>>,
@@ -27,6 +31,8 @@ pub struct State {
     pub tracing: bool,
     /// On another machine or in a container, where only names can be judged.
     pub remote: bool,
+    /// Under `sudo` or its like, so it may read what the hook cannot.
+    pub elevated: bool,
     pub succeeded: Option<bool>,
     /// It has met `exit`, so it matters only if no other state is left.
     pub left: bool,
@@ -59,6 +65,7 @@ impl State {
             cwd: cwd.to_owned(),
             pushed: Vec::new(),
             variables: Rc::default(),
+            choices: Rc::default(),
             arguments: None,
             functions: Rc::default(),
             aliases: Rc::default(),
@@ -67,6 +74,7 @@ impl State {
             dotglob: false,
             tracing: false,
             remote: false,
+            elevated: false,
             succeeded: None,
             left: false,
         }
@@ -79,11 +87,11 @@ impl State {
 
     pub fn path(&self, typed: &str) -> PathBuf {
         if typed.starts_with(UNKNOWN) {
-            return Path::new("/").join(typed);
+            return Path::new("/").join(path_of_word(typed));
         }
         match typed.strip_prefix('/') {
-            Some(rest) if self.remote => format!("/{UNKNOWN}/{rest}").into(),
-            _ => self.cwd.join(typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed)),
+            Some(rest) if self.remote => path_of_word(&format!("/{UNKNOWN}/{rest}")).into_owned(),
+            _ => self.cwd.join(path_of_word(typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed))),
         }
     }
 
@@ -92,7 +100,26 @@ impl State {
     }
 
     pub fn set_array(&mut self, name: &str, values: Vec<String>) {
-        Rc::make_mut(&mut self.variables).insert(name.to_owned(), values);
+        self.choose(name, Some(values));
+    }
+
+    /// Gives the variable this one value.
+    pub fn choose(&mut self, name: &str, value: Option<Value>) {
+        if self.choices.contains_key(name) {
+            Rc::make_mut(&mut self.choices).remove(name);
+        }
+        let variables = Rc::make_mut(&mut self.variables);
+        match value {
+            Some(value) => variables.insert(name.to_owned(), value),
+            None => variables.remove(name),
+        };
+    }
+
+    /// Every value that the command may have given the variable.
+    pub fn possible_values(&self, name: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        let choices = self.choices.get(name);
+        let only = self.variables.get(name).filter(|_| choices.is_none());
+        choices.into_iter().flat_map(|choices| choices.iter().flatten()).chain(only)
     }
 
     pub fn scalar(&self, name: &str) -> Option<&str> {
@@ -101,9 +128,9 @@ impl State {
 
     /// Puts a variable back as it is in another state.
     pub fn restore(&mut self, name: &str, from: &State) {
-        match from.variables.get(name) {
-            Some(values) => self.set_array(name, values.clone()),
-            None => drop(Rc::make_mut(&mut self.variables).remove(name)),
+        self.choose(name, from.variables.get(name).cloned());
+        if let Some(choices) = from.choices.get(name) {
+            Rc::make_mut(&mut self.choices).insert(name.to_owned(), Rc::clone(choices));
         }
     }
 
@@ -111,18 +138,4 @@ impl State {
         self.succeeded = succeeded;
         self
     }
-}
-
-pub fn merged(states: Vec<State>) -> Vec<State> {
-    if states.len() < 2 {
-        return states;
-    }
-    let some_go_on = states.iter().any(|state| !state.left);
-    let mut distinct = Vec::new();
-    for state in states {
-        if !(state.left && some_go_on) && distinct.len() < MOST_STATES && !distinct.contains(&state) {
-            distinct.push(state);
-        }
-    }
-    distinct
 }

@@ -1,22 +1,35 @@
 //! What flows through a pipe. Files are read, and folders walked, only if something uses the text.
 
-use std::mem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::{io, mem};
 
 use path_clean::PathClean;
 
-use super::Shell;
+use super::bytes::word_from_bytes;
+use super::environment::ENVIRONMENT;
 use super::programs::Listing;
 use super::state::State;
+use super::{Shell, TOO_LARGE};
 use crate::effect::change::{Change, Part};
 use crate::effect::search::Query;
 use crate::effect::{Effect, UNKNOWN};
 use crate::limits::Result;
 use crate::storage;
 
-/// Of a file whose lines are used as words.
-const LIST_FILE_BYTES: u64 = 64 << 10;
+pub const MAX_WORDS_FILE_BYTES: u64 = 1 << 20;
+pub const MAX_NAMES_FILE_BYTES: u64 = 16 << 20;
+
+/// What the text of a file on disk is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileText {
+    /// Scripts on disk are not analysed, so the file is not read.
+    Script,
+    /// Words, which are seldom paths: `$(tail -1 app.log)`.
+    Words,
+    /// A list of paths, or a patch.
+    Names,
+}
 
 #[derive(Clone)]
 pub enum Stream {
@@ -29,6 +42,8 @@ pub enum Piece {
     Text(String),
     File(PathBuf),
     Listing(Rc<Listing>),
+    /// A listing of the environment, with the names of the variables that hold inherited secrets.
+    Environment(Rc<[String]>),
     /// Some of another stream's lines: those that a query selects, or any of them.
     Lines(Stream, Option<Rc<Query>>),
 }
@@ -100,24 +115,33 @@ impl Shell<'_> {
         }
     }
 
-    /// Without `from_disk`, a file that the call did not write is unknown: scripts on disk are not analysed.
-    pub fn text_of(&mut self, stream: &Stream, from_disk: bool) -> Result<String> {
+    /// Whether the stream holds an inherited secret from a listing of the environment.
+    pub fn holds_environment(&mut self, stream: &Stream) -> Result<bool> {
+        Ok(self.listed_environment && self.text_of(stream, FileText::Script)?.contains(ENVIRONMENT))
+    }
+
+    pub fn text_of(&mut self, stream: &Stream, wanted: FileText) -> Result<String> {
         let mut text = String::new();
         for piece in stream.clone().into_pieces() {
             let more = match piece {
                 Piece::Text(text) => text,
                 // A secret's text must not reach an effect, and from there a message.
-                Piece::File(path) if !from_disk || self.is_secret(&path) => format!("{UNKNOWN}\n"),
-                Piece::File(path) => {
-                    storage::read_text(&path, LIST_FILE_BYTES).unwrap_or_else(|_| format!("{UNKNOWN}\n"))
+                Piece::File(path) if wanted == FileText::Script || self.is_secret(&path) => format!("{UNKNOWN}\n"),
+                Piece::File(path) => file_text(&path, wanted),
+                Piece::Environment(names) => {
+                    names.iter().map(|name| format!("{name}={ENVIRONMENT}\n")).collect::<String>()
+                        + &format!("{UNKNOWN}\n")
                 }
                 Piece::Listing(listing) => self.list(&listing)?.iter().flat_map(|line| [line, "\n"]).collect(),
                 Piece::Lines(source, query) => {
-                    let all = self.nested(|shell| shell.text_of(&source, from_disk))?;
+                    let all = self.nested(|shell| shell.text_of(&source, wanted))?;
                     let selected =
                         |line: &str| query.as_ref().and_then(|query| query.selects(line.as_bytes())) != Some(false);
                     all.lines()
-                        .filter(|line| line.contains(UNKNOWN) || selected(line))
+                        .filter(|line| match line.strip_suffix(ENVIRONMENT) {
+                            Some(start) => selected(&environment_line(start)),
+                            None => line.contains(UNKNOWN) || selected(line),
+                        })
                         .flat_map(|line| [line, "\n"])
                         .collect()
                 }
@@ -143,7 +167,7 @@ impl Shell<'_> {
                     parts.push(Part::Text(text));
                 }
                 Piece::File(path) => parts.push(Part::File(path)),
-                Piece::Listing(_) | Piece::Lines(..) => parts.push(Part::Unknown),
+                Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => parts.push(Part::Unknown),
             }
         }
         let change = Rc::new(Change::Text { parts, appends });
@@ -155,7 +179,24 @@ impl Shell<'_> {
         Ok(())
     }
 
-    pub fn stdin_text(&mut self, from_disk: bool) -> Result<String> {
-        self.text_of(&self.stdin.clone(), from_disk)
+    pub fn stdin_text(&mut self, wanted: FileText) -> Result<String> {
+        self.text_of(&self.stdin.clone(), wanted)
     }
+}
+
+fn file_text(path: &Path, wanted: FileText) -> String {
+    let limit = if wanted == FileText::Names { MAX_NAMES_FILE_BYTES } else { MAX_WORDS_FILE_BYTES };
+    match storage::read(path, limit) {
+        // A shell takes the bytes as they are, whatever their encoding.
+        Ok(bytes) => word_from_bytes(&bytes).into_owned(),
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => format!("{TOO_LARGE}\n"),
+        // A file that an earlier command makes, a pipe or a device.
+        Err(_) => format!("{UNKNOWN}\n"),
+    }
+}
+
+/// The line of the real environment that starts with this `NAME=`, for a search to be tried on.
+fn environment_line(start: &str) -> String {
+    let value = std::env::var_os(start.trim_end_matches('=')).unwrap_or_default();
+    format!("{start}{}", word_from_bytes(value.as_encoded_bytes()))
 }

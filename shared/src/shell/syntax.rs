@@ -129,6 +129,8 @@ pub enum Operation {
         upper: bool,
     },
     Indirect,
+    /// `${name@P}`, which runs the substitutions in the value.
+    Prompt,
     /// Changes the value in a way that is not worked out.
     Other(Word),
 }

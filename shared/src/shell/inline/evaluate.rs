@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::iter::Peekable;
 use std::mem;
+use std::path::PathBuf;
 use std::vec::IntoIter;
 
 use hookward_policy::{Call, Language, listed};
@@ -10,19 +11,23 @@ use hookward_policy::{Call, Language, listed};
 use super::tokens::{self, Token};
 use crate::effect::{Access, UNKNOWN};
 use crate::limits::{Fault, Result};
-use crate::shell::Shell;
+use crate::shell::environment::obscured;
 use crate::shell::state::State;
+use crate::shell::{Shell, TOO_LARGE};
 
 /// The strings of a list, or those that an expression could be. Empty when nothing is known.
 pub type Value = Vec<String>;
 
-const MOST_STRINGS: usize = 256;
+/// Of the strings that two lists of several strings each may give when joined.
+pub const MAX_COMBINED_STRINGS: usize = 4096;
 const DEEPEST: usize = 200;
 
 pub struct Evaluator<'s, 'a> {
     pub shell: &'s mut Shell<'a>,
     pub language: &'static Language,
     pub state: State,
+    /// Where else a `chdir` to one of several folders may have led.
+    pub other_folders: Vec<PathBuf>,
     pub uses_dotenv: bool,
     tokens: Peekable<IntoIter<Token>>,
     variables: HashMap<String, Value>,
@@ -35,6 +40,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             shell,
             language,
             state,
+            other_folders: Vec::new(),
             uses_dotenv,
             tokens: Vec::new().into_iter().peekable(),
             variables: HashMap::new(),
@@ -84,13 +90,13 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 value = self.combined(&value, separator, &right)?;
             } else if awk && self.eat('|') {
                 let right = self.operand()?;
-                self.run_commands(&[value, right].concat(), false)?;
+                self.run_possible_commands(&[value, right].concat())?;
                 value = Value::new();
             } else if awk && matches!(self.tokens.peek(), Some(Token::Mark('<' | '>'))) {
                 let access = if self.eat('<') { Access::Guess } else { Access::Write };
                 while self.eat('>') {}
                 let files = self.operand()?;
-                self.touch(access, &files);
+                self.touch(access, &files)?;
             } else {
                 break;
             }
@@ -105,7 +111,12 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
         let unknown = vec![UNKNOWN.to_string()];
         let [left, right] = [left, right].map(|side| if side.is_empty() { &unknown } else { side });
-        let pairs = left.iter().flat_map(|left| right.iter().map(move |right| (left, right))).take(MOST_STRINGS);
+        let count = left.len().saturating_mul(right.len());
+        if count > MAX_COMBINED_STRINGS && left.len().min(right.len()) > 1 {
+            return Ok(vec![format!("{TOO_LARGE}{}", obscured(&(left.concat() + &right.concat())))]);
+        }
+        self.shell.steps.spend(count / 16)?;
+        let pairs = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
         pairs
             .map(|(left, right)| {
                 self.shell.bytes.spend(left.len() + right.len()).map(|()| format!("{left}{separator}{right}"))
@@ -119,7 +130,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let mut value = match self.tokens.next() {
             Some(Token::Text(text)) => vec![text],
             Some(Token::Template(pieces)) => self.template(pieces)?,
-            Some(Token::Command(text)) => self.run_commands(&vec![text], false).map(|()| Value::new())?,
+            Some(Token::Command(text)) => self.run_possible_commands(&vec![text]).map(|()| Value::new())?,
             Some(Token::Mark('(')) => self.list(')')?.concat(),
             Some(Token::Mark('[')) => self.list(']')?.concat(),
             Some(Token::Mark('{')) if is_javascript => self.list('}')?.concat(),
@@ -138,7 +149,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 }
                 name = word;
                 let known = self.variables.get(&name).cloned().unwrap_or_default();
-                self.shell.bytes.spend(known.iter().map(String::len).sum())?;
+                self.shell.bytes.spend(known.iter().map(|text| text.len() + 1).sum())?;
                 known
             }
             _ => return Ok(Value::new()),
@@ -203,7 +214,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 items.push(Value::new());
             } else {
                 let value = self.expression()?;
-                items.last_mut().into_iter().for_each(|item| item.extend(value.iter().take(MOST_STRINGS).cloned()));
+                if let Some(item) = items.last_mut() {
+                    item.extend(value);
+                }
             }
         }
         Ok(items)

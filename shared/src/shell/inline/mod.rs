@@ -12,6 +12,7 @@ use super::Shell;
 use super::state::State;
 use crate::limits::Result;
 use evaluate::Evaluator;
+pub use evaluate::MAX_COMBINED_STRINGS;
 use tokens::Token;
 
 /// With `prints_result`, the code's value is shown, as by `node -p`.
@@ -27,6 +28,7 @@ pub fn analyse(shell: &mut Shell, language: &str, code: &str, prints_result: boo
             let is_field = index > 0 && tokens[index - 1] == Token::Mark('.');
             if !is_field && matches!(token, Token::Name(name) if listed(language.environment, name)) {
                 shell.show_environment(&state, "jq");
+                shell.emit_environment(&state);
             }
         }
         return Ok(());
@@ -34,7 +36,7 @@ pub fn analyse(shell: &mut Shell, language: &str, code: &str, prints_result: boo
     let mut evaluator = Evaluator::new(shell, language, state, code.contains("dotenv"));
     let result = evaluator.run(tokens)?;
     if prints_result {
-        shell.show(&result.concat(), language.name);
+        evaluator.print(&result.concat());
     }
     Ok(())
 }

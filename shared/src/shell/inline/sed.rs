@@ -22,11 +22,7 @@ pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
                 match command {
                     'r' | 'R' => shell.touch(Access::Read, state, operand.trim()),
                     'w' | 'W' => shell.touch(Access::Write, state, operand.trim()),
-                    'e' => drop(
-                        shell
-                            .run_text(operand, state.clone())
-                            .or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Vec::new()) })?,
-                    ),
+                    'e' => drop(shell.run_doubtful_text(operand, state.clone())?),
                     _ => {}
                 }
                 rest = next;

@@ -1,6 +1,6 @@
 //! Names, strings and punctuation of the usual scripting languages.
 
-use crate::shell::output::unescaped;
+use crate::shell::output::{Escapes, unescaped_as};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -28,6 +28,9 @@ pub fn split(code: &str, language: &str) -> Vec<Token> {
             '/' if matches!(language, "javascript" | "php") && rest.starts_with("/*") => {
                 rest.find("*/").map_or(rest.len(), |end| end + 2)
             }
+            // An escaped quote opens nothing. Trying each of a long run of them would cost its length squared.
+            '\\' if language != "perl" && rest[1..].starts_with(['/', '"', '\'', '`']) => 2,
+            '\\' if rest[1..].starts_with('/') => 2,
             '/' if language != "python" && !after_value => quoted(rest, "/", true).map_or(1, |(_, length)| length),
             '"' | '\'' | '`' => {
                 let prefix = match tokens.last() {
@@ -82,13 +85,15 @@ fn quoted<'c>(code: &'c str, quote: &str, one_line: bool) -> Option<(&'c str, us
         match chars.next()? {
             (at, _) if inside[at..].starts_with(quote) => return Some((&inside[..at], at + 2 * quote.len())),
             (_, '\\') => drop(chars.next()),
-            (at, c) if one_line && (c == '\n' || at > 1 << 20) => return None,
+            (_, '\n') if one_line => return None,
             _ => {}
         }
     }
 }
 
 fn string(body: &str, quote: char, language: &str, prefix: &str) -> Token {
+    let has_characters = matches!(language, "python" | "javascript") && !prefix.contains('b');
+    let unescaped = |text| unescaped_as(text, if has_characters { Escapes::Characters } else { Escapes::Bytes });
     let opener = match (language, quote) {
         ("python", _) if prefix.contains('f') => "{",
         ("javascript", '`') => "${",
@@ -110,6 +115,7 @@ fn string(body: &str, quote: char, language: &str, prefix: &str) -> Token {
 
 /// Perl's `"$dir/name"` and `"$ENV{HOME}/name"`.
 fn interpolated(body: &str) -> Token {
+    let unescaped = |text| unescaped_as(text, Escapes::Bytes);
     let (mut pieces, mut rest) = (Vec::new(), body);
     while let Some((text, after)) = rest.split_once('$') {
         let mut end = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());

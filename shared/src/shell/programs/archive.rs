@@ -7,6 +7,7 @@ use crate::effect::Access;
 use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::State;
+use crate::shell::stream::FileText;
 
 impl Shell<'_> {
     pub fn archive(&mut self, call: &Invocation, mut state: State) -> Result<()> {
@@ -38,11 +39,12 @@ impl Shell<'_> {
                 Role::Read => value.to_owned(),
                 Role::Source => {
                     self.touch(Access::Read, &state, value);
-                    self.text_of(&self.file_stream(&state, value), true)?
+                    self.text_of(&self.file_stream(&state, value), FileText::Names)?
                 }
                 _ => continue,
             };
             for member in members.lines() {
+                self.steps.spend(1)?;
                 if call.has(Trait::Shallow) {
                     self.touch(Access::Read, &state, member);
                     continue;

@@ -1,6 +1,6 @@
 //! Programs that copy, move and link.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use hookward_policy::{Role, Trait};
@@ -11,6 +11,7 @@ use crate::effect::{Access, Effect, FileEffect, Reach};
 use crate::limits::Result;
 use crate::paths::Selection;
 use crate::shell::Shell;
+use crate::shell::bytes::path_of_word;
 use crate::shell::state::State;
 
 impl Shell<'_> {
@@ -59,7 +60,7 @@ impl Shell<'_> {
             || (call.has(Trait::CopiesContents) && self.is_folder(&state.path(source)));
         let replaces_target =
             call.has(Trait::NoTargetFolder) && !(call.has(Trait::Symbolic) && target.is_dir() && !target.is_symlink());
-        match Path::new(source).file_name() {
+        match path_of_word(source).file_name() {
             Some(name) if !contents && !replaces_target && (into_folder || self.is_folder(&target)) => {
                 target.join(name)
             }
@@ -91,7 +92,11 @@ impl Shell<'_> {
             self.effects.push(Effect::tree(Access::Delete, destination.clone(), Rc::new(selection.clone())));
         }
         let Some(typed) = source else { return Ok(()) };
-        let source = if links { destination.parent().unwrap_or(&destination).join(typed) } else { state.path(typed) };
+        let source = if links {
+            destination.parent().unwrap_or(&destination).join(path_of_word(typed))
+        } else {
+            state.path(typed)
+        };
         // What the call itself wrote under the source is not on the disk yet.
         let from = source.clean();
         let planned = self
@@ -111,12 +116,15 @@ impl Shell<'_> {
                 selection: Rc::new(Selection { prefix: typed.to_owned(), ..selection.clone() }),
             };
             self.effects.push(Effect::File(FileEffect { access, path: destination.clone(), reach, change: None }));
-        } else if let Some(target) = std::fs::read_link(&source).ok().filter(|_| !links && call.has(Trait::Recursive)) {
+        } else if !links
+            && call.has(Trait::Recursive)
+            && let Ok(target) = std::fs::read_link(&source)
+        {
             // A link is moved or copied as a link.
             self.context.disk.plan_link(&destination, target);
         }
         if links {
-            self.context.disk.plan_link(&destination, typed.into());
+            self.context.disk.plan_link(&destination, path_of_word(typed).into_owned());
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use crate::limits::Result;
 use crate::paths::{Applies, Filter, FilterStyle, Ignored, Selection, Tracked};
 use crate::shell::Shell;
 use crate::shell::state::State;
+use crate::shell::stream::FileText;
 
 impl Shell<'_> {
     pub fn touch_operands(&mut self, call: &Invocation, state: &State) -> Result<()> {
@@ -62,7 +63,7 @@ impl Shell<'_> {
             self.touch_tree(if deletes { Access::Delete } else { Access::Read }, call, state, ".", &selection);
         }
         if call.has(Trait::NamesOnStdin) {
-            self.stdin_text(true)?.lines().for_each(|name| self.touch(Access::Read, state, name));
+            self.stdin_text(FileText::Names)?.lines().for_each(|name| self.touch(Access::Read, state, name));
         }
         Ok(())
     }
@@ -75,7 +76,7 @@ impl Shell<'_> {
         if call.name.starts_with("git ") {
             return self.touch_pathspec(access, state, typed, selection);
         }
-        for typed in typed.split('\n').filter(|typed| !matches!(*typed, "" | "-")).take(1024) {
+        for typed in self.names_in(typed) {
             let path = state.path(typed);
             if selection.filters.is_empty() || !selection.drops_operand(typed, path.is_dir()) {
                 // Only filters look at the prefix; without it, equal walks are shared.
@@ -151,7 +152,7 @@ impl Shell<'_> {
             Role::Exclude => selection.filters.push(filter(value, false, files)),
             Role::ExcludeFolder => selection.filters.push(filter(value, false, Applies::Folders)),
             Role::ExcludeFrom => {
-                let list = self.text_of(&self.file_stream(state, value), true)?;
+                let list = self.text_of(&self.file_stream(state, value), FileText::Words)?;
                 selection.filters.extend(list.lines().map(|line| filter(line, false, files)));
             }
             Role::Glob => selection.add_glob(value),
@@ -168,8 +169,10 @@ impl Shell<'_> {
             Role::Extension => selection.types.push(format!("*.{}", value.trim_start_matches('.'))),
             // git counts from 0.
             Role::Depth => {
-                selection.max_depth =
-                    value.parse::<usize>().ok().map(|depth| depth.saturating_add(usize::from(call.name == "git grep")))
+                selection.max_depth = match value.parse::<usize>() {
+                    Ok(depth) => Some(depth.saturating_add(usize::from(call.name == "git grep"))),
+                    Err(_) => None,
+                }
             }
             Role::Revision | Role::Read | Role::Source | Role::Delete if call.name.starts_with("git ") => {
                 if let Some(glob) = super::git::excluded_by(value) {

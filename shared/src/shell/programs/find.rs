@@ -14,7 +14,6 @@ use crate::effect::{Access, UNKNOWN};
 use crate::limits::{Fault, NESTING, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::shell::Shell;
-use crate::shell::pathnames::ORDINARY_FILES_KEPT;
 use crate::shell::state::State;
 use crate::shell::stream::Piece;
 use crate::walk::{Step, walk};
@@ -138,13 +137,14 @@ impl Shell<'_> {
     pub fn find_actions(&self, listing: &Listing, expression: &Expression) -> Result<Vec<(Action, String)>> {
         let Listing { root, prefix, selection, .. } = listing;
         let real = self.context.disk.real(root, selection.follow_links || selection.follow_operand);
-        let mut actions = Vec::new();
+        let (mut actions, mut ordinary) = (Vec::new(), 0);
         let mut consider = |candidate: Candidate, depth: usize, keep: bool| {
             let (mut fired, mut pruned) = (Vec::new(), false);
             if depth >= expression.min_depth {
                 expression.test.evaluate(&candidate, true, &mut fired, &mut pruned);
             }
-            if keep || actions.len() < ORDINARY_FILES_KEPT {
+            ordinary += usize::from(!keep && !fired.is_empty());
+            if !fired.is_empty() && (keep || self.omitted.borrow_mut().keeps(ordinary, || candidate.path.to_owned())) {
                 actions.extend(fired.into_iter().map(|action| (action, candidate.typed.to_owned())));
             }
             if pruned { Step::Skip } else { Step::Enter }
@@ -242,6 +242,7 @@ impl Parser<'_> {
             "-mtime" => Term::Age(self.value(), 86_400),
             "-mmin" => Term::Age(self.value(), 60),
             "-maxdepth" | "-mindepth" => {
+                #[expect(clippy::disallowed_methods, reason = "a depth that is not known sets no bound")]
                 let depth = self.value().parse().ok();
                 if word == "-maxdepth" {
                     self.selection.max_depth = depth
@@ -286,6 +287,7 @@ impl Parser<'_> {
 
 impl Term {
     /// `None` is "maybe". `certain` says whether the terms before this one leave no doubt that it is reached.
+    #[expect(clippy::disallowed_methods, reason = "a file that cannot be examined may pass the test")]
     fn evaluate(&self, file: &Candidate, certain: bool, fired: &mut Vec<Action>, pruned: &mut bool) -> Option<bool> {
         let fits = |glob: &str, text: &str, fold: bool| {
             Some(if fold { glob::matches(glob, &text.to_lowercase()) } else { glob::matches(glob, text) })
@@ -331,6 +333,7 @@ impl Term {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "a number that is not known may pass the test")]
 fn compare(wanted: &str, actual: u64) -> Option<bool> {
     let number: u64 = wanted.trim_start_matches(['+', '-']).parse().ok()?;
     Some(match wanted.chars().next()? {

@@ -10,6 +10,7 @@ use crate::limits::Result;
 use crate::paths::{Applies, Filter, FilterStyle, Selection};
 use crate::project::work_tree_of;
 use crate::shell::Shell;
+use crate::shell::bytes::{path_of_word, word_from_path};
 use crate::shell::state::State;
 
 /// Settings whose value git gives to a shell.
@@ -37,7 +38,7 @@ impl Shell<'_> {
     pub fn touch_pathspec(&mut self, access: Access, state: &State, pathspec: &str, selection: &Selection) {
         let (path, selection) = match pathspec.strip_prefix(":/") {
             _ if excluded_by(pathspec).is_some() => return,
-            Some(from_top) => (self.top(state).join(from_top), selection.clone()),
+            Some(from_top) => (self.top(state).join(path_of_word(from_top)), selection.clone()),
             None if pathspec.contains('*') => (state.cwd.clone(), matching(selection, pathspec)),
             None => (state.path(pathspec), selection.clone()),
         };
@@ -55,7 +56,9 @@ impl Shell<'_> {
             Some((_, path)) if path.starts_with("./") || path.starts_with("../") => {
                 self.touch(Access::History, state, path)
             }
-            Some((_, path)) => self.effects.push(Effect::file(Access::History, self.top(state).join(path))),
+            Some((_, path)) => {
+                self.effects.push(Effect::file(Access::History, self.top(state).join(path_of_word(path))))
+            }
             None if word.contains('*') => self.touch(Access::History, state, &word.replace('*', "")),
             // A branch's name is no path.
             None => self.touch(Access::Guess, state, word),
@@ -70,7 +73,10 @@ impl Shell<'_> {
         }
         let from_environment = state.variables.range("GIT_CONFIG".to_owned().."GIT_CONFIH".to_owned());
         if call.name.starts_with("git")
-            && from_environment.flat_map(|(_, values)| values).any(|value| value.to_lowercase().contains("hookspath"))
+            && from_environment
+                .flat_map(|(name, _)| state.possible_values(name))
+                .flatten()
+                .any(|value| value.to_lowercase().contains("hookspath"))
         {
             self.git_setting("core.hookspath", "", false, state)?;
         }
@@ -116,7 +122,7 @@ impl Shell<'_> {
             last => arguments.iter().any(|word| word == "--git-path").then(|| git.common.join(last)),
         });
         match found {
-            Some(folder) => self.emit_line(&folder.to_string_lossy()),
+            Some(folder) => self.emit_line(&word_from_path(folder)),
             None => self.emit_unknown(),
         }
     }

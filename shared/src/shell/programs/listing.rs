@@ -12,7 +12,7 @@ use crate::effect::search::Query;
 use crate::limits::{JUDGED_FILE_BYTES, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::shell::Shell;
-use crate::shell::pathnames::ORDINARY_FILES_KEPT;
+use crate::shell::omitted::MAX_ORDINARY_FILES;
 use crate::shell::state::State;
 use crate::shell::stream::Piece;
 use crate::storage;
@@ -50,10 +50,12 @@ impl Shell<'_> {
                 self.find_actions(listing, expression)?.into_iter().filter(|(action, _)| *action == Action::Print);
             names.extend(printed.map(|(_, name)| name));
         } else {
+            let mut ordinary = 0;
             let root = self.context.disk.real(&listing.root, true);
             walk(self.context, &root, &root, &listing.selection, &mut |entry| {
                 let is_folder = entry.kind == Kind::Folder;
-                if !entry.notable && !is_folder && names.len() >= ORDINARY_FILES_KEPT {
+                let is_ordinary = !entry.notable && !is_folder;
+                if is_ordinary && ordinary >= MAX_ORDINARY_FILES && !self.omitted.borrow().keeps_all {
                     return Ok(Step::Enter);
                 }
                 let path = entry.folder.join(entry.name);
@@ -71,7 +73,10 @@ impl Shell<'_> {
                     Test::FilesAndFolders | Test::Find(_) => true,
                 };
                 if passes() && (is_folder || listing.selection.takes(&self.context.disk, &path, entry.relative)) {
-                    names.push(format!("{}{}", listing.prefix, entry.relative));
+                    ordinary += usize::from(is_ordinary);
+                    if !is_ordinary || self.omitted.borrow_mut().keeps(ordinary, || path) {
+                        names.push(format!("{}{}", listing.prefix, entry.relative));
+                    }
                 }
                 Ok(Step::Enter)
             })?;
@@ -79,20 +84,22 @@ impl Shell<'_> {
         }
         self.steps.spend(names.len())?;
         self.discovered.extend(names.iter().cloned());
-        if names.is_empty() || names.len() >= ORDINARY_FILES_KEPT {
+        if names.is_empty() || names.len() >= MAX_ORDINARY_FILES {
             names.push(UNKNOWN.to_string());
         }
         Ok(names)
     }
 
     pub fn may_contain(&self, file: &Path, query: &Query) -> bool {
-        self.written.contains_key(file)
-            || storage::read(file, JUDGED_FILE_BYTES).ok().and_then(|text| query.selects_any_line(&text)) != Some(false)
+        match storage::read(file, JUDGED_FILE_BYTES) {
+            Ok(text) => self.written.contains_key(file) || query.selects_any_line(&text) != Some(false),
+            Err(_) => true,
+        }
     }
 
     /// For `ls` and `git ls-files`.
-    pub fn emit_listing(&mut self, call: &Invocation, state: &State) {
-        let Ok(selection) = self.selection(call, state) else { return self.emit_unknown() };
+    pub fn emit_listing(&mut self, call: &Invocation, state: &State) -> Result<()> {
+        let selection = self.selection(call, state)?;
         let operands: Vec<_> = call.values(Role::List).collect();
         for typed in if operands.is_empty() { vec!["."] } else { operands } {
             let test = if call.has(Trait::Recursive) { Test::Files } else { Test::FilesAndFolders };
@@ -108,5 +115,6 @@ impl Shell<'_> {
             }
             self.emit(Piece::Listing(Rc::new(listing)));
         }
+        Ok(())
     }
 }

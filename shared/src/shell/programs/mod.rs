@@ -12,10 +12,12 @@ mod search;
 mod wrappers;
 mod xargs;
 
-use hookward_policy::{Model, Role, Trait, UNKNOWN_PROGRAM};
+use hookward_policy::{Model, PRINT_CREDENTIAL, Role, Trait, UNKNOWN_PROGRAM, listed};
 pub use listing::Listing;
 use options::Invocation;
 
+use super::bytes::word_from_path;
+use super::environment::ENVIRONMENT;
 use super::state::State;
 use super::stream::Piece;
 use super::{Shell, output};
@@ -24,10 +26,17 @@ use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN};
 use crate::limits::Result;
 use crate::paths::glob;
 
+/// Programs that send their input away without being told to read it.
+const SENDING_INPUT: &str = "nc ncat netcat socat mail sendmail";
+/// Programs whose output holds all of their input in another form.
+const ENCODERS: &str = "base64 base32 xxd od hexdump gzip tr rev paste";
+
 impl Shell<'_> {
     /// Runs a program: nothing that it does changes the calling shell.
     pub fn spawn(&mut self, typed: &str, arguments: &[String], state: &State) -> Result<()> {
-        self.steps.spend(1 + arguments.len())?;
+        // Each letter of a cluster of options is looked up.
+        let clusters = arguments.iter().filter(|word| word.starts_with('-') && !word.starts_with("--"));
+        self.steps.spend(1 + arguments.len() + clusters.map(|word| word.len() / 16).sum::<usize>())?;
         let name = program_name(typed);
         match name.as_str() {
             "echo" => self.print(output::echo(arguments), &name),
@@ -66,6 +75,8 @@ impl Shell<'_> {
         }
         self.git_settings(call, &state)?;
         self.show_input(call);
+        self.check_environment_sent(call)?;
+        state.elevated |= call.has(Trait::Elevates);
         match call.row.model {
             Model::Search => return self.search(call, &state),
             Model::Shell => return self.shell(call, state),
@@ -123,6 +134,25 @@ impl Shell<'_> {
         }
     }
 
+    /// Refuses a listing of the environment that becomes a program's argument, or the input that it stores or sends.
+    fn check_environment_sent(&mut self, call: &Invocation) -> Result<()> {
+        if !self.listed_environment || !call.command.is_empty() || call.has(Trait::TakesStdin) {
+            return Ok(());
+        }
+        let is_sent = |(role, value): (Role, &str)| match role {
+            Role::Upload => value.ends_with("@-") || value.ends_with("<-"),
+            Role::Read | Role::Guess => value == "-" || value == "/dev/stdin",
+            _ => false,
+        };
+        let only_shows = call.has(Trait::Filter) || call.has(Trait::PassesLines) || listed("test [", &call.name);
+        let sends_input = call.all().any(is_sent) || listed(SENDING_INPUT, &call.name);
+        let in_arguments = call.arguments.iter().any(|word| word.contains(ENVIRONMENT));
+        if !only_shows && (in_arguments || (sends_input && self.holds_environment(&self.stdin.clone())?)) {
+            self.refuse(&PRINT_CREDENTIAL, "env");
+        }
+        Ok(())
+    }
+
     /// The arguments of a script, which are as unknown as an unknown program's.
     fn script_arguments(&mut self, arguments: &[String], state: &State) -> Result<()> {
         self.touch_operands(&Invocation::with_row(String::new(), UNKNOWN_PROGRAM, arguments), state)
@@ -132,9 +162,15 @@ impl Shell<'_> {
         if self.stdout.is_none() {
             return Ok(());
         }
+        if listed(ENCODERS, &call.name) && self.holds_environment(&self.stdin.clone())? {
+            self.emit_line(ENVIRONMENT);
+        }
         let operands: Vec<_> = call.values(Role::Text).chain(call.values(Role::List)).collect();
         let split =
             |path: &'_ str| path.trim_end_matches('/').rsplit_once('/').map(|(a, b)| (a.to_owned(), b.to_owned()));
+        if matches!(call.row.model, Model::Basename | Model::Dirname) {
+            self.omitted.get_mut().names_edited |= operands.iter().any(|name| self.discovered.contains(*name));
+        }
         match (call.row.model, operands.as_slice()) {
             (Model::Basename, [path, suffix @ ..]) => {
                 let name = split(path).map_or_else(|| (*path).to_owned(), |(_, name)| name);
@@ -145,14 +181,14 @@ impl Shell<'_> {
             }
             (Model::Realpath, paths) => paths
                 .iter()
-                .for_each(|path| self.emit_line(&self.context.disk.real(&state.path(path), true).to_string_lossy())),
+                .for_each(|path| self.emit_line(&word_from_path(self.context.disk.real(&state.path(path), true)))),
             (Model::Scratch, _) => {
                 let path = self.scratch_path();
                 self.emit_line(&path);
             }
             (Model::Toplevel, _) => self.emit_git_folder(call.arguments, state),
             _ if call.has(Trait::Summarises) => self.emit_unknown(),
-            _ if call.has(Trait::Lists) => self.emit_listing(call, state),
+            _ if call.has(Trait::Lists) => self.emit_listing(call, state)?,
             _ if call.has(Trait::PassesLines) => {
                 let files: Vec<_> = call.values(Role::Read).collect();
                 for file in if files.is_empty() { vec!["-"] } else { files } {
@@ -170,7 +206,7 @@ impl Shell<'_> {
     }
 
     /// An operand of an unknown program, in the forms that programs use to name a file.
-    fn guess(&mut self, state: &State, word: &str) {
+    pub(super) fn guess(&mut self, state: &State, word: &str) {
         let word = match word.split_once('=') {
             // A variable for make and its like: handed over, not shown.
             Some((name, _))
@@ -189,9 +225,9 @@ impl Shell<'_> {
     }
 }
 
-/// `/usr/bin/python3.12` is `python`, and `@scope/tool@2` is `tool`.
+/// `/usr/bin/python3.12` is `python`, `@scope/tool@2` is `tool`, and so is zsh's `=tool`.
 fn program_name(typed: &str) -> String {
-    let file = typed.rsplit('/').next().unwrap_or(typed).to_lowercase();
+    let file = typed.rsplit('/').next().unwrap_or(typed).trim_start_matches('=').to_lowercase();
     let name = file.split('@').next().unwrap_or(&file).trim_end_matches(".exe");
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let known = |name| hookward_policy::program(name).is_some();

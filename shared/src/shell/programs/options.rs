@@ -17,6 +17,8 @@ pub struct Invocation<'w> {
     /// The command that it wraps, or the arguments of its script.
     pub command: Vec<String>,
     operand_count: usize,
+    /// The roles that options have filled, each once.
+    given: Vec<Role>,
 }
 
 impl<'w> Invocation<'w> {
@@ -34,6 +36,7 @@ impl<'w> Invocation<'w> {
             values: Vec::new(),
             command: Vec::new(),
             operand_count: 0,
+            given: Vec::new(),
         };
         if let Some((_, option)) = row.aliases.iter().find(|(alias, _)| *alias == call.name) {
             call.switch(option);
@@ -78,12 +81,12 @@ impl<'w> Invocation<'w> {
             } else if let Some((roles, value)) =
                 word.split_once('=').and_then(|(key, value)| Some((self.roles_of(&word[..=key.len()])?, value)))
             {
-                self.values.push((Some(roles.list[0]), value.to_owned()));
+                self.give(roles.list[0], value);
             } else if !self.descend(word, &mut subcommands) {
                 match self.operand_roles().list.get(self.operand_count) {
                     Some(Role::Command) => self.command.extend([word].into_iter().chain(words.by_ref()).cloned()),
                     Some(Role::Program) => {
-                        self.values.push((Some(Role::Program), word.clone()));
+                        self.give(Role::Program, word);
                         self.command.extend(words.by_ref().cloned());
                     }
                     role => {
@@ -94,6 +97,13 @@ impl<'w> Invocation<'w> {
                 }
             }
         }
+    }
+
+    fn give(&mut self, role: Role, value: &str) {
+        if !self.given.contains(&role) {
+            self.given.push(role);
+        }
+        self.values.push((Some(role), value.to_owned()));
     }
 
     /// Takes the word as a subcommand, if that leads to a row.
@@ -125,7 +135,7 @@ impl<'w> Invocation<'w> {
             }
             return;
         }
-        for (at, letter) in word.char_indices().skip(1).take(64) {
+        for (at, letter) in word.char_indices().skip(1) {
             let (flag, rest) = (format!("-{letter}"), &word[at + letter.len_utf8()..]);
             let before = self.switched.len();
             self.switch(&flag);
@@ -155,7 +165,7 @@ impl<'w> Invocation<'w> {
                 Role::Module | Role::Command => {
                     self.command.extend([value.to_owned()].into_iter().chain(words.by_ref().cloned()))
                 }
-                _ => self.values.push((Some(*role), value.to_owned())),
+                _ => self.give(*role, value),
             }
             while roles.repeats.is_some() && words.as_slice().first().is_some_and(|next| !next.starts_with('-')) {
                 self.values.extend(words.next().map(|value| (Some(*role), value.clone())));
@@ -196,9 +206,7 @@ impl<'w> Invocation<'w> {
     /// The operands' roles, less those that an option has already filled.
     fn operand_roles(&self) -> Roles {
         let Roles { mut list, mut repeats } = self.row.operands;
-        let given = |roles: &[Role]| {
-            self.values.iter().take(256).any(|(role, _)| role.is_some_and(|role| roles.contains(&role)))
-        };
+        let given = |roles: &[Role]| self.given.iter().any(|role| roles.contains(role));
         let lists_files = self.row.model == Model::Search && self.has(Trait::DefaultsToCwd);
         if matches!(list[0], Role::Code | Role::Program | Role::Pattern)
             && (lists_files || given(&[Role::Code, Role::Pattern, Role::PatternFile]))

@@ -6,15 +6,20 @@ use super::options::Invocation;
 use crate::effect::patch;
 use crate::effect::{Access, Effect, UNKNOWN};
 use crate::limits::Result;
-use crate::shell::Shell;
+use crate::shell::output::{Escapes, unescaped_as};
 use crate::shell::state::State;
+use crate::shell::stream::FileText;
+use crate::shell::{Shell, TOO_LARGE, too_large};
 
 impl Shell<'_> {
     pub fn codex_patch(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let text = match call.values(Role::Text).next() {
             Some(text) => text.to_owned(),
-            None => self.stdin_text(true)?,
+            None => self.stdin_text(FileText::Names)?,
         };
+        if text.contains(TOO_LARGE) {
+            return Err(too_large());
+        }
         let mut effects = patch::effects(&text, &state.cwd);
         for effect in effects.iter_mut().filter(|_| text.contains(UNKNOWN)) {
             if let Effect::File(file) = effect {
@@ -33,7 +38,10 @@ impl Shell<'_> {
         }
         for file in files {
             self.touch(Access::Read, state, file);
-            let text = self.text_of(&self.file_stream(state, file), true)?;
+            let text = self.text_of(&self.file_stream(state, file), FileText::Names)?;
+            if text.contains(TOO_LARGE) && !call.changes_nothing() {
+                return Err(too_large());
+            }
             if text.contains(UNKNOWN) && !call.changes_nothing() {
                 self.add_unknown_files(state);
             }
@@ -41,7 +49,9 @@ impl Shell<'_> {
                 ["+++ ", "--- ", "rename from ", "rename to "].iter().find_map(|mark| line.strip_prefix(mark))
             });
             for header in headers.filter(|_| !call.changes_nothing()) {
-                let path = header.split('\t').next().unwrap_or(header).trim_matches('"');
+                // git writes a name with unusual bytes in quotes, with escapes.
+                let name = header.split('\t').next().unwrap_or(header);
+                let path = &unescaped_as(name.trim_matches('"'), Escapes::Bytes);
                 self.touch(Access::Write, state, path.strip_prefix("a/").or(path.strip_prefix("b/")).unwrap_or(path));
             }
         }

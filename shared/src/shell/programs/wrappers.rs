@@ -1,6 +1,6 @@
 //! Programs that run other commands or code: wrappers, shells, interpreters, containers.
 
-use hookward_policy::{Role, Trait, UNKNOWN_PROGRAM, listed};
+use hookward_policy::{INTERACTIVE_SHELL, Role, Trait, UNKNOWN_PROGRAM, listed};
 use path_clean::PathClean;
 
 use super::options::Invocation;
@@ -8,7 +8,7 @@ use crate::client::Host;
 use crate::effect::Access;
 use crate::limits::Result;
 use crate::shell::state::State;
-use crate::shell::stream::Stream;
+use crate::shell::stream::{FileText, Stream};
 use crate::shell::{Shell, inline};
 
 /// An unknown program with one of these among its operands is taken to run it.
@@ -26,7 +26,7 @@ impl Shell<'_> {
         }
         if !scripts.is_empty() {
             let separator = if call.has(Trait::Remote)
-                || listed("watch foreach", call.name.rsplit(' ').next().unwrap_or_default())
+                || listed("watch foreach zpty sched", call.name.rsplit(' ').next().unwrap_or_default())
             {
                 " "
             } else {
@@ -55,6 +55,9 @@ impl Shell<'_> {
         }
         if variables.peek().is_none() && call.has(Trait::DumpsEnv) && !call.has(Trait::NamesOnly) {
             self.show_environment(&state, &call.name);
+            if call.has(Trait::ListsEnv) {
+                self.emit_environment(&state);
+            }
         }
         variables.for_each(|name| self.show_variable(&state, name, &call.name));
         if call.has(Trait::ReadsStdin) || (call.has(Trait::Remote) && call.row.operands.list.contains(&Role::Script)) {
@@ -157,7 +160,7 @@ impl Shell<'_> {
                 }
                 self.script_arguments(&call.command, &state)?;
                 state.arguments = Some([file.to_owned()].into_iter().chain(call.command.iter().cloned()).collect());
-                let text = self.text_of(&self.file_stream(&state, file), false)?;
+                let text = self.text_of(&self.file_stream(&state, file), FileText::Script)?;
                 self.run_text(&text, state).map(drop)
             }
             first => {
@@ -171,14 +174,14 @@ impl Shell<'_> {
 
     fn shell_on_stdin(&mut self, name: &str, state: State) -> Result<()> {
         if matches!(self.stdin, Stream::Terminal) && self.context.host == Host::Codex && !state.remote {
-            self.refuse("interactive-shell", name);
+            self.refuse(&INTERACTIVE_SHELL, name);
         }
-        let text = self.stdin_text(false)?;
-        match self.with_stdin(Stream::text(String::new()), |shell| shell.run_text(&text, state.clone())) {
+        let text = self.stdin_text(FileText::Script)?;
+        self.with_stdin(Stream::text(String::new()), |shell| {
             // What is piped to ssh need not be a script.
-            Err(fault) if state.remote && !fault.is_limit() => Ok(()),
-            done => done.map(drop),
-        }
+            if state.remote { shell.run_doubtful_text(&text, state) } else { shell.run_text(&text, state) }
+        })?;
+        Ok(())
     }
 
     fn interpreter(&mut self, call: &Invocation, state: &mut State) -> Result<()> {
@@ -188,7 +191,7 @@ impl Shell<'_> {
         code.extend(file.filter(|_| call.has(Trait::Contents)).map(str::to_owned));
         if code.is_empty() && (file.is_some() || call.row.operands.list[0] == Role::Program) {
             self.touch(Access::Guess, state, file.unwrap_or("-"));
-            code.push(self.text_of(&self.file_stream(state, file.unwrap_or("-")), false)?);
+            code.push(self.text_of(&self.file_stream(state, file.unwrap_or("-")), FileText::Script)?);
             self.script_arguments(&call.command, state)?;
         }
         if call.values(Role::Text).chain(code.iter().map(String::as_str)).any(|text| text.contains("dotenv/config")) {
@@ -201,7 +204,7 @@ impl Shell<'_> {
     pub fn run_file(&mut self, typed: &str, arguments: &[String], state: &State) -> Result<()> {
         self.touch(Access::Guess, state, typed);
         let Some(text) = self.written.get(&state.path(typed).clean()).cloned() else { return Ok(()) };
-        let text = self.text_of(&text, false)?;
+        let text = self.text_of(&text, FileText::Script)?;
         let interpreter = text.strip_prefix("#!").and_then(|text| text.lines().next()).unwrap_or("sh");
         let words: Vec<_> =
             interpreter.split_whitespace().chain([typed]).map(str::to_owned).chain(arguments.iter().cloned()).collect();

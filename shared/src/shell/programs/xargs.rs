@@ -10,8 +10,9 @@ use crate::effect::Access;
 use crate::limits::Result;
 use crate::paths::Kind;
 use crate::shell::Shell;
+use crate::shell::output::{Escapes, unescaped_as};
 use crate::shell::state::State;
-use crate::shell::stream::{Piece, Stream};
+use crate::shell::stream::{FileText, Piece, Stream};
 
 impl Shell<'_> {
     pub fn xargs(&mut self, call: &Invocation, state: &State) -> Result<()> {
@@ -21,16 +22,16 @@ impl Shell<'_> {
         let input = match call.values(Role::Source).next() {
             Some(file) => {
                 self.touch(Access::Read, state, file);
-                self.text_of(&self.file_stream(state, file), true)?
+                self.text_of(&self.file_stream(state, file), FileText::Names)?
             }
-            None if given.is_empty() => self.stdin_text(true)?,
+            None if given.is_empty() => self.stdin_text(FileText::Names)?,
             None => given.join("\n"),
         };
         let parallel = call.name == "parallel";
         let placeholder =
             call.values(Role::Placeholder).next().or((parallel || call.has(Trait::WholeLine)).then_some("{}"));
         let delimiter =
-            call.values(Role::Pattern).next().and_then(|text| crate::shell::output::unescaped(text).chars().next());
+            call.values(Role::Pattern).next().and_then(|text| unescaped_as(text, Escapes::Bytes).chars().next());
         let items: Vec<String> = if placeholder.is_some() || delimiter.is_some() || call.has(Trait::NullSeparated) {
             input.split(['\n', delimiter.unwrap_or('\n')]).filter(|item| !item.is_empty()).map(str::to_owned).collect()
         } else {
@@ -41,6 +42,7 @@ impl Shell<'_> {
             [script] if parallel => command = script.split_whitespace().map(str::to_owned).collect(),
             _ => {}
         }
+        #[expect(clippy::disallowed_methods, reason = "with a count that is not known, all items are one batch")]
         let batch = call.values(Role::Batch).next().and_then(|count| count.parse().ok()).filter(|count| *count > 0);
         self.run_on(
             &command,

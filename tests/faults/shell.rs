@@ -1,1 +1,0 @@
-//! Commands that meet a limit or an error.
