@@ -131,7 +131,10 @@ pub fn check_cost(source: &str) -> Result<()> {
     if source.len() < 64 << 10 || cost(source) <= MAX_COPIED_BYTES {
         return Ok(());
     }
-    if pieces(source, Place::Command).into_iter().map(cost).sum::<usize>() <= MAX_COPIED_BYTES {
+    let in_words: usize = pieces(source, Place::Command).into_iter().map(cost).sum();
+    // It also counts the columns up to each substitution, which is much faster than copying.
+    let in_lines = source.lines().map(cost).sum::<usize>() / 16;
+    if in_words + in_lines <= MAX_COPIED_BYTES {
         return Ok(());
     }
     Err(Fault::limit(format!("parsing its substitutions takes more than {MAX_COPIED_BYTES} bytes of copying")))

@@ -279,7 +279,7 @@ impl<'a> Lowering<'a> {
                     {
                         words.push(self.template(key.syntax_text(self.source))?);
                     }
-                    words.push(self.word(element.value())?);
+                    words.push(self.argument(element.value())?);
                 }
                 Assigned::Array(words)
             }

@@ -16,9 +16,11 @@ use super::syntax::{Operation, Parameter, Part, Word, quoted, unquoted, variable
 use crate::limits::{Fault, Result};
 
 const QUOTES: [char; 7] = ['\'', '"', '$', '`', ';', '&', '<'];
-/// Stand for `{` and `}` while a word is parsed again.
-const CLOSE_BRACE: &str = "\u{e003}";
-const OPEN_BRACE: &str = "\u{e002}";
+const BRACES: &str = "{}";
+/// What a group such as `@(a|b)` may hold that would end a word anywhere else.
+const GROUP_MARKS: &str = "{}()|&;<> \t\n";
+/// While a word is parsed again, an ASCII mark is written as the private-use character at this offset from it.
+const DISGUISE_OFFSET: u32 = 0x10_fd00;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quoting {
@@ -29,7 +31,27 @@ enum Quoting {
 
 impl Lowering<'_> {
     pub fn words<'w>(self, words: impl IntoIterator<Item = &'w ast::Word>) -> Result<Vec<Word>> {
-        words.into_iter().map(|word| self.word(word)).collect()
+        words.into_iter().map(|word| self.argument(word)).collect()
+    }
+
+    /// A word that may be a glob. The parser leaves the quotes in a group such as `@('a')` as they are.
+    pub fn argument(self, word: &ast::Word) -> Result<Word> {
+        if self.has_quoted_group(word)? { self.parsed_again(word, GROUP_MARKS) } else { self.word(word) }
+    }
+
+    fn has_quoted_group(self, word: &ast::Word) -> Result<bool> {
+        for part in word.parts.iter().filter(|part| matches!(part.kind, WordPart::Literal(_))) {
+            if self.raw(part.span)?.match_indices('(').any(|(at, _)| !self.is_escaped(part.span, at)) {
+                let raw = self.raw(word.span)?;
+                return Ok(raw.contains(['\'', '"']) && !raw.starts_with("=("));
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_escaped(self, span: ast::Span, at: usize) -> bool {
+        let before = self.source[..span.start.offset() + at].bytes().rev();
+        before.take_while(|byte| *byte == b'\\').count() % 2 == 1
     }
 
     pub fn word(self, word: &ast::Word) -> Result<Word> {
@@ -42,8 +64,13 @@ impl Lowering<'_> {
         if !self.has_braces_and_quotes(word)? {
             return self.parts(&word.parts, Quoting::None);
         }
-        // The parser reads nothing inside such braces, so they are disguised and the word is parsed again.
-        let source = format!(": {}", with_braces_disguised(self.raw(word.span)?));
+        // The parser reads nothing inside such braces.
+        self.parsed_again(word, BRACES)
+    }
+
+    /// Parses a word with the marks that mislead the parser disguised.
+    fn parsed_again(self, word: &ast::Word, marks: &str) -> Result<Word> {
+        let source = format!(": {}", with_marks_disguised(self.raw(word.span)?, marks));
         let inner = self.again(&source);
         match inner.tree()?.body.as_slice() {
             [ast::Stmt { command: ast::Command::Simple(simple), redirects, .. }]
@@ -205,6 +232,9 @@ impl Lowering<'_> {
             {
                 self.template(self.raw(word.span)?)
             }
+            Some(word) if quoting == Quoting::None && self.has_quoted_group(word)? => {
+                self.parsed_again(word, GROUP_MARKS)
+            }
             Some(word) => self.parts(&word.parts, quoting),
             None => Ok(Word::new()),
         };
@@ -331,15 +361,16 @@ impl Lowering<'_> {
     }
 }
 
-/// Disguises the braces that are outside quotes and substitutions.
-fn with_braces_disguised(raw: &str) -> String {
+/// Disguises the marks that are outside quotes and substitutions.
+fn with_marks_disguised(raw: &str, marks: &str) -> String {
     let (mut disguised, mut closers) = (String::new(), Vec::new());
     let mut chars = raw.chars();
     while let Some(c) = chars.next() {
         let after_dollar = disguised.ends_with('$');
         match (c, closers.last().copied()) {
-            ('{', None) if !after_dollar => disguised.push_str(OPEN_BRACE),
-            ('}', None) => disguised.push_str(CLOSE_BRACE),
+            (_, None) if marks.contains(c) && !(after_dollar && matches!(c, '{' | '(')) => {
+                disguised.extend(char::from_u32(DISGUISE_OFFSET + u32::from(c)))
+            }
             ('\\', inside) if inside != Some('\'') => disguised.extend([c].into_iter().chain(chars.next())),
             (_, inside) => {
                 disguised.push(c);
@@ -356,6 +387,11 @@ fn with_braces_disguised(raw: &str) -> String {
         }
     }
     disguised
+}
+
+fn undisguised(c: char) -> char {
+    let mark = u32::from(c).checked_sub(DISGUISE_OFFSET).and_then(char::from_u32);
+    mark.filter(|mark| GROUP_MARKS.contains(*mark)).unwrap_or(c)
 }
 
 /// zsh's `$~name` reads the value as a glob, which can run code. `$=name` and `$^name` expand it too.
@@ -383,7 +419,7 @@ fn literal(raw: &str, quoting: Quoting, word: &mut Word) -> Result<()> {
         if in_quotes {
             push(plain, true)
         } else {
-            push(&plain.replace(OPEN_BRACE, "{").replace(CLOSE_BRACE, "}"), false)
+            push(&plain.chars().map(undisguised).collect::<String>(), false)
         }
         let Some(after) = after else { return Ok(()) };
         let (escaped, next) = after.split_at(after.chars().next().map_or(0, char::len_utf8));

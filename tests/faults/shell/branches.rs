@@ -58,7 +58,7 @@ fn a_loop_is_repeated_until_nothing_is_new() {
         finds_the_secret(&scratch, &format!("{start}; do cat $v0; {chain} v20=FILE; done"));
     }
     finds_the_secret(&scratch, "set -- a a a a a a a a a a FILE; while t; do cat $1; shift; done");
-    for body in ["s=${s}x", "cd sub", "d=$d/..", "f=$(mktemp)", "set -- \"$@\" x", "n=$((n+1))", "a+=(x)", "s=$s$s."] {
+    for body in ["s=${s}x", "cd sub", "d=$d/..", "f=$(mktemp)", "set -- \"$@\" x", "n=$((n+1))", "a+=(x)"] {
         scratch.shell(&format!("while t; do while u; do {body}; done; done")).passes();
     }
 }

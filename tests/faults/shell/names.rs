@@ -28,7 +28,7 @@ fn a_folder_whose_name_is_not_utf8_is_looked_into() {
         "rm -rf x/$'caf\\xe9'",
         "rm -rf x/$(printf 'caf\\351')",
         "cd x/*; grep -r . \"$PWD\"",
-        "cd x/*; rm -r $(pwd)",
+        "cd x/*; rm -r \"$(pwd)\"",
         "find x -mindepth 1 -type d -exec rm -r {} +",
         "ls x | xargs -I{} grep -r . x/{}",
         "python3 -c 'shutil.rmtree(\"x/caf\\udce9\")'",

@@ -39,6 +39,8 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         "ls FILE(e:'cat $REPLY':)",
         "f() { cat $REPLY; }; ls FILE(+f)",
         "cat FILE*(N)",
+        "cat FILE@('')",
+        "all=(*(e:'cat FILE':))",
         "wc =(cat FILE)",
         "x='$(cat FILE)'; echo ${x@P}",
         "print -P '$(cat FILE)'",
