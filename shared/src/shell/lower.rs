@@ -104,6 +104,9 @@ impl<'a> Lowering<'a> {
         match command {
             Command::Simple(simple) => {
                 let name = Some(&simple.name).filter(|name| name.span.start != name.span.end);
+                if let Some(last) = simple.args.last().or(name) {
+                    self.check_group_after(last)?;
+                }
                 Ok(Node::Simple {
                     assignments: self.assignments(&simple.assignments)?,
                     words: self.words(name.into_iter().chain(&simple.args))?,
@@ -118,6 +121,18 @@ impl<'a> Lowering<'a> {
                 Ok(Node::Function { name, body: Rc::new(self.statement(&function.body)?) })
             }
             Command::AnonymousFunction(_) => Err(unanalysable()),
+        }
+    }
+
+    /// The parser takes `cat name(…) other` for three commands. bash rejects it, and zsh reads a glob that may run code.
+    fn check_group_after(self, word: &ast::Word) -> Result<()> {
+        let after = self.source.get(word.span.end.offset()..).unwrap_or_default();
+        let Some(group) = after.trim_start_matches([' ', '\t']).strip_prefix('(') else { return Ok(()) };
+        // Qualifiers that only select, at the end of the command, change nothing.
+        let rest = group.trim_start_matches(['.', '/', '@', 'N']).strip_prefix(')');
+        match rest.map(|rest| rest.trim_start_matches(' ').chars().next()) {
+            Some(None | Some(';' | '\n')) => Ok(()),
+            _ => Err(unanalysable()),
         }
     }
 

@@ -15,10 +15,9 @@ use super::output::{Escapes, unescaped_as};
 use super::syntax::{Operation, Parameter, Part, Word, quoted, unquoted, variable};
 use crate::limits::{Fault, Result};
 
-const QUOTES: [char; 7] = ['\'', '"', '$', '`', ';', '&', '<'];
-const BRACES: &str = "{}";
+const QUOTES: [char; 10] = ['\'', '"', '$', '`', ';', '&', '|', '<', '>', '\n'];
 /// What a group such as `@(a|b)` may hold that would end a word anywhere else.
-const GROUP_MARKS: &str = "{}()|&;<> \t\n";
+const GROUP_MARKS: &str = "()|&;<> \t\n";
 /// While a word is parsed again, an ASCII mark is written as the private-use character at this offset from it.
 const DISGUISE_OFFSET: u32 = 0x10_fd00;
 
@@ -29,6 +28,12 @@ enum Quoting {
     Heredoc,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Disguise {
+    Braces,
+    BracesAndGroups,
+}
+
 impl Lowering<'_> {
     pub fn words<'w>(self, words: impl IntoIterator<Item = &'w ast::Word>) -> Result<Vec<Word>> {
         words.into_iter().map(|word| self.argument(word)).collect()
@@ -36,7 +41,11 @@ impl Lowering<'_> {
 
     /// A word that may be a glob. The parser leaves the quotes in a group such as `@('a')` as they are.
     pub fn argument(self, word: &ast::Word) -> Result<Word> {
-        if self.has_quoted_group(word)? { self.parsed_again(word, GROUP_MARKS) } else { self.word(word) }
+        if self.has_quoted_group(word)? {
+            self.parsed_again(word.span, Disguise::BracesAndGroups)
+        } else {
+            self.word(word)
+        }
     }
 
     fn has_quoted_group(self, word: &ast::Word) -> Result<bool> {
@@ -65,12 +74,12 @@ impl Lowering<'_> {
             return self.parts(&word.parts, Quoting::None);
         }
         // The parser reads nothing inside such braces.
-        self.parsed_again(word, BRACES)
+        self.parsed_again(word.span, Disguise::Braces)
     }
 
     /// Parses a word with the marks that mislead the parser disguised.
-    fn parsed_again(self, word: &ast::Word, marks: &str) -> Result<Word> {
-        let source = format!(": {}", with_marks_disguised(self.raw(word.span)?, marks));
+    fn parsed_again(self, span: ast::Span, disguise: Disguise) -> Result<Word> {
+        let source = format!(": {}", with_marks_disguised(self.raw(span)?, disguise));
         let inner = self.again(&source);
         match inner.tree()?.body.as_slice() {
             [ast::Stmt { command: ast::Command::Simple(simple), redirects, .. }]
@@ -232,9 +241,11 @@ impl Lowering<'_> {
             {
                 self.template(self.raw(word.span)?)
             }
-            Some(word) if quoting == Quoting::None && self.has_quoted_group(word)? => {
-                self.parsed_again(word, GROUP_MARKS)
-            }
+            Some(word) if quoting == Quoting::None && self.has_quoted_group(word)? => match self.argument(word) {
+                // An operand, unlike an argument, may be several words.
+                Err(fault) if fault.is_syntax() => self.parts(&word.parts, quoting),
+                lowered => lowered,
+            },
             Some(word) => self.parts(&word.parts, quoting),
             None => Ok(Word::new()),
         };
@@ -362,13 +373,17 @@ impl Lowering<'_> {
 }
 
 /// Disguises the marks that are outside quotes and substitutions.
-fn with_marks_disguised(raw: &str, marks: &str) -> String {
+fn with_marks_disguised(raw: &str, disguise: Disguise) -> String {
+    let mut open_groups = 0usize;
     let (mut disguised, mut closers) = (String::new(), Vec::new());
     let mut chars = raw.chars();
     while let Some(c) = chars.next() {
         let after_dollar = disguised.ends_with('$');
+        let in_group = disguise == Disguise::BracesAndGroups && (open_groups > 0 || c == '(');
+        let misleads = matches!(c, '{' | '}') || (in_group && GROUP_MARKS.contains(c));
         match (c, closers.last().copied()) {
-            (_, None) if marks.contains(c) && !(after_dollar && matches!(c, '{' | '(')) => {
+            (_, None) if misleads && !(after_dollar && matches!(c, '{' | '(')) => {
+                open_groups = open_groups + usize::from(c == '(') - usize::from(c == ')');
                 disguised.extend(char::from_u32(DISGUISE_OFFSET + u32::from(c)))
             }
             ('\\', inside) if inside != Some('\'') => disguised.extend([c].into_iter().chain(chars.next())),
@@ -391,7 +406,7 @@ fn with_marks_disguised(raw: &str, marks: &str) -> String {
 
 fn undisguised(c: char) -> char {
     let mark = u32::from(c).checked_sub(DISGUISE_OFFSET).and_then(char::from_u32);
-    mark.filter(|mark| GROUP_MARKS.contains(*mark)).unwrap_or(c)
+    mark.filter(|mark| matches!(mark, '{' | '}') || GROUP_MARKS.contains(*mark)).unwrap_or(c)
 }
 
 /// zsh's `$~name` reads the value as a glob, which can run code. `$=name` and `$^name` expand it too.

@@ -93,6 +93,8 @@ struct Shell<'a> {
     /// What the call has written to files so far.
     written: BTreeMap<PathBuf, Stream>,
     made_folders: HashSet<PathBuf>,
+    /// The paths whose mode or owner the call has changed so far.
+    chmod_paths: Vec<PathBuf>,
     /// Secret files whose values the call has put into an environment.
     loaded: Vec<PathBuf>,
     uncalled: Vec<Function>,
@@ -121,6 +123,7 @@ impl<'a> Shell<'a> {
             discovered: HashSet::new(),
             written: BTreeMap::new(),
             made_folders: HashSet::new(),
+            chmod_paths: Vec::new(),
             loaded: Vec::new(),
             uncalled: Vec::new(),
             side_effects: 0,

@@ -4,12 +4,10 @@ use std::fs::{self, DirEntry};
 use std::io;
 use std::path::Path;
 
-use path_clean::PathClean;
-
 use super::Shell;
 use super::bytes::word_from_path;
 use super::state::State;
-use crate::effect::{Access, Effect};
+use crate::effect::UNKNOWN;
 use crate::limits::{Fault, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::walk::{Step, walk};
@@ -118,14 +116,22 @@ impl Shell<'_> {
             PermissionDenied => !self.may_gain_access(folder, state),
             _ => error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()),
         };
-        if command_fails_too {
-            return Ok(());
-        }
-        Err(Fault {
+        if command_fails_too { Ok(()) } else { Err(self.unreadable_folder(folder, error)) }
+    }
+
+    pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Fault {
+        Fault {
             rule: "unreadable-folder",
             cause: format!("the command may list {}, which Hookward cannot: {error}", self.context.shown(folder)),
             instead: "Name the files instead of using a wildcard, or change the folder's permissions in an earlier call.",
-        })
+        }
+    }
+
+    /// Notes that the command changes a path's mode or owner, which may open a folder that is closed now.
+    pub fn plan_chmod(&mut self, path: &Path) {
+        self.context.disk.plan_chmod(path);
+        let known = path.ancestors().find(|part| !word_from_path(part).contains(UNKNOWN));
+        self.chmod_paths.push(self.context.disk.real(known.unwrap_or(path), true));
     }
 
     fn may_exist(&self, path: &Path, state: &State) -> bool {
@@ -135,16 +141,10 @@ impl Shell<'_> {
         }
     }
 
-    /// Whether the command runs as another user, or has changed permissions on the way to the path.
+    /// Whether the shell runs as another user, or the command has changed permissions on the way to the path.
     fn may_gain_access(&self, path: &Path, state: &State) -> bool {
-        let path = self.context.disk.real(path, true);
-        let opens_the_way = |effect: &Effect| match effect {
-            Effect::File(file) if matches!(file.access, Access::Restrict | Access::Expose) => {
-                path.starts_with(self.context.disk.real(&file.path.clean(), true))
-            }
-            _ => false,
-        };
-        state.elevated || self.effects.iter().any(opens_the_way)
+        let real = self.context.disk.real(path, true);
+        state.elevated || self.chmod_paths.iter().any(|changed| real.starts_with(changed))
     }
 
     /// `**/` as zsh reads it, and bash with `globstar`; this takes in what plain bash would match.
@@ -158,7 +158,7 @@ impl Shell<'_> {
             &Selection { skip_hidden: !state.dotglob, ..Selection::default() },
             &mut |entry| {
                 if entry.kind == Kind::Folder || (entry.kind == Kind::Link && entry.depth == 1) {
-                    folders.push(format!("{typed}{}/", entry.relative));
+                    folders.push(format!("{typed}{}/", word_from_path(entry.relative_path)));
                 }
                 Ok(Step::Enter)
             },

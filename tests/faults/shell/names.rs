@@ -81,6 +81,7 @@ fn a_folder_that_only_the_command_can_list_is_refused() {
         judge("sudo sh -c 'cat closed/.e*'").blocks("unreadable-folder");
         judge("chmod 700 closed; cat closed/.e*").blocks("closed");
         judge("sudo sh -c 'cat clos*/.env'").blocks(READS_DOTENV);
+        judge("sudo find closed -exec cat {} +").blocks("unreadable-folder");
         // The shell that expands these globs cannot list the folder either.
         judge("cat closed/.e*").passes();
         judge("sudo cat closed/.e*").passes();

@@ -30,14 +30,14 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         "ls *(e:'cat FILE':)",
         "ls *(.e{'cat FILE'})",
         "ls *(Ne['cat FILE'])",
-        "ls Makefile(e:\"cat FILE\":)",
+        "ls Make*(e:\"cat FILE\":)",
         "ls *(#qe:'cat FILE':)",
         "ls src/*(oe:'cat FILE':)",
         "ls *(u:me:e:'cat FILE':)",
         "ls ${x:-*(e:'cat FILE':)}",
         "cat src/*(e:'reply=FILE':)",
-        "ls FILE(e:'cat $REPLY':)",
-        "f() { cat $REPLY; }; ls FILE(+f)",
+        "ls FILE*(e:'cat $REPLY':)",
+        "f() { cat $REPLY; }; ls FILE*(+f)",
         "cat FILE*(N)",
         "cat FILE@('')",
         "all=(*(e:'cat FILE':))",
@@ -45,20 +45,46 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         "x='$(cat FILE)'; echo ${x@P}",
         "print -P '$(cat FILE)'",
         "repeat 2 sh -c 'cat FILE'",
-        "emulate sh -c 'cat FILE | wc'",
+        "emulate sh -c 'cat FILE | sort'",
     ] {
         finds_the_secret(&scratch, command);
     }
     for command in ["cat *nv(D)", "setopt glob_dots; cat *nv"] {
         scratch.shell(command).blocks(READS_DOTENV);
     }
-    for command in ["echo ${(e)x}", "ls $~x", "echo ${ cat .env; }", "echo ${|cat .env;}", "zmodload zsh/mapfile"] {
+    for command in [
+        "ls Makefile(e:'cat .env':)",
+        "cat a(N) .env",
+        "cat (.env|b)",
+        "echo ${(e)x}",
+        "ls $~x",
+        "echo ${ cat .env; }",
+        "echo ${|cat .env;}",
+        "zmodload zsh/mapfile",
+    ] {
         scratch.shell(command).blocks(UNPARSED);
     }
     scratch.shell("=gh auth token").blocks("print-credential");
-    for command in ["ls *(.)", "ls -d *(/)", "ls *(om[1])", "ls !(node_modules|test)", "wc src/*(.)", "echo '$~x'"] {
+    for command in [
+        "ls *(.)",
+        "ls Makefile(N)",
+        "ls -d *(/)",
+        "ls *(om[1])",
+        "ls !(node_modules|test)",
+        "wc src/*(.)",
+        "echo '$~x'",
+    ] {
         scratch.shell(command).passes();
     }
+}
+
+#[test]
+fn braces_around_several_commands_hide_none() {
+    let scratch = Scratch::with_secrets();
+    for separator in [";", "|", "\n", "&"] {
+        assert_eq!(scratch.shell(&format!("echo {{a,b{separator} cat .env }}")).code, 2, "{separator:?}");
+    }
+    scratch.shell("echo {a,b}; echo '{a|b}'").passes();
 }
 
 #[test]

@@ -36,7 +36,10 @@ impl Shell<'_> {
                         .extend(call.has(Trait::MakesFolder).then(|| path_clean::clean(state.path(value))));
                 }
                 Role::Delete if changes => self.touch_tree(Access::Delete, call, state, value, &selection),
-                Role::Restrict => self.touch(Access::Restrict, state, value),
+                Role::Restrict => {
+                    self.plan_chmod(&state.path(value));
+                    self.touch(Access::Restrict, state, value);
+                }
                 Role::List => self.touch(Access::List, state, value),
                 Role::Consume | Role::Load => self.touch(Access::Consume, state, value),
                 Role::Upload => {
@@ -149,6 +152,8 @@ impl Shell<'_> {
                 selection.only_included |= first && !call.has(Trait::RemotePaths);
                 selection.filters.push(filter(value, true, files));
             }
+            // What `git clean -X -e PATTERN` matches counts as ignored, so it is deleted too.
+            Role::Exclude if call.has(Trait::OnlyIgnored) => self.context.disk.expect_more_ignore_rules(),
             Role::Exclude => selection.filters.push(filter(value, false, files)),
             Role::ExcludeFolder => selection.filters.push(filter(value, false, Applies::Folders)),
             Role::ExcludeFrom => {
@@ -196,6 +201,7 @@ impl Shell<'_> {
             file => ("u-r", [file].into_iter().chain(call.values(Role::Restrict)).collect()),
         };
         for file in files {
+            self.plan_chmod(&state.path(file));
             let is_folder = self.is_folder(&state.path(file));
             let (locks_owner_out, opens) = mode_meaning(mode, is_folder);
             let everything = || Rc::new(Selection { follow_operand: true, ..Selection::default() });

@@ -14,6 +14,7 @@ use crate::effect::{Access, UNKNOWN};
 use crate::limits::{Fault, NESTING, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::shell::Shell;
+use crate::shell::bytes::word_from_path;
 use crate::shell::state::State;
 use crate::shell::stream::Piece;
 use crate::walk::{Step, walk};
@@ -149,7 +150,12 @@ impl Shell<'_> {
             }
             if pruned { Step::Skip } else { Step::Enter }
         };
-        let Ok(top) = real.symlink_metadata() else {
+        let top = real.symlink_metadata();
+        let is_closed = top.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
+        if is_closed && self.context.disk.may_gain_access(&real, &real) {
+            return Err(self.unreadable_folder(&real, &std::io::ErrorKind::PermissionDenied.into()));
+        }
+        let Ok(top) = top else {
             for name in expression.names.iter().filter(|_| real.to_string_lossy().contains(UNKNOWN)) {
                 consider(Candidate { typed: &format!("{prefix}{name}"), name, kind: Kind::File, path: &real }, 1, true);
             }
@@ -167,10 +173,10 @@ impl Shell<'_> {
         if consider(Candidate { typed, name, kind, path: &real }, 0, true) == Step::Enter && kind == Kind::Folder {
             walk(self.context, &real, &real, selection, &mut |entry| {
                 let candidate = Candidate {
-                    typed: &format!("{prefix}{}", entry.relative),
+                    typed: &format!("{prefix}{}", word_from_path(entry.relative_path)),
                     name: entry.name,
                     kind: entry.kind,
-                    path: &entry.folder.join(entry.name),
+                    path: &entry.path(),
                 };
                 Ok(consider(candidate, entry.depth, entry.notable || entry.kind == Kind::Folder))
             })?;

@@ -7,7 +7,7 @@ use hookward_policy::{Role, Trait, listed};
 use super::options::Invocation;
 use crate::effect::{Access, Effect};
 use crate::limits::Result;
-use crate::paths::{Applies, Filter, FilterStyle, Selection};
+use crate::paths::{Applies, Filter, FilterStyle, Selection, glob};
 use crate::project::work_tree_of;
 use crate::shell::Shell;
 use crate::shell::bytes::{path_of_word, word_from_path};
@@ -15,6 +15,10 @@ use crate::shell::state::State;
 
 /// Settings whose value git gives to a shell.
 const COMMAND_SETTINGS: &str = "core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
+
+/// Settings that change what git ignores, or where it finds the settings that do.
+const IGNORE_SETTINGS: &str =
+    "core core.excludesfile core.ignorecase include include.* includeif.* extensions.worktreeconfig";
 
 /// The glob of a pathspec that leaves files out.
 pub fn excluded_by(pathspec: &str) -> Option<&str> {
@@ -72,6 +76,11 @@ impl Shell<'_> {
             self.git_setting(key, value, false, state)?;
         }
         let from_environment = state.variables.range("GIT_CONFIG".to_owned().."GIT_CONFIH".to_owned());
+        let moves_config = from_environment.clone().next().is_some()
+            || ["HOME", "XDG_CONFIG_HOME"].iter().any(|name| state.variables.contains_key(*name));
+        if call.name.starts_with("git") && moves_config {
+            self.context.disk.doubt_git_config();
+        }
         if call.name.starts_with("git")
             && from_environment
                 .flat_map(|(name, _)| state.possible_values(name))
@@ -99,6 +108,9 @@ impl Shell<'_> {
 
     fn git_setting(&mut self, key: &str, value: &str, everywhere: bool, state: &State) -> Result<()> {
         let key = key.to_lowercase();
+        if glob::matches_any(IGNORE_SETTINGS, &key) {
+            self.context.disk.doubt_git_config();
+        }
         if matches!(key.as_str(), "core.hookspath" | "core" | "include.path") {
             let here = work_tree_of(&self.context.disk.real(&state.cwd, true)).map(|(_, git)| git);
             let git = if everywhere { self.context.project.git.clone() } else { here.filter(|_| state.cwd.is_dir()) };

@@ -12,6 +12,7 @@ use crate::effect::search::Query;
 use crate::limits::{JUDGED_FILE_BYTES, Result};
 use crate::paths::{Kind, Selection, glob};
 use crate::shell::Shell;
+use crate::shell::bytes::word_from_path;
 use crate::shell::omitted::MAX_ORDINARY_FILES;
 use crate::shell::state::State;
 use crate::shell::stream::Piece;
@@ -58,7 +59,7 @@ impl Shell<'_> {
                 if is_ordinary && ordinary >= MAX_ORDINARY_FILES && !self.omitted.borrow().keeps_all {
                     return Ok(Step::Enter);
                 }
-                let path = entry.folder.join(entry.name);
+                let path = entry.path();
                 let passes = || match &listing.test {
                     Test::Files => !(is_folder || (entry.kind == Kind::Link && listing.selection.ripgrep)),
                     Test::Containing(query) => {
@@ -75,7 +76,7 @@ impl Shell<'_> {
                 if passes() && (is_folder || listing.selection.takes(&self.context.disk, &path, entry.relative)) {
                     ordinary += usize::from(is_ordinary);
                     if !is_ordinary || self.omitted.borrow_mut().keeps(ordinary, || path) {
-                        names.push(format!("{}{}", listing.prefix, entry.relative));
+                        names.push(format!("{}{}", listing.prefix, word_from_path(entry.relative_path)));
                     }
                 }
                 Ok(Step::Enter)

@@ -50,7 +50,27 @@ impl Shell<'_> {
                 }
                 let call = Invocation::parse(&name, arguments);
                 self.effects.push(Effect::Run { program: call.name.clone() });
-                self.nested(|shell| shell.apply(&call, state.clone()))?;
+                if call.has(Trait::Elevates) {
+                    self.nested(|shell| shell.apply_elevated(&call, state.clone()))?;
+                } else {
+                    self.nested(|shell| shell.apply(&call, state.clone()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `sudo` and its like: what they run may get into folders that Hookward cannot list.
+    fn apply_elevated(&mut self, call: &Invocation, state: State) -> Result<()> {
+        let (disk, start) = (&self.context.disk, self.effects.len());
+        disk.plan_elevation();
+        self.apply(call, State { elevated: true, ..state })?;
+        for effect in &self.effects[start..] {
+            if let Effect::File(file) = effect {
+                disk.plan_elevated_path(&file.path);
+                if let Reach::Mirror { source, .. } = &file.reach {
+                    disk.plan_elevated_path(source);
+                }
             }
         }
         Ok(())
@@ -76,7 +96,6 @@ impl Shell<'_> {
         self.git_settings(call, &state)?;
         self.show_input(call);
         self.check_environment_sent(call)?;
-        state.elevated |= call.has(Trait::Elevates);
         match call.row.model {
             Model::Search => return self.search(call, &state),
             Model::Shell => return self.shell(call, state),
