@@ -116,8 +116,16 @@ impl Scheduler {
     }
 }
 
+fn read_unit(unit: &Path) -> std::io::Result<Option<String>> {
+    storage::if_present(storage::read_text(unit, 1 << 20))
+}
+
+/// A unit that cannot be read is not known to be Hookward's, and so is never replaced.
 fn is_foreign(unit: &Path) -> bool {
-    fs::read_to_string(unit).is_ok_and(|text| !text.contains("hookward"))
+    match read_unit(unit) {
+        Ok(text) => text.is_some_and(|text| !text.is_empty() && !text.contains("hookward")),
+        Err(_) => true,
+    }
 }
 
 pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
@@ -145,7 +153,7 @@ pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
             outcome.note(error.to_string());
         }
         for (path, text) in files {
-            let action = match (fs::read_to_string(&path).ok(), is_wanted) {
+            let action = match (read_unit(&path)?, is_wanted) {
                 (None, true) => Action::Create,
                 (Some(old), true) if old != text => Action::Update,
                 (Some(_), false) => Action::Remove,

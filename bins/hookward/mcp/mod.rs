@@ -102,6 +102,9 @@ impl ServerHandler for Server {
             Err(details) if details["kind"] == "unknown_tool" => return Err(protocol_error(details)),
             Err(details) => (CallToolResult::structured_error(json!({"error": details})), None),
         };
+        if let Some(data) = &result.structured_content {
+            result.content = vec![ContentBlock::text(hookward_core::text::printable_json(&data.to_string()))];
+        }
         if let Some(text) = text {
             result.content = vec![ContentBlock::text(text)];
             let is_host =
@@ -128,12 +131,14 @@ impl ServerHandler for Server {
 }
 
 pub fn serve(access: Access) -> Result<Health> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        Server { access, store: Mutex::default() }
-            .serve((lines::well_formed()?, tokio::io::stdout()))
-            .await?
-            .waiting()
-            .await?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (output, printer) = runtime.block_on(async { lines::printable() })?;
+    let served: Result<Health> = runtime.block_on(async {
+        Server { access, store: Mutex::default() }.serve((lines::well_formed()?, output)).await?.waiting().await?;
         Ok(Health::Good)
-    })
+    });
+    // This closes the pipe, so the printer ends once it has written the last answer.
+    drop(runtime);
+    printer.join().map_err(|_| anyhow::anyhow!("the answers could not be written"))??;
+    served
 }

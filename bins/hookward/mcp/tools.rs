@@ -5,7 +5,7 @@ use hookward_core::context::Context;
 use hookward_core::storage;
 use hookward_core::store::record::Record;
 use hookward_core::store::transfer::Format;
-use hookward_core::store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
+use hookward_core::store::{Author, Intake, Query, Rewrite, Store, SyncedNotes, Turn, expectation, fail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -23,6 +23,7 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
         .into_iter()
         .for_each(|given| given.retain(|key, value| key != "_meta" && !value.is_null()));
     let intake = || Intake::new(context, Author::Agent);
+    let notes = SyncedNotes::new(context);
     let result = match tool {
         "remember" => json!(intake().remember(store, parse(arguments)?)?),
         "remember_session" => {
@@ -36,8 +37,11 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
         }
         "recall" => {
             let query: Query = parse(arguments)?;
-            let recalled =
-                store.recall(&Query { max_bytes: query.max_bytes.or(Some(USUAL_BUDGET)), ..query }, Author::Agent)?;
+            let recalled = store.recall(
+                &Query { max_bytes: query.max_bytes.or(Some(USUAL_BUDGET)), ..query },
+                Author::Agent,
+                &notes,
+            )?;
             return Ok((json!(recalled), Some(recalled.framed(false))));
         }
         "seal" => json!({"sealed": store.write(|writer| writer.seal())?}),
@@ -52,7 +56,7 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
             );
             let file = store.folder.join("export.md");
             let (records, lost) =
-                storage::write_streamed(&file, |out| store.export(Format::Markdown, None, Author::Agent, out))?;
+                storage::write_streamed(&file, |out| store.export(Format::Markdown, None, Author::Agent, &notes, out))?;
             json!({"path": file.to_string_lossy(), "records": records, "lost": lost})
         }
         _ => return Err(fail("unknown_tool", "there is no such tool")),

@@ -98,7 +98,7 @@ impl Audit {
                 (finding.path, finding.reason) =
                     (memory.checker.shown(&finding.path), memory.checker.cleaned(finding.reason.as_bytes()));
             }
-            return Ok(writeln!(out, "{}", serde_json::to_string(&audit)?).map(|()| Health::Good)?);
+            return Ok(writeln!(out, "{}", hookward_core::text::json(&audit)?).map(|()| Health::Good)?);
         }
         if self.dry_run {
             return Ok(write!(out, "{report}").map(|()| Health::Good)?);

@@ -8,6 +8,7 @@ use hookward_core::context::Context;
 use hookward_core::memory::check::{Checker, Kind, Remark, UNREADABLE};
 use hookward_core::memory::git::Git;
 use hookward_core::memory::layout::{self, Class, FILE_BYTES, INDEX};
+use hookward_core::memory::unreadable::{self, Unreadable};
 use hookward_core::storage;
 use serde_json::json;
 
@@ -54,7 +55,7 @@ fn in_folder(checker: &Checker, folder: &Path) -> Results {
     match super::notes_in(folder) {
         Ok(files) => files
             .iter()
-            .chain(Some(&folder.join(INDEX)).filter(|index| index.exists()))
+            .chain(Some(&folder.join(INDEX)).filter(|index| index.symlink_metadata().is_ok()))
             .map(|file| on_disk(checker, file, &file.file_name().unwrap_or_default().to_string_lossy()))
             .filter(|(name, remarks)| name != INDEX || !remarks.is_empty())
             .collect(),
@@ -65,7 +66,11 @@ fn in_folder(checker: &Checker, folder: &Path) -> Results {
 fn in_git(context: &Context, staged: bool) -> Result<Results> {
     let root = &context.project.root;
     let (git, checker) = (Git::at(root), Checker::new(context, root));
-    let head = git.tree(git.resolve("HEAD").as_deref())?;
+    let head = git.tree(git.resolve("HEAD")?.as_deref())?;
+    if head.is_empty() {
+        // This fails if the branch is damaged, which must not pass for one without commits.
+        git.run(&["rev-list", "--all", "--max-count=1"])?;
+    }
     let mut tree = if staged { git.tree(Some(&git.staged_tree()?))? } else { head.clone() };
     tree.retain(|path, blob| if staged { head.get(path) != Some(blob) } else { layout::class(path) != Class::Foreign });
     let remarks = |path: &str, bytes: Option<&[u8]>| match bytes {
@@ -90,9 +95,13 @@ impl Check {
                     vec![Remark::new(Kind::Advice, "it is no note, and is neither checked nor synced")],
                 )
             };
+            let unlisted = |folder: Unreadable| {
+                (memory.checker.shown(&folder.path), vec![Remark::new(Kind::Structure, memory.describe(&folder))])
+            };
             return Ok(results
                 .filter(|(path, remarks)| !path.ends_with(INDEX) || !remarks.is_empty())
                 .chain(memory.strays().into_iter().map(stray))
+                .chain(unreadable::folders(&memory.root).into_iter().map(unlisted))
                 .collect());
         }
         let checker = Checker::new(context, &super::root(context));
@@ -128,7 +137,8 @@ impl Check {
                 .iter()
                 .map(|(file, remarks)| json!({"file": file, "verdict": verdict(remarks).0, "remarks": remarks}))
                 .collect();
-            writeln!(out, "{}", json!({"files": files, "pass": pass, "warn": warn, "fail": fail, "exit_code": code}))?;
+            let report = json!({"files": files, "pass": pass, "warn": warn, "fail": fail, "exit_code": code});
+            writeln!(out, "{}", hookward_core::text::json(&report)?)?;
         } else {
             for (file, remarks) in &results {
                 writeln!(out, "{file:<50} {}", verdict(remarks).0)?;

@@ -62,11 +62,13 @@ impl Init {
         let is_project = !is_clone
             && (project.git.is_some()
                 || hookward_core::host::settings::default_memory_folder(places, project).is_dir());
+        // With damaged links the project would be given another folder than the one that it has.
+        Links::load(places)?;
         let earlier = Links::folder_of(places, project);
         let folder =
             self.project.map(|name| format!("projects/{name}")).or_else(|| is_project.then(|| earlier.clone()));
         let checker = Checker::new(context, &root);
-        let adoption = folder.as_deref().map(|folder| Adoption::plan(context, &checker, folder));
+        let adoption = folder.as_deref().map(|folder| Adoption::plan(context, &checker, folder)).transpose()?;
         adoption.iter().try_for_each(|adoption| preview(context, &checker, adoption, out))?;
         let planned = hookward_installer::memory::link(&site, folder.as_deref(), true)?;
         if self.dry_run {

@@ -60,13 +60,13 @@ impl Verb {
             Verb::Check(verb) => verb.run(context, out),
             Verb::Status(verb) => verb.run(context, out),
             Verb::Sync(verb) => verb.run(context, out),
-            Verb::Promote(verb) => verb.run(&open(context)?, out),
-            Verb::Quarantine(verb) => verb.run(&open(context)?, out),
-            Verb::Restore(verb) => verb.run(&open(context)?, out),
-            Verb::Index(verb) => verb.run(&open(context)?, out),
-            Verb::Audit(verb) => verb.run(&open(context)?, out),
-            Verb::Review(verb) => verb.run(&open(context)?, out),
-            Verb::SemanticReview(verb) => verb.run(&open(context)?, out),
+            Verb::Promote(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::Quarantine(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::Restore(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::Index(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::Audit(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::Review(verb) => with_memory(context, |memory| verb.run(memory, out)),
+            Verb::SemanticReview(verb) => with_memory(context, |memory| verb.run(memory, out)),
             Verb::Backfill(verb) => verb.run(context, out),
             Verb::Schedule(verb) => verb.run(out),
             Verb::Signer(verb) => verb.run(open(context)?, out),
@@ -74,6 +74,17 @@ impl Verb {
     }
 }
 
+/// Runs a verb on the clone, and then tells the person of what was done on the way.
+fn with_memory(context: &Context, run: impl FnOnce(&Memory) -> Result<Health>) -> Result<Health> {
+    let memory = open(context)?;
+    let health = run(&memory);
+    for notice in memory.notices.take() {
+        eprintln!("hookward: {notice}");
+    }
+    health
+}
+
+#[expect(clippy::disallowed_methods, reason = "an empty variable, which has no absolute form, counts as not set")]
 fn from_env(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
 }

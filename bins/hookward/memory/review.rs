@@ -47,6 +47,7 @@ fn edit(memory: &Memory, path: &str) -> Result<()> {
 }
 
 fn step(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write) -> Result<Step> {
+    #[expect(clippy::disallowed_methods, reason = "the reasons say why it cannot be read, and it cannot be promoted")]
     let text = memory.read(path).unwrap_or_default();
     let is_quarantined = layout::class(path) == Class::Quarantined;
     let is_verified = memory.judge(path, &text).is_some_and(|active| active.tier == Tier::Verified);

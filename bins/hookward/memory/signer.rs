@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use hookward_core::memory::Memory;
 use hookward_core::memory::layout::{self, Class};
-use hookward_core::memory::signers::Standing;
+use hookward_core::memory::signers::{Card, Standing};
 use hookward_core::memory::sync::{Direction, State};
 use hookward_core::trust::ssh;
 use serde_json::json;
@@ -36,7 +36,7 @@ enum Verb {
     /// Stop believing a machine, on this one
     #[command(after_help = "Example:\n  hookward memory signer revoke old-laptop")]
     Revoke {
-        /// As for `add`, or its name
+        /// As for `add`, or an approved machine's name
         key: String,
     },
 }
@@ -52,7 +52,11 @@ impl Signer {
         };
         person::refuse_in_agent_shell("memory signer")?;
         let is_revoked = standing == Standing::Revoked;
-        let key = memory.signers.find(&given, &keys, is_revoked)?;
+        // A stolen machine could give its name to another key, which would then be revoked in its place.
+        let may_go_by_name = |key: &str| {
+            is_revoked && memory.signers.counts(key) && state.brought_by(key).any(|path| path == Card::path_of(key))
+        };
+        let key = memory.signers.find(&given, &keys, may_go_by_name)?;
         ensure!(
             !is_revoked || !memory.signers.is_current(&key),
             "that is this machine's key; `hookward trust rotate` replaces it first"
@@ -78,7 +82,7 @@ fn list(memory: &Memory, keys: &[String], as_json: bool, out: &mut dyn Write) ->
     };
     let signers: Vec<_> = keys.iter().map(describe).collect();
     if as_json {
-        writeln!(out, "{}", json!({"signers": signers}))?;
+        writeln!(out, "{}", hookward_core::text::json(&json!({"signers": signers}))?)?;
         return Ok(Health::Good);
     }
     for signer in &signers {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use hookward_core::context::Context;
 use hookward_core::memory::signers;
 use hookward_core::memory::tier::Tier;
-use hookward_core::text::printable;
+use hookward_core::text::{self, printable};
 use serde_json::json;
 
 use crate::Health;
@@ -33,13 +33,13 @@ impl Status {
                 writeln!(
                     out,
                     "{}",
-                    if self.json { json!({"error": error, "status_code": 2}).to_string() } else { error }
+                    if self.json { text::json(&json!({"error": error, "status_code": 2}))? } else { error }
                 )?;
                 return Ok(Health::Code(2));
             }
         };
         if self.json {
-            writeln!(out, "{}", serde_json::to_string(&status)?)?;
+            writeln!(out, "{}", text::json(&status)?)?;
             return Ok(Health::Code(status.status_code));
         }
         let [verified, inferred, quarantined] =

@@ -88,7 +88,7 @@ impl Sync {
         };
         let report = sync(context, &options);
         if self.json {
-            writeln!(out, "{}", serde_json::to_string(&report)?)?;
+            writeln!(out, "{}", hookward_core::text::json(&report)?)?;
         } else {
             print(&report, true, out)?;
         }

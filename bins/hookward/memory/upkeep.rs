@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use hookward_core::context::Context;
 use hookward_core::memory::{Memory, backfill};
+use hookward_core::storage;
 use hookward_core::text::printable;
 
 use crate::Health;
@@ -23,8 +24,8 @@ impl Index {
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         let survey = memory.survey();
         let mut is_current = true;
-        for (path, text) in memory.indexes(&survey.notes) {
-            let old = memory.read(&path).unwrap_or_default();
+        for (file, text) in memory.indexes(&survey)? {
+            let (path, old) = (file.path, file.bytes.unwrap_or_default());
             if old == text.as_bytes() {
                 continue;
             }
@@ -39,12 +40,15 @@ impl Index {
             }
         }
         if !self.check {
-            memory.write_indexes(&survey.notes)?;
+            memory.write_indexes(&survey)?;
         }
         for failing in &survey.failing {
             writeln!(out, "{} fails its checks: {}", memory.checker.shown(&failing.path), failing.reason)?;
         }
-        Ok(Health::good_if(survey.failing.is_empty() && (is_current || !self.check)))
+        for unreadable in &survey.unreadable {
+            writeln!(out, "{}", memory.describe(unreadable))?;
+        }
+        Ok(Health::good_if(survey.failing.is_empty() && survey.unreadable.is_empty() && (is_current || !self.check)))
     }
 }
 
@@ -69,9 +73,14 @@ impl Backfill {
         let folders = match (self.target_dir, super::open(context)) {
             (Some(folder), _) => vec![folder],
             (None, Ok(memory)) => memory.note_folders().iter().map(|folder| memory.root.join(folder)).collect(),
+            (None, Err(error)) if super::root(context).exists() => return Err(error),
             (None, Err(_)) => vec![context.project.start.clone()],
         };
-        let files: Vec<_> = folders.iter().flat_map(|folder| super::notes_in(folder).unwrap_or_default()).collect();
+        let mut files = Vec::new();
+        for folder in &folders {
+            let listed = storage::if_present(super::notes_in(folder));
+            files.extend(listed.with_context(|| format!("cannot read {}", context.shown(folder)))?.unwrap_or_default());
+        }
         if files.is_empty() {
             writeln!(out, "There are no notes in {}.", context.shown(&folders[0]))?;
             return Ok(Health::Code(2));

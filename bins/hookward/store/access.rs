@@ -26,6 +26,7 @@ pub fn passphrase(
     ask: impl FnOnce(&Terminal) -> Result<Secret>,
 ) -> Result<Secret> {
     if let Some(name) = variable {
+        #[expect(clippy::disallowed_methods, reason = "the error below covers a value that is not text")]
         let value = std::env::var(name).ok().filter(|value| !value.is_empty());
         // The name is not repeated: it may be the passphrase itself.
         return value
@@ -33,6 +34,7 @@ pub fn passphrase(
             .ok_or_else(|| fail("store_locked", "the variable that should hold the passphrase is empty or not set"));
     }
     let is_there = asker == Author::Person && (io::stdin().is_terminal() || io::stderr().is_terminal());
+    #[expect(clippy::disallowed_methods, reason = "the error below says that a terminal is needed")]
     let terminal = is_there.then(Terminal::open).and_then(Result::ok);
     ask(&terminal
         .ok_or_else(|| fail("store_locked", "it takes a passphrase: pass --passphrase-env NAME, or use a terminal"))?)

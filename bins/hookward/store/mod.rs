@@ -48,6 +48,9 @@ enum Verb {
         /// exact is faster; filter is smaller
         #[arg(long, value_name = "exact|filter")]
         index: Option<IndexKind>,
+        /// If the store that is there cannot be read at all, keep its file under another name and start anew
+        #[arg(long)]
+        replace_damaged: bool,
     },
     /// Add a record
     Remember(records::Remember),
@@ -133,7 +136,7 @@ impl Call<'_> {
     }
 
     fn report(&mut self, data: &impl Serialize, text: String) -> Result<Health> {
-        writeln!(self.out, "{}", if self.json { serde_json::to_string(data)? } else { text })?;
+        writeln!(self.out, "{}", if self.json { hookward_core::text::json(data)? } else { text })?;
         Ok(Health::Good)
     }
 
@@ -147,7 +150,12 @@ impl Call<'_> {
             fail("invalid_request", "this is an agent's shell, and that verb, or another store, is for the person")
         );
         match verb {
-            Init { encrypted, index } => self.init(encrypted, index),
+            Init { encrypted, index, replace_damaged } => {
+                if replace_damaged {
+                    self.set_aside_damaged()?;
+                }
+                self.init(encrypted, index)
+            }
             Remember(verb) => verb.run(self),
             RememberSession(verb) => verb.run(self),
             Recall(verb) => verb.run(self),
@@ -183,7 +191,8 @@ impl Command {
         call.run(self.verb).map_err(|error| {
             let (kind, message) = (kind_of(&error), format!("{error:#}"));
             if self.json {
-                let _ = writeln!(call.out, "{}", json!({"error": {"kind": kind, "message": message}}));
+                let report = json!({"error": {"kind": kind, "message": message}});
+                let _ = writeln!(call.out, "{}", hookward_core::text::printable_json(&report.to_string()));
             }
             if kind == "tool_error" { error } else { anyhow!("{message} ({kind})") }
         })

@@ -1,14 +1,25 @@
 //! `hookward store remember`, `remember-session` and `recall`.
 
-use std::io::{self, Read};
+use std::io;
 
 use anyhow::Result;
 use hookward_core::store::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType};
-use hookward_core::store::{Intake, Mode, Query, Turn};
+use hookward_core::store::{Intake, Mode, Query, SyncedNotes, Turn, expectation, fail};
+use hookward_core::{storage, text};
 use serde_json::json;
 
 use super::Call;
 use crate::Health;
+
+const MAX_TEXT_BYTES: u64 = 1 << 20;
+const MAX_SESSION_BYTES: u64 = 64 << 20;
+
+fn read_stdin(limit: u64) -> Result<String> {
+    let refuse = |error| fail("invalid_params", format!("stdin is refused: {error}"));
+    let mut bytes = Vec::new();
+    storage::read_all(io::stdin(), limit, &mut bytes).map_err(refuse)?;
+    Ok(text::decode(&bytes).exact().map_err(refuse)?.into_owned())
+}
 
 #[derive(clap::Args)]
 pub struct Labels {
@@ -85,7 +96,7 @@ impl Remember {
             Source { kind: kind.into(), reference: reference.into() }
         });
         let record = Record {
-            text: if text == "-" { io::read_to_string(io::stdin().take(1 << 20))? } else { text },
+            text: if text == "-" { read_stdin(MAX_TEXT_BYTES)? } else { text },
             links: self.link.into_iter().collect(),
             supersedes: self.supersedes.into_iter().collect(),
             subject,
@@ -126,15 +137,15 @@ impl RememberSession {
         let turn =
             |given: &String| given.split_once('=').map(|(role, text)| Turn { role: role.into(), text: text.into() });
         let turns = if self.turn.is_empty() {
-            serde_json::from_reader(io::stdin().take(64 << 20)).ok()
+            let misfit = |error| {
+                fail("invalid_params", format!("stdin is no list of {{\"role\", \"text\"}}{}", expectation(&error)))
+            };
+            Some(serde_json::from_str(&read_stdin(MAX_SESSION_BYTES)?).map_err(misfit)?)
         } else {
             self.turn.iter().map(turn).collect()
         };
         let turns = turns.ok_or_else(|| {
-            hookward_core::store::fail(
-                "invalid_params",
-                "a turn is --turn ROLE=TEXT, or {\"role\", \"text\"} in a list on stdin",
-            )
+            fail("invalid_params", "a turn is --turn ROLE=TEXT, or {\"role\", \"text\"} in a list on stdin")
         })?;
         let common = Record { session: self.session, ..self.labels.record(Turn::USUAL) };
         let (session, records) =
@@ -191,8 +202,7 @@ impl Recall {
             include_secret_references,
             ..
         } = self;
-        let query =
-            if self.query == ["-"] { io::read_to_string(io::stdin().take(1 << 20))? } else { self.query.join(" ") };
+        let query = if self.query == ["-"] { read_stdin(MAX_TEXT_BYTES)? } else { self.query.join(" ") };
         let query = Query {
             query,
             mode,
@@ -205,7 +215,7 @@ impl Recall {
             include_deprecated,
             include_secret_references,
         };
-        let recalled = call.open()?.recall(&query, call.author)?;
+        let recalled = call.open()?.recall(&query, call.author, &SyncedNotes::new(call.context))?;
         let text = if call.json { String::new() } else { recalled.framed(self.explain).trim_end().to_owned() };
         call.report(&recalled, text)
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookward_core::storage;
-use hookward_core::store::Intake;
 use hookward_core::store::record::Trust;
 use hookward_core::store::transfer::{self, Format, Imported};
+use hookward_core::store::{Intake, SyncedNotes};
 use hookward_core::text::printable;
 use indicatif::ProgressBar;
 use serde_json::json;
@@ -124,6 +124,7 @@ impl Export {
                 if is_json { Format::Lines } else { Format::Markdown },
                 passphrase.as_deref().map(String::as_str),
                 author,
+                &SyncedNotes::new(context),
                 out,
             )
         };

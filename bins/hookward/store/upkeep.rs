@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use hookward_core::cipher::Secret;
-use hookward_core::store::{IndexKind, Rewrite, Rewritten, Setup, Store, fail};
+use hookward_core::store::{IndexKind, Rewrite, Rewritten, Setup, Store, fail, health};
 use indicatif::HumanBytes;
 use serde_json::json;
 
@@ -19,6 +19,13 @@ fn lines(label: &str, items: &[String]) -> String {
 impl Call<'_> {
     fn new_passphrase(&self, variable: Option<&str>) -> Result<Secret> {
         passphrase(variable, self.author, |terminal| terminal.new_password("passphrase"))
+    }
+
+    pub fn set_aside_damaged(&self) -> Result<()> {
+        if let Some(kept) = health::set_aside_if_ruined(&self.access.folder(self.context))? {
+            eprintln!("The damaged store is kept as {}.", self.context.shown(&kept));
+        }
+        Ok(())
     }
 
     pub fn init(&mut self, encrypted: bool, index: Option<IndexKind>) -> Result<Health> {
@@ -43,7 +50,7 @@ impl Call<'_> {
     pub fn forget(&mut self, ids: &[u64]) -> Result<Health> {
         let store = self.open()?;
         store.forget(ids)?;
-        let copies = store.other_files();
+        let copies = store.other_files()?;
         self.report(
             &json!({"forgotten": ids, "other_files": copies}),
             lines("It may still be in the store's folder, in", &copies) + "Forgotten.",
@@ -96,7 +103,7 @@ impl Call<'_> {
         let store = self.access.open_any(self.context, self.author)?;
         let passphrase = self.new_passphrase(variable.or(self.access.passphrase_env.as_deref()))?;
         let done = store.rewrite(&Rewrite { passphrase: Some(&passphrase), ..Rewrite::default() })?;
-        let left = lines("Still in the clear in the store's folder:", &store.other_files());
+        let left = lines("Still in the clear in the store's folder:", &store.other_files()?);
         self.rewritten(
             &done,
             format!("{left}Encrypted {} records. Backups of the plain store still hold them. For the agents, run `hookward install --memory-tools --passphrase-env NAME`.", done.kept),

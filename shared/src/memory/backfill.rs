@@ -23,8 +23,8 @@ pub struct Backfill {
 impl Backfill {
     pub fn plan(file: &Path) -> Result<Self> {
         ensure!(!file.is_symlink(), "it is a link");
-        let before = String::from_utf8(storage::read(file, NOTE_BYTES)?).ok().context("it is not UTF-8 text")?;
-        let (note, metadata) = (Note::parse(&before).ok().context("it has no header")?, fs::metadata(file)?);
+        let before = String::from_utf8(storage::read(file, NOTE_BYTES)?).context("it is not UTF-8 text")?;
+        let (note, metadata) = (Note::of(before.as_bytes()).context("it has no header")?, fs::metadata(file)?);
         ensure!(note.get("type").is_some_and(|kind| listed(TYPES, kind)), "its type is unknown");
         let (machine, created) = (signers::machine_name(), dates::stamp(metadata.mtime().max(0) as u64));
         let wanted = [("source-machine", &*machine), ("created-at", &created), ("trust-level", "inferred")];

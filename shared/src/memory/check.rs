@@ -13,7 +13,7 @@ use crate::content::{hidden, injection, redact};
 use crate::context::Context;
 use crate::paths::glob;
 use crate::sources;
-use crate::text::{printable, shortened};
+use crate::text::{self, printable, shortened};
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -79,7 +79,7 @@ impl Checker {
     fn leaks(&self, class: Class, bytes: &[u8]) -> Vec<Finding> {
         let mut found = self.detector.find(bytes);
         found.retain(|finding| {
-            let text = String::from_utf8_lossy(&bytes[finding.span.clone()]);
+            let text = text::decode(&bytes[finding.span.clone()]).text;
             finding.counts() && !self.allowed.iter().any(|pattern| glob::matches(pattern, &text))
         });
         if !matches!(class, Class::Card | Class::Foreign | Class::Report) {
@@ -96,7 +96,7 @@ impl Checker {
 
     /// As text, with placeholders where it leaked, and no invisible characters.
     pub fn cleaned(&self, bytes: &[u8]) -> String {
-        let mut text = String::from_utf8_lossy(bytes).into_owned();
+        let mut text = text::decode(bytes).text.into_owned();
         if !hidden::find(&text).is_empty() {
             text.retain(|c| !hidden::is_invisible(c));
         }
@@ -123,13 +123,21 @@ impl Checker {
         let mut remarks: Vec<_> = self.leaks(class, bytes).into_iter().take(MOST_OF_A_KIND).map(leak).collect();
         let in_name = self.leaks(class, name.as_bytes()).into_iter();
         remarks.extend(in_name.map(|finding| Remark::new(Kind::Secret, format!("its name has {}", finding.what))));
-        match str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
-            // Without text there is no telling what it holds.
-            None if class != Class::Foreign => remarks.push(Remark::new(Kind::Structure, "it is not UTF-8 text")),
-            Some(text) if matches!(class, Class::Note | Class::Index) => {
-                remarks.extend(on_text(class, name, text, advice))
+        match str::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => {
+                if matches!(class, Class::Note | Class::Index) {
+                    remarks.extend(on_text(class, name, text, advice));
+                }
             }
-            _ => {}
+            // Claude Code reads a note as UTF-8 only.
+            _ if class != Class::Foreign => {
+                remarks.push(Remark::new(Kind::Structure, "it is not UTF-8 text; save it as UTF-8"));
+            }
+            _ => {
+                let decoded = self.leaks(class, text::decode(bytes).text.as_bytes());
+                let first = decoded.first().filter(|_| remarks.is_empty());
+                remarks.extend(first.map(|finding| Remark::new(Kind::Secret, format!("it has {}", finding.what))));
+            }
         }
         if let Some(header) = Note::decoded_header(bytes).filter(|_| class == Class::Note) {
             let is_new = |escaped: &Remark| !remarks.iter().any(|plain| plain.kind == escaped.kind);

@@ -22,6 +22,7 @@ pub fn today() -> String {
 }
 
 /// Seconds since 1970, from a timestamp or a date.
+#[expect(clippy::disallowed_methods, reason = "`None` says that the text is no date")]
 pub fn parse(text: &str) -> Option<u64> {
     let midnight = || Some(text.parse::<Date>().ok()?.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
     u64::try_from(text.parse::<Timestamp>().ok().or_else(midnight)?.as_second()).ok()

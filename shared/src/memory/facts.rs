@@ -30,6 +30,7 @@ pub struct FactCache {
 impl FactCache {
     pub fn load(places: &Places) -> Self {
         let file = places.state_dir().join("memory-facts.cache");
+        #[expect(clippy::disallowed_methods, reason = "without the cache every fact is worked out again")]
         let bytes = storage::read(&file, 32 * MOST_KEPT as u64).unwrap_or_default();
         let known = bytes.as_chunks::<32>().0.iter().map(|[digest @ .., bits]| (*digest, *bits)).collect();
         Self { file, known: RefCell::new(known), grew: Cell::new(false) }
@@ -40,7 +41,7 @@ impl FactCache {
         let [digest @ .., _]: [u8; 32] = hasher.finalize().into();
         let bits = *self.known.borrow_mut().entry(digest).or_insert_with(|| {
             self.grew.set(true);
-            let text = String::from_utf8_lossy(bytes).into_owned() + &Note::decoded_header(bytes).unwrap_or_default();
+            let text = crate::text::decode(bytes).text.into_owned() + &Note::decoded_header(bytes).unwrap_or_default();
             let flagged = !injection::find(&text).is_empty();
             u8::from(tier::signature_fits(path, note)) | u8::from(flagged) << 1
         });

@@ -12,7 +12,7 @@ fn written(value: &str) -> String {
 
 /// A key that is there changes in place, and a new one goes last. `None` if the text has no header.
 pub fn edit(text: &str, changes: &[Change]) -> Option<String> {
-    let note = Note::parse(text).ok()?;
+    let note = Note::of(text.as_bytes())?;
     let reads_as_meant = |edited: &String| {
         Note::parse(edited).is_ok_and(|edited| {
             let values = |key| edited.fields.iter().filter(move |field| same_key(&field.key, key));
@@ -21,6 +21,12 @@ pub fn edit(text: &str, changes: &[Change]) -> Option<String> {
     };
     // A key inside `metadata: {…}` has no line of its own to change.
     Some(by_line(text, changes).filter(reads_as_meant).unwrap_or_else(|| afresh(&note, changes)))
+}
+
+/// As [`edit`]. `None` also if the bytes are not UTF-8.
+pub fn edit_bytes(bytes: &[u8], changes: &[Change]) -> Option<Vec<u8>> {
+    let Ok(text) = str::from_utf8(bytes) else { return None };
+    edit(text, changes).map(String::into_bytes)
 }
 
 fn by_line(text: &str, changes: &[Change]) -> Option<String> {
@@ -34,6 +40,10 @@ fn by_line(text: &str, changes: &[Change]) -> Option<String> {
     for line in &lines[opening + 1..closing] {
         let (level, key) = (indent(line), line.split_once(':').map_or("", |(key, _)| key.trim()));
         if dropping_below.is_some_and(|above| level > above && !line.trim().is_empty()) {
+            // A comment under a key is no part of its value.
+            if line.trim_start().starts_with('#') {
+                edited.push_str(line);
+            }
             continue;
         }
         dropping_below = None;

@@ -43,7 +43,11 @@ impl<'a> Locations<'a> {
     }
 
     pub fn holds_quarantined(&self) -> bool {
-        self.quarantine().read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        match crate::storage::if_present(self.quarantine().read_dir()) {
+            Ok(entries) => entries.is_some_and(|mut entries| entries.next().is_some()),
+            // The same command may make the folder readable first.
+            Err(_) => true,
+        }
     }
 
     /// The path counts as written and as resolved.
@@ -110,6 +114,10 @@ impl<'a> Locations<'a> {
             let hosts = [&places.claude_dir, &places.codex_dir];
             given.extend(hosts.iter().map(|host| (Kind::Instructions, host.join("skills"))));
             given.extend(memory_folders(places, project).into_iter().map(|(_, folder)| (Kind::Note, folder)));
+            #[expect(
+                clippy::disallowed_methods,
+                reason = "a folder that cannot be resolved still counts as it is written"
+            )]
             let real =
                 |(kind, path): &(Kind, PathBuf)| Some((*kind, path.exists().then(|| path.canonicalize().ok())??));
             let resolved: Vec<_> = given.iter().filter_map(real).collect();

@@ -3,11 +3,14 @@
 pub mod audit;
 pub mod backfill;
 pub mod check;
+mod collisions;
 pub mod dates;
 mod facts;
 pub mod git;
 pub mod header;
+pub mod health;
 pub mod index;
+mod index_file;
 pub mod init;
 pub mod layout;
 pub mod links;
@@ -24,6 +27,8 @@ pub mod status;
 pub mod structure;
 pub mod sync;
 pub mod tier;
+pub mod unreadable;
 pub mod upkeep;
 
+pub use index_file::IndexFile;
 pub use repository::{Active, Memory};

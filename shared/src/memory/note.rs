@@ -25,6 +25,7 @@ pub enum NoHeader {
 }
 
 impl Note {
+    #[expect(clippy::disallowed_methods, reason = "the checks say why such a file is no note")]
     pub fn of(bytes: &[u8]) -> Option<Self> {
         Self::parse(str::from_utf8(bytes).ok()?).ok()
     }

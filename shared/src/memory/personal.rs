@@ -28,6 +28,10 @@ pub struct Owner {
     git: Option<(Git, OnceCell<String>)>,
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a name that is not set, or not text, makes nothing count as the owner's"
+)]
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty()).map(|value| value.to_lowercase())
 }
@@ -89,7 +93,7 @@ impl Owner {
 
     /// What is not the owner's own, nor allowed. In the order of the text.
     pub fn strangers(&self, text: &[u8]) -> Vec<Finding> {
-        let lower = |span: &Range<usize>| String::from_utf8_lossy(&text[span.clone()]).to_lowercase();
+        let lower = |span: &Range<usize>| crate::text::decode(&text[span.clone()]).text.to_lowercase();
         let is_new = |span: &Range<usize>| !self.allowed.iter().any(|pattern| glob::matches(pattern, &lower(span)));
         let is_others = |span: &Range<usize>| {
             let user = lower(span).rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
@@ -130,6 +134,7 @@ fn has_file_ending(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, ending)| listed(FILE_ENDINGS, ending))
 }
 
+#[expect(clippy::disallowed_methods, reason = "the span holds only ASCII")]
 fn addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memchr_iter(b'@', text).filter_map(|at| {
         let span = at - run(text[..at].iter().rev(), b"._%+-")..word_end(text, at + 1, b".-");
@@ -157,6 +162,7 @@ fn homes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+#[expect(clippy::disallowed_methods, reason = "digits that do not parse are no address")]
 fn private_addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     ["10.", "172.", "192.168."].into_iter().flat_map(|start| memmem::find_iter(text, start)).filter_map(|at| {
         let span = at..word_end(text, at, b".");

@@ -8,7 +8,7 @@ use super::layout::{self, Class, FILE_BYTES, UNREAD};
 use super::note::Note;
 use super::{Memory, dates, header, signers, tier};
 use crate::storage;
-use crate::text::shortened;
+use crate::text::{self, shortened};
 
 /// On an entry that stays on this machine.
 const LOCAL: &str = "quarantine-local";
@@ -43,15 +43,25 @@ pub fn entry(path: &str, bytes: &[u8], reason: Option<&str>, reach: Reach) -> Ve
     ];
     let wrapper =
         || header::edit(&format!("---\n{WRAPPED}: true\n---\n"), &changes[..changes.len() - 1]).unwrap_or_default();
-    match str::from_utf8(bytes).ok().and_then(|text| header::edit(text, &changes)) {
-        Some(edited) => edited.into_bytes(),
+    match header::edit_bytes(bytes, &changes) {
+        Some(edited) => edited,
         None => [wrapper().as_bytes(), bytes].concat(),
     }
 }
 
 /// Also for an entry that is not text.
 pub fn header_of(entry: &[u8]) -> Option<Note> {
-    Note::parse(&String::from_utf8_lossy(entry)).ok()
+    Note::of(text::decode(entry).text.as_bytes())
+}
+
+/// What an entry holds, whenever and by whomever it was made.
+fn content(entry: &[u8]) -> Option<String> {
+    let mut content = tier::substance(&header_of(entry)?);
+    // Decoding makes all invalid bytes alike, and two files may differ only in those.
+    for chunk in entry.utf8_chunks() {
+        content += &crate::digest::hex(chunk.invalid());
+    }
+    Some(content)
 }
 
 pub fn is_local(entry: &[u8]) -> bool {
@@ -67,15 +77,14 @@ pub fn origin(path: &str, entry: &[u8]) -> String {
 
 /// Whether two entries hold one file, whenever and by whomever each was made.
 pub fn are_same(one: &[u8], other: &[u8]) -> bool {
-    let held = |entry| header_of(entry).map(|note| tier::substance(&note));
-    one == other || held(one).is_some() && held(one) == held(other)
+    one == other || content(one).is_some_and(|held| Some(held) == content(other))
 }
 
 impl Memory<'_> {
     /// The path for an entry: its file's own name, unless `at` shows another entry there.
     pub(super) fn place_for(&self, path: &str, entry: &[u8], at: impl Fn(&str) -> Option<Vec<u8>>) -> String {
         let place = layout::in_quarantine(&self.checker.cleaned(path.as_bytes()));
-        let held = header_of(entry).map(|note| tier::substance(&note)).unwrap_or_default();
+        let held = content(entry).unwrap_or_default();
         match at(&place) {
             Some(other) if !are_same(&other, entry) => layout::sibling(&place, "other", held.as_bytes()),
             _ => place,
@@ -91,6 +100,10 @@ impl Memory<'_> {
         reach: Reach,
     ) -> Result<String> {
         let entry = entry(path, bytes, reason, reach);
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "an entry that cannot be read counts as another one, and so is not overwritten"
+        )]
         let place =
             self.place_for(path, &entry, |place| self.exists(place).then(|| self.read(place).unwrap_or_default()));
         if !self.exists(&place) {
@@ -108,23 +121,24 @@ impl Memory<'_> {
             _ => bail!("{} is no note: only a file in a folder of notes can be quarantined", self.checker.shown(path)),
         }
         let reason = reason.map(|reason| self.checker.cleaned(reason.as_bytes()));
-        let place = match self.read(path).ok().filter(|bytes| (bytes.len() as u64) < FILE_BYTES / 2) {
-            Some(bytes) => {
+        let place = match self.read(path) {
+            Ok(bytes) if (bytes.len() as u64) < FILE_BYTES / 2 => {
                 let place = self.keep_in_quarantine(path, &bytes, reason.as_deref(), reach)?;
                 self.remove(path).map(|()| place)?
             }
-            None => {
-                storage::create_private_dir(&self.root.join(UNREAD))?;
-                let folder = tempfile::tempdir_in(self.root.join(UNREAD))?.keep();
-                fs::rename(self.root.join(path), folder.join(layout::split(path).1))?;
-                let notice = format!(
-                    "It was a link, a folder, too large or unreadable, and is in {}.\n",
-                    self.context.shown(&folder)
-                );
-                self.keep_in_quarantine(path, notice.as_bytes(), reason.as_deref(), Reach::Local)?
-            }
+            _ => self.quarantine_unread(path, reason.as_deref())?,
         };
         self.record("memory-quarantine", "A file was quarantined.", path).map(|()| place)
+    }
+
+    /// Moves whatever is at `path` without reading it, and leaves an entry that says where to.
+    pub(super) fn quarantine_unread(&self, path: &str, reason: Option<&str>) -> Result<String> {
+        storage::create_private_dir(&self.root.join(UNREAD))?;
+        let folder = tempfile::tempdir_in(self.root.join(UNREAD))?.keep();
+        fs::rename(self.root.join(path), folder.join(layout::split(path).1))?;
+        let notice =
+            format!("It was a link, a folder, too large or unreadable, and is in {}.\n", self.context.shown(&folder));
+        self.keep_in_quarantine(path, notice.as_bytes(), reason, Reach::Local)
     }
 
     /// The path that an entry would go back to, and its text there.

@@ -1,6 +1,6 @@
 //! The clone on this machine's disk: its files, and the tier that each note has here.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -14,6 +14,7 @@ use super::layout::{self, Class, FILE_BYTES, SHARED};
 use super::note::Note;
 use super::signers::Signers;
 use super::tier::{self, Tier};
+use super::unreadable::Unreadable;
 use crate::alerts::{self, Severity};
 use crate::context::Context;
 use crate::journal::{Entry, Touched};
@@ -28,6 +29,8 @@ pub struct Memory<'a> {
     facts: FactCache,
     /// Nothing has been written or removed since the disk was last put in order.
     pub(super) is_tidy: Cell<bool>,
+    /// What the person should be told of work that was done on the way.
+    pub notices: RefCell<Vec<String>>,
 }
 
 /// A note that sessions load.
@@ -51,28 +54,47 @@ impl Active {
     }
 }
 
+/// What can be listed of a folder. Whoever acts on a file's absence asks [`super::unreadable`] or [`Memory::is_gone`].
+pub(super) fn entries(root: &Path, folder: &str) -> Vec<(String, fs::FileType)> {
+    let Ok(listing) = fs::read_dir(root.join(folder)) else { return Vec::new() };
+    let mut found = Vec::new();
+    for entry in listing {
+        if let Ok((kind, name)) = entry.and_then(|entry| Ok((entry.file_type()?, entry.file_name()))) {
+            found.push((format!("{folder}/{}", name.to_string_lossy()), kind));
+        }
+    }
+    found
+}
+
+fn is_plain_folder((path, kind): &(String, fs::FileType)) -> bool {
+    kind.is_dir() && layout::is_plain_name(layout::split(path).1)
+}
+
 impl<'a> Memory<'a> {
     pub fn open(context: &'a Context, root: PathBuf) -> Result<Self> {
         let missing = || format!("{} is no memory repository; `hookward memory init` makes one", context.shown(&root));
-        ensure!(root.join(SHARED).is_dir(), missing());
+        if !root.join(SHARED).is_dir() {
+            match Unreadable::folder(&root, SHARED) {
+                Some(Unreadable { problem, repair, .. }) => {
+                    bail!("{} cannot be read: {problem}; run `{repair}`", context.shown(&root.join(SHARED)))
+                }
+                None => bail!(missing()),
+            }
+        }
         let (signers, checker) = (Signers::load(&context.places, &root)?, Checker::new(context, &root));
-        Ok(Self { context, signers, checker, facts: FactCache::load(&context.places), is_tidy: Cell::new(false), root })
-    }
-
-    fn entries(&self, folder: &str) -> impl Iterator<Item = (String, bool)> {
-        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        entries.map(move |entry| {
-            (
-                format!("{folder}/{}", entry.file_name().to_string_lossy()),
-                entry.file_type().is_ok_and(|kind| kind.is_dir()),
-            )
+        Ok(Self {
+            context,
+            signers,
+            checker,
+            facts: FactCache::load(&context.places),
+            is_tidy: Cell::new(false),
+            notices: RefCell::default(),
+            root,
         })
     }
 
     fn folders_in(&self, top: &str) -> impl Iterator<Item = String> {
-        self.entries(top)
-            .filter(|(path, is_dir)| *is_dir && layout::is_plain_name(layout::split(path).1))
-            .map(|(path, _)| path)
+        entries(&self.root, top).into_iter().filter(is_plain_folder).map(|(path, _)| path)
     }
 
     /// The shared folder, and each project's.
@@ -89,7 +111,7 @@ impl<'a> Memory<'a> {
             Class::Card => vec!["signers".into()],
             Class::Foreign => Vec::new(),
         };
-        let all = folders.iter().flat_map(|folder| self.entries(folder)).map(|(path, _)| path);
+        let all = folders.iter().flat_map(|folder| entries(&self.root, folder)).map(|(path, _)| path);
         let mut paths: Vec<_> = all.filter(|path| layout::class(path) == class).collect();
         paths.sort_unstable();
         paths
@@ -98,7 +120,8 @@ impl<'a> Memory<'a> {
     /// What lies among the notes and is none, apart from hidden files and backups.
     pub fn strays(&self) -> Vec<String> {
         let is_expected = |name: &str| name.starts_with(['.', '#']) || name.ends_with('~') || name.contains(".bak");
-        let no_folders = self.entries("projects").filter(|(_, is_dir)| !is_dir).map(|(path, _)| path);
+        let no_folders =
+            entries(&self.root, "projects").into_iter().filter(|entry| !is_plain_folder(entry)).map(|(path, _)| path);
         self.paths(Class::Stray)
             .into_iter()
             .chain(no_folders)
@@ -116,6 +139,20 @@ impl<'a> Memory<'a> {
         self.root.join(path).symlink_metadata().is_ok()
     }
 
+    /// Only "not found" in a folder that can be read shows that a file was deleted.
+    pub fn is_gone(&self, path: &str) -> bool {
+        if !self.root.join(path).symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            return false;
+        }
+        let mut folders = path.match_indices('/').map(|(at, _)| self.root.join(&path[..at]));
+        !folders.any(|folder| folder.is_symlink() && !folder.exists())
+    }
+
+    /// `None` if it is not there.
+    pub fn read_if_present(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        storage::if_present(self.read(path)).with_context(|| format!("cannot read {}", self.checker.shown(path)))
+    }
+
     /// Seconds since 1970.
     pub fn modified(&self, path: &str) -> u64 {
         self.root.join(path).symlink_metadata().map_or(0, |file| file.mtime().max(0) as u64)
@@ -127,7 +164,7 @@ impl<'a> Memory<'a> {
 
     /// With the mode of another file, if that is there.
     pub fn write_like(&self, path: &str, bytes: &[u8], model: &str) -> Result<()> {
-        let model = self.root.join(model).symlink_metadata().ok().filter(fs::Metadata::is_file);
+        let model = storage::if_present(self.root.join(model).symlink_metadata())?.filter(fs::Metadata::is_file);
         let mode = model.map_or(0o600, |model| model.permissions().mode() & 0o666);
         let folder = layout::split(path).0;
         ensure!(
@@ -164,12 +201,17 @@ impl<'a> Memory<'a> {
     }
 
     /// Those that have a header.
+    #[expect(clippy::disallowed_methods, reason = "`survey` and the audit report a note that cannot be read")]
     pub fn notes(&self) -> Vec<Active> {
         self.paths(Class::Note).iter().filter_map(|path| self.judge(path, &self.read(path).ok()?)).collect()
     }
 
     /// The path in the repository of a file that the person names: from where they are, from the top, or by name alone.
     pub fn locate(&self, given: &Path, class: Class) -> Result<String> {
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the name is looked up in other ways, and the error says that it was not found"
+        )]
         let inside = |file: PathBuf| {
             file.symlink_metadata().ok()?;
             let real = file.parent()?.canonicalize().ok()?.join(file.file_name()?);

@@ -1,5 +1,7 @@
 //! A session's start: the disk is put in order, and the person gets a few lines.
 
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -41,21 +43,28 @@ impl Memory<'_> {
                 &format!("{} went into quarantine: {}", self.checker.shown(&first.path), first.reason),
             )?;
         }
+        lines.extend(survey.unreadable.iter().map(|unreadable| self.describe(unreadable)));
+        lines.extend(self.notices.take());
         let has_remote = !crate::project::Project::discover(&self.root).remotes().is_empty();
-        match State::load(&self.root)?.last_success {
-            Some(time) if time <= day_ago => lines
+        match State::load(&self.root).map(|state| state.last_success) {
+            Err(error) => lines.push(format!("cannot be synced: {error}")),
+            Ok(Some(time)) if time <= day_ago => lines
                 .push(format!("the last successful sync was on {}; run `hookward memory sync`", dates::stamp(time))),
-            None if has_remote => lines.push("no sync has succeeded yet; run `hookward memory sync`".into()),
+            Ok(None) if has_remote => lines.push("no sync has succeeded yet; run `hookward memory sync`".into()),
             _ => {}
         }
         Ok(lines)
     }
 }
 
+fn is_denied_clone(root: &Path, error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied && root.exists()
+}
+
 /// Puts the disk in order, and says what the person should know. Empty if all is well, or there is no repository.
 pub fn start(context: &Context) -> String {
     let root = context.places.synced_memory();
-    if !root.join(SHARED).is_dir() {
+    if root.join(SHARED).symlink_metadata().is_err_and(|error| !is_denied_clone(&root, &error)) {
         return String::new();
     }
     if State::load(&root).is_ok_and(|state| state.settling.is_some() || state.was_moved_by_hand(&root)) {

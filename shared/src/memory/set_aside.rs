@@ -1,14 +1,15 @@
 //! A note that failed and left its folder. A hook leaves this mark without waiting for the lock, and the next sync
 //! brings back the last good version instead of deleting it everywhere.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::storage;
 
+/// A mark counts by its name alone, so damage to its content costs nothing.
 pub struct SetAside {
     file: PathBuf,
-    pub path: String,
 }
 
 impl SetAside {
@@ -21,12 +22,21 @@ impl SetAside {
         if root.join(".git").is_dir() { storage::write_private(&file, path.as_bytes()) } else { Ok(()) }
     }
 
-    pub(super) fn all(root: &Path) -> Vec<Self> {
-        let files = fs::read_dir(Self::folder(root)).into_iter().flatten().flatten().map(|entry| entry.path());
-        files.filter_map(|file| Some(Self { path: storage::read_text(&file, 4096).ok()?, file })).collect()
+    /// Each mark, by the [`storage::name_for`] of its note's path.
+    pub(super) fn all(root: &Path) -> io::Result<HashMap<String, Self>> {
+        let mut marks = HashMap::new();
+        for entry in storage::if_present(fs::read_dir(Self::folder(root)))?.into_iter().flatten() {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // A hidden file is a mark that is still being written.
+            if !name.starts_with('.') {
+                marks.insert(name, Self { file: entry.path() });
+            }
+        }
+        Ok(marks)
     }
 
     pub(super) fn clear(self) -> io::Result<()> {
-        storage::remove_if_present(&self.file)
+        if self.file.is_dir() { fs::remove_dir_all(&self.file) } else { storage::remove_if_present(&self.file) }
     }
 }

@@ -78,7 +78,7 @@ impl Memory<'_> {
     pub fn status(&self) -> Result<Status> {
         let (git, survey) = (Git::at(&self.root), self.survey());
         anyhow::ensure!(self.exists(".git/HEAD"), "{} is no git clone", self.context.shown(&self.root));
-        let (head, tip) = (git.resolve(BRANCH), git.resolve(TRACKING));
+        let (head, tip) = (git.resolve(BRANCH)?, git.resolve(TRACKING)?);
         let pending =
             git.ahead_and_behind(head.as_deref(), tip.as_deref()).map(|(push, pull)| Pending { push, pull })?;
         let tracking_status = match (pending.push > 0, pending.pull > 0) {
@@ -98,18 +98,20 @@ impl Memory<'_> {
         let is_unread =
             |alert: &&alerts::Alert| alert.dismissed.is_none() && self.root == std::path::Path::new(&alert.project);
         let unread_alerts = alerts::all(&self.context.places)?.iter().filter(is_unread).count();
+        let failing = survey.failing.iter().map(|it| &it.path).chain(survey.unreadable.iter().map(|it| &it.path));
+        let failing: Vec<_> = failing.map(|path| self.checker.shown(path)).collect();
         Ok(Status {
             repo: self.root.to_string_lossy().into_owned(),
             branch: git.run(&["branch", "--show-current"])?,
             last_sync: State::load(&self.root)?.last_success.map(dates::stamp),
             memories: self.counts(&survey.notes),
-            failing: survey.failing.iter().map(|failing| self.checker.shown(&failing.path)).collect(),
+            status_code: u8::from(stale.len() + unread_alerts + pending.push + pending.pull + failing.len() > 0),
+            failing,
             machines: by_key
                 .into_iter()
                 .map(|(key, commits)| Machine { name: self.signers.name(&key), key, commits })
                 .collect(),
             audit: self.paths(Class::Report).iter().rev().take(4).map(|path| self.checker.shown(path)).collect(),
-            status_code: u8::from(stale.len() + unread_alerts + pending.push + pending.pull + survey.failing.len() > 0),
             tracking_status,
             pending,
             stale,

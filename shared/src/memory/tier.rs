@@ -82,7 +82,7 @@ pub fn promoted(path: &str, text: &str, signer: &Signer, date: &str) -> Option<S
     let changes =
         [("trust-level", Some("verified")), ("last-verified", Some(date)), (DEMOTED, None), (SIGNATURE, None)];
     let dated = header::edit(text, &changes)?;
-    let Signature { key, signature } = signer.sign(Purpose::Note, &meaning(path, &Note::parse(&dated).ok()?));
+    let Signature { key, signature } = signer.sign(Purpose::Note, &meaning(path, &Note::of(dated.as_bytes())?));
     header::edit(&dated, &[(SIGNATURE, Some(&format!("{key}:{signature}")))])
 }
 
@@ -90,7 +90,7 @@ pub fn promoted(path: &str, text: &str, signer: &Signer, date: &str) -> Option<S
 pub fn demoted(bytes: &[u8]) -> Option<Vec<u8>> {
     Note::of(bytes).filter(Note::claims_verified)?;
     let changes = [("trust-level", Some("inferred")), (SIGNATURE, None), (DEMOTED, Some("hookward"))];
-    header::edit(str::from_utf8(bytes).ok()?, &changes).map(String::into_bytes)
+    header::edit_bytes(bytes, &changes)
 }
 
 #[cfg(test)]

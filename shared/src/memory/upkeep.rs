@@ -10,9 +10,10 @@ use super::layout::{self, Class, SHARED};
 use super::quarantine::Reach;
 use super::set_aside::SetAside;
 use super::tier::{self, Tier};
-use super::{Active, Memory};
+use super::unreadable::{self, Unreadable, is_read_failure};
+use super::{Active, IndexFile, Memory};
 use crate::places::Places;
-use crate::storage;
+use crate::{storage, text};
 
 pub struct Failing {
     pub path: String,
@@ -24,6 +25,8 @@ pub struct Failing {
 pub struct Survey {
     pub notes: Vec<Active>,
     pub failing: Vec<Failing>,
+    /// These stay where they are: nothing is known of what they hold.
+    pub unreadable: Vec<Unreadable>,
 }
 
 /// Claude Code has one memory folder for a project, so the shared notes reach it as a rule of the person's.
@@ -34,11 +37,17 @@ pub fn shared_rule(places: &Places) -> PathBuf {
 impl Memory<'_> {
     /// Changes nothing.
     pub fn survey(&self) -> Survey {
-        let mut survey = Survey::default();
+        let mut survey = Survey { unreadable: unreadable::folders(&self.root), ..Survey::default() };
         for path in [self.paths(Class::Note), self.paths(Class::Index)].concat() {
             let (failure, bytes) = match self.read(&path) {
                 Ok(bytes) => (self.checker.failure(&path, &bytes), bytes),
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                Err(error) if is_read_failure(&error) => {
+                    if !survey.unreadable.iter().any(|folder| folder.covers(&path)) {
+                        survey.unreadable.push(Unreadable::new(&self.root, &path, &error));
+                    }
+                    continue;
+                }
                 Err(error) => (Some(error.to_string()), Vec::new()),
             };
             match failure {
@@ -54,7 +63,11 @@ impl Memory<'_> {
     pub fn tidy(&self) -> Result<Survey> {
         let mut survey = self.survey();
         for Failing { path, reason, bytes } in &survey.failing {
-            if layout::class(path) == Class::Index {
+            if layout::class(path) == Class::Index && bytes.is_empty() {
+                // It could not be read. The mark makes the next sync bring the committed lines back.
+                SetAside::mark(&self.root, path)?;
+                self.quarantine_unread(path, Some(reason))?;
+            } else if layout::class(path) == Class::Index {
                 self.keep_in_quarantine(path, bytes, Some(reason), Reach::Local)?;
                 self.write(path, self.checker.cleaned(bytes).as_bytes())?;
             } else {
@@ -70,32 +83,44 @@ impl Memory<'_> {
         {
             tier::demoted(&self.read(&active.path)?).map_or(Ok(()), |demoted| self.write(&active.path, &demoted))?;
         }
-        self.write_indexes(&survey.notes)?;
+        self.write_indexes(&survey)?;
         self.is_tidy.set(true);
         Ok(survey)
     }
 
-    /// Each folder's index as it should be, by its path.
-    pub fn indexes(&self, notes: &[Active]) -> Vec<(String, String)> {
-        let index = |folder: String| {
-            let path = layout::index_of(&folder);
-            let text = index::render(&Own::of(&self.read(&path).unwrap_or_default()), &in_folder(notes, &folder));
-            (path, text)
-        };
-        let is_used = |folder: &String| {
-            folder == SHARED || self.exists(&layout::index_of(folder)) || !in_folder(notes, folder).is_empty()
-        };
-        self.note_folders().into_iter().filter(is_used).map(index).collect()
-    }
-
-    pub fn write_indexes(&self, notes: &[Active]) -> Result<()> {
-        for (path, text) in self.indexes(notes) {
-            if self.read(&path).ok().is_none_or(|old| old != text.as_bytes()) {
-                self.write(&path, text.as_bytes())?;
+    /// Each folder's index as it is, and as it should be. One that cannot be read is left out.
+    pub fn indexes(&self, survey: &Survey) -> Result<Vec<(IndexFile, String)>> {
+        let mut indexes = Vec::new();
+        for folder in self.note_folders() {
+            let (path, notes) = (layout::index_of(&folder), in_folder(&survey.notes, &folder));
+            let is_used = folder == SHARED || self.exists(&path) || !notes.is_empty();
+            if is_used && self.can_read_index(survey, &path) {
+                let old = self.read_index(&path, &notes)?;
+                let text = index::render(&old.own, &notes);
+                indexes.push((old, text));
             }
         }
+        Ok(indexes)
+    }
+
+    fn can_read_index(&self, survey: &Survey, path: &str) -> bool {
+        let has_failed = survey.failing.iter().any(|failing| failing.path == path);
+        !survey.unreadable.iter().any(|unreadable| unreadable.covers(path))
+            && (!has_failed
+                || self
+                    .read_if_present(path)
+                    .is_ok_and(|bytes| bytes.is_none_or(|bytes| !text::decode(&bytes).is_lossy)))
+    }
+
+    pub fn write_indexes(&self, survey: &Survey) -> Result<()> {
+        for (old, text) in self.indexes(survey)? {
+            self.write_index(&old, &text)?;
+        }
         let rule = shared_rule(&self.context.places);
-        if self.root != self.context.places.synced_memory() || !rule.exists() {
+        if self.root != self.context.places.synced_memory()
+            || !rule.exists()
+            || !self.can_read_index(survey, &layout::index_of(SHARED))
+        {
             return Ok(());
         }
         let folder = format!("{}/", self.root.join(SHARED).display());
@@ -104,12 +129,12 @@ impl Memory<'_> {
         let title = format!(
             "# Memory shared by all projects\n\nIts notes are in {folder}. Write there only what holds in every project.\n\n"
         );
-        let text = index::render(&Own::of((title + &own).as_bytes()), &in_folder(notes, SHARED));
+        let text = index::render(&Own::of((title + &own).as_bytes()), &in_folder(&survey.notes, SHARED));
         storage::write_if_other(&rule, text.as_bytes()).context("cannot write the rule that loads the shared notes")
     }
 
     pub fn refresh_indexes(&self) -> Result<()> {
-        self.write_indexes(&self.survey().notes)
+        self.write_indexes(&self.survey())
     }
 }
 

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::blobs::{Keys, Table};
-use super::{IndexKind, fail};
+use super::{IndexKind, fail, health};
 use crate::cipher::{self, Bytes, Key, Secret, Slot};
 use crate::text::printable_path;
 use crate::{digest, storage};
@@ -20,7 +20,8 @@ pub const FILE: &str = "store.sqlite";
 const FORMAT: u32 = 1;
 /// Without the head nothing can be read, so it is kept twice, in different pages of the file.
 const HEADS: [&str; 2] = ["head", "spare_head"];
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a writer waits for others, such as a long import.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Ids index arrays in memory.
 pub const MOST_IDS: u64 = 50_000_000;
 
@@ -34,6 +35,15 @@ pub struct Head {
     /// The highest id given out, and the highest that is in a page.
     pub last: u64,
     pub sealed: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct NewerFormat;
+
+impl std::fmt::Display for NewerFormat {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("it needs a newer Hookward")
+    }
 }
 
 #[derive(Default)]
@@ -50,12 +60,13 @@ pub struct Store {
     file: Option<(u64, u64)>,
 }
 
+#[expect(clippy::disallowed_methods, reason = "opening the store reports why its file cannot be examined")]
 fn file_in(folder: &Path) -> Option<(u64, u64)> {
     folder.join(FILE).metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 impl Head {
-    fn read(database: &Connection) -> Result<Self> {
+    pub(super) fn read(database: &Connection) -> Result<Self> {
         let copy = |table| {
             let row = database
                 .query_row(&format!("SELECT json, checksum FROM {table}"), [], |row| Ok((row.get(0)?, row.get(1)?)));
@@ -65,7 +76,7 @@ impl Head {
         };
         let text = copy(HEADS[0]).or_else(|_| copy(HEADS[1]))?;
         let format = serde_json::from_str::<serde_json::Value>(&text)?["format"].as_u64();
-        ensure!(format == Some(FORMAT.into()), "it needs a newer Hookward");
+        ensure!(format == Some(FORMAT.into()), NewerFormat);
         let head: Self = serde_json::from_str(&text)?;
         ensure!(head.sealed <= head.last && head.last <= MOST_IDS, "its head is damaged");
         Ok(head)
@@ -87,18 +98,29 @@ impl Head {
 pub(super) fn connect(file: &Path) -> Result<Connection> {
     let database =
         Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    database.busy_timeout(PATIENCE)?;
+    database.busy_timeout(BUSY_TIMEOUT)?;
     // Otherwise SQLite refuses all of a file that has lost its end.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;
     database.execute_batch(
         "PRAGMA trusted_schema = OFF; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000",
     )?;
+    // On macOS a plain fsync leaves the data in the drive's cache, where a power cut loses it.
+    database.execute_batch("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON")?;
     Ok(database)
 }
 
+/// Writers wait here in turn, where SQLite would have them poll.
+pub(super) fn lock(folder: &Path) -> Result<File> {
+    storage::lock_within(&folder.join(FILE), BUSY_TIMEOUT).map_err(|error| match error.kind() {
+        std::io::ErrorKind::TimedOut => fail("store_busy", error),
+        _ => error.into(),
+    })
+}
+
 impl Store {
+    /// A store that cannot be examined counts as there, so that no new one takes its place.
     pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE).exists()
+        !matches!(storage::if_present(folder.join(FILE).symlink_metadata()), Ok(None))
     }
 
     /// An empty one at `file`, which nobody else knows of yet.
@@ -124,7 +146,7 @@ impl Store {
 
     /// False if there is one already.
     pub fn create(folder: &Path, setup: &Setup) -> Result<bool> {
-        let _lock = storage::lock(&folder.join(FILE))?;
+        let _lock = lock(folder)?;
         if Self::exists(folder) {
             return Ok(false);
         }
@@ -149,9 +171,7 @@ impl Store {
             Self::exists(folder),
             fail("store_open_failed", format!("there is no store in {shown}; `hookward store init` makes one"))
         );
-        let opened =
-            connect(&folder.join(FILE)).and_then(|database| Head::read(&database).map(|head| (database, head)));
-        opened.map_err(|error| fail("store_open_failed", format!("the store in {shown} cannot be opened: {error:#}")))
+        health::open(folder).map_err(|unusable| fail("store_open_failed", unusable.message(folder)))
     }
 
     pub fn is_encrypted_at(folder: &Path) -> Result<bool> {
@@ -207,12 +227,12 @@ impl Store {
         Ok((self.database.unchecked_transaction()?, self.head()?))
     }
 
-    /// Writers wait here in turn, where SQLite would have them poll.
     pub(super) fn lock(&self) -> Result<File> {
-        Ok(storage::lock(&self.folder.join(FILE))?)
+        lock(&self.folder)
     }
 
     /// `None` if it is missing or damaged, in the row or in SQLite's own structure.
+    #[expect(clippy::disallowed_methods, reason = "a row that holds no bytes is damaged, which `None` says")]
     pub(super) fn get(&self, table: Table, key: u64) -> Result<Option<Vec<u8>>> {
         let mut select = self.database.prepare_cached(&format!("SELECT data FROM {} WHERE key = ?", table.name()))?;
         match select
@@ -245,5 +265,20 @@ impl Store {
             fail("store_busy", "a reader keeps old data in the log; run `hookward store checkpoint` when it has ended")
         );
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_connection_asks_the_drive_to_empty_its_cache() {
+        let folder = tempfile::tempdir().unwrap();
+        Store::create(folder.path(), &Setup::default()).unwrap();
+        let database = connect(&folder.path().join(FILE)).unwrap();
+        for pragma in ["fullfsync", "checkpoint_fullfsync"] {
+            assert!(database.pragma_query_value(None, pragma, |row| row.get::<_, bool>(0)).unwrap());
+        }
     }
 }

@@ -24,7 +24,7 @@ pub fn fail(kind: &'static str, message: impl ToString) -> anyhow::Error {
     Failure { kind, message: message.to_string() }.into()
 }
 
-fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
+pub(super) fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }
 

@@ -100,6 +100,7 @@ pub struct Facets {
 
 impl Facets {
     fn unpack(&mut self, first: u64, bytes: &[u8]) -> Option<()> {
+        #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
         let packed: Packed = postcard::from_bytes(bytes).ok()?;
         let place = |group: &Group| {
             *self.places.entry(*group).or_insert_with(|| {

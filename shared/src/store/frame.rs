@@ -3,10 +3,11 @@
 use super::Recalled;
 use super::record::{Sensitivity, Status};
 use crate::content::hidden::is_invisible;
+use crate::text::printable_json;
 
 /// Also without what a terminal acts on, and without the `<` of a tag, which a host's own frame could end with.
 fn quoted(text: &str) -> String {
-    let (json, mut shown) = (serde_json::Value::from(text).to_string(), String::new());
+    let (json, mut shown) = (printable_json(&serde_json::Value::from(text).to_string()), String::new());
     for (at, c) in json.char_indices() {
         let opens_tag =
             c == '<' && json[at + 1..].starts_with(|next: char| next.is_ascii_alphabetic() || "/|!".contains(next));

@@ -137,7 +137,8 @@ impl Intake {
         };
         let records: Vec<_> = turns.into_iter().map(record).collect::<Result<_>>()?;
         let remembered = store.write(|writer| {
-            if records.len() > 1 && records.iter().all(|record| writer.has(record).is_ok_and(|has| has)) {
+            let known = records.iter().map(|record| writer.has(record)).collect::<Result<Vec<_>>>()?;
+            if records.len() > 1 && !known.contains(&false) {
                 writer.expect_repeats();
             }
             records.into_iter().map(|record| writer.remember(record, self.author)).collect()

@@ -55,7 +55,9 @@ impl Damage {
 }
 
 pub fn decode_page(page: u64, compressed: &[u8]) -> Option<Vec<Record>> {
+    #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
     let size = zstd::zstd_safe::get_frame_content_size(compressed).ok()?.filter(|size| *size <= PAGE_BYTES)?;
+    #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
     let records: Vec<Record> = postcard::from_bytes(&zstd::bulk::decompress(compressed, size as usize).ok()?).ok()?;
     (records.is_sorted_by(|one, next| one.id < next.id) && records.iter().all(|record| record.id / PAGE == page))
         .then_some(records)
@@ -88,6 +90,7 @@ impl Store {
         Ok(records)
     }
 
+    #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
     pub(super) fn recent_one(&self, id: u64) -> Result<Option<Record>> {
         Ok(self
             .get(Table::Recent, id)?

@@ -17,7 +17,7 @@ pub fn read_as_every_row(index: IndexKind, bytes: &[u8]) {
         store.write_locked(|writer| writer.append(record(), 1).and_then(|_| writer.seal()))?;
         store.write_locked(|writer| writer.append(record(), 2))?;
         (0..4).try_for_each(|key| store.put(table, key, row))?;
-        store.recall(&Query { query: "word".into(), ..Query::default() }, Author::Person)?;
+        store.recall(&Query { query: "word".into(), ..Query::default() }, Author::Person, &Default::default())?;
         store.write_locked(|writer| writer.seal()).map(drop)
     };
     let table = Table::ALL[bytes.len() % Table::ALL.len()];

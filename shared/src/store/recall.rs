@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Head;
 use super::facets::{Facet, Facets, Traits};
+use super::notes::{Freshness, SyncedNotes};
 use super::pages::{Damage, PAGE};
 use super::rank::{self, Field, Parts};
 use super::record::{Kind, Record, Sensitivity, Status, Trust, choices, marker};
@@ -64,8 +65,12 @@ pub struct Recalled {
 /// Each once. Common words count only where there are no others.
 fn query_words(text: &str, analyser: &mut Analyser) -> Result<Vec<(String, u64)>> {
     let mut found = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     words::split(text, |word| {
-        found.extend((found.len() <= MOST_WORDS * 16).then(|| (word.to_owned(), analyser.term(word))))
+        let term = analyser.term(word);
+        if seen.insert((term.key, term.is_common)) {
+            found.push((word.to_owned(), term));
+        }
     });
     let has_others = found.iter().any(|(_, term)| !term.is_common);
     let mut seen = std::collections::HashSet::new();
@@ -82,6 +87,7 @@ impl Store {
     fn own_marker<'a>(&self, facets: &'a Facets, given: &str) -> Option<Test<'a>> {
         let (category, value) = given.split_once(':')?;
         fn is<'a, T: FromStr + PartialEq + 'a>(value: &str, field: fn(Traits) -> T) -> Option<Test<'a>> {
+            #[expect(clippy::disallowed_methods, reason = "a value that names no choice is an ordinary marker")]
             let wanted: T = value.parse().ok()?;
             Some(Box::new(move |facet| field(facet.traits) == wanted))
         }
@@ -117,7 +123,7 @@ impl Store {
         facets.all.iter().zip(is_marked).map(passes).collect()
     }
 
-    pub fn recall(&self, query: &Query, asker: Author) -> Result<Recalled> {
+    pub fn recall(&self, query: &Query, asker: Author, notes: &SyncedNotes) -> Result<Recalled> {
         let is_whole = query.mode == Mode::FullScope;
         ensure!(
             asker == Author::Person || !query.include_secret_references,
@@ -130,7 +136,11 @@ impl Store {
         let has_filter = query.scope.is_some() || query.kind.is_some() || !query.markers.is_empty();
         ensure!(!asked.is_empty() || has_filter, fail("invalid_params", "give a query, a scope, a kind or a marker"));
         let mut terms: Vec<_> = asked.iter().map(|(_, term)| *term).collect();
-        for given in query.markers.iter().take(MOST_WORDS) {
+        ensure!(
+            query.markers.len() <= MOST_WORDS,
+            fail("invalid_params", format!("a query has at most {MOST_WORDS} markers"))
+        );
+        for given in &query.markers {
             let folded = marker(given)?;
             // A record cannot claim a field's marker by listing it. `status:open` is no field's.
             let is_field = folded.split_once(':').is_some_and(|(category, value)| match category {
@@ -159,37 +169,42 @@ impl Store {
             (parts.score().to_bits(), if is_whole { !id } else { *id }, place as u32)
         };
         let mut heap: BinaryHeap<_> = scored.iter().enumerate().map(key).collect();
-        let best = heap.peek().map_or(0.0, |(bits, ..)| f32::from_bits(*bits));
-        let floor = match query.mode {
-            Mode::Focused => query.min_score.max(best * FOCUS),
-            Mode::Broad => query.min_score,
-            Mode::FullScope => 0.0,
-        };
-        let ranked = std::iter::from_fn(|| heap.pop())
-            .map(|(.., place)| scored[place as usize])
-            .take_while(|(_, parts)| parts.score() >= floor);
+        let ranked = std::iter::from_fn(|| heap.pop()).map(|(.., place)| scored[place as usize]);
         let matched = |id: u32| {
             let holding =
                 asked.iter().zip(lists).filter(|(_, list)| list.binary_search_by_key(&id, |(id, _)| *id).is_ok());
             holding.map(|((word, _), _)| word.clone()).collect()
         };
-        self.gather(&head, query, ranked, matched, damage)
+        let served = |mut record: Record, warnings: &mut Damage| match notes.freshness(&record) {
+            Freshness::Current => Some(record),
+            _ if asker == Author::Person && query.include_deprecated => {
+                record.status = Status::Deprecated;
+                Some(record)
+            }
+            hidden => {
+                warnings.0.extend(hidden.warning());
+                None
+            }
+        };
+        self.gather(&head, query, ranked, matched, served, damage)
     }
 
-    /// Reads as many of the ranked records as are wanted. One in a damaged page gives way to the next.
+    /// Reads as many of the ranked records as are wanted. One in a damaged page, or not `served`, gives way to the next.
     fn gather(
         &self,
         head: &Head,
         query: &Query,
         ranked: impl Iterator<Item = (u32, Parts)>,
         matched: impl Fn(u32) -> Vec<String>,
+        served: impl Fn(Record, &mut Damage) -> Option<Record>,
         mut damage: Damage,
     ) -> Result<Recalled> {
         let most = if query.mode == Mode::FullScope { usize::MAX } else { query.max_items.unwrap_or(USUAL_ITEMS) };
         let (mut items, mut pages, mut budget, mut over_budget) =
             (Vec::new(), HashMap::new(), query.max_bytes.unwrap_or(usize::MAX), false);
+        let mut floor = if query.mode == Mode::FullScope { 0.0 } else { query.min_score };
         for (id, explanation) in ranked {
-            if items.len() >= most || over_budget {
+            if items.len() >= most || over_budget || explanation.score() < floor {
                 break;
             }
             let page = u64::from(id) / PAGE;
@@ -203,7 +218,11 @@ impl Store {
                     records.iter().position(|record| record.id == u64::from(id)).map(|at| records.swap_remove(at))
                 }
             };
-            let Some(mut record) = found else { continue };
+            let Some(mut record) = found.and_then(|record| served(record, &mut damage)) else { continue };
+            // The best is the best that is served: a hidden record must not push others out.
+            if query.mode == Mode::Focused {
+                floor = floor.max(explanation.score() * FOCUS);
+            }
             over_budget = record.text.len() > budget;
             record.text.truncate(record.text.floor_char_boundary(budget));
             budget -= record.text.len();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
@@ -12,8 +13,10 @@ use super::database::{FILE, Head, connect};
 use super::pages::Damage;
 use super::record::Record;
 use super::words::Analyser;
-use super::{IndexKind, Store, fail};
-use crate::{clock, storage};
+use super::{IndexKind, Store, fail, health};
+use crate::storage;
+
+const COPY_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default, Serialize)]
 pub struct Stats {
@@ -86,16 +89,15 @@ impl Store {
     }
 
     /// What lies in the folder besides the store: exports, and copies of a damaged store.
-    pub fn other_files(&self) -> Vec<String> {
-        let names = fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        names
-            .filter(|name| !["", "-wal", "-shm", ".lock"].iter().any(|end| *name == format!("{FILE}{end}")))
-            .map(|name| crate::text::printable(&name))
-            .collect()
+    pub fn other_files(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&self.folder).context("the store's folder cannot be listed")? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if !["", "-wal", "-shm", ".lock"].iter().any(|end| name == format!("{FILE}{end}")) {
+                names.push(crate::text::printable(&name));
+            }
+        }
+        Ok(names)
     }
 
     /// Reads every page. `deep` also builds each index again and compares.
@@ -106,13 +108,13 @@ impl Store {
         if !self.database.query_row(check, [], |row| row.get(0)).is_ok_and(|said: String| said == "ok") {
             damage.0.insert("SQLite's own structure is damaged".into());
         }
-        let lost = self
-            .database
-            .prepare("SELECT page FROM lost")?
-            .query_map([], |row| row.get::<_, i64>(0))?
-            .map_while(Result::ok)
-            .collect::<Vec<_>>();
-        lost.into_iter().for_each(|page| damage.page(page.unsigned_abs().min(head.last)));
+        for page in self.database.prepare("SELECT page FROM lost")?.query_map([], |row| row.get::<_, i64>(0))? {
+            let Ok(page) = page else {
+                damage.0.insert("the list of lost pages is damaged".into());
+                break;
+            };
+            damage.page(page.unsigned_abs().min(head.last));
+        }
         let (facets, _) = self.facets(&head, &mut analyser, &mut damage)?;
         let (mut records, mut dangling, mut undigested) = (0, 0, false);
         self.each(&head, &mut damage, |record| {
@@ -139,7 +141,7 @@ impl Store {
             }
         }
         let mut warnings: Vec<_> = self
-            .other_files()
+            .other_files()?
             .iter()
             .map(|name| format!("{name} lies in the store's folder, and is no part of it"))
             .collect();
@@ -173,9 +175,10 @@ impl Store {
         self.checkpoint()?;
         file.parent().map_or(Ok(()), storage::create_private_dir)?;
         // Through another descriptor of our own, closing the file would drop SQLite's locks on it.
-        let copied =
-            std::process::Command::new("cp").arg("-p").arg("--").arg(self.folder.join(FILE)).arg(&file).status()?;
-        ensure!(copied.success(), "the store cannot be copied to {}", file.display());
+        let mut copy = std::process::Command::new("cp");
+        copy.arg("-p").arg("--").arg(self.folder.join(FILE)).arg(&file);
+        let copied = crate::process::run(&mut copy, b"", COPY_TIMEOUT)?;
+        ensure!(copied.code() == Some(0), "the store cannot be copied to {}: cp {}", file.display(), copied.outcome());
         Ok(fs::File::open(&file)?.sync_all().map(|()| file)?)
     }
 
@@ -222,7 +225,7 @@ impl Store {
                 "the rebuilt store does not validate, so nothing was changed"
             );
             let kept_for_damage =
-                (!done.lost.is_empty()).then(|| self.folder.join(format!("damaged-{}.sqlite", clock::now())));
+                (!done.lost.is_empty()).then(|| self.folder.join(health::damaged_copy_name(&self.folder)));
             done.copy = how
                 .archive
                 .map(|folder| folder.join(FILE))

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::check::Kind;
 use super::layout::{self, Class};
-use super::{Active, Memory, dates, quarantine, signers, tier};
+use super::{Active, Memory, dates, quarantine, signers, tier, unreadable};
 use crate::clock;
 use crate::journal::index::{Filter, Index};
 
@@ -95,8 +95,9 @@ impl Memory<'_> {
     }
 
     fn check_findings(&self) -> Vec<Finding> {
+        #[expect(clippy::disallowed_methods, reason = "without the last report every finding counts as new")]
         let last = self.last_audit().and_then(|(path, _)| self.read(&path).ok()).unwrap_or_default();
-        let last = String::from_utf8_lossy(&last);
+        let last = crate::text::decode(&last).text;
         let earlier: HashSet<_> = last.lines().map(|line| line.trim_end_matches(" (new)")).collect();
         let finding = |path: String| {
             let read = self.read(&path);
@@ -109,6 +110,7 @@ impl Memory<'_> {
                 Err(error) => vec![error.to_string()],
             };
             if layout::class(&path) == Class::Quarantined {
+                #[expect(clippy::disallowed_methods, reason = "the error is among the reasons already")]
                 let header = read.ok().and_then(|entry| quarantine::header_of(&entry));
                 let since = header.as_ref().and_then(|note| dates::parse(note.get("quarantined-at")?));
                 let age = match since.map_or(0, dates::days_since) {
@@ -122,10 +124,17 @@ impl Memory<'_> {
             finding.new = !earlier.contains(&*self.audit_line(&finding));
             Some(finding).filter(|_| !reasons.is_empty())
         };
+        let unlisted = unreadable::folders(&self.root).into_iter().map(|folder| Finding {
+            category: Category::Flagged,
+            reason: format!("it cannot be read: {}", folder.problem),
+            path: folder.path,
+            new: true,
+        });
         [Class::Note, Class::Index, Class::Quarantined]
             .into_iter()
             .flat_map(|class| self.paths(class))
             .filter_map(finding)
+            .chain(unlisted)
             .collect()
     }
 

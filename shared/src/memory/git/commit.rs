@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{Git, Tree, range};
-use crate::clock;
 use crate::trust::keys::Signer;
 use crate::trust::ssh;
+use crate::{clock, text};
 
 #[derive(Default)]
 pub struct Commit {
@@ -37,7 +37,7 @@ impl Commit {
                 Some(part) => signature.extend(part),
                 None => signed.extend(line),
             }
-            match String::from_utf8_lossy(line).trim_end().split_once(' ') {
+            match text::decode(line).text.trim_end().split_once(' ') {
                 Some(("parent", id)) => commit.parents.push(id.to_owned()),
                 Some(("author", author)) => commit.author = author.to_owned(),
                 _ => {}
@@ -45,7 +45,7 @@ impl Commit {
         }
         signed.extend(message);
         commit.signer = ssh::commit_signer(&signed, &signature);
-        commit.message = String::from_utf8_lossy(message).trim().to_owned();
+        commit.message = text::decode(message).text.trim().to_owned();
         commit
     }
 }
@@ -88,6 +88,8 @@ impl Git {
             "--no-abbrev",
             "--no-renames",
             "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
             "--format=%H",
         ];
         let log = self.run(&[&flags[..], &[&range(base, tip)]].concat())?;

@@ -72,6 +72,7 @@ impl Git {
         let entry = |line| {
             let (details, path) = str::split_once(line, '\t')?;
             let [mode, _, id, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+            #[expect(clippy::disallowed_methods, reason = "the listing is refused below")]
             let mode = u32::from_str_radix(mode, 8).ok()?;
             let is_read = mode >> 12 == REGULAR >> 12 && size.parse().is_ok_and(|size: u64| size <= FILE_BYTES);
             Some((path, (id.to_owned(), mode), is_read))
@@ -96,6 +97,10 @@ impl Git {
         Ok(entries.into_iter().filter(|(path, ..)| is_safe(path)).map(file).collect())
     }
 
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a blob without bytes fails every check, and is never written to the disk"
+    )]
     pub fn blob(&self, id: &str) -> Option<Rc<Blob>> {
         let known = self.blobs.borrow().get(&(id.to_owned(), REGULAR)).cloned();
         known.or_else(|| Some(Rc::new(Blob { mode: REGULAR, id: id.into(), bytes: self.objects(&[id]).ok()?.pop() })))
@@ -122,12 +127,8 @@ impl Git {
     /// In a pre-commit hook git may be using another index than its usual one.
     pub fn staged_tree(&self) -> Result<String> {
         let index = std::env::var_os("GIT_INDEX_FILE").map(|index| ("GIT_INDEX_FILE", index));
-        let output = self.command(&["write-tree"]).envs(index).output()?;
-        anyhow::ensure!(
-            output.status.success(),
-            super::complaint("write-tree", &String::from_utf8_lossy(&output.stderr))
-        );
-        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+        let output = super::output_within(self.command(&["write-tree"]).envs(index), b"", super::LOCAL_TIMEOUT)?;
+        Ok(String::from_utf8(super::succeeded("write-tree", output)?)?.trim().to_owned())
     }
 
     /// Makes git's own index match a commit. The `unseen` files are knowingly other on the disk.

@@ -1,18 +1,21 @@
 //! Takes over the notes that Claude Code has kept for a project. The originals stay where they are.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context as _, Result};
 
 use crate::context::Context;
 use crate::host::settings::{default_memory_folder, memory_folders};
 use crate::memory::check::Checker;
+use crate::memory::git::Git;
 use crate::memory::index::Own;
 use crate::memory::layout::{self, Class, FILE_BYTES};
 use crate::memory::quarantine::Reach;
+use crate::memory::unreadable::is_read_failure;
 use crate::memory::{Memory, dates};
 use crate::storage;
+use crate::text::{printable_path, shell_quoted};
 
 pub struct Candidate {
     /// In the repository.
@@ -24,33 +27,47 @@ pub struct Candidate {
 pub struct Adoption {
     pub source: PathBuf,
     pub files: Vec<Candidate>,
-    /// What is no note, or cannot be read.
+    /// What is not adopted, each with the reason.
     pub left: Vec<String>,
 }
 
 impl Adoption {
     /// Empty once the project's memory is in the repository.
-    pub fn plan(context: &Context, checker: &Checker, folder: &str) -> Self {
+    pub fn plan(context: &Context, checker: &Checker, folder: &str) -> Result<Self> {
         let Context { places, project, .. } = context;
         let source = memory_folders(places, project)
             .pop()
             .map_or_else(|| default_memory_folder(places, project), |(_, folder)| folder);
         let mut adoption = Self { source, files: Vec::new(), left: Vec::new() };
-        let synced = places.synced_memory().canonicalize().ok();
-        if synced.zip(adoption.source.canonicalize().ok()).is_some_and(|(synced, source)| source.starts_with(synced)) {
-            return adoption;
+        if let (Ok(synced), Ok(source)) = (places.synced_memory().canonicalize(), adoption.source.canonicalize())
+            && source.starts_with(synced)
+        {
+            return Ok(adoption);
         }
-        for entry in fs::read_dir(&adoption.source).into_iter().flatten().flatten() {
+        // Going on would point Claude Code away from notes that were not copied.
+        let unreadable = |path: &Path| {
+            let quoted = shell_quoted(&printable_path(path));
+            format!("{} cannot be read, so nothing was changed; try `chmod -R u+rwX {quoted}`", context.shown(path))
+        };
+        let listing =
+            storage::if_present(fs::read_dir(&adoption.source)).with_context(|| unreadable(&adoption.source))?;
+        for entry in listing.into_iter().flatten() {
+            let entry = entry.with_context(|| unreadable(&adoption.source))?;
             let name = entry.file_name().to_string_lossy().into_owned();
             let path = format!("{folder}/{name}");
-            let is_taken = matches!(layout::class(&path), Class::Note | Class::Index) && !entry.path().is_symlink();
-            match storage::read(&entry.path(), FILE_BYTES / 2).ok().filter(|_| is_taken) {
-                Some(bytes) => adoption.files.push(Candidate { failure: checker.failure(&path, &bytes), path, bytes }),
-                None => adoption.left.push(checker.shown(&name)),
+            let read = match layout::class(&path) {
+                _ if entry.path().is_symlink() => Err(io::Error::other("it is a link")),
+                Class::Note | Class::Index => storage::read(&entry.path(), FILE_BYTES / 2),
+                _ => Err(io::Error::other("it is no Markdown file with a plain name")),
+            };
+            match read {
+                Ok(bytes) => adoption.files.push(Candidate { failure: checker.failure(&path, &bytes), path, bytes }),
+                Err(error) if is_read_failure(&error) => return Err(error).context(unreadable(&entry.path())),
+                Err(error) => adoption.left.push(format!("{}: {error}", checker.shown(&name))),
             }
         }
         adoption.files.sort_by(|one, other| one.path.cmp(&other.path));
-        adoption
+        Ok(adoption)
     }
 
     /// Says where the backup is.
@@ -62,14 +79,10 @@ impl Adoption {
                 .context("the backup cannot be written")?;
         }
         for Candidate { path, bytes, failure } in &self.files {
-            let present = memory.read(path).ok();
+            let present = memory.read_if_present(path)?;
             if layout::class(path) == Class::Index {
-                let own = Own::merged(
-                    &Own::default(),
-                    &Own::of(memory.checker.cleaned(bytes).as_bytes()),
-                    &Own::of(&present.unwrap_or_default()),
-                );
-                memory.write(path, own.around("").as_bytes())?;
+                let (old, adopted) = (memory.read_index(path, &[])?, Own::of(memory.checker.cleaned(bytes).as_bytes()));
+                memory.write_index(&old, &Own::joined(&Git::at(&memory.root), &adopted, &old.own)?.around(""))?;
             } else if failure.is_some() {
                 memory.keep_in_quarantine(path, bytes, failure.as_deref(), Reach::Local)?;
             } else if present.is_some_and(|present| present != *bytes) {

@@ -66,17 +66,18 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
     }
     let has_others = || git.run(&["for-each-ref", "refs/remotes/origin"]).is_ok_and(|refs| !refs.is_empty());
     ensure!(
-        git.resolve(TRACKING).is_some() || !has_others(),
+        git.resolve(TRACKING)?.is_some() || !has_others(),
         "the remote has branches, and none is called main; rename the one that holds the notes"
     );
-    let published = git.tree(git.resolve(TRACKING).as_deref())?;
+    let published = git.tree(git.resolve(TRACKING)?.as_deref())?;
     for (path, text) in TEMPLATES.iter().filter(|(path, _)| !published.contains_key(*path) && !root.join(path).exists())
     {
         storage::write_private(&root.join(path), text.as_bytes())?;
     }
     let hook = root.join(".git/hooks/pre-commit");
     let mut notes = Vec::new();
-    if fs::read(&hook).is_ok_and(|old| !old.starts_with(HOOK_START.as_bytes())) {
+    let is_ours = || storage::read(&hook, 1 << 20).is_ok_and(|old| old.starts_with(HOOK_START.as_bytes()));
+    if hook.symlink_metadata().is_ok() && !is_ours() {
         fs::rename(&hook, hook.with_extension("before-hookward"))?;
         notes.push(
             "The clone's earlier pre-commit hook is kept as pre-commit.before-hookward, and no longer runs.".into(),

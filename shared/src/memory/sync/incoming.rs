@@ -42,7 +42,8 @@ impl Run<'_> {
     /// Records the key behind each file that changed on the remote since it was last `seen`.
     pub(super) fn attribute(&mut self, seen: Option<String>, tip: &Version) -> Result<()> {
         let Some(id) = tip.id.as_deref().filter(|_| tip.id != seen) else { return Ok(()) };
-        let since = seen.as_deref().filter(|seen| self.git.merge_base(seen, id).as_deref() == Some(seen));
+        let shared = seen.as_deref().map(|seen| self.git.merge_base(seen, id)).transpose()?.flatten();
+        let since = seen.as_deref().filter(|_| shared == seen);
         if since != seen.as_deref() {
             self.report.warn(
                 "fetch",
@@ -161,8 +162,10 @@ impl Run<'_> {
 
     /// Adds a quarantine entry that is fit to be shared.
     pub(super) fn quarantine_in(&self, tree: &mut Tree, path: &str, blob: &Blob, reason: &str) {
-        let text = blob.text().get(..NOTE_BYTES as usize).unwrap_or(blob.text());
-        let entry = quarantine::entry(path, self.memory.checker.cleaned(text).as_bytes(), Some(reason), Reach::Synced);
+        // It is cut after it is cleaned, since half a secret would not be recognised. The history has all of it.
+        let mut text = self.memory.checker.cleaned(blob.text());
+        text.truncate(text.floor_char_boundary(NOTE_BYTES as usize));
+        let entry = quarantine::entry(path, text.as_bytes(), Some(reason), Reach::Synced);
         let entry = self.memory.checker.cleaned(&entry).into_bytes();
         let place = self.memory.place_for(path, &entry, |place| Some(tree.get(place)?.text().to_vec()));
         tree.entry(place).or_insert_with(|| Blob::new(entry));

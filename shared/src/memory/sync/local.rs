@@ -1,13 +1,15 @@
 //! From the disk to a commit.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Run, Trouble};
+use crate::memory::collisions::Collisions;
 use crate::memory::git::{Blob, Tree, changed};
 use crate::memory::index::{self, Own};
 use crate::memory::layout::{self, Class};
 use crate::memory::set_aside::SetAside;
 use crate::memory::{init, quarantine, signers, tier};
+use crate::storage;
 
 /// The person's own lines in an index of the tree.
 pub fn own_lines(tree: &Tree, path: &str) -> Own {
@@ -27,7 +29,7 @@ impl Run<'_> {
             return Ok(());
         }
         let failing = self.memory.tidy()?.failing;
-        let published = if failing.is_empty() { Tree::new() } else { self.git.tree(self.published().as_deref())? };
+        let published = if failing.is_empty() { Tree::new() } else { self.git.tree(self.published()?.as_deref())? };
         // One that came from the remote is reported when the remote is checked.
         for failing in failing.iter().filter(|it| published.get(&it.path).is_none_or(|blob| blob.text() != it.bytes)) {
             let message = format!(
@@ -50,12 +52,11 @@ impl Run<'_> {
                 format!("{} is no note, and is neither checked nor synced", self.memory.checker.shown(&stray)),
             );
         }
-        let marks = SetAside::all(&self.memory.root);
-        self.state
-            .withheld
-            .extend(marks.iter().map(|mark| mark.path.clone()).filter(|path| self.head.tree.contains_key(path)));
+        let marks = SetAside::all(&self.memory.root).context("the marks in .git/hookward-set-aside cannot be read")?;
+        let is_marked = |path: &&String| !marks.is_empty() && marks.contains_key(&storage::name_for(path.as_ref()));
+        self.state.withheld.extend(self.head.tree.keys().filter(is_marked).cloned());
         self.state.save(&self.memory.root)?;
-        marks.into_iter().try_for_each(SetAside::clear)?;
+        marks.into_values().try_for_each(SetAside::clear)?;
 
         let mut tree = self.snapshot();
         let changes = changed(&self.head.tree, &tree);
@@ -90,14 +91,16 @@ impl Run<'_> {
         let mut tree = head.tree.clone();
         let can_go =
             |path: &str| matches!(layout::class(path), Class::Note | Class::Quarantined | Class::Report | Class::Card);
-        tree.retain(|path, _| !can_go(path) || state.withheld.contains(path) || memory.exists(path));
-        for (path, _) in state.held.iter().filter(|(_, held)| !memory.exists(&held.entry)) {
+        let is_deleted = |path: &str| self.obstacle(path).is_none() && memory.is_gone(path);
+        tree.retain(|path, _| !can_go(path) || state.withheld.contains(path) || !is_deleted(path));
+        for (path, _) in state.held.iter().filter(|(_, held)| is_deleted(&held.entry)) {
             tree.remove(path);
-            tree.extend(self.stand_in(path).filter(|_| memory.exists(path)).map(|stand_in| (path.clone(), stand_in)));
+            tree.extend(self.stand_in(path).filter(|_| !is_deleted(path)).map(|stand_in| (path.clone(), stand_in)));
         }
         let classes = [Class::Note, Class::Index, Class::Quarantined, Class::Report, Class::Card];
         for path in classes.into_iter().flat_map(|class| memory.paths(class)).chain(["README.md".into()]) {
-            let Ok(bytes) = memory.read(&path) else { continue };
+            // What cannot be read keeps its committed version, and has been reported.
+            let (None, Ok(bytes)) = (self.obstacle(&path), memory.read(&path)) else { continue };
             let stays = match layout::class(&path) {
                 Class::Index if !head.tree.contains_key(&path) => false,
                 Class::Index => state.withheld.contains(&path) || Own::of(&bytes) == own_lines(&head.tree, &path),
@@ -110,6 +113,12 @@ impl Run<'_> {
             if !stays && memory.checker.failure(&path, &bytes).is_none() {
                 tree.insert(path, Blob::new(bytes));
             }
+        }
+        // On a disk that ignores case, a file that was renamed to another spelling still answers to its old name.
+        if tree.keys().any(|path| !head.tree.contains_key(path)) {
+            let (before, now) = (Collisions::among(head.tree.keys()), Collisions::among(tree.keys()));
+            let was_renamed = |path: &str| now.is_alias(&memory.root, path) && !before.is_alias(&memory.root, path);
+            tree.retain(|path, _| state.withheld.contains(path) || !was_renamed(path));
         }
         let is_template = |(path, text): &&(&str, &str)| memory.read(path).is_ok_and(|bytes| bytes == text.as_bytes());
         for (path, text) in init::TEMPLATES.iter().filter(is_template) {

@@ -1,11 +1,11 @@
 //! Keeps this machine's card, and what git needs to sign and verify by hand, current.
 
-use std::fs;
-
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Run;
 use crate::content::detect::Detector;
+use crate::memory::health::set_aside_command;
+use crate::memory::layout::FILE_BYTES;
 use crate::memory::personal::Owner;
 use crate::memory::signers::{self, Card};
 use crate::storage;
@@ -29,7 +29,9 @@ impl Run<'_> {
             now.dedup();
         }
         card.allow.retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
-        storage::write_if_other(&self.memory.root.join(card.path()), &storage::versioned_json(&card)?)?;
+        if self.obstacle(&card.path()).is_none() {
+            storage::write_if_other(&self.memory.root.join(card.path()), &storage::versioned_json(&card)?)?;
+        }
         self.state.card = Some(card);
         Ok(())
     }
@@ -41,9 +43,11 @@ impl Run<'_> {
         let allowed: String = keys.map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key))).collect();
         storage::write_if_other(&root.join(".git/allowed-signers"), allowed.as_bytes())?;
         let exclude = root.join(".git/info/exclude");
-        let lines = fs::read_to_string(&exclude).unwrap_or_default();
-        if !lines.lines().any(|line| line == EXCLUDED) {
-            storage::write_private(&exclude, format!("{lines}\n{EXCLUDED}\n").as_bytes())?;
+        let unreadable = || format!("cannot read .git/info/exclude; run `{}`", set_aside_command(&exclude));
+        let old =
+            storage::if_present(storage::read(&exclude, FILE_BYTES)).with_context(unreadable)?.unwrap_or_default();
+        if !crate::text::decode(&old).text.lines().any(|line| line == EXCLUDED) {
+            storage::write_private(&exclude, &[&old, format!("\n{EXCLUDED}\n").as_bytes()].concat())?;
         }
         Ok(())
     }

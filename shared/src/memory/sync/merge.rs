@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::local::own_lines;
 use super::{Run, Trouble};
-use crate::memory::git::{Blob, Tree, changed};
+use crate::memory::git::{Blob, Overlap, Tree, changed};
 use crate::memory::index::Own;
 use crate::memory::layout::{self, Class};
 use crate::memory::note::Note;
@@ -22,10 +22,7 @@ fn newly_quarantined(before: &Tree, after: &Tree) -> HashSet<String> {
 }
 
 fn with(blob: &Blob, changes: &[header::Change]) -> Vec<u8> {
-    str::from_utf8(blob.text())
-        .ok()
-        .and_then(|text| header::edit(text, changes))
-        .map_or_else(|| blob.text().to_vec(), String::into_bytes)
+    header::edit_bytes(blob.text(), changes).unwrap_or_else(|| blob.text().to_vec())
 }
 
 /// Both sides' text, where each only added to the end.
@@ -44,7 +41,12 @@ impl Run<'_> {
             match (mine, other) {
                 _ if mine == other => {}
                 _ if layout::class(&path) == Class::Index => {
-                    let own = Own::merged(&own_lines(base, &path), &own_lines(ours, &path), &own_lines(theirs, &path));
+                    let own = Own::merged(
+                        &self.git,
+                        &own_lines(base, &path),
+                        &own_lines(ours, &path),
+                        &own_lines(theirs, &path),
+                    )?;
                     tree.insert(path, Blob::new(own.around("")));
                 }
                 (Some(mine), _) if other == old => drop(tree.insert(path, mine.clone())),
@@ -84,6 +86,11 @@ impl Run<'_> {
         theirs: &Rc<Blob>,
     ) -> Result<()> {
         let merged = match layout::class(path) {
+            // A person writes this one. The other reports, and the cards, are generated.
+            Class::Report if path == "README.md" => {
+                let base = base.map_or(&[][..], |base| base.text());
+                Some(self.git.merge_union(base, theirs.text(), ours.text(), Overlap::Repeated)?)
+            }
             Class::Report | Class::Card => Some(ours.text().to_vec()),
             Class::Quarantined if quarantine::are_same(ours.text(), theirs.text()) => return Ok(()),
             // A merge would make its words this machine's own.

@@ -8,7 +8,9 @@ mod local;
 mod lock;
 mod machine;
 mod merge;
+mod obstacles;
 mod outgoing;
+mod recovery;
 mod report;
 mod state;
 mod view;
@@ -17,10 +19,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
+pub(super) use lock::check_file as check_lock_file;
 pub use report::{Report, Trouble};
 pub use state::State;
 
 use super::git::{BRANCH, Commit, Git, TRACKING, Tree};
+use super::unreadable::Unreadable;
 use super::{Memory, signers};
 use crate::alerts::{self, Severity};
 use crate::clock;
@@ -80,6 +84,7 @@ struct Run<'a> {
     identity: String,
     state: State,
     head: Version,
+    unreadable: Vec<Unreadable>,
 }
 
 pub fn sync(context: &Context, options: &Options) -> Report {
@@ -133,27 +138,43 @@ impl<'a> Run<'a> {
             part("user.email", "noreply@localhost".into())
         );
         let (signer, state) = (Signer::open(&context.places)?, State::load(&options.root)?);
-        let mut run = Self { memory, report, git, signer, identity, state, head: Version::default() };
+        let mut run =
+            Self { memory, report, git, signer, identity, state, head: Version::default(), unreadable: Vec::new() };
         // The key may be new.
         run.memory.signers = signers::Signers::load(&context.places, &options.root)?;
-        run.head = run.version(run.git.resolve(BRANCH))?;
+        run.head = run.version(run.git.resolve(BRANCH)?)?;
         Ok(run)
     }
 
     fn all(&mut self, options: &Options) -> Result<()> {
         if options.dry_run {
+            self.find_unreadable();
             return self.rehearse(options.direction);
         }
+        let done = self.carry_out(options);
+        for notice in self.memory.notices.take() {
+            self.report.notice(notice);
+        }
+        self.warn_of_collisions();
+        done
+    }
+
+    fn carry_out(&mut self, options: &Options) -> Result<()> {
+        self.memory.signers.back_up_revocations()?;
+        self.restore_cards()?;
+        self.find_unreadable();
+        self.rebuild_state()?;
         if let Some(shown) = self.state.settling.clone() {
             self.report.info("resume", "the last sync was cut short; finishing it".into());
             let from = self.git.tree(Some(&*shown).filter(|id| !id.is_empty()))?;
+            self.require_readable(&from, &self.head.tree)?;
             self.settle(&from)?;
         }
         self.commit_disk()?;
         let exchanged = self.exchange(options.direction);
         if exchanged.is_err() || options.direction == Direction::Neither {
             // Commits that were made or pulled by hand are checked offline too.
-            self.integrate(self.published())?;
+            self.integrate(self.published()?)?;
         }
         if let Some(bundle) = &options.bundle {
             self.git.run(&[
@@ -182,7 +203,7 @@ impl<'a> Run<'a> {
             "there is no remote; `hookward memory init --remote URL` sets one"
         );
         for attempt in 1..=PUSH_ATTEMPTS {
-            let tip = if direction == Direction::Push && attempt == 1 { self.published() } else { self.fetch()? };
+            let tip = if direction == Direction::Push && attempt == 1 { self.published()? } else { self.fetch()? };
             self.integrate(tip.clone())?;
             let Some(head) =
                 self.head.id.clone().filter(|head| direction != Direction::Pull && tip.as_ref() != Some(head))
@@ -190,7 +211,15 @@ impl<'a> Run<'a> {
                 return Ok(true);
             };
             let ahead = self.git.commits(tip.as_deref(), &head)?.len();
-            match self.git.run_remote(&["push", "--quiet", "--no-follow-tags", "origin", &format!("{head}:{BRANCH}")]) {
+            match self.git.run_remote(&[
+                "push",
+                "--quiet",
+                "--no-follow-tags",
+                "--no-signed",
+                "--no-recurse-submodules",
+                "origin",
+                &format!("{head}:{BRANCH}"),
+            ]) {
                 Ok(()) => {
                     (self.report.pushed, self.state.seen) = (ahead, Some(head));
                     return Ok(true);
@@ -207,13 +236,18 @@ impl<'a> Run<'a> {
     }
 
     /// The remote's tip as it was last fetched.
-    fn published(&self) -> Option<String> {
+    fn published(&self) -> Result<Option<String>> {
         self.git.resolve(TRACKING)
+    }
+
+    /// The remote's tip when its commits were last attributed, if git still has it.
+    fn last_seen(&self) -> Result<Option<String>> {
+        self.state.seen.as_deref().map_or(Ok(None), |seen| self.git.resolve(seen))
     }
 
     fn fetch(&self) -> Result<Option<String>> {
         self.git.fetch().context("the remote cannot be reached, so the commits wait here")?;
-        Ok(self.published())
+        self.published()
     }
 
     fn version(&self, id: Option<String>) -> Result<Version> {
@@ -250,10 +284,13 @@ impl<'a> Run<'a> {
     /// Where the branch and the remote part, the remote's tip, and its files once they are checked. Writes nothing.
     fn take_in(&mut self, tip: Option<String>) -> Result<(Version, Version, Tree)> {
         // A remote that was lost and made anew gets back what it had.
-        let seen = self.state.seen.as_deref().and_then(|seen| self.git.resolve(seen));
+        let seen = self.last_seen()?;
         let tip = self.version(tip.or(seen.clone()))?;
-        let shared_with = |ours: &Option<String>| self.git.merge_base(ours.as_deref()?, tip.id.as_deref()?);
-        let (base, trusted) = (self.version(shared_with(&self.head.id))?, shared_with(&self.state.vetted));
+        let shared_with = |ours: &Option<String>| match (ours, &tip.id) {
+            (Some(ours), Some(tip)) => self.git.merge_base(ours, tip),
+            _ => Ok(None),
+        };
+        let (base, trusted) = (self.version(shared_with(&self.head.id)?)?, shared_with(&self.state.vetted)?);
         if base.id.is_none() && seen.is_some() && self.head.id.is_some() {
             bail!("the remote's history has nothing in common with this clone's, and the two are never joined");
         }
@@ -266,6 +303,7 @@ impl<'a> Run<'a> {
     /// Moves the branch, and then the disk. A kill between the two is finished by the next sync.
     fn advance(&mut self, to: Version) -> Result<()> {
         let Some(id) = &to.id else { return Ok(()) };
+        self.require_readable(&self.head.tree, &to.tree)?;
         let before = self.head.id.clone().unwrap_or_default();
         self.state.settling = Some(before.clone());
         self.state.save(&self.memory.root)?;
@@ -290,7 +328,7 @@ impl<'a> Run<'a> {
         for path in super::git::changed(&self.head.tree, &tree) {
             self.report.info("dry-run", format!("would commit {}", self.memory.checker.shown(&path)));
         }
-        let tip = if direction == Direction::Push { self.published() } else { self.fetch()? };
+        let tip = if direction == Direction::Push { self.published()? } else { self.fetch()? };
         let (ahead, behind) = self.git.ahead_and_behind(self.head.id.as_deref(), tip.as_deref())?;
         self.report.info("dry-run", format!("would pull {behind} commits, and push {ahead} that wait"));
         let (base, _, vetted) = self.take_in(tip)?;

@@ -60,10 +60,22 @@ impl Report {
         self.line("INFO", stage, message);
     }
 
+    /// Shown also where a sync is a step of another command, but no alert.
+    pub(super) fn notice(&mut self, message: String) {
+        self.line("WARN", "index", message);
+    }
+
     pub(super) fn warn(&mut self, stage: &'static str, message: String) {
         if self.line("WARN", stage, message.clone()) {
             self.alerts.push((Severity::Warn, format!("Memory sync: {message}")));
         }
+    }
+
+    /// The exit code is that of a local note that failed, but nothing went into quarantine.
+    pub(super) fn unreadable(&mut self, message: String) {
+        let quarantined = self.quarantined;
+        self.trouble(Trouble::SetAside, "check", message);
+        self.quarantined = quarantined;
     }
 
     pub(super) fn trouble(&mut self, trouble: Trouble, stage: &'static str, message: String) {

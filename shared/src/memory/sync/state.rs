@@ -46,7 +46,7 @@ pub fn arrival(blob: &str, path: &str) -> String {
 }
 
 impl State {
-    fn file(root: &Path) -> PathBuf {
+    pub fn file(root: &Path) -> PathBuf {
         root.join(".git/hookward-sync.json")
     }
 
@@ -60,8 +60,12 @@ impl State {
 
     /// Starts no process. A packed ref has not moved since git packed it.
     pub fn was_moved_by_hand(&self, root: &Path) -> bool {
-        let branch = storage::read_text(&root.join(".git/refs/heads/main"), 256).ok();
-        branch.zip(self.head.as_ref()).is_some_and(|(branch, head)| branch.trim() != head)
+        match storage::if_present(storage::read_text(&root.join(".git/refs/heads/main"), 256)) {
+            Ok(Some(branch)) => Some(branch.trim()) != self.head.as_deref(),
+            Ok(None) => false,
+            // The sync that follows says what is wrong.
+            Err(_) => true,
+        }
     }
 
     /// Whether the quarantine entry is the copy of a held note.

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Run;
 use super::incoming::arrival_of;
 use super::local::{own_lines, shows};
 use super::state::Held;
+use crate::memory::collisions::Collisions;
 use crate::memory::git::{Blob, Tree};
 use crate::memory::index::Own;
 use crate::memory::init;
@@ -16,6 +17,7 @@ use crate::memory::layout::{self, Class};
 use crate::memory::quarantine::{self, Reach};
 use crate::memory::signers::Card;
 use crate::memory::tier::{self, Tier};
+use crate::memory::unreadable::is_read_failure;
 
 impl Run<'_> {
     /// Makes a disk that showed `from` show the branch.
@@ -25,8 +27,12 @@ impl Run<'_> {
         // Cards first: they say whose addresses a note may hold.
         let mut paths: Vec<_> = from.keys().chain(to.keys().filter(|path| !from.contains_key(*path))).collect();
         paths.sort_by_key(|path| layout::class(path) != Class::Card);
+        let collisions = Collisions::among(paths.iter().copied());
         for path in paths {
             let is_shown = match layout::class(path) {
+                _ if self.obstacle(path).is_some() => !self.state.withheld.contains(path),
+                // Writing or removing it would hit another file.
+                _ if collisions.is_alias(&self.memory.root, path) => false,
                 Class::Index => self.settle_index(path, from)?,
                 Class::Foreign | Class::Stray => self.settle_template(path)?,
                 Class::Report if to.get(path).is_some_and(|blob| self.is_held(path, blob)) => false,
@@ -52,7 +58,7 @@ impl Run<'_> {
             self.git.stage(id, &unseen)?;
         }
         // What the remote's tip brought stays known until the branch has it.
-        let seen = self.git.tree(self.state.seen.as_deref().and_then(|seen| self.git.resolve(seen)).as_deref())?;
+        let seen = self.git.tree(self.last_seen()?.as_deref())?;
         let current: BTreeSet<_> = to.iter().chain(&seen).map(|(path, blob)| arrival_of(path, Some(blob))).collect();
         self.state.arrivals.retain(|arrival, _| current.contains(arrival));
         (self.state.withheld, self.state.settling, self.state.head) = (withheld, None, self.head.id.clone());
@@ -79,7 +85,8 @@ impl Run<'_> {
 
     /// Only the person's lines: the rest is generated afterwards.
     fn settle_index(&mut self, path: &str, from: &Tree) -> Result<bool> {
-        let on_disk = Own::of(&self.memory.read(path).unwrap_or_default());
+        let file = self.memory.read_index(path, &[])?;
+        let on_disk = file.own.clone();
         let (wanted, was_withheld) = (own_lines(&self.head.tree, path), self.state.withheld.contains(path));
         if wanted == on_disk {
             self.state.arrivals.remove(&arrival_of(path, None));
@@ -92,10 +99,12 @@ impl Run<'_> {
         if self.head.tree.get(path).is_some_and(stays_out) {
             return Ok(false);
         }
-        let base = if was_withheld { Own::default() } else { own_lines(from, path) };
-        let merged = Own::merged(&base, &on_disk, &wanted);
+        let merged = match was_withheld {
+            true => Own::joined(&self.git, &on_disk, &wanted)?,
+            false => Own::merged(&self.git, &own_lines(from, path), &on_disk, &wanted)?,
+        };
         if merged != on_disk {
-            self.memory.write(path, merged.around("").as_bytes())?;
+            self.memory.write_index(&file, &merged.around(""))?;
         }
         Ok(true)
     }
@@ -112,7 +121,14 @@ impl Run<'_> {
 
     /// Whether the disk has the file now, as far as Hookward is concerned.
     fn settle_file(&mut self, path: &str, from: Option<&Blob>, to: Option<&Blob>) -> Result<bool> {
-        let on_disk = self.memory.read(path).ok();
+        let on_disk = match self.memory.read(path) {
+            Ok(bytes) => Some(bytes),
+            Err(error) if is_read_failure(&error) => {
+                return Err(error).with_context(|| format!("cannot read {}", self.memory.checker.shown(path)));
+            }
+            // It is not there, or it is a link or the like, which is never overwritten.
+            Err(_) => None,
+        };
         let earlier = self.stand_in(path);
         let mut wanted = match to.filter(|blob| layout::class(path) == Class::Note && self.is_held(path, blob)) {
             Some(blob) => self.hold(path, blob, from)?.and_then(|stand_in| self.view(path, &stand_in)),
@@ -166,11 +182,8 @@ impl Run<'_> {
             Some(held) => held.stand_in.clone(),
             None => {
                 // After a pull by hand the branch has the held version already.
-                let vetted = self
-                    .state
-                    .vetted
-                    .as_ref()
-                    .and_then(|vetted| self.git.run(&["rev-parse", &format!("{vetted}:{path}")]).ok());
+                let vetted =
+                    self.state.vetted.as_ref().map(|vetted| self.git.blob_at(vetted, path)).transpose()?.flatten();
                 let mut ids = from.map(|from| from.id.clone()).into_iter().chain(vetted);
                 ids.find(|id| self.git.blob(id).is_some_and(|old| !self.is_held(path, &old)))
             }

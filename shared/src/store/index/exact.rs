@@ -43,6 +43,7 @@ impl Index for Exact {
                 }
                 ends.push((same[0].0.to_le_bytes(), start..bytes.len()));
             }
+            #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
             let bucket: Bucket = ends.into_iter().map(|(term, span)| (term, &bytes[span])).collect();
             Ok((Table::Postings, row(segment.start, number), postcard::to_stdvec(&bucket)?))
         };
@@ -55,6 +56,7 @@ impl Index for Exact {
             let mut rest = bucket.iter().find(|(key, _)| *key == term.to_le_bytes()).map_or(&[][..], |(_, list)| list);
             let (mut id, mut list) = (segment.start * PAGE, Vec::new());
             while !rest.is_empty() {
+                #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
                 let ((distance, weight), after) = postcard::take_from_bytes::<(u16, u8)>(rest).ok()?;
                 (id, rest) = (id + u64::from(distance), after);
                 list.push((id as u32, Weight(weight)));

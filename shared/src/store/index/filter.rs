@@ -24,6 +24,7 @@ struct Stored<'a> {
 fn encode(mut terms: Vec<u64>) -> Result<Vec<u8>> {
     terms.sort_unstable();
     terms.dedup();
+    #[expect(clippy::disallowed_methods, reason = "without a filter the page is always read")]
     let Some(filter) = (terms.len() > 1).then(|| BinaryFuse16::try_from(&terms).ok()).flatten() else {
         return Ok(Vec::new());
     };
@@ -33,6 +34,7 @@ fn encode(mut terms: Vec<u64>) -> Result<Vec<u8>> {
 }
 
 fn decode(bytes: &[u8]) -> Option<BinaryFuse16> {
+    #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
     let Stored { seed, segment_length, segment_count_length, fingerprints } = postcard::from_bytes(bytes).ok()?;
     let fingerprints: Box<[u16]> = fingerprints.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
     let is_whole = segment_length.is_power_of_two()

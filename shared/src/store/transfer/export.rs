@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::sealed::Sealing;
 use super::{lines, markdown};
+use crate::store::notes::{Freshness, SyncedNotes};
 use crate::store::pages::Damage;
 use crate::store::record::Sensitivity;
 use crate::store::{Author, Store};
@@ -17,17 +18,19 @@ pub enum Format {
 }
 
 impl Store {
-    /// How many records, and what could not be read. An agent gets no secret references.
+    /// How many records, and what could not be read. An agent gets no secret references, and no copy of a note that
+    /// recall would hide.
     pub fn export(
         &self,
         format: Format,
         passphrase: Option<&str>,
         reader: Author,
+        notes: &SyncedNotes,
         out: &mut dyn Write,
     ) -> Result<(u64, Vec<String>)> {
         if let Some(passphrase) = passphrase {
             let mut sealing = Sealing::new(out, passphrase)?;
-            let exported = self.export(format, None, reader, &mut sealing)?;
+            let exported = self.export(format, None, reader, notes, &mut sealing)?;
             return Ok(sealing.finish().map(|()| exported)?);
         }
         let ((_snapshot, head), mut damage, mut count) = (self.snapshot()?, Damage::default(), 0);
@@ -35,7 +38,11 @@ impl Store {
             writeln!(out, "{}", markdown::OPENING)?;
         }
         self.each(&head, &mut damage, |record| {
-            if reader == Author::Agent && record.sensitivity == Sensitivity::SecretReference {
+            let is_hidden = || {
+                record.sensitivity == Sensitivity::SecretReference
+                    || !matches!(notes.freshness(&record), Freshness::Current)
+            };
+            if reader == Author::Agent && is_hidden() {
                 return Ok(());
             }
             count += 1;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
 use super::lines;
@@ -17,10 +18,13 @@ use crate::memory::layout::{self, Class};
 use crate::memory::note::Note;
 use crate::memory::tier::Tier;
 use crate::memory::{Active, Memory};
-use crate::store::record::{Kind, Record, Source, Status, Trust, marker};
+use crate::store::notes::{record_of, synced_path};
+use crate::store::record::{Record, Source, Status, Trust, marker};
 use crate::store::{Author, Intake, Writer, fail, kind_of};
+use crate::{storage, text};
 
 const LINE_BYTES: u64 = 1 << 20;
+const START_BYTES: u64 = 64 << 10;
 const MARKDOWN_BYTES: u64 = 64 << 20;
 /// An export's ids are kept where they are free and leave no wider gap than this.
 const WIDEST_GAP: u64 = 100_000;
@@ -149,9 +153,11 @@ impl Import<'_, '_> {
     pub fn path(&mut self, path: &Path) -> Result<()> {
         let shown = self.context.shown(path);
         let real = path.canonicalize().with_context(|| format!("cannot read {shown}"))?;
-        let synced = self.context.places.synced_memory().canonicalize().ok();
-        if let Some(inside) = synced.and_then(|root| Some(real.strip_prefix(root).ok()?.to_owned())) {
-            return self.notes(&inside);
+        // A repository that cannot be reached does not hold a path that can.
+        if let Ok(root) = self.context.places.synced_memory().canonicalize()
+            && let Ok(inside) = real.strip_prefix(root)
+        {
+            return self.notes(inside);
         }
         if !real.is_dir() {
             return self.file(File::open(path).with_context(|| format!("cannot read {shown}"))?, path);
@@ -185,35 +191,63 @@ impl Import<'_, '_> {
         for failing in survey.failing.iter().filter(|it| is_under(&it.path) && layout::class(&it.path) == Class::Note) {
             self.refuse(format!("{}: {}", memory.checker.shown(&failing.path), failing.reason));
         }
+        for unreadable in &survey.unreadable {
+            if is_under(&unreadable.path) || under.starts_with(&unreadable.path) {
+                self.refuse(memory.describe(unreadable));
+            }
+        }
         for Active { path, note, tier, .. } in
             survey.notes.into_iter().filter(|it| is_under(&it.path) && it.tier != Tier::Quarantined)
         {
-            let mut record = of_note(&note, &path);
+            let mut record = record_of(&note, &path);
             if tier == Tier::Verified {
                 (record.trust, record.status) = (Trust::UserConfirmed, Status::Verified);
             }
             // A project's notes stay apart here too.
             record.scope = layout::split(&path).0.strip_prefix("projects/").unwrap_or_default().to_owned();
-            self.add(record, &|| memory.checker.shown(&path))?;
+            let source = record.source.clone();
+            if let Some(id) = self.add(record, &|| memory.checker.shown(&path))? {
+                self.follow_note(id, source, tier)?;
+            }
         }
         Ok(())
     }
 
+    /// A merge keeps the earlier source and the higher trust, but a copy must have its note's present path and tier.
+    fn follow_note(&mut self, id: u64, source: Option<Source>, tier: Tier) -> Result<()> {
+        let Some(stored) = self.writer.find(id)? else { return Ok(()) };
+        let mut record = Record { source, ..stored.clone() };
+        if tier != Tier::Verified && record.trust == Trust::UserConfirmed {
+            // The person confirmed this text in the store itself, so it does not depend on the note.
+            if synced_path(&stored).is_none() {
+                return Ok(());
+            }
+            record.trust = Trust::AgentInferred;
+            record.status_before_mark.take_if(|before| *before == Status::Verified);
+            if record.status == Status::Verified {
+                record.status = Status::Active;
+            }
+        }
+        if record == stored { Ok(()) } else { self.writer.keep(record) }
+    }
+
     pub fn file(&mut self, input: impl Read, path: &Path) -> Result<()> {
         self.writer.expect_repeats();
-        let mut input = BufReader::with_capacity(1 << 16, input);
-        if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-            input.consume(3);
-        }
-        if input.fill_buf()?.starts_with(sealed::OPENING) {
-            return self.text(&mut BufReader::new(Opening::new(input, &(self.passphrase)()?)?), path);
+        // This is `text::decode` for a stream. Invalid UTF-8 passes through, and is refused with its line's number.
+        let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let start = read_start(&mut input).with_context(|| format!("cannot read {}", self.context.shown(path)))?;
+        let mut input = start.as_slice().chain(input);
+        if start.starts_with(sealed::OPENING) {
+            return self.text(&mut Opening::new(BufReader::new(input), &(self.passphrase)()?)?, path);
         }
         self.text(&mut input, path)
     }
 
-    fn text(&mut self, input: &mut dyn BufRead, path: &Path) -> Result<()> {
+    fn text(&mut self, input: &mut dyn Read, path: &Path) -> Result<()> {
         let (shown, ending) = (self.context.shown(path), path.extension().unwrap_or_default().to_ascii_lowercase());
-        let start = input.fill_buf()?.trim_ascii_start();
+        let start = read_start(&mut *input)?;
+        let input: &mut dyn BufRead = &mut BufReader::with_capacity(1 << 16, start.as_slice().chain(input));
+        let start = start.trim_ascii_start();
         let mut exported = (!start.starts_with(b"{")
             && start
                 .split(|byte| *byte == b'\n')
@@ -235,7 +269,7 @@ impl Import<'_, '_> {
         for number in 1.. {
             let place = || format!("{shown}:{number}");
             line.clear();
-            let length = input.take(LINE_BYTES).read_line(&mut line).with_context(place)?;
+            let length = input.take(LINE_BYTES).read_line(&mut line).map_err(advise_utf8).with_context(place)?;
             ensure!((length as u64) < LINE_BYTES, "{}: the line is longer than 1 MiB", place());
             let text = line.trim_end_matches(['\r', '\n']);
             let record = match &mut exported {
@@ -255,12 +289,10 @@ impl Import<'_, '_> {
     }
 
     fn markdown(&mut self, input: &mut dyn BufRead, path: &Path) -> Result<()> {
-        let (shown, mut text) = (self.context.shown(path), String::new());
-        input.take(MARKDOWN_BYTES).read_to_string(&mut text).with_context(|| format!("cannot read {shown}"))?;
-        ensure!(
-            (text.len() as u64) < MARKDOWN_BYTES && !text.contains('\0'),
-            "{shown} is not text, or is larger than 64 MiB"
-        );
+        let (shown, mut bytes) = (self.context.shown(path), Vec::new());
+        storage::read_all(input, MARKDOWN_BYTES, &mut bytes).with_context(|| format!("cannot read {shown}"))?;
+        let text = text::decode(&bytes).exact().with_context(|| format!("cannot read {shown}"))?;
+        #[expect(clippy::disallowed_methods, reason = "most Markdown has no header")]
         let note = Note::parse(&text).ok().filter(|note| note.fields.iter().any(|field| !field.key.is_empty()));
         if note
             .as_ref()
@@ -274,9 +306,13 @@ impl Import<'_, '_> {
         if let Some(note) =
             note.as_ref().filter(|note| ["name", "description", "type"].iter().all(|key| note.get(key).is_some()))
         {
-            return self.add(Record { scope, ..of_note(note, &shown) }, &|| shown.clone()).map(drop);
+            // Its path must not pass for that of a synced note.
+            let prefix = if layout::class(&shown) == Class::Note { "./" } else { "" };
+            return self
+                .add(Record { scope, ..record_of(note, &format!("{prefix}{shown}")) }, &|| shown.clone())
+                .map(drop);
         }
-        for (line, subject, text) in markdown::sections(&crate::text::with_line_feeds(&text)) {
+        for (line, subject, text) in markdown::sections(&text::with_line_feeds(&text)) {
             let markers =
                 marker(&format!("file:{}", path.file_stem().unwrap_or_default().display())).into_iter().collect();
             let source = Some(Source { kind: "markdown".into(), reference: shown.clone() });
@@ -288,14 +324,18 @@ impl Import<'_, '_> {
     }
 }
 
-/// Inferred, whatever it says of itself.
-fn of_note(note: &Note, path: &str) -> Record {
-    let kind = match note.get("type") {
-        Some("user") => Kind::UserPreference,
-        Some("feedback") => Kind::Procedure,
-        _ => Kind::ProjectFact,
-    };
-    let text = format!("{}\n\n{}", note.get("description").unwrap_or_default(), note.body.trim());
-    let source = Some(Source { kind: "note".into(), reference: path.to_owned() });
-    Record { text, kind, source, subject: note.get("name").map(str::to_owned), ..Record::default() }
+fn advise_utf8(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::InvalidData if error.get_ref().is_none() => {
+            io::Error::other("it is not UTF-8 text; save it as UTF-8")
+        }
+        _ => error,
+    }
+}
+
+/// Takes as much of the input as tells its format. One read of a pipe may give less.
+fn read_start(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input.take(START_BYTES).read_to_end(&mut start)?;
+    Ok(start)
 }

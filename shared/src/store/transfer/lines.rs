@@ -16,11 +16,7 @@ static FIELDS: LazyLock<Value> = LazyLock::new(|| json!(Record::default()));
 
 /// Also without the controls that JSON allows and a terminal acts on.
 pub fn write(record: &Record) -> Result<String> {
-    let mut line = String::new();
-    for c in serde_json::to_string(record)?.chars() {
-        if c.is_control() { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
-    }
-    Ok(line)
+    Ok(crate::text::json(record)?)
 }
 
 /// Slower than serde's own way: it folds the keys' case, and names the field that does not fit.
@@ -49,6 +45,7 @@ fn no_object(error: serde_json::Error) -> anyhow::Error {
 /// `usual` gives the kind and trust that it lacks. Keys that are no field's go into `ignored`.
 pub fn parse(line: &str, usual: &Record, ignored: &mut BTreeSet<String>) -> Result<Record> {
     let keys: BTreeMap<Cow<str>, IgnoredAny> = serde_json::from_str(line).map_err(no_object)?;
+    #[expect(clippy::disallowed_methods, reason = "the slower reading names what does not fit")]
     let exact = keys.keys().all(|key| FIELDS.get(&**key).is_some()).then(|| serde_json::from_str(line).ok());
     let mut record = exact.flatten().map_or_else(|| field_by_field(line, ignored), Ok)?;
     let has = |field: &str| keys.keys().any(|key| key.eq_ignore_ascii_case(field));

@@ -83,6 +83,7 @@ fn line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
 
 impl<R: BufRead> Opening<R> {
     pub fn new(mut input: R, passphrase: &str) -> Result<Self> {
+        #[expect(clippy::disallowed_methods, reason = "the next line refuses it, without quoting the file")]
         let header = serde_json::from_slice(&line(&mut input)?).ok().filter(|header: &Header| header.format == 1);
         let header = header.ok_or_else(|| fail("auth_failed", "the export is damaged, or needs a newer Hookward"))?;
         let key = header

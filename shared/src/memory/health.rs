@@ -1,0 +1,66 @@
+//! What `doctor` checks in the memory repository. It changes nothing and starts no process.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::signers::{Card, Revocations};
+use super::sync::{self, State};
+use super::unreadable;
+use crate::places::Places;
+use crate::storage;
+use crate::text::{printable_path, shell_quoted};
+
+/// A stored file that cannot be used.
+#[derive(Debug)]
+pub struct Fault {
+    pub path: PathBuf,
+    pub problem: String,
+    /// A shell command that mends it and keeps the damaged file.
+    pub repair: String,
+}
+
+/// The command that moves a file to a free name beside it.
+pub(super) fn set_aside_command(path: &Path) -> String {
+    let (mut kept, mut number) = (path.with_added_extension("damaged"), 1);
+    while kept.symlink_metadata().is_ok() {
+        number += 1;
+        kept = path.with_added_extension(format!("damaged-{number}"));
+    }
+    format!("mv {} {}", shell_quoted(&printable_path(path)), shell_quoted(&printable_path(&kept)))
+}
+
+/// The faults of the usual clone, if there is one.
+pub fn faults(places: &Places) -> Vec<Fault> {
+    let root = places.synced_memory();
+    let mut faults = Vec::new();
+    if matches!(storage::if_present(root.symlink_metadata()), Ok(None)) {
+        return faults;
+    }
+    let to_set_aside = |path: PathBuf, error: io::Error| {
+        let problem = match error.kind() {
+            io::ErrorKind::PermissionDenied => "permission is denied",
+            io::ErrorKind::Unsupported => "a newer Hookward wrote it",
+            _ => "it is damaged",
+        };
+        Fault { repair: set_aside_command(&path), path, problem: problem.into() }
+    };
+    if let Err(error) = State::load(&root) {
+        faults.push(to_set_aside(State::file(&root), error));
+    }
+    if let Err(error) = Revocations::load(places) {
+        faults.push(Revocations::fault(places, &error));
+    }
+    let lock_file = sync::Options::new(places, root.clone(), sync::Direction::Neither).lock_file;
+    if let Err(error) = sync::check_lock_file(&lock_file) {
+        faults.push(to_set_aside(lock_file, error));
+    }
+    let cards = Card::damaged_in(&root);
+    for found in unreadable::all(&root).into_iter().filter(|found| !cards.contains(&found.path)) {
+        faults.push(Fault { path: root.join(found.path), problem: found.problem, repair: found.repair });
+    }
+    for path in cards {
+        let (problem, repair) = ("it is no valid signer card".into(), "hookward memory sync".into());
+        faults.push(Fault { path: root.join(path), problem, repair });
+    }
+    faults
+}

@@ -1,0 +1,100 @@
+//! Records that are copies of synced notes. A copy is served only while its note still says the same.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context as _, Result};
+
+use super::record::{Kind, Record, Source, Trust};
+use crate::context::Context;
+use crate::memory::Memory;
+use crate::memory::layout::{self, Class};
+use crate::memory::note::Note;
+use crate::memory::tier::Tier;
+use crate::storage;
+use crate::text::printable;
+
+const SOURCE_KIND: &str = "note";
+
+/// Whether a record may be served, as far as its note is concerned.
+pub(super) enum Freshness {
+    Current,
+    /// Its note was deleted or quarantined, or fails its checks.
+    Withdrawn,
+    /// Its note was edited, or is not verified any more.
+    Outdated,
+    /// Its note cannot be looked at, for this reason.
+    Unknown(String),
+}
+
+impl Freshness {
+    pub fn warning(&self) -> Option<String> {
+        match self {
+            Freshness::Current | Freshness::Withdrawn => None,
+            Freshness::Outdated => Some(
+                "copies of notes that have changed are left out; `hookward store import --notes` adds the new versions"
+                    .into(),
+            ),
+            Freshness::Unknown(reason) => Some(format!("copies of notes are left out: {}", printable(reason))),
+        }
+    }
+}
+
+/// The memory repository, which is opened only when a copy of a note is met. The default has no repository.
+#[derive(Default)]
+pub struct SyncedNotes<'a> {
+    context: Option<&'a Context>,
+    memory: OnceCell<Result<Memory<'a>>>,
+}
+
+impl<'a> SyncedNotes<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context: Some(context), memory: OnceCell::new() }
+    }
+
+    pub(super) fn freshness(&self, record: &Record) -> Freshness {
+        let Some(path) = synced_path(record) else { return Freshness::Current };
+        let open = || {
+            let context = self.context.context("there is no memory repository")?;
+            Memory::open(context, context.places.synced_memory())
+        };
+        match self.memory.get_or_init(open) {
+            Ok(memory) => compare(memory, path, record),
+            Err(error) => Freshness::Unknown(format!("{error:#}")),
+        }
+    }
+}
+
+fn compare(memory: &Memory, path: &str, record: &Record) -> Freshness {
+    let bytes = match storage::if_present(memory.read(path)) {
+        Ok(Some(bytes)) if memory.checker.failure(path, &bytes).is_none() => bytes,
+        Ok(_) => return Freshness::Withdrawn,
+        Err(error) => return Freshness::Unknown(format!("{}: {error}", memory.checker.shown(path))),
+    };
+    let Some(active) = memory.judge(path, &bytes).filter(|active| active.tier != Tier::Quarantined) else {
+        return Freshness::Withdrawn;
+    };
+    let current = record_of(&active.note, path);
+    // An import merges texts that differ only in their spacing.
+    let says_the_same =
+        current.subject == record.subject && current.text.split_whitespace().eq(record.text.split_whitespace());
+    let claims_too_much = record.trust == Trust::UserConfirmed && active.tier != Tier::Verified;
+    if says_the_same && !claims_too_much { Freshness::Current } else { Freshness::Outdated }
+}
+
+/// The path in the memory repository of the note that a record was copied from.
+pub(super) fn synced_path(record: &Record) -> Option<&str> {
+    let Source { kind, reference } = record.source.as_ref()?;
+    (kind == SOURCE_KIND && layout::class(reference) == Class::Note).then_some(reference)
+}
+
+/// The record is inferred, whatever the note says of itself.
+pub(super) fn record_of(note: &Note, path: &str) -> Record {
+    let kind = match note.get("type") {
+        Some("user") => Kind::UserPreference,
+        Some("feedback") => Kind::Procedure,
+        _ => Kind::ProjectFact,
+    };
+    let text = format!("{}\n\n{}", note.get("description").unwrap_or_default(), note.body.trim());
+    let source = Some(Source { kind: SOURCE_KIND.into(), reference: path.to_owned() });
+    Record { text, kind, source, subject: note.get("name").map(str::to_owned), ..Record::default() }
+}

@@ -1,1 +1,0 @@
-//! Notes that cannot be read, merged or named.
