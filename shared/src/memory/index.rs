@@ -51,6 +51,12 @@ impl<'a> Pointer<'a> {
         (layout::is_markdown(target) && !target.contains('/')).then_some(Self { link, target, words })
     }
 
+    /// An agent writes an entry afresh. One that was edited still has the title and the mark of its tier.
+    fn is_edit_of(&self, generated: &str) -> bool {
+        let is_marked = |words: &str| words.starts_with(" — (inferred)");
+        generated.strip_prefix(self.link).is_some_and(|words| is_marked(words) == is_marked(self.words))
+    }
+
     /// Claude Code and Hookward both list a note as `- [Title](file.md) — description`.
     fn is_entry(&self) -> bool {
         self.words.trim().is_empty() || self.words.starts_with(" — ")
@@ -138,7 +144,8 @@ impl Own {
             .collect();
         for line in inside.iter().filter(|line| !is_generated(line) && !is_mark(line)) {
             let edited = Pointer::parse(line).filter(|pointer| !still_listed.contains(pointer.target));
-            match edited.and_then(|pointer| Some((by_target.get(pointer.target)?, pointer))) {
+            let edited = edited.and_then(|pointer| Some((by_target.get(pointer.target)?, pointer)));
+            match edited.filter(|(originals, pointer)| originals.iter().any(|original| pointer.is_edit_of(original))) {
                 Some((originals, pointer)) => own.after.push(as_own_line(line, &pointer, originals)),
                 None => replaced.push(line.clone()),
             }

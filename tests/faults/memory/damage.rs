@@ -34,7 +34,7 @@ fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
         if damage != Damage::Unreadable {
             assert_eq!(faults(&a).len(), 1, "{damage:?}");
         }
-        paste(&a.0, repair_in(&said.out));
+        fs::rename(a.path(".git/hookward-sync.json"), a.path(&format!(".git/state.damaged-{damage:?}"))).unwrap();
         a.sync(0);
         a.sync(0);
         assert_eq!((a.head(), a.files("memories")), (head.clone(), vec!["edited.md".into()]), "{damage:?}");
@@ -84,7 +84,8 @@ fn a_damaged_card_is_restored_and_never_committed() {
 
 #[test]
 fn a_damaged_mark_does_not_turn_a_set_aside_note_into_a_deletion() {
-    let [a] = Remote::new().machines();
+    let remote = Remote::new();
+    let [a] = remote.machines();
     a.add("alpha", "");
     a.sync(0);
     a.write("memories/alpha.md", "No header.\n");

@@ -34,7 +34,8 @@ fn words_beside_a_link_to_a_note_are_kept() {
 
 #[test]
 fn an_entry_that_a_generated_one_replaces_is_backed_up() {
-    let [a] = Remote::new().machines();
+    let remote = Remote::new();
+    let [a] = remote.machines();
     a.add("alpha", "");
     a.change("MEMORY", |text| text + "- [Alpha](alpha.md) — a cue of its own\n");
     let said = a.does(&["index"], 0).err;
@@ -68,7 +69,8 @@ fn both_machines_edits_of_the_readme_are_kept() {
 
 #[test]
 fn two_files_that_differ_only_in_invalid_bytes_are_both_kept() {
-    let [a] = Remote::new().machines();
+    let remote = Remote::new();
+    let [a] = remote.machines();
     for byte in [0xe9, 0xe8] {
         std::fs::write(a.path("memories/old.md"), [note("old", "").as_bytes(), &[byte]].concat()).unwrap();
         a.sync(1);

@@ -56,7 +56,8 @@ fn the_notes_of_a_project_with_an_emoji_or_a_long_path_are_adopted() {
 
 #[test]
 fn json_holds_no_terminal_controls() {
-    let [a] = Remote::new().machines();
+    let remote = Remote::new();
+    let [a] = remote.machines();
     let odd = a.0.path("~/odd\u{9b}\u{202e}");
     fs::rename(a.path(""), &odd).unwrap();
     let mut status = a.0.command(crate::support::HOOKWARD);

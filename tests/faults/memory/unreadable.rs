@@ -41,7 +41,7 @@ fn what_cannot_be_read_is_named_and_not_deleted() {
         paste(&a.0, repair_in(&said.out));
         assert_whole(&a);
     }
-    fs::remove_dir_all(a.path("projects/shop")).unwrap();
+    fs::remove_file(a.path(NOTE)).unwrap();
     converge(&[&a, &b]);
     assert!(!b.has(NOTE));
 }

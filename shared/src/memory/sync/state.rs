@@ -61,7 +61,11 @@ impl State {
     /// Starts no process. A packed ref has not moved since git packed it.
     pub fn was_moved_by_hand(&self, root: &Path) -> bool {
         match storage::if_present(storage::read_text(&root.join(".git/refs/heads/main"), 256)) {
-            Ok(Some(branch)) => Some(branch.trim()) != self.head.as_deref(),
+            Ok(Some(branch)) => match &self.head {
+                Some(head) => branch.trim() != head,
+                // With the state lost, nothing says where the branch was.
+                None => self.last_success.is_none(),
+            },
             Ok(None) => false,
             // The sync that follows says what is wrong.
             Err(_) => true,
