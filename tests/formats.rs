@@ -39,6 +39,15 @@ fn signatures_still_count() {
 }
 
 #[test]
+fn a_kept_copy_of_the_policy_still_stands_in() {
+    let scratch = Scratch::empty();
+    let copy = format!("{STATE}/last-valid/{}", storage::name_for(&scratch.path(PROJECT)));
+    scratch.write(&copy, include_str!("formats/last-valid-v2.toml"));
+    scratch.write(PROJECT, "broken");
+    scratch.shell("cat a.csv").blocks("project-secret");
+}
+
+#[test]
 fn a_baseline_is_still_believed() {
     let scratch = with_keyring();
     scratch.write(&format!("{STATE}/integrity/machine.json"), include_str!("formats/integrity-v1.json"));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::ensure;
 use hookward_core::alerts::{self, Alert};
-use hookward_core::text::printable;
+use hookward_core::text::{self, printable};
 use serde_json::json;
 
 use crate::{Health, person, time};
@@ -48,7 +48,7 @@ impl Alerts {
         let mut listed = alerts::all(&places)?;
         listed.retain(|alert| self.all || alert.dismissed.is_none());
         if self.json {
-            writeln!(out, "{}", json!({"version": 1, "alerts": listed}))?;
+            writeln!(out, "{}", text::json(&json!({"version": 1, "alerts": listed}))?)?;
         } else if listed.is_empty() {
             writeln!(out, "No alerts.")?;
         } else {

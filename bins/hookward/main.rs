@@ -11,6 +11,7 @@ mod memory;
 mod pause;
 mod peek;
 mod person;
+mod repair;
 mod scan;
 mod store;
 mod time;
@@ -46,6 +47,9 @@ enum Command {
     Uninstall(install::Uninstall),
     /// Check that the hooks would run here and work, and say how to mend each fault
     Doctor(doctor::Doctor),
+    /// Mend Hookward's own damaged files, keeping each under another name
+    #[command(after_help = "Example:\n  hookward repair")]
+    Repair,
     /// Validate the policy files
     Check(check::Check),
     /// Show what a command or a path would touch, and the verdict
@@ -124,6 +128,7 @@ fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health>
         Command::Upgrade(args) => install::upgrade(args, out),
         Command::Uninstall(args) => install::uninstall(args, out),
         Command::Doctor(args) => doctor::doctor(args, out),
+        Command::Repair => repair::repair(out),
         Command::Check(check) => check.run(out),
         Command::Explain(explain) => explain.run(out),
         Command::Peek(peek) => peek.run(out),

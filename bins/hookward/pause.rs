@@ -7,7 +7,9 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use hookward_core::journal::{Entry, Touched};
 use hookward_core::pause;
-use hookward_core::text::printable_path;
+use hookward_core::places::Places;
+use hookward_core::project::Project;
+use hookward_core::text::{printable, printable_path};
 use hookward_core::trust::allowance::Allowances;
 use jiff::SignedDuration;
 
@@ -31,18 +33,20 @@ pub struct Allow {
     length: Duration,
 }
 
+/// Pausing and resuming must work even when the journal does not.
+fn record_if_possible(places: &Places, project: &Project, entry: Entry) {
+    if let Err(error) = person::record(places, project, entry) {
+        eprintln!("hookward: {}", printable(&format!("{error:#}")));
+    }
+}
+
 impl Pause {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("pause")?;
         let (places, project) = crate::surroundings()?;
         let length = SignedDuration::try_from(self.length)?;
-        // The way out must work even when the journal does not.
-        if let Err(error) =
-            person::record(&places, &project, Entry::note("pause", format!("The guards were paused for {length:#}.")))
-        {
-            eprintln!("hookward: {error:#}");
-        }
         pause::start(&places, &project, self.length)?;
+        record_if_possible(&places, &project, Entry::note("pause", format!("The guards were paused for {length:#}.")));
         let root = printable_path(project.main_root());
         writeln!(out, "The guards are off in {root} for {length:#}. `hookward resume` ends this early.")?;
         Ok(Health::Good)
@@ -78,11 +82,11 @@ pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
     let (places, project) = crate::surroundings()?;
     let lifted = usize::from(pause::end(&places, &project)?) + Allowances::end(&places, project.main_root())?;
     if lifted > 0 {
-        person::record(
+        record_if_possible(
             &places,
             &project,
             Entry::note("resume", "The pause and the timed exceptions were ended.".into()),
-        )?;
+        );
     }
     let news = if lifted > 0 { "are on again" } else { "were not paused" };
     writeln!(out, "The guards {news} in {}.", printable_path(project.main_root()))?;

@@ -9,7 +9,8 @@ use hookward_core::places::Places;
 use hookward_core::policy::entries::{self, Entry, TEAM_FILE};
 use hookward_core::policy::{self, Layer, Policy, PolicyFile};
 use hookward_core::project::Project;
-use hookward_core::text::printable;
+use hookward_core::stored;
+use hookward_core::text::{self, printable};
 use hookward_core::trust::keys::{self, Keyring, Signer, Status};
 use serde_json::json;
 
@@ -129,13 +130,20 @@ impl Trust {
     }
 }
 
+/// An invalid policy must not keep the person from listing or revoking their own keys.
 fn team_keys(places: &Places, project: &Project) -> Vec<String> {
-    Policy::load(places, project).map(|policy| policy.team_keys).unwrap_or_default()
+    match Policy::load(places, project) {
+        Ok(policy) => policy.team_keys,
+        Err(error) => {
+            eprintln!("hookward: the team's keys are not known: {error}");
+            Vec::new()
+        }
+    }
 }
 
 fn list_keys(places: &Places, project: &Project, json: bool, out: &mut dyn Write) -> anyhow::Result<()> {
     if let Err(error) = Signer::open(places) {
-        eprintln!("hookward: {error}");
+        eprintln!("hookward: {}", printable(&error.to_string()));
     }
     let (keyring, team) = (Keyring::load(places)?, team_keys(places, project));
     let known = keyring.keys.iter().rev().map(|key| (&key.key, key.status.name(), Some(key.since)));
@@ -145,7 +153,7 @@ fn list_keys(places: &Places, project: &Project, json: bool, out: &mut dyn Write
     if json {
         let keys: Vec<_> =
             rows.iter().map(|(key, status, since)| json!({"key": key, "status": status, "since": since})).collect();
-        return Ok(writeln!(out, "{}", json!({"version": 1, "keys": keys}))?);
+        return Ok(writeln!(out, "{}", text::json(&json!({"version": 1, "keys": keys}))?)?);
     }
     for (key, status, since) in rows {
         let since = since.map(|since| format!("  since {}", time::local(since * 1000))).unwrap_or_default();
@@ -162,6 +170,9 @@ fn sign_own_state(places: &Places, project: &Project, news: String) -> anyhow::R
 }
 
 fn rotate(places: &Places, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
+    if Keyring::load(places).is_err() {
+        stored::repair(places, project)?.iter().try_for_each(|done| writeln!(out, "{done}"))?;
+    }
     let news = format!("This machine's key is now {}.", Signer::rotate(places)?.public());
     writeln!(out, "{news}")?;
     sign_own_state(places, project, news)

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::storage;
+use hookward_core::digest::sha256_hex;
+use hookward_core::{integrity, storage};
 use semver::Version;
 
 use crate::edit::create_folders;
@@ -16,6 +17,12 @@ use crate::process;
 use crate::site::Site;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+const MAX_PROGRAM_BYTES: u64 = 1 << 30;
+
+pub fn own_version() -> Version {
+    Version::parse(VERSION).expect("Cargo accepts only a semantic version")
+}
 
 pub fn names() -> Vec<&'static str> {
     [hooks::programs(), vec!["hookward"]].concat()
@@ -27,6 +34,7 @@ pub fn source_of(name: &str) -> std::io::Result<PathBuf> {
 }
 
 /// The version that a program reports, if it runs and answers `NAME X.Y.Z`.
+#[expect(clippy::disallowed_methods, reason = "callers report a program without a version as broken")]
 pub fn version_of(program: &Path) -> Option<Version> {
     let answer = process::run(Command::new(program).arg("--version"), b"", process::PATIENCE).ok()?;
     let (name, version) = answer.stdout.trim().split_once(' ')?;
@@ -34,7 +42,7 @@ pub fn version_of(program: &Path) -> Option<Version> {
 }
 
 pub fn same_bytes(one: &Path, other: &Path) -> bool {
-    matches!((fs::read(one), fs::read(other)), (Ok(one), Ok(other)) if one == other)
+    matches!((storage::read(one, MAX_PROGRAM_BYTES), storage::read(other, MAX_PROGRAM_BYTES)), (Ok(one), Ok(other)) if one == other)
 }
 
 pub fn writable_by_others(path: &Path) -> bool {
@@ -46,12 +54,14 @@ pub struct Copies {
     folder: PathBuf,
     mode: u32,
     needs_root: bool,
-    stale: Vec<(PathBuf, PathBuf)>,
+    bins: Bins,
+    /// The name of each, and the file to copy.
+    stale: Vec<(&'static str, PathBuf)>,
 }
 
 impl Copies {
     pub fn plan(site: &Site, bins: Bins, outcome: &mut Outcome) -> Result<Self> {
-        let (folder, ours) = (site.bin_dir(bins), Version::parse(VERSION)?);
+        let (folder, ours) = (site.bin_dir(bins), own_version());
         let mut stale = Vec::new();
         for name in names() {
             let (source, target) = (source_of(name)?, folder.join(name));
@@ -71,16 +81,36 @@ impl Copies {
             );
             if installed.is_none() || writable_by_others(&target) || !same_bytes(&source, &target) {
                 outcome.step(if target.exists() { Action::Update } else { Action::Create }, target.clone());
-                stale.push((source, target));
+                stale.push((name, source));
             }
         }
+        // The hooks that check the others go first, since those of an earlier release know nothing of a swap.
+        stale.sort_by_key(|(name, _)| {
+            ["write-guard", "protect-files", "integrity-check"].iter().position(|it| it == name)
+        });
+        stale.reverse();
         let managed = bins == Bins::Managed;
         let needs_root = managed && site.prefix == Path::new("/");
-        Ok(Self { folder, mode: if managed { 0o755 } else { 0o700 }, needs_root, stale })
+        Ok(Self { folder, mode: if managed { 0o755 } else { 0o700 }, needs_root, bins, stale })
+    }
+
+    /// Puts the programs in place and records them. Old and new ones both count until the last is there.
+    pub fn install(&self, site: &Site) -> Result<()> {
+        const UNSIGNED: &str = "the programs' baseline cannot be signed";
+        if self.bins == Bins::Managed {
+            return self.copy();
+        }
+        let mut incoming = Vec::new();
+        for (name, source) in &self.stale {
+            incoming.push((*name, sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?)));
+        }
+        integrity::announce_programs(&site.places, &incoming).context(UNSIGNED)?;
+        self.copy()?;
+        integrity::record_programs(site).context(UNSIGNED)
     }
 
     /// Each program is renamed into place, so a hook that starts meanwhile is the old one or the new.
-    pub fn apply(&self) -> Result<()> {
+    fn copy(&self) -> Result<()> {
         let hint = if self.needs_root { " (--managed needs root)" } else { "" };
         create_folders(&self.folder, self.mode)
             .and_then(|()| fs::set_permissions(&self.folder, Permissions::from_mode(self.mode)))
@@ -90,9 +120,13 @@ impl Copies {
             "{} does not belong to root, so its owner could replace the hooks. Run this as root, without that folder.",
             self.folder.display()
         );
-        for (source, target) in &self.stale {
-            fs::read(source)
-                .and_then(|bytes| storage::write_atomic(target, &bytes, self.mode))
+        for (name, source) in &self.stale {
+            let target = self.folder.join(name);
+            if target.is_dir() {
+                storage::set_aside(&target)?;
+            }
+            storage::read(source, MAX_PROGRAM_BYTES)
+                .and_then(|bytes| storage::write_atomic(&target, &bytes, self.mode))
                 .with_context(|| format!("cannot copy {} to {}", source.display(), target.display()))?;
         }
         Ok(())

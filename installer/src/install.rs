@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hookward_core::host::Host;
-use hookward_core::integrity;
 use hookward_core::places::MANAGED_BIN_DIR;
+use hookward_core::{integrity, stored};
 
 use crate::binaries::Copies;
 use crate::codex::client::list_hooks;
@@ -62,7 +62,11 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
 
     // The programs go first: a running host picks up new settings within seconds.
     if !dry_run {
-        copies.apply()?;
+        if scope != Scope::Managed {
+            let repairs = stored::repair(&site.places, &site.project).context("cannot repair Hookward's own files")?;
+            repairs.into_iter().for_each(|done| outcome.note(done));
+        }
+        copies.install(site)?;
     }
     plan.carry_out(dry_run, &mut outcome).context(UNFINISHED)?;
     skills

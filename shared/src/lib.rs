@@ -32,6 +32,7 @@ pub mod shell;
 pub mod sources;
 pub mod storage;
 pub mod store;
+pub mod stored;
 pub mod terminal;
 pub mod text;
 pub mod trust;

@@ -3,7 +3,6 @@
 mod line;
 mod report;
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,7 +14,7 @@ use hookward_core::paths::Disk;
 use hookward_core::places::Places;
 use hookward_core::project::Project;
 use hookward_core::storage;
-use hookward_core::text::{printable, printable_path};
+use hookward_core::text::{self, printable, printable_path};
 
 use crate::{Health, time};
 
@@ -128,7 +127,11 @@ impl Log {
         let filter = Filter { limit: self.limit.or(usual), ..self.which.filter(&places, &project) };
         let (index, mut out, mut count) = (Index::open(&places)?, BufWriter::new(out), 0);
         let line = |record: Record| {
-            if self.json { line::json(record) } else { line::text(&places, &record.entry, filter.project.is_none()) }
+            if self.json {
+                text::printable_json(&line::json(record))
+            } else {
+                line::text(&places, &record.entry, filter.project.is_none())
+            }
         };
         if self.follow {
             return follow(&places, index, &filter, &mut |record| {
@@ -169,7 +172,8 @@ fn follow(
         let from = segment;
         for first in segments::list(places)?.into_iter().filter(|first| *first >= from) {
             (segment, offset) = (first, if first == segment { offset } else { 0 });
-            let Ok(file) = File::open(segments::path(places, first)) else { continue };
+            // Retention may have removed it since the listing.
+            let Some(file) = storage::if_present(segments::open(places, first))? else { continue };
             segments::each_line(&file, offset, &mut |start, line| {
                 let Some(whole) = line.strip_suffix(b"\n") else { return Ok(()) };
                 offset = start + line.len() as u64;
@@ -186,7 +190,7 @@ fn check(places: &Places, json: bool, out: &mut dyn Write) -> anyhow::Result<Hea
     if json {
         let mut value = serde_json::to_value(&report)?;
         (value["version"], value["intact"]) = (1.into(), is_intact.into());
-        writeln!(out, "{value}")?;
+        writeln!(out, "{}", text::json(&value)?)?;
         return Ok(Health::good_if(is_intact));
     }
     for (label, remarks) in [("note   ", &report.notes), ("PROBLEM", &report.problems)] {

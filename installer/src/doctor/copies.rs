@@ -1,7 +1,5 @@
 //! Are the installed programs there, current, and out of other people's reach?
 
-use semver::Version;
-
 use super::Check;
 use crate::binaries::{self, VERSION};
 use crate::site::{Scope, Site};
@@ -10,10 +8,10 @@ pub fn check(site: &Site, scope: Scope) -> Vec<Check> {
     let folder = site.bin_dir(scope.bins());
     let reinstall = format!("Run `{}`.", scope.install_command());
     let problem = |name| {
-        let (copy, source) = (folder.join(name), binaries::source_of(name).unwrap_or_default());
+        let copy = folder.join(name);
         let fault = |what: &str| Some(Check::fault("programs", format!("{} {what}.", copy.display()), &reinstall));
         let warning = |what: &str, fix| Some(Check::warning("programs", format!("{} {what}.", copy.display()), fix));
-        let ours = Version::parse(VERSION).ok()?;
+        let ours = binaries::own_version();
         match binaries::version_of(&copy) {
             None if !copy.exists() => fault("is missing"),
             None => fault("does not run, or is not Hookward's"),
@@ -25,10 +23,13 @@ pub fn check(site: &Site, scope: Scope) -> Vec<Check> {
                 &format!("is version {version}, newer than this hookward"),
                 "Upgrade the hookward on your PATH.",
             ),
-            _ if source.exists() && !binaries::same_bytes(&source, &copy) => {
-                fault(&format!("is stale or was altered: it differs from {}", source.display()))
-            }
-            _ => None,
+            _ => match binaries::source_of(name) {
+                Ok(source) if source.exists() && !binaries::same_bytes(&source, &copy) => {
+                    fault(&format!("is stale or was altered: it differs from {}", source.display()))
+                }
+                Ok(_) => None,
+                Err(error) => fault(&format!("cannot be compared with this hookward's copy ({error})")),
+            },
         }
     };
     let problems: Vec<_> = binaries::names().into_iter().filter_map(problem).collect();

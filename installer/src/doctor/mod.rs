@@ -6,13 +6,15 @@ mod lines;
 mod running;
 mod sandbox;
 mod settings;
+mod stored;
 mod trust;
 
 use hookward_core::host::Host;
-use hookward_core::policy::Policy;
+use hookward_core::policy::{self, Policy};
 use hookward_core::text::printable;
 use serde::Serialize;
 
+pub use self::stored::check as check_stored;
 use crate::hooks::Bins;
 use crate::site::Site;
 
@@ -43,7 +45,13 @@ impl Check {
         Self { status: Status::Warning, fix: Some(printable(fix.as_ref())), ..Self::ok(topic, finding) }
     }
 
-    fn fault(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
+    /// A fault from a message that ends in `; ` and its repair, as those about stored files do.
+    pub fn from_error(topic: &'static str, message: &str) -> Self {
+        let (cause, repair) = message.rsplit_once("; ").unwrap_or((message, "run `hookward repair`"));
+        Self::fault(topic, format!("{cause}."), format!("To repair it, {repair}."))
+    }
+
+    pub fn fault(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
         Self { status: Status::Fault, ..Self::warning(topic, finding, fix) }
     }
 }
@@ -56,10 +64,13 @@ pub struct Report {
     pub checks: Vec<Check>,
 }
 
-pub fn examine(site: &Site) -> Report {
+/// `others` are the findings about what the installer does not know: vaults, notes and the store.
+pub fn examine(site: &Site, others: Vec<Check>) -> Report {
     let hosts = Host::ALL.map(|host| (host, layers::load(site, host)));
     let guarding = || hosts.iter().flat_map(|(_, layers)| layers).filter(|layer| layer.has_hooks());
-    let mut checks = Vec::new();
+    // First, since the hooks that are tried below mend some of their files.
+    let mut checks = stored::check(site);
+    checks.extend(others);
     for (host, layers) in &hosts {
         checks.extend(layers.iter().flat_map(|layer| settings::entries(site, layer, *host)));
         if layers.iter().any(layers::Layer::has_hooks) {
@@ -100,6 +111,10 @@ pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
 
 fn policy(site: &Site) -> Vec<Check> {
     const FIX: &str = "Run `hookward check`, and mend what it shows.";
+    let managed = &site.places.managed_policy;
+    if let Some(fault) = managed.exists().then(|| policy::ownership_fault(managed)).flatten() {
+        return vec![Check::fault("policy", fault.to_string(), FIX)];
+    }
     match Policy::load(&site.places, &site.project) {
         Ok(policy) if policy.warnings.is_empty() => vec![Check::ok("policy", "The policy is valid.")],
         Ok(policy) => policy.warnings.iter().map(|warning| Check::warning("policy", warning, FIX)).collect(),

@@ -1,10 +1,10 @@
 //! What the installer remembers about each file it edited, so that it can take out exactly that.
 
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use hookward_core::storage;
+use anyhow::{Result, bail};
+use hookward_core::storage::{self, StoredPath};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ const VERSION: u64 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u64,
-    pub file: String,
+    pub file: StoredPath,
     /// Whether the file was there before the first install.
     pub existed: bool,
     /// How many of the folders above it were not.
@@ -31,7 +31,7 @@ pub struct Record {
 impl Record {
     pub fn new(file: &Path, existed: bool) -> Self {
         let new_folders = file.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
-        let file = file.to_string_lossy().into_owned();
+        let file = file.into();
         Self { version: VERSION, file, existed, new_folders, has_hooks: false, added: Vec::new(), undo: None }
     }
 }
@@ -99,13 +99,26 @@ impl Records {
         self.folder.join(storage::name_for(&deployed)).with_extension("json")
     }
 
+    /// `None` also for a damaged record: without one, the hook entries can still be told from the person's own.
     pub fn load(&self, file: &Path) -> Result<Option<Record>> {
-        let path = self.path(file);
-        read(&path).with_context(|| format!("cannot use {}, the record of edits to {}", path.display(), file.display()))
+        match read(&self.path(file)) {
+            Stored::Record(record) => Ok(Some(record)),
+            Stored::Absent | Stored::Damaged => Ok(None),
+            Stored::Newer => {
+                bail!("a newer Hookward wrote the record of edits to {}; upgrade this one", file.display())
+            }
+        }
+    }
+
+    pub fn is_damaged(&self, file: &Path) -> bool {
+        matches!(read(&self.path(file)), Stored::Damaged)
     }
 
     pub fn store(&self, file: &Path, record: Option<&Record>) -> Result<()> {
         let path = self.path(file);
+        if self.is_damaged(file) {
+            storage::set_aside(&path)?;
+        }
         let stored = match record {
             _ if self.load(file)?.as_ref() == record => Ok(()),
             Some(record) => {
@@ -114,26 +127,44 @@ impl Records {
                 above.map_or(Ok(()), |above| super::create_folders(above, 0o755))?;
                 storage::write_private(&path, &serde_json::to_vec(record)?)
             }
-            None => fs::remove_file(&path),
+            None => storage::remove_if_present(&path),
         };
-        stored.with_context(|| format!("cannot write {}", path.display()))
+        Ok(stored.map_err(|error| storage::unwritable(&path, error))?)
     }
 
     /// The files that were given hooks and are still there.
-    pub fn files_with_hooks(&self) -> Vec<PathBuf> {
-        let records =
-            fs::read_dir(&self.folder).into_iter().flatten().filter_map(|entry| read(&entry.ok()?.path()).ok()?);
-        let files = records.filter(|record| record.has_hooks).map(|record| PathBuf::from(record.file));
-        let mut files: Vec<_> = files.filter(|file| file.exists()).collect();
+    pub fn files_with_hooks(&self) -> io::Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for path in storage::list(&self.folder)? {
+            if let Stored::Record(record) = read(&path)
+                && record.has_hooks
+                && record.file.0.exists()
+                && !storage::is_set_aside(&path)
+            {
+                files.push(record.file.0);
+            }
+        }
         files.sort();
-        files
+        Ok(files)
     }
 }
 
-fn read(path: &Path) -> Result<Option<Record>> {
-    const DAMAGED: &str = "it is damaged; delete it and run this again";
-    let Some(text) = read_if_present(path)? else { return Ok(None) };
-    let tree: Value = serde_json::from_str(&text).context(DAMAGED)?;
-    ensure!(tree["version"].as_u64() <= Some(VERSION), "a newer Hookward wrote it; upgrade this one");
-    serde_json::from_value(tree).map(Some).context(DAMAGED)
+/// What is in a record's place.
+enum Stored {
+    Absent,
+    Record(Record),
+    Damaged,
+    Newer,
+}
+
+fn read(path: &Path) -> Stored {
+    let tree: Value = match read_if_present(path).map(|text| text.map(|text| serde_json::from_str(&text))) {
+        Ok(None) => return Stored::Absent,
+        Ok(Some(Ok(tree))) => tree,
+        Ok(Some(Err(_))) | Err(_) => return Stored::Damaged,
+    };
+    if tree["version"].as_u64() > Some(VERSION) {
+        return Stored::Newer;
+    }
+    serde_json::from_value(tree).map_or(Stored::Damaged, Stored::Record)
 }

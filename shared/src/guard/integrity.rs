@@ -8,7 +8,8 @@ use crate::integrity::{self, Weakness, latch};
 use crate::journal::Entry;
 use crate::limits::Result;
 use crate::memory::session;
-use crate::text::shortened;
+use crate::stored;
+use crate::text::{printable, shortened};
 use crate::verdict::{Block, Verdict, Warning};
 
 pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
@@ -26,6 +27,11 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     let found = integrity::weaknesses(&site, *host);
     // Each of these is reported by itself, so none may keep the others from being done.
     let mut failures = Vec::new();
+    // A weakness already names the damage that caused it.
+    if at_start && found.is_empty() {
+        let damage = stored::essential_damage(places, project);
+        failures.extend(damage.iter().map(|damage| printable(&damage.error.to_string())));
+    }
     if at_start {
         let entry = Entry::note("session-start", "A session began.".into()).in_project(project.main_root());
         failures.extend(
@@ -40,9 +46,13 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     let memory = if at_start { session::start(context) } else { String::new() };
     if !found.is_empty() {
         let what = Weakness::describe(&found);
-        failures.extend(
-            latch::trip(places, project, *host).err().map(|error| format!("the latch cannot be tripped: {error}")),
-        );
+        let consequence = match latch::trip(places, project, *host) {
+            Ok(()) => "Tool calls in this repository are blocked until the person repairs it.".to_owned(),
+            Err(error) => format!(
+                "Tool calls are NOT blocked, since the latch cannot be stored ({error}). \
+                 Do no work here until the person repairs it."
+            ),
+        };
         let raised = alerts::raise(
             places,
             project.main_root(),
@@ -50,8 +60,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
             &format!("The guards were found weakened: {what}."),
         );
         failures.extend(raised.err().map(|error| format!("no alert can be raised: {error}")));
-        let next =
-            format!("Tool calls in this repository are blocked until the person repairs it.{}", sentences(&failures));
+        let next = format!("{consequence}{}", sentences(&failures));
         return Ok(match at_start {
             true => Verdict::Warn(Warning::for_both(
                 "tampering",
@@ -61,12 +70,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
             false => Verdict::Block(Block { rule: "tampering".into(), reason: what, next }),
         });
     }
-    let mut news =
-        integrity::news(context, &site).unwrap_or_else(|error| vec![format!("changes cannot be tracked: {error}")]);
-    if news.len() > 10 {
-        let more = news.drain(10..).count();
-        news.push(format!("there are {more} more such changes"));
-    }
+    let mut news = integrity::news(context, &site);
     news.append(&mut failures);
     let warn = |rule, text: String| {
         if text.is_empty() { Verdict::Pass } else { Verdict::Warn(Warning::for_person(rule, text)) }

@@ -1,8 +1,8 @@
 //! What was installed and what has been seen, signed. There is one for the machine and one for each repository.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use crate::host::Host;
 use crate::host::hooks::Revision;
 use crate::host::site::{Scope, Site};
 use crate::places::Places;
+use crate::project::Project;
 use crate::trust::keys::{Keyring, Purpose, Signature, Signer};
 use crate::{clock, storage};
 
@@ -20,6 +21,12 @@ pub struct Baseline {
     /// The hosts that are meant to be guarded.
     pub hosts: BTreeMap<Host, Expected>,
     pub programs: BTreeMap<String, Program>,
+    /// While programs are being swapped, the hashes that each may also have.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub incoming: BTreeMap<String, BTreeSet<String>>,
+    /// In the machine's baseline, the file names of the repositories' baselines, so that a missing one shows.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub repositories: BTreeSet<String>,
     /// Hashes of the foreign hooks, servers and other news that the person knows of.
     pub seen: BTreeSet<String>,
     /// The project policy's rules that tighten.
@@ -65,7 +72,20 @@ impl Baseline {
     }
 
     pub fn project_file(site: &Site) -> PathBuf {
-        folder(&site.places).join(storage::name_for(site.project.main_root()) + ".json")
+        Self::file_of(&site.places, &site.project)
+    }
+
+    pub fn file_of(places: &Places, project: &Project) -> PathBuf {
+        folder(places).join(Self::name_of(project))
+    }
+
+    pub fn name_of(project: &Project) -> String {
+        storage::name_for(project.main_root()) + ".json"
+    }
+
+    /// Whether this, the machine's baseline, lists one for the repository that is no longer there.
+    pub fn misses(&self, site: &Site) -> bool {
+        self.repositories.contains(&Self::name_of(&site.project)) && !Self::project_file(site).exists()
     }
 
     pub fn of_machine(places: &Places) -> io::Result<Self> {
@@ -76,29 +96,32 @@ impl Baseline {
         Self::read(&site.places, &Self::project_file(site))
     }
 
+    /// Checks that a baseline can be read and was signed by this machine, and changes nothing.
+    pub fn check(places: &Places, file: &Path) -> io::Result<()> {
+        Self::read(places, file).map(drop)
+    }
+
     fn read(places: &Places, file: &Path) -> io::Result<Self> {
-        if !file.exists() {
+        if storage::if_present(file.symlink_metadata()).map_err(|error| storage::unusable(file, error))?.is_none() {
             return Ok(Self::default());
         }
         let Envelope { baseline, by } = storage::read_json(file)?;
         let keyring = Keyring::load(places)?;
-        match by.filter(|by| by.fits(Purpose::Baseline, &message(file, &baseline))) {
-            Some(by) if keyring.is_own(&by.key) => Ok(serde_json::from_value(baseline)?),
+        let verified = match by.filter(|by| by.fits(Purpose::Baseline, &message(file, &baseline))) {
+            Some(by) if keyring.is_own(&by.key) => serde_json::from_value(baseline).map_err(io::Error::from),
             Some(_) => Err(io::Error::other("the baseline was signed by a key that is revoked or not this machine's")),
             None => Err(io::Error::other("the baseline was altered")),
-        }
+        };
+        verified.map_err(|error| storage::unusable(file, error))
     }
 
-    /// Only for the person, `anew`, is a baseline that cannot be trusted replaced.
-    pub fn change(places: &Places, file: &Path, anew: bool, edit: impl FnOnce(&mut Self)) -> io::Result<()> {
+    /// Edits a baseline and signs it again. One that cannot be trusted is an error, until it is repaired.
+    pub fn change(places: &Places, file: &Path, edit: impl FnOnce(&mut Self)) -> io::Result<()> {
         let _lock = storage::lock(&Self::machine_file(places))?;
-        let before = match Self::read(places, file) {
-            Err(_) if anew => Self::default(),
-            read => read?,
-        };
+        let before = Self::read(places, file)?;
         let mut after = before.clone();
         edit(&mut after);
-        if anew || after != before { after.write(&Signer::open(places)?, file) } else { Ok(()) }
+        if after != before { after.write(&Signer::open(places)?, file) } else { Ok(()) }
     }
 
     fn write(&self, signer: &Signer, file: &Path) -> io::Result<()> {
@@ -110,9 +133,15 @@ impl Baseline {
     /// Signs every sound baseline with the current key, so that an old key can be revoked without tripping a latch.
     pub fn sign_all_again(places: &Places) -> io::Result<()> {
         let (_lock, signer) = (storage::lock(&Self::machine_file(places))?, Signer::open(places)?);
-        let files = fs::read_dir(folder(places))?.flatten().map(|entry| entry.path());
-        let mut files = files.filter(|file| file.extension().is_some_and(|extension| extension == "json"));
-        files.try_for_each(|file| Self::read(places, &file).map_or(Ok(()), |baseline| baseline.write(&signer, &file)))
+        for file in storage::list(&folder(places))? {
+            // A baseline that cannot be trusted must not gain a good signature.
+            if file.extension().is_some_and(|extension| extension == "json")
+                && let Ok(baseline) = Self::read(places, &file)
+            {
+                baseline.write(&signer, &file)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn expect(&mut self, host: Host, scope: Scope, site: &Site) {

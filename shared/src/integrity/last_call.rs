@@ -25,5 +25,6 @@ pub fn mark(places: &Places, project: &Project, host: Host, hook: &str) {
 
 /// In seconds since 1970.
 pub fn of(places: &Places, project: &Project, host: Host, hook: &str) -> Option<u64> {
-    fs::metadata(file(places, project, host, hook)).ok().map(|found| found.mtime() as u64)
+    let Ok(found) = fs::metadata(file(places, project, host, hook)) else { return None };
+    Some(found.mtime() as u64)
 }

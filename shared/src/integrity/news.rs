@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -11,12 +12,15 @@ use super::layers::{self, Layer};
 use crate::context::Context;
 use crate::host::compare::{self, Presence};
 use crate::host::hooks::hooks_of;
-use crate::host::site::{Scope, Site};
+use crate::host::site::Site;
 use crate::host::{Host, settings};
 use crate::memory::links::Links;
 use crate::policy::{self, PolicyFile};
 use crate::text::{printable, shortened};
-use crate::{clock, digest, storage};
+use crate::{clock, digest, storage, text};
+
+/// So many changes are told in one message. The rest wait for the next.
+const MAX_TOLD: usize = 40;
 
 pub struct Item {
     /// Names things, and quotes no command or value: those can hold secrets.
@@ -45,8 +49,27 @@ struct ClaudeState {
     projects: BTreeMap<String, ClaudeState>,
 }
 
-/// What is there now: the person's own, and the project's.
-pub fn present(site: &Site) -> (Items, Items) {
+/// What the hosts' settings hold now.
+pub struct Present {
+    pub own: Items,
+    pub in_project: Items,
+    /// A clause for each file that could hold such things but cannot be read.
+    unreadable: Vec<String>,
+}
+
+/// A clause for each settings file in which new MCP servers would go unnoticed.
+pub fn unreadable_settings(site: &Site) -> Vec<String> {
+    present(site).unreadable
+}
+
+/// Reads a file that lists Claude Code's MCP servers. An error never quotes the text, which holds tokens.
+fn read_servers(file: &Path) -> io::Result<ClaudeState> {
+    let Some(bytes) = storage::if_present(storage::read(file, 256 << 20))? else { return Ok(ClaudeState::default()) };
+    serde_json::from_str(&text::decode(&bytes).text)
+        .map_err(|error| io::Error::other(format!("it is not the JSON that is expected, at line {}", error.line())))
+}
+
+pub fn present(site: &Site) -> Present {
     let (mut own, mut in_project) = (Items::new(), Items::new());
     let Site { places, project, .. } = site;
     for (host, layer) in
@@ -64,14 +87,19 @@ pub fn present(site: &Site) -> (Items, Items) {
             );
         }
     }
+    let mut unreadable = Vec::new();
+    let mut read = |file: &Path| {
+        read_servers(file).unwrap_or_else(|error| {
+            unreadable.push(format!("{} cannot be checked for new MCP servers: {error}", site.shown(file)));
+            ClaudeState::default()
+        })
+    };
     for folder in BTreeSet::from([&project.root, &project.start]) {
-        let layer = Layer::read(Host::Claude, Scope::Project, folder.join(".mcp.json"));
-        servers(&mut in_project, members(&layer.settings["mcpServers"]), &site.shown(&layer.path));
+        let file = folder.join(".mcp.json");
+        servers(&mut in_project, read(&file).mcp_servers.iter(), &site.shown(&file));
     }
     for file in [places.home.join(".claude.json"), places.claude_dir.join(".claude.json")] {
-        let state =
-            storage::read(&file, 64 << 20).ok().and_then(|json| serde_json::from_slice::<ClaudeState>(&json).ok());
-        let state = state.unwrap_or_default();
+        let state = read(&file);
         servers(&mut own, state.mcp_servers.iter(), &site.shown(&file));
         let here = state.projects.get(&*project.main_root().to_string_lossy());
         servers(&mut in_project, here.iter().flat_map(|here| &here.mcp_servers), &site.shown(&file));
@@ -84,7 +112,7 @@ pub fn present(site: &Site) -> (Items, Items) {
             add(&mut in_project, ["memory", &folder.to_string_lossy()].into(), text, true);
         }
     }
-    (own, in_project)
+    Present { own, in_project, unreadable }
 }
 
 fn foreign_hooks(items: &mut Items, site: &Site, host: Host, layer: &Layer) {
@@ -123,8 +151,8 @@ pub fn project_rules(site: &Site) -> Option<BTreeSet<String>> {
     let files =
         policy::files(&site.places, &site.project).into_iter().filter(|(layer, _)| *layer == policy::Layer::Project);
     for (_, path) in files {
-        let PolicyFile { paths, gates, .. } =
-            PolicyFile::parse(&path, &PolicyFile::read(&path).ok()?.unwrap_or_default()).ok()?;
+        let parsed = PolicyFile::read(&path).and_then(|text| PolicyFile::parse(&path, &text.unwrap_or_default()));
+        let Ok(PolicyFile { paths, gates, .. }) = parsed else { return None };
         for (key, patterns) in [("secret", paths.secret), ("read-only", paths.read_only)] {
             rules.extend(
                 patterns
@@ -140,28 +168,39 @@ pub fn project_rules(site: &Site) -> Option<BTreeSet<String>> {
     Some(rules)
 }
 
-/// What the person has not been told yet. From now on they count as told.
-pub fn news(context: &Context, site: &Site) -> io::Result<Vec<String>> {
-    let (own, mut in_project) = present(site);
+/// What the person has not been told yet, as clauses. What is returned counts as told from now on.
+pub fn news(context: &Context, site: &Site) -> Vec<String> {
+    let Present { own, mut in_project, unreadable } = present(site);
     for entry in context.policy.untrusted() {
         let text = format!("hookward.toml has {entry}, which does not count until the person runs `hookward trust`");
         add(&mut in_project, ["untrusted", &entry].into(), text, true);
     }
     let mut told = Vec::new();
+    let mut waiting = 0;
     let mut tell = |baseline: &mut Baseline, items: Items| {
-        told.extend(items.into_iter().filter(|(id, _)| baseline.seen.insert(id.clone())).map(|(_, item)| item.text));
+        for (id, item) in items {
+            if baseline.seen.contains(&id) {
+                continue;
+            }
+            if told.len() < MAX_TOLD {
+                baseline.seen.insert(id);
+                told.push(item.text);
+            } else {
+                waiting += 1;
+            }
+        }
     };
     let places = &site.places;
-    Baseline::change(places, &Baseline::machine_file(places), false, |machine| {
+    let machine_saved = Baseline::change(places, &Baseline::machine_file(places), |machine| {
         // With no install there is nothing to compare the person's own settings with.
         match *machine == Baseline::default() {
             true => machine.seen.extend(own.into_keys()),
             false => tell(machine, own),
         }
-    })?;
+    });
     let has_hooks =
         layers::load(site, context.host).iter().any(|layer| layer.scope.is_repository() && layer.has_hooks());
-    Baseline::change(places, &Baseline::project_file(site), false, |project| {
+    let project_saved = Baseline::change(places, &Baseline::project_file(site), |project| {
         if let Some(rules) = project_rules(site) {
             for lost in project.rules.difference(&rules) {
                 add(
@@ -181,8 +220,13 @@ pub fn news(context: &Context, site: &Site) -> io::Result<Vec<String>> {
                 revision: Default::default(),
             });
         }
-    })?;
+    });
     told.sort();
     told.dedup();
-    Ok(told.iter().map(|text| printable(text)).collect())
+    if waiting > 0 {
+        told.push(format!("{waiting} more such changes will be named at the next start"));
+    }
+    told.extend(unreadable);
+    told.extend(machine_saved.and(project_saved).err().map(|error| format!("changes cannot be tracked: {error}")));
+    told.iter().map(|text| printable(text)).collect()
 }

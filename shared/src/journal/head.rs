@@ -1,7 +1,7 @@
 //! Signatures over the chain's head. The latest is also kept outside the journal, where a cut cannot take it.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +35,13 @@ struct Latest {
     seal: Option<Seal>,
 }
 
-fn file(places: &Places) -> PathBuf {
+pub fn file(places: &Places) -> PathBuf {
     places.state_dir().join("journal-head.json")
+}
+
+/// Checks that the file with the latest signed head can be read, and changes nothing.
+pub fn check(path: &Path) -> io::Result<()> {
+    storage::read_json::<Latest>(path).map(drop)
 }
 
 impl Seal {

@@ -1,8 +1,7 @@
 //! An SQLite index of where each record lies. The journal stays the truth: the index catches up by itself,
 //! and starts again if it is damaged or the journal no longer matches it.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
+use std::collections::{BTreeSet, HashMap, hash_map};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -29,6 +28,8 @@ const SCHEMA: &str = "
     CREATE INDEX IF NOT EXISTS by_session ON records (session, time);
     CREATE INDEX IF NOT EXISTS by_verdict ON records (verdict, time);
     PRAGMA user_version = 1;";
+
+const INDEXING_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Filter {
@@ -73,13 +74,36 @@ impl<'a> Index<'a> {
     }
 
     pub fn discard(places: &Places) -> io::Result<()> {
-        ["", "-wal", "-shm"].iter().try_for_each(|suffix| storage::remove_if_present(&Self::file(places, suffix)))
+        for suffix in ["", "-wal", "-shm"] {
+            let file = Self::file(places, suffix);
+            storage::remove_if_present(&file).or_else(|_| storage::set_aside(&file).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Checks the index's own structure, and changes nothing in it.
+    pub fn check(places: &Places) -> io::Result<()> {
+        let file = Self::file(places, "");
+        let opened = storage::if_present(storage::open_regular(&file));
+        if opened.map_err(|error| storage::unusable(&file, error))?.is_none() {
+            return Ok(());
+        }
+        let verdict = Connection::open(&file).and_then(|database| {
+            database.busy_timeout(storage::LOCK_TIMEOUT)?;
+            database.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))
+        });
+        match verdict {
+            Ok(verdict) if verdict == "ok" => Ok(()),
+            Ok(_) => Err(storage::unusable(&file, io::Error::other("it is damaged"))),
+            Err(error) => Err(storage::unusable(&file, io::Error::other(error))),
+        }
     }
 
     /// Up to date with the journal.
     pub fn open(places: &'a Places) -> io::Result<Self> {
         Journal { places, retention: None }.settle()?;
-        let _lock = storage::lock(&Self::file(places, ""))?;
+        // Another reader may be indexing a large journal.
+        let _lock = storage::lock_within(&Self::file(places, ""), INDEXING_TIMEOUT)?;
         match Self::caught_up(places) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 Self::discard(places).and_then(|()| Self::caught_up(places))
@@ -94,7 +118,7 @@ impl<'a> Index<'a> {
             storage::write_cache(&Self::file(places, ""), b"")?;
         }
         let database = Connection::open(Self::file(places, "")).map_err(failed)?;
-        database.busy_timeout(Duration::from_secs(60)).map_err(failed)?;
+        database.busy_timeout(INDEXING_TIMEOUT).map_err(failed)?;
         if database.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0)).map_err(failed)? == 0 {
             database.execute_batch(SCHEMA).map_err(failed)?;
         }
@@ -123,7 +147,7 @@ impl<'a> Index<'a> {
     }
 
     fn take_in(&mut self, first: u64) -> io::Result<()> {
-        let file = File::open(segments::path(self.places, first))?;
+        let file = segments::open(self.places, first)?;
         let known = self.database.prepare_cached("SELECT length, last_line FROM segments WHERE first = ?").and_then(
             |mut query| {
                 query
@@ -177,13 +201,15 @@ impl<'a> Index<'a> {
         let mut left = filter.limit.unwrap_or(u64::MAX);
         for row in query.query_map(params_from_iter(values), place).map_err(failed)? {
             let [segment, start, length] = row.map_err(failed)?;
-            let file =
-                files.entry(segment).or_insert_with(|| fs::File::open(segments::path(self.places, segment)).ok());
+            let file = match files.entry(segment) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => new.insert(storage::if_present(segments::open(self.places, segment))?),
+            };
+            // Retention has removed the segment since it was indexed.
+            let Some(file) = file else { continue };
             let mut line = vec![0; length.min(4 << 20) as usize];
-            let read = file.as_ref().and_then(|file| file.read_exact_at(&mut line, start).ok());
-            if let Some(record) =
-                read.and_then(|()| Record::parse(&line)).filter(|record| left > 0 && filter.takes(record))
-            {
+            file.read_exact_at(&mut line, start)?;
+            if let Some(record) = Record::parse(&line).filter(|record| left > 0 && filter.takes(record)) {
                 visit(record)?;
                 left -= 1;
             }

@@ -14,6 +14,11 @@ const FORMAT: u32 = 1;
 const HASH_OPENING: &str = ",\"hash\":\"";
 const HASH_FIELD: usize = HASH_OPENING.len() + 64 + 2;
 
+/// The rules of the notes with which the journal records its own damage.
+pub const TORN_RECORD: &str = "torn-record";
+pub const LOST_RECORD: &str = "lost-record";
+pub const LOST_HEAD: &str = "lost-head";
+
 /// What happened. Never file content, never a secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -99,6 +104,7 @@ impl Record {
         Ok((Self { hash, ..record }, line))
     }
 
+    #[expect(clippy::disallowed_methods, reason = "`log verify` reports each line that is no record")]
     pub fn parse(line: &[u8]) -> Option<Self> {
         serde_json::from_slice(line).ok().filter(|record: &Self| record.seq < 1 << 60)
     }

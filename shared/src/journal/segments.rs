@@ -1,12 +1,13 @@
 //! The journal's files. Each is named for its first record's number, and only the newest is written to.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use super::Record;
 use crate::places::Places;
+use crate::storage;
 
 pub fn folder(places: &Places) -> PathBuf {
     places.state_dir().join("journal")
@@ -18,14 +19,19 @@ pub fn path(places: &Places, first: u64) -> PathBuf {
 
 /// Their first numbers, the oldest first.
 pub fn list(places: &Places) -> io::Result<Vec<u64>> {
-    let entries = match fs::read_dir(folder(places)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?,
-    };
-    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".jsonl")?.parse().ok();
-    let mut firsts: Vec<u64> = entries.flatten().filter_map(number).collect();
+    #[expect(clippy::disallowed_methods, reason = "a file that is not named by a number is no segment")]
+    let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok();
+    let folder = folder(places);
+    let paths = storage::list(&folder).map_err(|error| storage::unusable(&folder, error))?;
+    let mut firsts: Vec<u64> = paths.iter().filter_map(number).collect();
     firsts.sort_unstable();
     Ok(firsts)
+}
+
+/// Opens a segment for reading.
+pub fn open(places: &Places, first: u64) -> io::Result<File> {
+    let path = path(places, first);
+    storage::open_regular(&path).map(|(file, _)| file).map_err(|error| storage::unusable(&path, error))
 }
 
 /// Visits each line from an offset on, with its own offset. A torn last line has no line break.

@@ -1,12 +1,12 @@
 //! `hookward log verify`: is the journal as it was written?
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 
 use serde::Serialize;
 
 use super::head::{Link, Seal};
+use super::record::{LOST_HEAD, LOST_RECORD, TORN_RECORD};
 use super::{Record, segments};
 use crate::places::Places;
 use crate::trust::keys::Keyring;
@@ -48,9 +48,13 @@ struct Walk {
 pub fn verify(places: &Places) -> io::Result<Report> {
     // Read first: writers only add, so whatever this names must be found afterwards.
     let latest = Seal::latest(places);
-    let files: Vec<_> = segments::list(places)?.into_iter().map(|first| segments::path(places, first)).collect();
-    let opened: Vec<_> = files.iter().map(File::open).collect::<io::Result<_>>()?;
-    let wanted = latest.as_ref().ok().and_then(Option::as_ref).map(|seal| [seal.head.seq, seal.earlier.seq]);
+    let firsts = segments::list(places)?;
+    let files: Vec<_> = firsts.iter().map(|first| segments::path(places, *first)).collect();
+    let opened: Vec<_> = firsts.iter().map(|first| segments::open(places, *first)).collect::<io::Result<_>>()?;
+    let wanted = match &latest {
+        Ok(Some(seal)) => Some([seal.head.seq, seal.earlier.seq]),
+        _ => None,
+    };
     let mut walk = Walk {
         keyring: Keyring::load(places)?,
         report: Report::default(),
@@ -114,7 +118,7 @@ impl Walk {
             self.signed.insert(self.last.seq, self.last.hash.clone());
             self.seal(seal, place());
         }
-        if record.entry.rule == "torn-record" {
+        if [TORN_RECORD, LOST_RECORD, LOST_HEAD].contains(&record.entry.rule.as_str()) {
             self.report.notes.push(Remark { place: place(), record: seq, what: record.entry.message });
         }
         (self.last, self.after_damage) = (Link { seq, hash: record.hash }, !is_intact);
@@ -138,8 +142,8 @@ impl Walk {
             };
             return self.problem(place, self.last.seq.min(*seq), what);
         }
-        self.kept_from = self.kept_from.max(seal.kept_from);
         if self.keyring.is_own(&seal.by.key) {
+            self.kept_from = self.kept_from.max(seal.kept_from);
             (self.report.signed_through, self.foreign) = (self.report.signed_through.max(seq), None);
         } else if seq > self.report.signed_through {
             let what = format!("Record {seq} was signed by a key that is revoked or not this machine's.");
@@ -150,6 +154,10 @@ impl Walk {
     fn finish(mut self, latest: io::Result<Option<Seal>>) -> Report {
         let place = || "journal-head.json".to_owned();
         match latest {
+            Ok(Some(seal)) if seal.is_signed() && !self.keyring.is_own(&seal.by.key) => {
+                let what = "The head was signed by a key that is revoked or not this machine's.".into();
+                self.problem(place(), seal.head.seq, what)
+            }
             Ok(Some(seal)) => self.seal(&seal, place()),
             // The very first seal may have been stopped before it was kept.
             Ok(None) if self.signed.len() < 2 && self.signed.keys().all(|seq| seq + 1 == self.last.seq) => {}

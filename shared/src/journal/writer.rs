@@ -1,21 +1,23 @@
 //! Appending: one lock, one look at the last record, one write.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
-use std::{process, thread};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process;
+use std::time::Duration;
 
-use super::head::{Link, Seal};
+use super::head::{self, Link, Seal};
+use super::record::{LOST_HEAD, LOST_RECORD, TORN_RECORD};
 use super::{Entry, Record, segments};
 use crate::alerts::{self, Severity};
 use crate::places::Places;
-use crate::trust::keys::Signer;
+use crate::trust::keys::{Keyring, Signer};
 use crate::{clock, storage};
 
 /// After this long a record is left for the next writer instead.
 const PATIENCE: Duration = Duration::from_secs(1);
+const WAITING_BYTES: u64 = 4 << 20;
 const DAY: u64 = 24 * 3600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,14 +100,10 @@ impl Journal<'_> {
     }
 
     fn lock(&self) -> io::Result<Option<File>> {
-        let (file, started) = (storage::open_lock(&segments::folder(self.places).join("journal"))?, Instant::now());
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(file)),
-                Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if started.elapsed() > PATIENCE => return Ok(None),
-                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_micros(200) + started.elapsed() / 8),
-            }
+        match storage::lock_within(&segments::folder(self.places).join("journal"), PATIENCE) {
+            Ok(lock) => Ok(Some(lock)),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
@@ -118,8 +116,11 @@ impl Journal<'_> {
         storage::write_cache(&self.waiting().join(name), &serde_json::to_vec(entry)?)
     }
 
-    fn segment(&self, first: u64) -> io::Result<File> {
-        OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(segments::path(self.places, first))
+    /// Opens a segment for appending, and gives its length.
+    fn segment(&self, first: u64) -> io::Result<(File, u64)> {
+        let path = segments::path(self.places, first);
+        let (file, metadata) = storage::open_for_append(&path).map_err(|error| storage::unwritable(&path, error))?;
+        Ok((file, metadata.len()))
     }
 
     fn open(&self) -> io::Result<Open> {
@@ -127,13 +128,12 @@ impl Journal<'_> {
         if firsts.is_empty() {
             firsts.push(1);
         }
-        let file = self.segment(firsts[firsts.len() - 1])?;
-        let length = file.metadata()?.len();
+        let (file, length) = self.segment(firsts[firsts.len() - 1])?;
         let (mut last, whole) = segments::tail(&file, length)?;
         // A writer was killed just after it began a new file.
         if let (None, [.., before, _]) = (&last, &firsts[..]) {
-            let file = self.segment(*before)?;
-            last = segments::tail(&file, file.metadata()?.len())?.0;
+            let (file, length) = self.segment(*before)?;
+            last = segments::tail(&file, length)?.0;
         }
         let (last, last_waited) =
             last.map(|last| (Link { seq: last.seq, hash: last.hash }, last.entry.waited)).unwrap_or_default();
@@ -141,7 +141,7 @@ impl Journal<'_> {
         if whole < length {
             open.file.set_len(whole)?;
             open.push(Entry::note(
-                "torn-record",
+                TORN_RECORD,
                 format!("An unfinished record of {} bytes was dropped.", length - whole),
             ))?;
         }
@@ -150,35 +150,67 @@ impl Journal<'_> {
     }
 
     fn take_waiting(&self, open: &mut Open) -> io::Result<()> {
-        let Ok(entries) = fs::read_dir(self.waiting()) else { return Ok(()) };
+        let waiting = self.waiting();
+        let files = storage::list(&waiting).map_err(|error| storage::unusable(&waiting, error))?;
         // A writer was killed between appending this one and removing its file.
-        if !open.last_waited.is_empty() && !open.last_waited.contains('/') {
-            storage::remove_if_present(&self.waiting().join(&open.last_waited))?;
-        }
-        let mut names: Vec<_> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.sort();
-        for name in names.into_iter().filter(|name| name.ends_with(".json")) {
-            let file = self.waiting().join(&name);
-            if let Some(entry) = storage::read(&file, 4 << 20).ok().and_then(|json| serde_json::from_slice(&json).ok())
-            {
-                open.push(Entry { waited: name, seal: None, ..entry })?;
+        let already_taken = waiting.join(&open.last_waited);
+        for file in files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+            if *file != already_taken {
+                self.take_one(open, file)?;
             }
-            storage::remove_if_present(&file)?;
+            storage::remove_if_present(file)?;
         }
         Ok(())
+    }
+
+    fn take_one(&self, open: &mut Open, file: &Path) -> io::Result<()> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match storage::read(file, WAITING_BYTES).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+            Ok(entry) => open.push(Entry { waited: name, seal: None, ..entry }),
+            Err(_) => {
+                let kept = storage::set_aside(file)?;
+                let message =
+                    format!("A record that waited for the journal is damaged. It is kept as {}.", kept.display());
+                self.report_damage(open, LOST_RECORD, Severity::Warn, message)
+            }
+        }
+    }
+
+    /// Records damage in the journal itself, and raises an alert.
+    fn report_damage(&self, open: &mut Open, rule: &str, severity: Severity, message: String) -> io::Result<()> {
+        alerts::raise(self.places, &self.places.state_dir(), severity, &message)?;
+        open.push(Entry::note(rule, message))
+    }
+
+    /// The latest signed head, if one of this machine's keys signed it. Any other is reported and set aside.
+    fn trusted_head(&self, open: &mut Open) -> io::Result<Option<Seal>> {
+        let keyring = Keyring::load(self.places)?;
+        let what = match Seal::latest(self.places) {
+            Ok(Some(seal)) if seal.is_signed() && keyring.is_own(&seal.by.key) => return Ok(Some(seal)),
+            Ok(None) if !open.was_signed_before()? => return Ok(None),
+            Ok(None) => "was missing".to_owned(),
+            Err(error) if storage::is_newer_format(&error) => return Err(error),
+            Ok(Some(_)) | Err(_) => {
+                let kept = storage::set_aside(&head::file(self.places))?;
+                format!("was damaged, or not signed by this machine, and is kept as {}", kept.display())
+            }
+        };
+        let message = format!("The journal's signed head {what}. Records before now may have been cut unnoticed.");
+        self.report_damage(open, LOST_HEAD, Severity::Critical, message)?;
+        Ok(None)
     }
 
     fn rotate(&self, open: &mut Open) -> io::Result<()> {
         let first = open.firsts.last().map_or(1, |newest| newest + 1).max(open.last.seq + 1);
         open.file.sync_data()?;
-        (open.file, open.length) = (self.segment(first)?, 0);
+        (open.file, open.length) = self.segment(first)?;
         open.firsts.push(first);
         self.sign(open, Entry::note("rotation", "A new file was begun.".into()))
     }
 
     fn sign(&self, open: &mut Open, entry: Entry) -> io::Result<()> {
         let signer = Signer::open(self.places)?;
-        let earlier = Seal::latest(self.places).ok().flatten().filter(Seal::is_signed);
+        let earlier = self.trusted_head(open)?;
         if earlier.as_ref().is_some_and(|seal| seal.head.seq > open.last.seq) {
             let message = "The journal was cut or deleted. `hookward log verify` says where.";
             alerts::raise(self.places, &self.places.state_dir(), Severity::Critical, message)?;
@@ -204,21 +236,33 @@ impl Journal<'_> {
         let (mut total, oldest) =
             (retention.segment_bytes(), clock::now().saturating_sub(retention.days.saturating_mul(DAY)));
         let must_go = |first: &u64| {
-            let found = fs::metadata(segments::path(self.places, *first)).ok();
-            total += found.as_ref().map_or(0, |found| found.len());
-            total > retention.bytes() || found.is_some_and(|found| (found.mtime() as u64) < oldest)
+            // A file that cannot be examined stays.
+            let Ok(found) = fs::metadata(segments::path(self.places, *first)) else { return false };
+            total += found.len();
+            total > retention.bytes() || (found.mtime() as u64) < oldest
         };
         firsts[..firsts.len() - 1].iter().rposition(must_go).map_or(0, |newest| newest + 1)
     }
 }
 
 impl Open {
+    /// Whether a signed head must have been kept by now. A seal at the very end may have been stopped before that.
+    fn was_signed_before(&self) -> io::Result<bool> {
+        let mut has_seal = false;
+        segments::each_line(&self.file, 0, &mut |_, line| {
+            let record = Record::parse(line);
+            has_seal |= record.is_some_and(|record| record.entry.seal.is_some() && record.seq < self.last.seq);
+            Ok(())
+        })?;
+        Ok(has_seal)
+    }
+
     fn push(&mut self, entry: Entry) -> io::Result<()> {
         let (record, line) = Record::after(self.last.seq, &self.last.hash, entry)?;
         if let Err(error) = self.file.write_all(line.as_bytes()) {
             // On a full disk part of the line may be there. If this fails too, the next writer drops it.
             let _ = self.file.set_len(self.length);
-            return Err(error);
+            return Err(io::Error::new(error.kind(), format!("{error}; {}", storage::write_remedy(&error))));
         }
         self.length += line.len() as u64;
         self.last = Link { seq: record.seq, hash: record.hash };

@@ -90,11 +90,21 @@ struct Records {
     signatures: Vec<Signed>,
 }
 
+fn checkout_name(project: &Project) -> String {
+    project.main_root().to_string_lossy().into_owned()
+}
+
 fn message(entry: &Value, repository: &str) -> String {
     json!([entry, repository]).to_string()
 }
 
-fn own_file(places: &Places, project: &Project) -> PathBuf {
+/// Checks that a file of signatures can be read, and changes nothing.
+pub fn check(path: &Path) -> io::Result<()> {
+    storage::read_json::<Records>(path).map(drop)
+}
+
+/// The file that holds the person's own signatures for this project.
+pub fn own_file(places: &Places, project: &Project) -> PathBuf {
     places.state_dir().join("trust").join(storage::name_for(project.main_root()) + ".json")
 }
 
@@ -103,13 +113,13 @@ fn own_file(places: &Places, project: &Project) -> PathBuf {
 pub struct Vouched(Vec<Signed>);
 
 impl Vouched {
-    /// A file that cannot be read vouches for nothing.
+    /// A file that cannot be read vouches for nothing. `doctor` and each session start report it.
     pub fn load(places: &Places, project: &Project, team_keys: &[String]) -> Self {
         let Ok(keyring) = Keyring::load(places) else { return Self(Vec::new()) };
-        let read = |file: &Path| storage::read_json::<Records>(file).unwrap_or_default().signatures;
+        let read = |file: &Path| storage::read_json::<Records>(file).map_or_else(|_| Vec::new(), |it| it.signatures);
         let files = [own_file(places, project), project.root.join(TEAM_FILE), project.main_root().join(TEAM_FILE)];
         let mut names = project.remotes();
-        names.extend(["*".to_owned(), project.main_root().to_string_lossy().into_owned()]);
+        names.extend(["*".to_owned(), checkout_name(project)]);
         let counts = |Signed { repository, by, .. }: &Signed| {
             let is_teams = team_keys.contains(&by.key) && keyring.status(&by.key) != Some(Status::Revoked);
             names.contains(repository) && (keyring.is_own(&by.key) || is_teams)
@@ -129,7 +139,7 @@ pub fn sign(places: &Places, project: &Project, entries: &[Entry], for_team: boo
     let signer = Signer::open(places)?;
     let (file, repository) = match for_team {
         true => (project.root.join(TEAM_FILE), project.remotes().into_iter().next().unwrap_or_else(|| "*".into())),
-        false => (own_file(places, project), project.main_root().to_string_lossy().into_owned()),
+        false => (own_file(places, project), checkout_name(project)),
     };
     let _lock = storage::lock(&own_file(places, project))?;
     let mut records: Records = storage::read_json(&file)?;
@@ -146,6 +156,8 @@ pub fn sign(places: &Places, project: &Project, entries: &[Entry], for_team: boo
 /// Drops the person's own signatures for this project, and says how many there were.
 pub fn forget(places: &Places, project: &Project) -> io::Result<usize> {
     let file = own_file(places, project);
-    let count = storage::read_json::<Records>(&file).unwrap_or_default().signatures.len();
-    storage::remove_if_present(&file).map(|()| count)
+    match storage::read_json::<Records>(&file) {
+        Ok(records) => storage::remove_if_present(&file).map(|()| records.signatures.len()),
+        Err(_) => storage::set_aside(&file).map(|_| 0),
+    }
 }

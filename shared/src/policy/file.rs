@@ -120,8 +120,9 @@ impl<'de> Deserialize<'de> for MinVersion {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let numbers = |version: &str| -> Option<[u64; 3]> {
             let mut parts = version.split('.').map(str::parse);
-            let mut next = || parts.next().unwrap_or(Ok(0)).ok();
-            Some([next()?, next()?, next()?])
+            let mut next = || parts.next().unwrap_or(Ok(0));
+            let (Ok(major), Ok(minor), Ok(patch)) = (next(), next(), next()) else { return None };
+            Some([major, minor, patch])
         };
         let wanted = String::deserialize(deserializer)?;
         match numbers(&wanted) {
@@ -143,10 +144,15 @@ struct VersionOnly {
 
 #[derive(Debug, serde::Serialize)]
 pub struct PolicyError {
+    #[serde(serialize_with = "path_as_text")]
     pub file: PathBuf,
     pub line: Option<usize>,
     pub message: String,
     pub suggestion: Option<String>,
+}
+
+fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 impl PolicyFile {

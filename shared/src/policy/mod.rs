@@ -6,6 +6,7 @@ mod file;
 mod gate;
 mod last_valid;
 mod loosening;
+mod managed;
 mod native;
 mod protection;
 
@@ -15,6 +16,8 @@ use std::path::{Path, PathBuf};
 
 pub use file::{Declared, MemoryKeys, PathPattern, PolicyError, PolicyFile, VaultKeys};
 pub use gate::{Gate, LONGEST_GATE};
+pub use last_valid::check as check_last_valid;
+pub use managed::ownership_fault;
 pub use native::HostPatterns;
 pub use protection::{Protection, Watch};
 
@@ -50,7 +53,7 @@ pub struct Policy {
     pub vault: VaultKeys,
     /// A search is blocked when it reaches a secret, whatever it would print.
     pub strict: bool,
-    /// For the person: a file is invalid and its last valid version is in force.
+    /// For the person: a file is invalid and its last valid version is in force, or it does not count in full.
     pub warnings: Vec<String>,
 }
 
@@ -90,7 +93,15 @@ impl Policy {
         };
         let (mut megabytes, mut days) = (None, None);
         for (layer, path) in files(places, project) {
-            let Some((file, warning)) = last_valid::load(places, &path)? else { continue };
+            let Some((mut file, warning)) = last_valid::load(places, &path)? else { continue };
+            if layer == Layer::Managed {
+                let fault = ownership_fault(&path);
+                // The last valid copy lies in the person's home, so it does not speak for root either.
+                if fault.is_some() || warning.is_some() {
+                    managed::keep_only_restrictions(&mut file);
+                }
+                policy.warnings.extend(fault.map(|fault| format!("{fault}.")));
+            }
             policy.warnings.extend(warning);
             policy.strict |= file.paths.strict;
             policy.layers.push(Rules::new(layer, file.paths));

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
-use super::{NEVER_WAIT, create_private_dir, folder_of, if_present};
+use super::{NEVER_WAIT, create_private_dir, folder_of, if_present, unwritable};
 use crate::text::{printable_path, shell_quoted};
 
 /// How long [`lock`] waits. Such a lock is held for one small write, and a hook must answer within 30 seconds.
@@ -24,9 +24,7 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
         Some(file) => Ok(file),
         None => create(&lock_path, path),
     };
-    open().map_err(|error| {
-        io::Error::new(error.kind(), format!("the lock {} cannot be opened: {error}", printable_path(&lock_path)))
-    })
+    open().map_err(|error| unwritable(&lock_path, error))
 }
 
 /// NFS locks only a file that is open for writing. Elsewhere reading is enough, which serves a second user.

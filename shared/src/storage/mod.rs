@@ -4,17 +4,19 @@ use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::digest::sha256_hex;
-use crate::text::{self, printable_path};
+use crate::text;
 
+mod damage;
+mod json;
 mod lock;
 
+pub use damage::{is_newer_format, is_set_aside, set_aside, unusable, unwritable, write_remedy};
+pub use json::{StoredPath, read_json, versioned_json, write_json};
 pub use lock::{LOCK_TIMEOUT, lock, lock_within, open_lock};
 
 /// Flags with which `open` returns at once, whatever the path leads to.
@@ -31,16 +33,16 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Opens a regular file for reading. A pipe or a device, which could hang a hook, is refused.
 pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
-    let require_regular = |metadata: fs::Metadata| match metadata.is_file() {
-        true => Ok(metadata),
-        false => Err(io::Error::other("it is not a regular file")),
-    };
     // Merely opening a pipe wakes its writer, such as a password manager that serves `.env` through one.
     require_regular(fs::metadata(path)?)?;
     // The path may have been swapped since, so the open must not wait and the open file is checked again.
     let file = OpenOptions::new().read(true).custom_flags(NEVER_WAIT).open(path)?;
     let metadata = require_regular(file.metadata()?)?;
     Ok((file, metadata))
+}
+
+fn require_regular(metadata: fs::Metadata) -> io::Result<fs::Metadata> {
+    if metadata.is_file() { Ok(metadata) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 /// Reads a regular file of at most `limit` bytes. A larger one is an error of the kind `FileTooLarge`.
@@ -77,7 +79,7 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 /// As [`write_streamed`], for a file that the person names. A link is followed. A pipe, a device and this process's own
 /// output are written to, not replaced.
 pub fn write_output<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let found = fs::metadata(path).ok();
+    let found = if_present(fs::metadata(path))?;
     let identity = |file: &fs::Metadata| (file.dev(), file.ino());
     let own = [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| stream.try_clone_to_owned().map(File::from));
     let is_named =
@@ -111,6 +113,12 @@ pub fn write_cache(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(draft_beside(path, bytes, 0o600)?.persist(path).map(drop)?)
 }
 
+/// Checks that a file can be written in the folder, and leaves nothing behind.
+pub fn try_writing_in(folder: &Path) -> io::Result<()> {
+    // One block, since some file systems keep a tiny file in its inode.
+    draft_beside(&folder.join("probe"), &[0; 4096], 0o600).map(drop)
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -120,6 +128,34 @@ fn draft_beside(path: &Path, bytes: &[u8], mode: u32) -> io::Result<tempfile::Na
     file.write_all(bytes)?;
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
     Ok(file)
+}
+
+/// Writes over a file where it lies. Unlike [`write_atomic`] it needs no free space, if the text is no longer.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).custom_flags(NEVER_WAIT).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
+}
+
+/// Opens a private regular file for reading and appending, and makes it if there is none.
+pub fn open_for_append(path: &Path) -> io::Result<(File, fs::Metadata)> {
+    let file =
+        OpenOptions::new().read(true).append(true).create(true).mode(0o600).custom_flags(NEVER_WAIT).open(path)?;
+    let metadata = require_regular(file.metadata()?)?;
+    Ok((file, metadata))
+}
+
+/// The paths in a folder, sorted. A folder that is not there has none; any other failure is an error.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    if let Some(entries) = if_present(fs::read_dir(folder))? {
+        for entry in entries {
+            paths.push(entry?.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
 }
 
 /// Writes one of Hookward's own data files, making its folders.
@@ -139,34 +175,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 pub fn remove_if_present(path: &Path) -> io::Result<()> {
-    fs::remove_file(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
-/// One of Hookward's own JSON files; the default if there is none. An error names the file.
-pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> io::Result<T> {
-    let parse = |text: String| match serde_json::from_str::<Versioned<serde_json::Value>>(&text)? {
-        Versioned { format: 1, content } => Ok(serde_json::from_value(content)?),
-        Versioned { format, .. } => Err(io::Error::other(format!("its format {format} needs a newer Hookward"))),
-    };
-    match read_text(path, 64 << 20).and_then(parse) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-        read => read.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", printable_path(path)))),
-    }
-}
-
-pub fn versioned_json(content: &impl Serialize) -> io::Result<Vec<u8>> {
-    Ok((serde_json::to_string_pretty(&Versioned { format: 1, content })? + "\n").into_bytes())
-}
-
-pub fn write_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
-    write_private(path, &versioned_json(content)?)
+    if_present(fs::remove_file(path)).map(drop)
 }
 
 /// A file name under which to keep state about `path`.

@@ -1,7 +1,7 @@
 //! This machine's Ed25519 signing key, and the list of those that it has had.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ed25519_dalek::{Signer as _, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,7 @@ pub fn public_text(key: &[u8; 32]) -> String {
     format!("{PUBLIC_PREFIX}{}", hex(key))
 }
 
+#[expect(clippy::disallowed_methods, reason = "text that is no key has no further cause")]
 pub fn parse_public(key: &str) -> Option<VerifyingKey> {
     VerifyingKey::from_bytes(&unhex(key.strip_prefix(PUBLIC_PREFIX)?)?).ok()
 }
@@ -70,17 +71,22 @@ impl Signer {
     /// Makes a key if there is none, or if the one there has been revoked.
     pub fn open(places: &Places) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(places))?;
-        let mut keyring = Keyring::load(places)?;
-        let if_damaged = "the signing key is damaged; `hookward trust rotate` makes a new one";
-        let Some(seed) = cipher::Key::load(&Self::file(places), SECRET_PREFIX, if_damaged)? else {
+        let mut keyring = Keyring::load_or_copy(places)?;
+        let Some(seed) = Self::read_seed(&Self::file(places))? else {
             return Self::generate(places, keyring);
         };
         let signer = Self::from_seed(seed.bytes());
         match keyring.status(&signer.public()) {
-            Some(Status::Current) => Ok(signer),
+            Some(Status::Current) if Keyring::file(places).exists() => Ok(signer),
             Some(Status::Revoked) => Self::generate(places, keyring),
             _ => keyring.adopt(places, signer.public()).map(|()| signer),
         }
+    }
+
+    /// Reads the secret key from its file. `None` if there is no file.
+    pub fn read_seed(path: &Path) -> io::Result<Option<cipher::Key>> {
+        cipher::Key::load(path, SECRET_PREFIX, "the signing key is damaged (`hookward trust rotate` makes a new one)")
+            .map_err(|error| storage::unusable(path, error))
     }
 
     pub fn from_seed(seed: &[u8; 32]) -> Self {
@@ -90,7 +96,10 @@ impl Signer {
     /// What the old key signed goes on counting until that key is revoked.
     pub fn rotate(places: &Places) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(places))?;
-        Self::generate(places, Keyring::load(places)?)
+        if Self::read_seed(&Self::file(places)).is_err() {
+            storage::set_aside(&Self::file(places))?;
+        }
+        Self::generate(places, Keyring::load_or_copy(places)?)
     }
 
     fn generate(places: &Places, mut keyring: Keyring) -> io::Result<Self> {
@@ -98,7 +107,7 @@ impl Signer {
         keyring.adopt(places, signer.public()).map(|()| signer)
     }
 
-    fn file(places: &Places) -> PathBuf {
+    pub fn file(places: &Places) -> PathBuf {
         places.data_dir().join("keys/signing.key")
     }
 
@@ -144,8 +153,40 @@ pub struct Keyring {
 }
 
 impl Keyring {
-    fn file(places: &Places) -> PathBuf {
+    pub fn file(places: &Places) -> PathBuf {
         places.data_dir().join("keyring.json")
+    }
+
+    /// A second copy. Without one, a damaged keyring would bring every revoked key back.
+    pub fn copy_file(places: &Places) -> PathBuf {
+        places.data_dir().join("keyring-copy.json")
+    }
+
+    /// Checks that a keyring's file can be read, and changes nothing.
+    pub fn check(path: &Path) -> io::Result<()> {
+        storage::read_json::<Self>(path).map(drop)
+    }
+
+    /// Reads the keyring, or its copy if the keyring is gone.
+    fn load_or_copy(places: &Places) -> io::Result<Self> {
+        let keyring = Self::load(places)?;
+        if keyring.keys.is_empty() { storage::read_json(&Self::copy_file(places)) } else { Ok(keyring) }
+    }
+
+    /// Writes the keyring and its copy again, from whichever of them is there.
+    pub fn restore(places: &Places) -> io::Result<()> {
+        let _lock = storage::lock(&Self::file(places))?;
+        let keyring = Self::load_or_copy(places)?;
+        let json = storage::versioned_json(&keyring)?;
+        for file in [Self::file(places), Self::copy_file(places)] {
+            storage::write_if_other(&file, &json).map_err(|error| storage::unwritable(&file, error))?;
+        }
+        Ok(())
+    }
+
+    fn save(&self, places: &Places) -> io::Result<()> {
+        storage::write_json(&Self::file(places), self)?;
+        storage::write_json(&Self::copy_file(places), self)
     }
 
     pub fn load(places: &Places) -> io::Result<Self> {
@@ -167,18 +208,18 @@ impl Keyring {
     }
 
     fn adopt(&mut self, places: &Places, key: String) -> io::Result<()> {
-        if let Some(old) = self.keys.iter().find(|known| known.status == Status::Current) {
+        if let Some(old) = self.keys.iter().find(|known| known.status == Status::Current && known.key != key) {
             self.set(old.key.clone(), Status::Retired);
         }
         self.set(key, Status::Current);
-        storage::write_json(&Self::file(places), self)
+        self.save(places)
     }
 
     /// For one of this machine's keys or a team's.
     pub fn revoke(places: &Places, key: &str) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(places))?;
-        let mut keyring = Self::load(places)?;
+        let mut keyring = Self::load_or_copy(places)?;
         keyring.set(key.to_owned(), Status::Revoked);
-        storage::write_json(&Self::file(places), &keyring)
+        keyring.save(places)
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! An SSH signature's message starts with `SSHSIG` and ours with `hookward`, so one key can make both.
 
+#![expect(clippy::disallowed_methods, reason = "a key or signature that does not parse counts for nothing")]
+
 use std::path::PathBuf;
 
 use anyhow::Result;

@@ -1,0 +1,46 @@
+//! `hookward repair`: mends Hookward's own stored files. It changes no settings.
+
+use anyhow::{Context, Result};
+use hookward_core::host::Host;
+use hookward_core::integrity::baseline::Baseline;
+use hookward_core::journal::index::Index;
+use hookward_core::{integrity, stored};
+
+use crate::binaries::Copies;
+use crate::hooks::Bins;
+use crate::outcome::Outcome;
+use crate::site::{Scope, Site};
+
+pub fn repair(site: &Site) -> Result<Outcome> {
+    let Site { places, project, .. } = site;
+    let mut outcome = Outcome::default();
+    let had_baseline = Baseline::project_file(site).symlink_metadata().is_ok();
+    for done in stored::repair(places, project)? {
+        outcome.note(done);
+    }
+    let machine = Baseline::of_machine(places)?;
+    let is_machines_lost = machine.programs.is_empty() && places.bin_dir().exists();
+    if is_machines_lost {
+        // The baseline vouches for the programs, so they are first made the same as those that the person is running.
+        Copies::plan(site, Bins::Personal, &mut outcome)?.install(site)?;
+        record_present_hooks(site, Scope::User)?;
+    }
+    if is_machines_lost || machine.misses(site) || (had_baseline && !Baseline::project_file(site).exists()) {
+        record_present_hooks(site, Scope::Project)?;
+        outcome.note("Signed a new baseline of the installed programs and hooks.");
+    }
+    if let Some(done) = stored::restart_broken_journal(places)? {
+        outcome.note(done);
+    }
+    if Index::check(places).is_err() {
+        Index::discard(places)?;
+        outcome.note("Discarded the journal's index. It is made again when it is needed.");
+    }
+    Ok(outcome)
+}
+
+fn record_present_hooks(site: &Site, scope: Scope) -> Result<()> {
+    let has_hooks = |host: &Host| integrity::installed_revision(site, scope, *host).is_some();
+    let hosts: Vec<_> = Host::ALL.into_iter().filter(has_hooks).collect();
+    integrity::record_install(site, scope, &hosts).context("cannot sign the baseline")
+}

@@ -1,0 +1,99 @@
+//! Hookward's own JSON files, each of which carries its format's version.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::{if_present, read_text, unusable, write_private};
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// Reads the file, or gives the default if there is none. An error names the file and its repair.
+pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> io::Result<T> {
+    let read = || match if_present(read_text(path, MAX_BYTES))? {
+        Some(text) => parse(&text),
+        None => Ok(T::default()),
+    };
+    read().map_err(|error| unusable(path, error))
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> io::Result<T> {
+    let damaged = |error| io::Error::new(io::ErrorKind::InvalidData, format!("it is damaged ({error})"));
+    let Versioned::<Value> { format, content } = serde_json::from_str(text).map_err(damaged)?;
+    if format > FORMAT {
+        return Err(io::Error::new(io::ErrorKind::Unsupported, format!("its format {format} needs a newer Hookward")));
+    }
+    serde_json::from_value(content).map_err(damaged)
+}
+
+pub fn versioned_json(content: &impl Serialize) -> io::Result<Vec<u8>> {
+    Ok((serde_json::to_string_pretty(&Versioned { format: FORMAT, content })? + "\n").into_bytes())
+}
+
+pub fn write_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
+    write_private(path, &versioned_json(content)?).map_err(|error| super::unwritable(path, error))
+}
+
+/// A path in a stored file. It is a string, or a list of bytes if the path is not UTF-8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StoredPath(pub PathBuf);
+
+impl From<&Path> for StoredPath {
+    fn from(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+}
+
+impl Serialize for StoredPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.to_str() {
+            Some(text) => serializer.serialize_str(text),
+            None => serializer.collect_seq(self.0.as_os_str().as_bytes()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for StoredPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Form {
+            Text(String),
+            Bytes(Vec<u8>),
+        }
+        Ok(Self(match Form::deserialize(deserializer)? {
+            Form::Text(text) => text.into(),
+            Form::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_path_survives_being_stored() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in 0..200 {
+            let bytes = (0..length % 8).map(|_| random.u8(1..)).collect();
+            let path = StoredPath(OsString::from_vec(bytes).into());
+            let stored = serde_json::to_string(&path).unwrap();
+            assert_eq!(serde_json::from_str::<StoredPath>(&stored).unwrap(), path);
+        }
+        assert_eq!(serde_json::to_string(&StoredPath("/a b".into())).unwrap(), r#""/a b""#);
+    }
+}

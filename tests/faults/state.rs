@@ -1,1 +1,0 @@
-//! Damaged state files, full disks and held locks.
