@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use hookward_core::host::site::Site;
-use hookward_core::{text, vault};
-use hookward_installer::doctor::{self, Check, Status, examine};
+use hookward_core::text;
+use hookward_installer::doctor::{Status, examine};
 
-use crate::Health;
+use crate::{Health, data_health};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  hookward doctor --json")]
@@ -22,27 +21,9 @@ pub struct Doctor {
     prefix: Option<PathBuf>,
 }
 
-/// The faults in the vaults, the notes and the store.
-fn data_faults(site: &Site) -> Vec<Check> {
-    let mut checks = Vec::new();
-    for fault in vault::health::check(&site.places) {
-        let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
-        checks.push(Check::fault("vault", finding, "Run `hookward repair`."));
-    }
-    checks
-}
-
-/// The faults in everything that Hookward stores.
-pub fn stored_faults(site: &Site) -> Vec<Check> {
-    let mut checks = doctor::check_stored(site);
-    checks.extend(data_faults(site));
-    checks.retain(|check| check.status == Status::Fault);
-    checks
-}
-
 pub fn doctor(args: Doctor, out: &mut dyn Write) -> Result<Health> {
     let site = crate::site(args.prefix.as_deref())?;
-    let report = examine(&site, data_faults(&site));
+    let report = examine(&site, data_health::faults(&site));
     if args.json {
         writeln!(out, "{}", text::pretty_json(&report)?)?;
         return Ok(Health::good_if(report.healthy));

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod check;
+mod data_health;
 mod doctor;
 mod explain;
 mod install;

@@ -2,25 +2,25 @@
 
 use std::io::Write;
 
-use hookward_core::text::{printable, printable_path};
-use hookward_core::vault;
+use hookward_core::text::printable_path;
+use hookward_installer::doctor::{self, Status};
 
-use crate::{Health, person};
+use crate::{Health, data_health, person};
 
 pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
     person::refuse_in_agent_shell("repair")?;
     let site = crate::site(None)?;
     let mut outcome = hookward_installer::repair(&site)?;
-    for fault in vault::health::check(&site.places) {
-        outcome.notes.push(printable(&fault.repair()?));
-    }
+    outcome.notes.extend(data_health::repair(&site.places)?);
     for step in &outcome.steps {
         writeln!(out, "Copied {} again.", printable_path(&step.path))?;
     }
     for note in &outcome.notes {
         writeln!(out, "{note}")?;
     }
-    let left = crate::doctor::stored_faults(&site);
+    let mut left = doctor::check_stored(&site);
+    left.extend(data_health::faults(&site));
+    left.retain(|check| check.status == Status::Fault);
     for fault in &left {
         writeln!(out, "Not repaired: {} {}", fault.finding, fault.fix.as_deref().unwrap_or_default())?;
     }

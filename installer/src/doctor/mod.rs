@@ -9,8 +9,10 @@ mod settings;
 mod stored;
 mod trust;
 
+use hookward_core::context::Context;
 use hookward_core::host::Host;
 use hookward_core::policy::{self, Policy};
+use hookward_core::sources::{self, Gap};
 use hookward_core::text::printable;
 use serde::Serialize;
 
@@ -96,6 +98,7 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
         }
     }
     checks.extend(policy(site));
+    checks.extend(unknown_values(site));
     checks.extend(running::paused(site));
     // It sees much of what is above again, and a staged managed install not at all.
     if checks.iter().all(|check| check.status != Status::Fault) && site.prefix == std::path::Path::new("/") {
@@ -107,6 +110,20 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
 pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
     let checks = settings::off_switches(&layers::load(site, host), host);
     checks.into_iter().filter(|check| check.status == Status::Fault).collect()
+}
+
+/// The secret files whose values the text guards do not know, or know only in part.
+fn unknown_values(site: &Site) -> Vec<Check> {
+    // A policy that does not load has a finding of its own.
+    let Ok(context) = Context::load(Host::Claude, site.places.clone(), site.project.clone()) else { return Vec::new() };
+    let check = |gap: &Gap| {
+        let text = gap.to_string();
+        match text.rsplit_once(". ").filter(|_| gap.needs_action()) {
+            Some((finding, fix)) => Check::warning("values", format!("{finding}."), format!("{fix}.")),
+            None => Check::ok("values", format!("{text}.")),
+        }
+    };
+    sources::gaps(&context).iter().map(check).collect()
 }
 
 fn policy(site: &Site) -> Vec<Check> {

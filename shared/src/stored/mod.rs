@@ -19,6 +19,7 @@ use crate::policy::{self, entries};
 use crate::project::Project;
 use crate::trust::allowance::Allowances;
 use crate::trust::keys::{Keyring, Signer};
+use crate::trust::ssh;
 use crate::{alerts, pause, storage};
 
 /// A stored file that cannot be used.
@@ -112,6 +113,7 @@ fn essential_files(places: &Places, project: &Project) -> Vec<(Kind, PathBuf)> {
 fn other_files(places: &Places) -> Vec<(Kind, PathBuf)> {
     let state = places.state_dir();
     let mut files = vec![(Kind::Folder, places.data_dir().join("keys"))];
+    files.extend([ssh::key_file(places), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)));
     files.extend(OTHER_FOLDERS.map(|name| (Kind::Folder, state.join(name))));
     for (name, kind) in LISTED_FOLDERS {
         let folder = state.join(name);

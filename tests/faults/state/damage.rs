@@ -240,3 +240,27 @@ fn a_copy_of_the_policy_that_was_cut_short_does_not_stand_in() {
 fn only_the_person_may_repair() {
     Scratch::empty().shell("hookward repair").blocks("person-only");
 }
+
+#[test]
+fn doctor_finds_damage_in_memorys_records_and_the_store() {
+    let scratch = guarded();
+    for file in [data(&scratch, "memory-signers.json"), state(&scratch, "memory-links.json")] {
+        fs::write(&file, "{\"format\": 1, \"").unwrap();
+        scratch.hookward(&["doctor"]).code(1);
+        scratch.hookward(&["repair"]).success();
+        assert!(file.with_added_extension("damaged").exists());
+    }
+    scratch.hookward(&["store", "init"]).success();
+    scratch.hookward(&["doctor"]).success();
+    fs::write(data(&scratch, "store/store.sqlite"), "garbage").unwrap();
+    let doctor = scratch.run(&["doctor"]);
+    assert!(doctor.code == 1 && doctor.out.contains("store init --replace-damaged"), "{doctor:?}");
+}
+
+#[test]
+fn doctor_names_a_secret_file_whose_values_are_not_known() {
+    let scratch = guarded();
+    assert!(!scratch.run(&["doctor"]).out.contains(".env.huge"));
+    scratch.write(".env.huge", &"PADDING=1\n".repeat(500_000));
+    assert!(scratch.run(&["doctor"]).out.contains("warning .env.huge is past the limit"));
+}
