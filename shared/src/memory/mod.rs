@@ -27,6 +27,7 @@ pub mod status;
 pub mod structure;
 pub mod sync;
 pub mod tier;
+mod transport;
 pub mod unreadable;
 pub mod upkeep;
 

@@ -54,6 +54,7 @@ impl Owner {
 
     /// What this machine's own settings say.
     pub fn card(context: &Context) -> Card {
+        #[expect(clippy::disallowed_methods, reason = "without the variable no further address counts as the owner's")]
         let listed = env::var("OWNER_EMAILS").unwrap_or_default();
         let memory = &context.policy.memory;
         Card {

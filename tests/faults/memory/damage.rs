@@ -34,7 +34,7 @@ fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
         if damage != Damage::Unreadable {
             assert_eq!(faults(&a).len(), 1, "{damage:?}");
         }
-        fs::rename(a.path(".git/hookward-sync.json"), a.path(&format!(".git/state.damaged-{damage:?}"))).unwrap();
+        paste(&a.0, repair_in(&said.out));
         a.sync(0);
         a.sync(0);
         assert_eq!((a.head(), a.files("memories")), (head.clone(), vec!["edited.md".into()]), "{damage:?}");

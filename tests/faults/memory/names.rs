@@ -89,6 +89,23 @@ fn sync_runs_no_filter_or_driver_that_an_attribute_names() {
 }
 
 #[test]
+fn a_program_that_the_clone_names_for_the_remote_runs_only_once_the_person_accepts_it() {
+    let remote = Remote::new();
+    let [a] = remote.machines();
+    a.0.git(&["config", "--global", "core.sshCommand", "ssh -4"]);
+    a.sync(0);
+    let ran = a.0.path("~/ran");
+    a.git(&["config", "remote.origin.uploadpack", &format!("touch '{}'; git-upload-pack", ran.display())]);
+    let said = a.sync(6);
+    a.does(&["sync", "--dry-run"], 6);
+    a.does(&["init"], 1);
+    assert!(!ran.exists());
+    super::paste(&a.0, super::repair_in(&said.out));
+    a.sync(0);
+    assert!(ran.exists());
+}
+
+#[test]
 fn a_name_revokes_only_an_approved_machine_that_gave_it_itself() {
     let remote = Remote::new();
     let [a] = remote.machines();

@@ -70,7 +70,7 @@ impl Git {
     }
 
     /// For a command that exits 1 when there is no answer. Any other failure is an error.
-    fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+    pub(super) fn ask(&self, args: &[&str]) -> Result<Option<String>> {
         let output = output_within(&mut self.command(args), b"", LOCAL_TIMEOUT)?;
         if output.status.code() == Some(1) {
             return Ok(None);

@@ -10,6 +10,8 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::git::{BRANCHES, Git, TRACKING};
 use super::layout::SHARED;
+use super::sync::{self, State};
+use super::transport;
 use crate::content::detect::Detector;
 use crate::context::Context;
 use crate::storage;
@@ -60,7 +62,11 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
     for (name, value) in settings.into_iter().chain(origin) {
         git.run(&["config", "--local", "--", name, value])?;
     }
+    if remote.is_some() {
+        sync::accept_programs(&context.places, root)?;
+    }
     if git.setting("remote.origin.url").is_some() {
+        transport::require_accepted(&git, root, &State::load(root)?)?;
         // Only to see which of these it has. If it cannot be reached, the sync that follows says so.
         let _ = git.fetch();
     }

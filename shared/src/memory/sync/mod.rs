@@ -15,7 +15,7 @@ mod report;
 mod state;
 mod view;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -25,7 +25,7 @@ pub use state::State;
 
 use super::git::{BRANCH, Commit, Git, TRACKING, Tree};
 use super::unreadable::Unreadable;
-use super::{Memory, signers};
+use super::{Memory, signers, transport};
 use crate::alerts::{self, Severity};
 use crate::clock;
 use crate::context::Context;
@@ -121,6 +121,15 @@ pub fn sync(context: &Context, options: &Options) -> Report {
     report
 }
 
+/// Records that the person accepts the programs which the clone names for its remote.
+pub(super) fn accept_programs(places: &Places, root: &Path) -> Result<()> {
+    let options = Options::new(places, root.to_owned(), Direction::Neither);
+    let _lock = lock::Lock::take(&options.lock_file, options.lock_timeout, root)?;
+    let mut state = State::load(root)?;
+    transport::accept(&Git::at(root), &mut state)?;
+    Ok(state.save(root)?)
+}
+
 impl<'a> Run<'a> {
     fn open(context: &'a Context, options: &Options, report: &'a mut Report) -> Result<Self> {
         let (memory, git) = (Memory::open(context, options.root.clone())?, Git::at(&options.root));
@@ -148,6 +157,7 @@ impl<'a> Run<'a> {
 
     fn all(&mut self, options: &Options) -> Result<()> {
         if options.dry_run {
+            transport::require_accepted(&self.git, &self.memory.root, &self.state)?;
             self.find_unreadable();
             return self.rehearse(options.direction);
         }
@@ -161,6 +171,9 @@ impl<'a> Run<'a> {
 
     fn carry_out(&mut self, options: &Options) -> Result<()> {
         self.memory.signers.back_up_revocations()?;
+        if self.state.accepted_programs.is_none() {
+            transport::accept(&self.git, &mut self.state)?;
+        }
         self.restore_cards()?;
         self.find_unreadable();
         self.rebuild_state()?;
@@ -202,6 +215,7 @@ impl<'a> Run<'a> {
             self.git.setting("remote.origin.url").is_some(),
             "there is no remote; `hookward memory init --remote URL` sets one"
         );
+        transport::require_accepted(&self.git, &self.memory.root, &self.state)?;
         for attempt in 1..=PUSH_ATTEMPTS {
             let tip = if direction == Direction::Push && attempt == 1 { self.published()? } else { self.fetch()? };
             self.integrate(tip.clone())?;

@@ -30,6 +30,8 @@ pub struct State {
     pub last_success: Option<u64>,
     /// This machine's own, as it last wrote it.
     pub card: Option<Card>,
+    /// Digests of the settings in the clone that name a program for reaching the remote, and that may be used.
+    pub accepted_programs: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -43,7 +43,6 @@ impl Index for Exact {
                 }
                 ends.push((same[0].0.to_le_bytes(), start..bytes.len()));
             }
-            #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
             let bucket: Bucket = ends.into_iter().map(|(term, span)| (term, &bytes[span])).collect();
             Ok((Table::Postings, row(segment.start, number), postcard::to_stdvec(&bucket)?))
         };
@@ -52,6 +51,7 @@ impl Index for Exact {
 
     fn look_up(&self, store: &Store, segment: &Segment, postings: &mut Postings) -> Result<Option<Vec<u64>>> {
         let decode = |term: u64, bytes: Vec<u8>| {
+            #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
             let bucket: Bucket = postcard::from_bytes(&bytes).ok()?;
             let mut rest = bucket.iter().find(|(key, _)| *key == term.to_le_bytes()).map_or(&[][..], |(_, list)| list);
             let (mut id, mut list) = (segment.start * PAGE, Vec::new());

@@ -97,6 +97,7 @@ impl<R: BufRead> Opening<R> {
 impl<R: BufRead> Read for Opening<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(number) = self.next.filter(|_| self.piece.position() == self.piece.get_ref().len() as u64) {
+            #[expect(clippy::disallowed_methods, reason = "an empty piece fails its authentication below")]
             let sealed = STANDARD.decode(line(&mut self.input)?.trim_ascii()).unwrap_or_default();
             let opened = self.key.open(&number.to_le_bytes(), &sealed);
             let piece =
