@@ -35,6 +35,7 @@ fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
             assert_eq!(faults(&a).len(), 1, "{damage:?}");
         }
         paste(&a.0, repair_in(&said.out));
+        fs::rename(a.path(".git/hookward-sync.json.damaged"), a.path(&format!(".git/{damage:?}.damaged"))).unwrap();
         a.sync(0);
         a.sync(0);
         assert_eq!((a.head(), a.files("memories")), (head.clone(), vec!["edited.md".into()]), "{damage:?}");
