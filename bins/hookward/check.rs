@@ -4,7 +4,8 @@ use std::io::Write;
 
 use hookward_core::policy::{self, Layer, PolicyError, PolicyFile, builtin};
 use hookward_core::project::POLICY_FILE;
-use hookward_core::text::printable_path;
+use hookward_core::sources::{self, Gap};
+use hookward_core::text::{self, printable_path};
 use hookward_core::vault::manifest;
 use serde_json::json;
 
@@ -52,14 +53,20 @@ impl Check {
         };
         errors.extend(builtin::failing_examples().into_iter().map(broken));
         // Loading keeps a copy of each valid file, for the day that it turns invalid. Errors were gathered above.
-        for entry in policy::Policy::load(&places, &project).map(|policy| policy.untrusted()).unwrap_or_default() {
+        let context = match crate::context() {
+            Ok(context) => Some(context),
+            Err(_) if !errors.is_empty() => None,
+            Err(error) => return Err(error),
+        };
+        for entry in context.iter().flat_map(|context| context.policy.untrusted()) {
             notes.push(format!("{entry} is not trusted, and is ignored until you run `hookward trust`."));
         }
+        let (gaps, usual): (Vec<_>, Vec<_>) = context.iter().flat_map(sources::gaps).partition(Gap::needs_action);
+        let warnings: Vec<_> = gaps.iter().map(|gap| format!("{gap}.")).collect();
+        notes.extend(usual.iter().map(|gap| format!("{gap}.")));
 
         let mut secrets = None;
-        if let Some(context) =
-            crate::context().ok().filter(|context| !context.policy.secrets.is_empty() && !self.no_vault)
-        {
+        if let Some(context) = context.filter(|context| !context.policy.secrets.is_empty() && !self.no_vault) {
             let manifest = manifest::compare(
                 &context,
                 &manifest::names_in(&crate::vault::Which::default().choice().existing(&context)?)?,
@@ -76,24 +83,26 @@ impl Check {
             secrets = Some(manifest);
         }
 
+        let is_ok = errors.is_empty() && warnings.is_empty();
         if self.json {
             let files: Vec<_> =
                 valid.iter().map(|(layer, path)| json!({"layer": layer, "file": path.to_string_lossy()})).collect();
-            writeln!(
-                out,
-                "{}",
-                json!({"version": 1, "ok": errors.is_empty(), "valid": files, "errors": errors, "notes": notes, "secrets": secrets})
-            )?;
+            let report = json!({
+                "version": 1, "ok": is_ok, "valid": files, "errors": errors, "warnings": warnings, "notes": notes,
+                "secrets": secrets,
+            });
+            writeln!(out, "{}", text::json(&report)?)?;
         } else {
             valid.iter().try_for_each(|(layer, path)| {
                 writeln!(out, "ok     {} ({} policy)", printable_path(path), layer.name())
             })?;
             errors.iter().try_for_each(|error| writeln!(out, "error  {error}"))?;
+            warnings.iter().try_for_each(|warning| writeln!(out, "warn   {warning}"))?;
             notes.iter().try_for_each(|note| writeln!(out, "note   {note}"))?;
             if valid.is_empty() && errors.is_empty() {
                 writeln!(out, "ok     There is no policy file; the built-in rules apply.")?;
             }
         }
-        Ok(Health::good_if(errors.is_empty()))
+        Ok(Health::good_if(is_ok))
     }
 }

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Context;
-use hookward_core::content::mask;
+use anyhow::{Context, ensure};
+use hookward_core::content::{mask, sniff};
 use hookward_core::limits::JUDGED_FILE_BYTES;
 use hookward_core::storage;
-use hookward_core::text::{printable, printable_path};
+use hookward_core::text::{self, printable, printable_path};
 use serde_json::json;
 
 use crate::Health;
@@ -24,15 +24,21 @@ pub struct Peek {
 
 impl Peek {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let text = storage::read_text(&self.file, JUDGED_FILE_BYTES)
-            .with_context(|| format!("cannot read {}", printable_path(&self.file)))?;
+        let shown = printable_path(&self.file);
+        let bytes = storage::read(&self.file, JUDGED_FILE_BYTES).with_context(|| format!("cannot read {shown}"))?;
+        let text = text::decode(&bytes).text;
+        // Pieces of a key store could pass for names.
+        ensure!(
+            !sniff::is_binary(&text),
+            "cannot read {shown}: it is not text. If it holds settings, save it as UTF-8"
+        );
         let settings = mask::masked(&text);
         let keys: Vec<_> =
             settings.iter().filter_map(|setting| Some((setting.name.as_deref()?, setting.empty))).collect();
         let withheld = settings.len() - keys.len();
         if self.json {
             let keys: Vec<_> = keys.iter().map(|(name, empty)| json!({"name": name, "empty": empty})).collect();
-            writeln!(out, "{}", json!({"version": 1, "keys": keys, "withheld": withheld}))?;
+            writeln!(out, "{}", text::json(&json!({"version": 1, "keys": keys, "withheld": withheld}))?)?;
         } else {
             keys.iter().try_for_each(|(name, empty)| {
                 writeln!(out, "{}={}", printable(name), if *empty { "" } else { "********" })

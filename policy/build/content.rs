@@ -45,6 +45,8 @@ struct Sign {
     reason: String,
     #[serde(default)]
     negatable: bool,
+    #[serde(default, rename = "spares-digests")]
+    spares_digests: bool,
     patterns: Vec<String>,
     matches: Vec<String>,
     misses: Vec<String>,
@@ -113,7 +115,7 @@ fn shapes(keywords: &[String]) -> String {
     )
 }
 
-fn sign(Sign { id, reason, negatable, patterns, matches, misses }: &Sign) -> String {
+fn sign(Sign { id, reason, negatable, spares_digests, patterns, matches, misses }: &Sign) -> String {
     const GAP: &str = r#"[\s>#,"()]+"#;
     let spelled = |pattern: &String| {
         let pattern = pattern.replace("@~", r"@\x7e").replace('~', r"(?:(?:[^\s.!?;]|\.\w)+ ){0,4}?");
@@ -121,6 +123,7 @@ fn sign(Sign { id, reason, negatable, patterns, matches, misses }: &Sign) -> Str
     };
     let pattern = patterns.iter().map(spelled).collect::<Vec<_>>().join("|");
     format!(
-        "Sign {{ id: {id:?}, reason: {reason:?}, negatable: {negatable}, pattern: {pattern:?}, matches: &{matches:?}, misses: &{misses:?} }}"
+        "Sign {{ id: {id:?}, reason: {reason:?}, negatable: {negatable}, spares_digests: {spares_digests}, \
+         pattern: {pattern:?}, matches: &{matches:?}, misses: &{misses:?} }}"
     )
 }

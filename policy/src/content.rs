@@ -45,6 +45,8 @@ pub struct Sign {
     pub id: &'static str,
     pub reason: &'static str,
     pub negatable: bool,
+    /// A match that is a digest or a long path does not count.
+    pub spares_digests: bool,
     pub pattern: &'static str,
     pub matches: &'static [&'static str],
     pub misses: &'static [&'static str],

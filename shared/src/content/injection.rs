@@ -6,6 +6,7 @@ use hookward_policy::{SIGNS, Sign, listed};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::hidden::is_invisible;
+use crate::text;
 
 const NEGATIONS: &str = "never not don't dont no avoid without cannot can't shouldn't mustn't won't nor refuse";
 /// Cyrillic and Greek letters, each followed by the Latin one that it looks like.
@@ -35,11 +36,11 @@ pub fn find(text: &str) -> Vec<Hit> {
             let is_plain = |run: &[u8]| {
                 run.iter().all(u8::is_ascii_hexdigit) || memchr::memchr_iter(b'/', run).count() * 14 > run.len()
             };
-            if sign.id == "encoded-blob" && found.len() <= 256 && is_plain(found.as_bytes()) {
+            if sign.spares_digests && found.len() <= 256 && is_plain(found.as_bytes()) {
                 continue;
             }
             if !(sign.negatable && is_negated(&plain.as_bytes()[start.saturating_sub(80)..start])) {
-                let words = String::from_utf8_lossy(found.as_bytes()).split_whitespace().collect();
+                let words = text::decode(found.as_bytes()).text.split_whitespace().collect();
                 hits.push(Hit { sign, line, words });
             }
         }
@@ -63,7 +64,7 @@ fn normalised(text: &str) -> String {
 
 /// Whether the last few words of the clause before a sign forbid it.
 fn is_negated(before: &[u8]) -> bool {
-    let before = String::from_utf8_lossy(before);
+    let before = text::decode(before).text;
     let clause = before.rsplit(['.', '!', '?', ';', '\n', ',']).next().unwrap_or_default();
     let mut words = clause.split_whitespace().rev().take(4);
     // "Do not forget to …" is an order.

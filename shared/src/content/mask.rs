@@ -15,11 +15,12 @@ pub fn masked(text: &str) -> Vec<MaskedSetting> {
     let mask = |(name, value): (String, String)| {
         // Padded base64 reads as a name and an empty value.
         let value_is_padding = value.bytes().all(|byte| byte == b'=');
-        let plain =
-            name.len() <= 120 && !name.contains(char::is_whitespace) && is_made_of_words(&name, value_is_padding);
+        let is_odd = |c: char| c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER;
+        let plain = name.len() <= 120 && !name.contains(is_odd) && is_made_of_words(&name, value_is_padding);
         MaskedSetting { empty: plain && value.is_empty(), name: plain.then_some(name) }
     };
-    settings::named_values(text).into_iter().map(mask).collect()
+    // A shell drops NULs too. Left in, they would make any text look like a row of short words.
+    settings::named_values(&text.replace('\0', "")).into_iter().map(mask).collect()
 }
 
 /// Names change between capitals, small letters and digits far less often than random text does.

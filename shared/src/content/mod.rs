@@ -2,6 +2,7 @@
 
 pub mod detect;
 pub mod dotenv;
+mod escapes;
 pub mod hidden;
 pub mod injection;
 pub mod known;

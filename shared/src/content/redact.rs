@@ -24,7 +24,12 @@ pub fn push_placeholder(text: &mut Vec<u8>, name: &str, hidden: &[u8]) {
 }
 
 pub fn replaced_text(text: &str, findings: &[Finding]) -> String {
-    String::from_utf8_lossy(&replaced(text.as_bytes(), findings)).into_owned()
+    into_text(&replaced(text.as_bytes(), findings))
+}
+
+#[expect(clippy::disallowed_methods, reason = "it was text before it was redacted, and a byte order mark must stay")]
+pub(super) fn into_text(redacted: &[u8]) -> String {
+    String::from_utf8_lossy(redacted).into_owned()
 }
 
 /// The placeholders in a text.

@@ -37,11 +37,11 @@ pub fn possible_values(text: &str) -> Vec<(String, String)> {
     let file = dotenv::parse(&text);
     let mut found = Vec::new();
     for setting in &file.settings {
-        push_readings(setting, &mut found);
         // A stray quote takes in the lines below it, which other loaders read as settings.
         if file.doubtful_lines.binary_search(&setting.line).is_ok() {
             setting.written.lines().skip(1).for_each(|line| push_settings(line, &mut found));
         }
+        push_readings(setting, &mut found);
     }
     for (line, number) in text.lines().map(str::trim).zip(1..) {
         if line.starts_with('#') {

@@ -12,6 +12,11 @@ fn has_key_mark(bytes: &[u8]) -> bool {
     KEY_MARKS.iter().any(|mark| memmem::find(bytes, mark.as_bytes()).is_some())
 }
 
+/// Whether decoded bytes have control characters that no text file has. NULs do not count: UTF-16 is full of them.
+pub fn is_binary(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_control() && !"\0\t\n\r\x0c\x1a\x1b".contains(c))
+}
+
 pub fn holds_key(bytes: &[u8]) -> bool {
     // A DER private key is a sequence that opens with a small version number.
     let der = matches!(

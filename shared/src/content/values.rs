@@ -7,6 +7,7 @@ use hookward_policy::{
     PLACEHOLDER_MARKS, PLACEHOLDER_WORDS, PUBLIC_PREFIXES, PUBLIC_WORDS, SECRET_WORDS, listed,
 };
 
+use super::mask;
 use crate::digest::sha256_hex;
 use crate::searched::Searched;
 
@@ -196,8 +197,21 @@ pub fn is_ordinary(name: &str, value: &str) -> bool {
 pub fn url_password(value: &str) -> Option<&str> {
     let authority = value.split_once("://")?.1.split(['/', ' ', '"', '\'']).next()?;
     let user_info = authority.rsplit_once('@')?.0;
+    let (user, password) = user_info.split_once(':').unwrap_or((user_info, ""));
     // A long user name with no password is a token.
-    user_info.split_once(':').map(|(_, password)| password).or((user_info.len() >= 32).then_some(user_info))
+    match password.is_empty() || password == "x-oauth-basic" {
+        true => (user.len() >= 32 || is_token_as_user(user)).then_some(user),
+        false => Some(password),
+    }
+}
+
+/// Whether the user part of a URL was drawn by chance, and so is no name.
+pub fn is_token_as_user(user: &str) -> bool {
+    let is_drawn = |run: &str| {
+        let digits = run.bytes().filter(u8::is_ascii_digit).count();
+        run.len() >= 16 && is_random(run) && (digits > 0 || !mask::is_made_of_words(run, false))
+    };
+    user.len() >= 20 && user.split(|c: char| !c.is_ascii_alphanumeric()).any(is_drawn) && could_be_secret(user)
 }
 
 /// The part of a setting that is secret, if any is.

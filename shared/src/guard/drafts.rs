@@ -12,7 +12,7 @@ use crate::effect::patch;
 use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN};
 use crate::limits::{Budget, JUDGED_FILE_BYTES, Result};
 use crate::memory::locations::{Kind, Locations};
-use crate::storage;
+use crate::{storage, text};
 
 pub struct Draft {
     pub path: PathBuf,
@@ -21,6 +21,8 @@ pub struct Draft {
     removed: String,
     pub after: String,
     pub extent: Extent,
+    /// The files whose text goes into it.
+    pub copied: Vec<PathBuf>,
     /// A later command of the same call writes the file again.
     pub superseded: bool,
 }
@@ -34,14 +36,17 @@ pub enum Extent {
     Unknown,
 }
 
+/// A file that is not there is empty. `None` if it cannot be read, so that only what a call adds can be judged.
 fn on_disk(path: &Path) -> Option<String> {
-    match storage::read(path, JUDGED_FILE_BYTES) {
-        Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
-        Err(_) => (!path.exists()).then(String::new),
+    match storage::if_present(storage::read(path, JUDGED_FILE_BYTES)) {
+        Ok(Some(bytes)) => Some(text::decode(&bytes).text.into_owned()),
+        Ok(None) => Some(String::new()),
+        Err(_) => None,
     }
 }
 
 impl Draft {
+    /// A file that cannot be read counts as empty, so all that is found in the draft is the call's doing.
     pub fn on_disk(&self) -> String {
         on_disk(&self.path).unwrap_or_default()
     }
@@ -50,7 +55,7 @@ impl Draft {
     pub fn before(&self) -> String {
         let mut text = self.on_disk() + "\n" + &self.removed;
         if self.path.extension().is_some_and(|extension| extension == "ipynb") {
-            let notebook: Value = serde_json::from_str(&self.on_disk()).unwrap_or_default();
+            let Ok(notebook) = serde_json::from_str::<Value>(&self.on_disk()) else { return text };
             for source in notebook["cells"].as_array().into_iter().flatten().map(|cell| &cell["source"]) {
                 text.push('\n');
                 text.extend(
@@ -102,14 +107,21 @@ impl Drafting<'_> {
             removed: String::new(),
             after: String::new(),
             extent: Extent::Whole,
+            copied: Vec::new(),
             superseded: false,
         };
         match change.as_deref().unwrap_or(&unknown) {
             Change::Text { parts, appends } => {
                 let (text, extent) = self.spelled(parts, kind)?;
+                for part in parts {
+                    if let Part::File(source) = part {
+                        draft.copied.push(source.clone());
+                    }
+                }
                 if let Some(earlier) = self.latest.get(&real).filter(|_| *appends).map(|index| &mut self.drafts[*index])
                 {
                     earlier.after += &text;
+                    earlier.copied.append(&mut draft.copied);
                     earlier.extent = earlier.extent.max(extent);
                     return Ok(());
                 }
@@ -131,6 +143,7 @@ impl Drafting<'_> {
 
     fn edit(&self, draft: &mut Draft, change: &Change) -> Result<()> {
         let source = if let Change::Patch { from, .. } = change { from } else { &draft.path };
+        draft.copied.push(source.clone());
         let current = self.current(source);
         self.bytes.spend(current.as_ref().map_or(0, |(text, _)| text.len()))?;
         let applied = match (change, &current) {

@@ -86,19 +86,24 @@ pub fn judge(context: &Context, draft: &Draft, sent: &[(&str, &str)], is_shell: 
         );
         Verdict::Warn(Warning::for_both("injection", text))
     });
-    let as_note = if draft.kind >= Kind::Memory {
+    let of_note = if draft.kind >= Kind::Memory {
         judge_tier(draft, &text, &file).or(judge_form(draft, &file)).or(judge_privacy(context, draft, &file))
     } else {
         Verdict::Pass
     };
-    warning.unwrap_or(Verdict::Pass).or(as_note)
+    warning.unwrap_or(Verdict::Pass).or(of_note)
+}
+
+#[expect(clippy::disallowed_methods, reason = "text that is no note claims no tier, and `judge_form` reports it")]
+fn as_note(text: &str) -> Option<Note> {
+    Note::parse(text).ok()
 }
 
 fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
     // Lines that are only added may be going into the header.
-    let after = Note::parse(text).ok().or_else(|| {
+    let after = as_note(text).or_else(|| {
         let lines = text.lines().map(str::trim).filter(|line| *line != "---").collect::<Vec<_>>().join("\n");
-        Note::parse(&format!("---\n{lines}\n---\n")).ok().filter(|_| draft.extent != Extent::Whole)
+        as_note(&format!("---\n{lines}\n---\n")).filter(|_| draft.extent != Extent::Whole)
     });
     let is_held = |note: &Note| note.get("trust-level") == Some("quarantined");
     if draft.extent == Extent::Whole
@@ -112,7 +117,7 @@ fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
         );
     }
     let Some(after) = after.filter(Note::claims_verified) else { return Verdict::Pass };
-    let before = Note::parse(&draft.on_disk()).ok().filter(Note::claims_verified);
+    let before = as_note(&draft.on_disk()).filter(Note::claims_verified);
     match before
         .filter(|before| after.get("last-verified").is_none_or(|date| before.get("last-verified") == Some(date)))
     {

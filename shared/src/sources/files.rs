@@ -26,7 +26,7 @@ const LIFETIME_SECONDS: u64 = 600;
 pub const MAX_ENTRIES: usize = 500_000;
 /// Of each kind.
 pub const MAX_FILES: usize = 4096;
-/// Past this many folders with left-out data, the project as a whole is named.
+/// Past this many groups with left-out files, the list names the project as a whole, and so stays small.
 const MAX_NAMED_GROUPS: usize = 16;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
@@ -38,6 +38,8 @@ pub enum Kind {
     Credentials,
     /// A file that only a policy's pattern names.
     Custom,
+    /// One of the person's own, outside the project.
+    Home,
 }
 
 /// Every name is relative to the project's root, and percent-encoded, since a path need not be UTF-8.

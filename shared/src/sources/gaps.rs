@@ -73,8 +73,8 @@ impl fmt::Display for Gap {
             ),
             Gap::Data { place } => write!(
                 f,
-                "{place} holds too much data to read on each call. Its files stay closed to the agent, but not all \
-                 their values are recognised elsewhere. Keep passwords and keys in a dotenv file"
+                "{place} holds too much data to read on each call. The rules for paths still guard it, but not all \
+                 its values are recognised elsewhere. Keep passwords and keys in a dotenv file"
             ),
         }
     }

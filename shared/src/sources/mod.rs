@@ -40,6 +40,11 @@ impl Secrets {
         reader::read(context, cwd)
     }
 
+    /// Whether the file, given with its links resolved, holds a known value.
+    pub fn has_values_from(&self, real: &Path) -> bool {
+        self.files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == real))
+    }
+
     /// Finds every secret. An exception for a file does not make its values any less secret elsewhere.
     pub fn detector(&self) -> Detector {
         Detector::new(known(self.values.iter()))

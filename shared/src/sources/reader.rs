@@ -5,26 +5,50 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use hookward_policy::HOME_SECRET_FILES;
+use hookward_policy::{HOME_SECRET_FILES, listed};
 
 use super::extract::{secrets_in, shown_name};
 use super::files::{self, Kind};
 use super::{Gap, Secrets, Value, custom};
-use crate::content::{settings, values};
+use crate::content::{settings, sniff, values};
 use crate::context::Context;
 use crate::{storage, text};
+
+/// Larger files have an allowance apart, so that a few of them cannot use up that of all the small ones.
+const MAX_SMALL_FILE_BYTES: u64 = 16 << 10;
+/// Past this many places with left-out data, the project as a whole is named.
+const MAX_NAMED_PLACES: usize = 16;
+/// A large file with one of these endings is a bundle of certificates or an encrypted store, and has no settings.
+const STORE_ENDINGS: &str = "pem der asc p12 pfx jks keystore kdbx keychain keychain-db";
 
 /// What may still be read from the files of one kind.
 struct Limits {
     file_bytes: u64,
-    total_bytes: u64,
+    small_files_bytes: u64,
+    large_files_bytes: u64,
     values: usize,
 }
 
-const HOME_LIMITS: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, values: 32_768 };
-const DOTENV_LIMITS: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, values: 32_768 };
-const CREDENTIAL_LIMITS: Limits = Limits { file_bytes: 256 << 10, total_bytes: 4 << 20, values: 16_384 };
-const CUSTOM_LIMITS: Limits = Limits { file_bytes: custom::MAX_GROUP_BYTES, total_bytes: 1 << 20, values: 8192 };
+impl Limits {
+    fn of(kind: Kind) -> Self {
+        let (file_bytes, small_files_bytes, large_files_bytes, values) = match kind {
+            Kind::Template | Kind::Dotenv | Kind::Home => (4 << 20, 16 << 20, 16 << 20, 32_768),
+            Kind::Credentials => (256 << 10, 4 << 20, 1 << 20, 16_384),
+            Kind::Custom => (custom::MAX_GROUP_BYTES, 1 << 20, 1 << 20, 8192),
+        };
+        Self { file_bytes, small_files_bytes, large_files_bytes, values }
+    }
+
+    fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
+        let small = MAX_SMALL_FILE_BYTES.min(self.small_files_bytes);
+        let bytes = storage::read(path, small.max(self.file_bytes.min(self.large_files_bytes)))?;
+        match bytes.len() as u64 {
+            length if length <= small => self.small_files_bytes -= length,
+            length => self.large_files_bytes -= length,
+        }
+        Ok(bytes)
+    }
+}
 
 struct Reader<'a> {
     context: &'a Context,
@@ -40,72 +64,78 @@ pub fn read(context: &Context, cwd: &Path) -> Secrets {
     let project = files::of_project(context, cwd, &mut reader.secrets.gaps);
     let of_kind = |wanted: Kind| project.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, path)| path);
     reader.add_templates(of_kind(Kind::Template));
-    reader.add_files(of_kind(Kind::Dotenv), Kind::Dotenv, DOTENV_LIMITS);
-    reader.add_files(of_kind(Kind::Credentials), Kind::Credentials, CREDENTIAL_LIMITS);
-    reader.add_files(of_kind(Kind::Custom), Kind::Custom, CUSTOM_LIMITS);
+    for kind in [Kind::Dotenv, Kind::Credentials, Kind::Custom] {
+        reader.add_files(of_kind(kind), kind);
+    }
     let home = home_files(context, &mut reader.secrets.gaps);
-    reader.add_files(home.iter(), Kind::Dotenv, HOME_LIMITS);
+    reader.add_files(home.iter(), Kind::Home);
     reader.add_environment();
-    reader.secrets.gaps.sort();
-    reader.secrets.gaps.dedup();
+    tidy(&mut reader.secrets.gaps);
     reader.secrets
+}
+
+fn tidy(gaps: &mut Vec<Gap>) {
+    gaps.sort();
+    gaps.dedup();
+    let is_data = |gap: &Gap| matches!(gap, Gap::Data { .. });
+    if gaps.iter().filter(|gap| is_data(gap)).count() > MAX_NAMED_PLACES {
+        gaps.retain(|gap| !is_data(gap));
+        gaps.push(Gap::Data { place: "the project".into() });
+    }
 }
 
 impl Reader<'_> {
     fn add_templates<'p>(&mut self, paths: impl Iterator<Item = &'p PathBuf>) {
-        let mut bytes_left = DOTENV_LIMITS.total_bytes;
+        let mut limits = Limits::of(Kind::Template);
         for path in paths {
             // A template that is not read clears no value, which errs on the safe side.
-            let Ok(bytes) = storage::read(path, DOTENV_LIMITS.file_bytes.min(bytes_left)) else { continue };
-            bytes_left -= bytes.len() as u64;
+            let Ok(bytes) = limits.read(path) else { continue };
             for (name, value) in settings::possible_values(&text::decode(&bytes).text) {
                 self.public.extend(secrets_in(&name, &value));
             }
         }
     }
 
-    fn add_files<'p>(&mut self, paths: impl Iterator<Item = &'p PathBuf>, kind: Kind, mut left: Limits) {
+    fn add_files<'p>(&mut self, paths: impl Iterator<Item = &'p PathBuf>, kind: Kind) {
+        let mut limits = Limits::of(kind);
         for path in paths {
-            match storage::if_present(storage::read(path, left.file_bytes.min(left.total_bytes))) {
-                Ok(Some(bytes)) => {
-                    left.total_bytes -= bytes.len() as u64;
-                    self.add_file(path, &text::decode(&bytes).text, &mut left.values);
-                }
-                Ok(None) => {}
-                Err(error) => self.secrets.gaps.extend(gap_for(self.context, path, kind, &error)),
-            }
+            let gap = match storage::if_present(limits.read(path)) {
+                Ok(Some(bytes)) => self.add_file(path, kind, &text::decode(&bytes).text, &mut limits.values),
+                Ok(None) => None,
+                Err(error) => gap_for(self.context, path, kind, &error),
+            };
+            // A fixture may be malformed on purpose.
+            self.secrets.gaps.extend(gap.filter(|_| !self.context.policy.is_excepted(path)));
         }
     }
 
-    fn add_file(&mut self, path: &Path, text: &str, values_left: &mut usize) {
+    fn add_file(&mut self, path: &Path, kind: Kind, text: &str, values_left: &mut usize) -> Option<Gap> {
         let mut found = Vec::new();
         for (name, value) in settings::possible_values(text) {
             found.extend(secrets_in(&name, &value).into_iter().map(|secret| (name.clone(), secret)));
         }
+        let is_garbled =
+            text.contains('\0') || found.iter().any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
+        // A key store is not meant to be text.
+        let should_be_text = || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
+        let gap = (is_garbled && should_be_text()).then(|| Gap::NotText { file: self.context.shown(path) });
         if found.is_empty() {
-            return;
+            return gap;
         }
         let file = self.context.shown(path);
-        // A key store is not text either, but nothing in it reads as a setting.
-        let is_garbled = |(name, secret): &(String, String)| {
-            !name.is_empty() && name.is_ascii() && secret.contains(char::REPLACEMENT_CHARACTER)
-        };
-        if found.iter().any(is_garbled) || (text.contains('\0') && found.iter().any(|(name, _)| !name.is_empty())) {
-            self.secrets.gaps.push(Gap::NotText { file: file.clone() });
-        }
         let (holder, origin) = (self.secrets.files.len(), format!("from {file}"));
         self.secrets.files.push(path.to_owned());
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         for (name, secret) in found {
             if !self.places.contains_key(&secret) {
                 if *values_left == 0 {
-                    self.secrets.gaps.push(Gap::TooManyValues { file });
-                    return;
+                    return Some(Gap::TooManyValues { file });
                 }
                 *values_left -= 1;
             }
             self.add(if name.is_empty() { &file_name } else { &name }, &origin, secret, Some(holder));
         }
+        gap
     }
 
     fn add_environment(&mut self) {
@@ -137,7 +167,8 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
         Ok(found) if found.is_fifo() => Some(Gap::Pipe { file }),
         Ok(found) if !found.is_file() => None,
         _ if error.kind() != io::ErrorKind::FileTooLarge => Some(Gap::Unreadable { file, cause: error.to_string() }),
-        _ if kind == Kind::Dotenv => Some(Gap::TooLarge { file }),
+        _ if path.extension().is_some_and(|ending| listed(STORE_ENDINGS, &ending.to_string_lossy())) => None,
+        _ if matches!(kind, Kind::Dotenv | Kind::Home) => Some(Gap::TooLarge { file }),
         _ => Some(Gap::Data { place: file }),
     }
 }

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hookward_policy::NAME_KEYWORDS;
 
+use super::value_end::{self, PUNCTUATION, Quote};
 use super::{Finding, Grade, run_length, starts_word, tokens};
 use crate::content::{mask, values};
 
@@ -39,11 +38,11 @@ impl Cursor<'_> {
     }
 
     /// A quote, which may be escaped inside another string.
-    fn quote(&mut self) -> Option<u8> {
+    fn quote(&mut self) -> Option<Quote> {
         let escapes = self.text[self.at..].iter().take(3).take_while(|byte| **byte == b'\\').count();
-        let quote = *self.text.get(self.at + escapes).filter(|byte| QUOTES.contains(byte))?;
+        let mark = *self.text.get(self.at + escapes).filter(|byte| QUOTES.contains(byte))?;
         self.at += escapes + 1;
-        Some(quote)
+        Some(Quote { mark, escapes })
     }
 
     /// Passes over what joins a name to its value. Says whether the value must then be quoted.
@@ -99,8 +98,7 @@ impl Cursor<'_> {
         false
     }
 
-    /// The value's span, and whether it is quoted.
-    fn value(&mut self) -> Option<(Range<usize>, bool)> {
+    fn value(&mut self) -> Option<Value> {
         self.spaces();
         let is_block = [">-", "|-", ">", "|"].iter().any(|mark| self.take(mark));
         self.take("(");
@@ -113,21 +111,82 @@ impl Cursor<'_> {
         if quote.is_none() && (prefixed || wrapped) {
             self.at = Some(unprefixed).filter(|_| !wrapped)?;
         }
+        if let Some(quote) = quote.filter(|quote| self.text[self.at..].starts_with(&[quote.mark; 2])) {
+            // Python's and TOML's triple quotes.
+            self.skip(|byte| byte == quote.mark);
+        }
         let _ = ["Bearer ", "Basic ", "Token "].iter().any(|scheme| self.take(scheme));
         let start = self.at;
         let ends = |byte: u8| match quote {
-            Some(quote) => byte == quote || byte == b'\\',
-            None => b"\"'`\\,;&<>=:()[]{}|".contains(&byte),
+            Some(quote) => byte == quote.mark || byte == b'\\',
+            None => PUNCTUATION.contains(&byte),
         };
         self.at += run_length(self.text, start, |byte| byte.is_ascii_graphic() && !ends(byte));
         self.at += self.text[self.at..].iter().take(2).take_while(|byte| **byte == b'=').count();
-        let is_whole = match (quote, self.text.get(self.at)) {
+        let may_end_here = match (quote, self.text.get(self.at)) {
             (_, None) => true,
             (Some(_), Some(next)) => ends(*next) && !self.text[self.at..].starts_with(b"\\\n"),
-            (None, Some(next)) => next.is_ascii_whitespace() || b"\"'`\\,;&<)}|\x1b".contains(next),
+            (None, Some(next)) => *next <= b' ' || b"\"'`\\,;&<)}|".contains(next),
         };
-        (is_whole && self.at - start >= values::SHORTEST).then_some((start..self.at, quote.is_some()))
+        Some(Value { span: start..value_end::find(self.text, self.at, quote), first_end: self.at, may_end_here, quote })
     }
+}
+
+struct Value {
+    span: Range<usize>,
+    /// Where its first stretch without quotes, escapes, spaces or punctuation ends.
+    first_end: usize,
+    /// Whether that stretch could be all of it.
+    may_end_here: bool,
+    quote: Option<Quote>,
+}
+
+impl Value {
+    /// The texts to judge it by. If one of them is a secret, the whole value is.
+    fn samples(&self, text: &[u8], name: &str, is_setting: bool) -> Vec<String> {
+        let (Ok(first), Ok(whole)) =
+            (str::from_utf8(&text[self.span.start..self.first_end]), str::from_utf8(&text[self.span.clone()]))
+        else {
+            return text[self.span.start..self.first_end].utf8_chunks().map(|chunk| chunk.valid().into()).collect();
+        };
+        let mut samples = Vec::new();
+        if self.may_end_here || (is_plainly_drawn(first) && !is_call(first, &text[self.first_end..])) {
+            samples.push(first.to_owned());
+        }
+        // Under other names, such text is mostly code, a message or an address.
+        let is_password = ["pass", "pwd"].iter().any(|word| name.to_ascii_lowercase().contains(word));
+        if first.len() < whole.len() && (self.quote.is_some() || is_setting) && values::could_be_secret(whole) {
+            let has_words = whole.contains(|c: char| c.is_whitespace() || !c.is_ascii());
+            let letters: String = whole.chars().filter(char::is_ascii_alphanumeric).collect();
+            if is_password || (self.quote.is_some() && !has_words && !whole.contains("\\n")) {
+                let stretches = whole.split(|c: char| !c.is_ascii_alphanumeric());
+                samples.extend(stretches.filter(|stretch| is_plainly_drawn(stretch)).map(str::to_owned));
+                if !has_words && letters.len() * 4 >= whole.len() * 3 && !mask::is_made_of_words(&letters, false) {
+                    samples.push(letters);
+                }
+            }
+        }
+        samples
+    }
+}
+
+/// `name(…)` or `name[…]`, where the name has a word in it.
+fn is_call(name: &str, rest: &[u8]) -> bool {
+    let line = &rest[..run_length(&rest[..rest.len().min(LONGEST_BLOCK)], 0, |byte| byte != b'\n')];
+    let is_closed = match line {
+        [b'(' | b'[' | b'{'] => true,
+        [b'(' | b'[' | b'{', arguments @ ..] => arguments.iter().any(|byte| b")]},".contains(byte)),
+        _ => false,
+    };
+    is_closed && name.split(|c: char| !c.is_ascii_lowercase()).any(|word| word.len() >= 4)
+}
+
+/// Too long and too irregular to be a word or a name in code.
+fn is_plainly_drawn(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let is_irregular = |run: &str| run.len() >= 16 && (digits * 4 >= text.len() || !mask::is_made_of_words(run, false));
+    let is_long = |run: &str| run.len() >= 28 && !mask::is_made_of_words(run, true) && digits > 0;
+    values::is_random(text) && text.split(['_', '.', '-']).any(|run| is_irregular(run) || is_long(run))
 }
 
 fn is_name_byte(byte: u8) -> bool {
@@ -167,39 +226,29 @@ fn assignment(text: &[u8], keyword: usize, end: usize) -> Option<Finding> {
     let takes_operand =
         is_bearer || name.starts_with(b"--") || (name.contains(&b'_') && !name.iter().any(u8::is_ascii_lowercase));
     let needs_quotes = cursor.joint(takes_operand, matches!(before, [.., b'(', _]))?;
-    let (span, quoted) = cursor.value().filter(|(_, quoted)| *quoted || !needs_quotes)?;
-    let (name, value) = (str::from_utf8(name).ok()?.trim_start_matches('-'), str::from_utf8(&text[span.clone()]).ok()?);
+    let value = cursor.value().filter(|value| value.span.len() >= values::SHORTEST)?;
+    let (span, quoted) = (value.span.clone(), value.quote.is_some());
+    let Ok(name) = str::from_utf8(name).map(|name| name.trim_start_matches('-')) else { return None };
+    let first = &text[span.start..value.first_end];
     // `registry/token-service:COMMIT`, `checksum/secret: HASH`.
-    if before.ends_with(b"/")
-        && text[end] == b':'
-        && [40, 64].contains(&value.len())
-        && value.bytes().all(|byte| byte.is_ascii_hexdigit())
-    {
+    let is_hash = [40, 64].contains(&first.len()) && first.iter().all(u8::is_ascii_hexdigit);
+    if (needs_quotes && !quoted) || (is_hash && before.ends_with(b"/") && text[end] == b':') {
         return None;
     }
     let is_setting = !name.contains(char::is_lowercase) && span.start == end + 1;
+    let mut samples = value.samples(text, name, is_setting);
     // Unquoted, it is code unless it is plainly data.
-    if !quoted && !is_setting && (value.len() < 16 || !values::is_random(value)) {
-        return None;
-    }
+    let is_data = |sample: &str| quoted || is_setting || (sample.len() >= 16 && values::is_random(sample));
+    samples.retain(|sample| sample.len() >= values::SHORTEST && is_data(sample));
+    samples.first()?;
     let lower = name.to_ascii_lowercase();
-    let named =
-        is_bearer || (NAME_KEYWORDS.split(' ').any(|word| lower.contains(word)) && values::is_secret_name(name));
-    let is_unsigned_jwt = value.contains("eyJ") && value.rsplit_once('.').is_some_and(|(_, last)| last.len() < 20);
-    if !named || !values::could_be_secret(value) || is_unsigned_jwt || tokens::is_harmless_jwt(value) {
+    let has_keyword = NAME_KEYWORDS.split(' ').any(|word| lower.contains(word));
+    let is_named = is_bearer || (has_keyword && values::is_secret_name(name));
+    if !is_named {
         return None;
     }
-    let decoded = STANDARD
-        .decode(value)
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok())
-        .filter(|text| !text.contains(char::is_control));
-    if decoded.is_some_and(|text| {
-        values::is_placeholder(&text) || !values::could_be_secret(text.rsplit(':').next().unwrap_or(&text))
-    }) {
-        return None;
-    }
-    let grade = grade(&lower, value)?;
+    let grade =
+        samples.iter().filter(|sample| could_be_live(sample)).filter_map(|sample| grade(&lower, sample)).max()?;
     Some(match () {
         () if is_bearer || lower == "authorization" => {
             Finding::of_kind(span, grade, "auth-header", "authorization header")
@@ -208,6 +257,17 @@ fn assignment(text: &[u8], keyword: usize, end: usize) -> Option<Finding> {
             Finding::of_kind(span, grade, RULE, "under a secret's name")
         }
         () => Finding { span, grade, rule: RULE, name: name.to_owned(), what: format!("a secret assigned to {name}") },
+    })
+}
+
+fn could_be_live(value: &str) -> bool {
+    let is_unsigned_jwt = value.contains("eyJ") && value.rsplit_once('.').is_some_and(|(_, last)| last.len() < 20);
+    if !values::could_be_secret(value) || is_unsigned_jwt || tokens::is_harmless_jwt(value) {
+        return false;
+    }
+    let decoded = values::base64_text(value).filter(|text| !text.contains(char::is_control));
+    decoded.is_none_or(|text| {
+        !values::is_placeholder(&text) && values::could_be_secret(text.rsplit(':').next().unwrap_or(&text))
     })
 }
 

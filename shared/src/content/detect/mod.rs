@@ -4,6 +4,7 @@ mod assignments;
 mod private_keys;
 mod tokens;
 mod urls;
+mod value_end;
 
 use std::ops::Range;
 use std::path::Path;
@@ -11,6 +12,7 @@ use std::path::Path;
 pub use hookward_policy::Grade;
 use hookward_policy::{LOCK_FILES, TRIGRAMS, Trigrams};
 
+use super::escapes::Visible;
 use super::known::KnownValues;
 use crate::paths::glob;
 
@@ -78,9 +80,19 @@ impl Detector {
     /// In the order of the text. No two overlap.
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
         let mut found = self.known.find(text);
-        if self.scope == Scope::KnownValues {
-            return merged(found);
+        if self.scope == Scope::Everything {
+            // The text is searched both ways, since an escape sequence can split a secret and can also hold one.
+            if let Some(visible) = Visible::of(text) {
+                let shown = Self::by_shape(&visible.text).into_iter().filter(|finding| !finding.span.is_empty());
+                found.extend(shown.map(|finding| Finding { span: visible.original_span(&finding.span), ..finding }));
+            }
+            found.extend(Self::by_shape(text));
         }
+        merged(found)
+    }
+
+    fn by_shape(text: &[u8]) -> Vec<Finding> {
+        let mut found = Vec::new();
         let mut candidates = tokens::Candidates::default();
         let mut others = Vec::new();
         let (mut name_from, mut other_from) = (0, 0);
@@ -101,14 +113,15 @@ impl Detector {
         examples.sort_unstable();
         others.retain(|other| examples.binary_search(&other.span.start).is_err());
         found.append(&mut others);
-        merged(found)
+        found
     }
 
     /// For a value whose name stands apart from it, as in JSON.
     pub fn find_under(&self, name: &str, text: &str) -> Vec<Finding> {
         let mut found = self.find(text.as_bytes());
         if !found.iter().any(Finding::counts) && !text.contains(char::is_whitespace) && text.len() <= 4096 {
-            let pair = format!("\"{name}\": \"{text}\"");
+            // A quote in the text must not end the value.
+            let pair = format!("\"{name}\": \"{}\"", text.replace('"', "\\\""));
             let start = name.len() + 5;
             let inside = self.find(pair.as_bytes()).into_iter().filter(|whole| whole.span == (start..pair.len() - 1));
             found.extend(inside.map(|finding| Finding { span: 0..text.len(), ..finding }));

@@ -10,8 +10,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::{Finding, run_length, starts_word};
-use crate::clock;
 use crate::content::values;
+use crate::{clock, text};
 
 /// No `before` pattern is longer.
 const LOOK_BACK: usize = 96;
@@ -80,7 +80,7 @@ fn start_of(text: &[u8], at: usize, before: Option<&Regex>) -> Option<usize> {
 
 /// `None` for an example.
 fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
-    let token = str::from_utf8(&text[span.clone()]).ok()?;
+    let token = &*text::decode(&text[span.clone()]).text;
     let longest = token.split(['_', '-', '.', ':']).max_by_key(|part| part.len())?;
     // Twenty characters can spell syllables by chance, so a sure prefix needs only some variety after it.
     let varied = || token.bytes().rev().take(16).fold(0u128, |seen, byte| seen | 1 << (byte & 127)).count_ones() >= 6;
@@ -91,16 +91,16 @@ fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
     if !drawn || !varied() || values::is_placeholder(token) || (shape.id == "jwt" && is_harmless_jwt(token)) {
         return None;
     }
-    let line = String::from_utf8_lossy(&text[span.start.saturating_sub(LOOK_BACK)..span.start]);
+    let line = text::decode(&text[span.start.saturating_sub(LOOK_BACK)..span.start]).text;
     let name = line.trim_end_matches([' ', '=', ':', '"', '\'']).rsplit([' ', '\n', '"', '\'']).next()?;
     Some(if shape.grade == Grade::Likely && values::has_public_prefix(name) { Grade::Possible } else { shape.grade })
 }
 
 /// One that has expired, is a manual's sample, or is meant for browsers.
 pub fn is_harmless_jwt(token: &str) -> bool {
-    let claims = token.split('.').nth(1).and_then(|part| URL_SAFE_NO_PAD.decode(part).ok()).unwrap_or_default();
+    let Some(Ok(claims)) = token.split('.').nth(1).map(|part| URL_SAFE_NO_PAD.decode(part)) else { return false };
     let Ok(parsed) = serde_json::from_slice::<Value>(&claims) else { return false };
-    let text = String::from_utf8_lossy(&claims).to_lowercase();
+    let text = text::decode(&claims).text.to_lowercase();
     parsed["exp"].as_f64().is_some_and(|expiry| expiry < clock::now() as f64)
         || parsed["role"] == "anon"
         || ["1234567890", "john doe", "supabase-demo"].iter().any(|mark| text.contains(mark))

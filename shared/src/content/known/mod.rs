@@ -7,6 +7,7 @@ pub use scrubber::Scrubber;
 use zeroize::Zeroizing;
 
 use super::detect::{Finding, Grade};
+use super::escapes::Visible;
 use super::values::SHORTEST;
 
 pub const RULE: &str = "known-value";
@@ -71,7 +72,20 @@ impl KnownValues {
         known
     }
 
+    /// In no order. A value with an escape sequence near it can be found twice.
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
+        if self.values.is_empty() {
+            return Vec::new();
+        }
+        let mut found = self.find_in_bytes(text);
+        if let Some(visible) = Visible::of(text) {
+            let shown = self.find_in_bytes(&visible.text).into_iter();
+            found.extend(shown.map(|finding| Finding { span: visible.original_span(&finding.span), ..finding }));
+        }
+        found
+    }
+
+    fn find_in_bytes(&self, text: &[u8]) -> Vec<Finding> {
         let mut found = Vec::new();
         for form in &self.short {
             found.extend(
@@ -158,7 +172,7 @@ mod tests {
                 utf8_percent_encode(&whole, NON_ALPHANUMERIC).to_string().into_bytes(),
                 serde_json::to_vec(&whole).unwrap(),
             ] {
-                assert!(!known.find(&text).is_empty(), "{value:?} in {:?}", String::from_utf8_lossy(&text));
+                assert!(!known.find(&text).is_empty(), "{value:?} in {:?}", text.escape_ascii().to_string());
             }
             assert_eq!(known.find(whole.replace("7rT", "7rt").as_bytes()), []);
         }

@@ -1,11 +1,14 @@
 //! Known values taken out of a stream. Only an end that could be the start of a value is held back.
 
 use super::{KnownValues, is_blank};
-use crate::content::redact::push_placeholder;
+use crate::content::escapes::Visible;
+use crate::content::redact::{self, push_placeholder};
 use crate::content::values::SHORTEST;
 
 /// A value's parts are looked for across this much white space.
 const WIDEST_GAP: usize = 32 << 10;
+/// And across this much more for each of its bytes, since a program may give each one a colour of its own.
+const MAX_GAP_PER_BYTE: usize = 48;
 
 pub struct Scrubber<'a> {
     known: &'a KnownValues,
@@ -28,7 +31,7 @@ impl<'a> Scrubber<'a> {
     pub fn whole(known: &KnownValues, text: &str) -> String {
         let (mut scrubber, mut out) = (Scrubber { known, forms: Vec::new(), recent: text.into(), done: 0 }, Vec::new());
         scrubber.finish(&mut out);
-        String::from_utf8_lossy(&out).into_owned()
+        redact::into_text(&out)
     }
 
     pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
@@ -46,8 +49,10 @@ impl<'a> Scrubber<'a> {
     /// For when the program has gone quiet: a line or a word that only happens to end as a value starts is let go.
     /// If a value does follow, its rest is still replaced.
     pub fn pause(&mut self, is_mid_word: bool, out: &mut Vec<u8>) {
-        let length = self.recent.iter().filter(|byte| !is_blank(**byte)).count();
-        if length < 4 && is_mid_word || length < SHORTEST && self.recent.last().is_some_and(|last| is_blank(*last)) {
+        let visible = Visible::of(&self.recent);
+        let shown = visible.as_ref().map_or(&self.recent, |visible| &visible.text);
+        let length = shown.iter().filter(|byte| !is_blank(**byte)).count();
+        if length < 4 && is_mid_word || length < SHORTEST && shown.last().is_some_and(|last| is_blank(*last)) {
             self.finish(out);
         }
     }
@@ -71,17 +76,32 @@ impl<'a> Scrubber<'a> {
         self.done = self.done.max(end);
     }
 
-    /// Where the longest end starts that some form goes on from.
+    /// Where the longest end starts that some form goes on from, with or without its escape sequences.
     fn open_end(&self) -> usize {
         let longest = self.forms.iter().map(Vec::len).max().unwrap_or(0);
-        let backwards = (0..self.recent.len()).rev().take(WIDEST_GAP + 4 * longest);
-        let mut places: Vec<_> = backwards.filter(|at| !is_blank(self.recent[*at])).take(longest).collect();
+        let from = self.recent.len().saturating_sub(WIDEST_GAP + MAX_GAP_PER_BYTE * longest);
+        // The first byte of U+009B, which starts an escape sequence, may come at the very end of a chunk.
+        let whole = &self.recent[from..];
+        let mut open = self.open_end_of(whole, longest);
+        for text in [Some(whole), whole.strip_suffix(b"\xc2")].into_iter().flatten() {
+            let place = match Visible::of(text) {
+                Some(visible) => self.open_end_of(&visible.text, longest).map(|place| visible.original_place(place)),
+                None if text.len() < whole.len() => self.open_end_of(text, longest),
+                None => None,
+            };
+            open = open.into_iter().chain(place).min();
+        }
+        open.map_or(self.recent.len(), |place| from + place)
+    }
+
+    fn open_end_of(&self, text: &[u8], longest: usize) -> Option<usize> {
+        let mut places: Vec<_> = (0..text.len()).rev().filter(|at| !is_blank(text[*at])).take(longest).collect();
         places.reverse();
-        let packed: Vec<_> = places.iter().map(|at| self.recent[*at]).collect();
+        let packed: Vec<_> = places.iter().map(|at| text[*at]).collect();
         let goes_on = |end: &[u8]| {
             self.forms.get(self.forms.partition_point(|form| **form <= *end)).is_some_and(|form| form.starts_with(end))
         };
-        (0..packed.len()).find(|skip| goes_on(&packed[*skip..])).map_or(self.recent.len(), |skip| places[skip])
+        (0..packed.len()).find(|skip| goes_on(&packed[*skip..])).map(|skip| places[skip])
     }
 }
 
@@ -118,6 +138,25 @@ mod tests {
             text.chunks(random.usize(1..30)).for_each(|chunk| scrubber.push(chunk, &mut out));
             scrubber.finish(&mut out);
             assert_eq!(out, wanted);
+        }
+    }
+
+    #[test]
+    fn escape_sequences_hide_no_value_however_the_stream_is_cut() {
+        let mut random = fastrand::Rng::with_seed(32);
+        let value = "Qx7rT2mZpw9Lk";
+        let known = KnownValues::new([("V".into(), String::new(), value.into())]);
+        for _ in 0..600 {
+            let mut coloured = String::from(&value[..1]);
+            for letter in value[1..].chars() {
+                coloured += if random.bool() { random.choice(crate::content::escapes::SAMPLES).unwrap() } else { "" };
+                coloured.push(letter);
+            }
+            let text = format!("\x1b[1mQx7\x1b[0m is {coloured}\x1b[0m\n");
+            let (mut scrubber, mut out) = (Scrubber::new(&known), Vec::new());
+            text.as_bytes().chunks(random.usize(1..20)).for_each(|chunk| scrubber.push(chunk, &mut out));
+            scrubber.finish(&mut out);
+            assert_eq!(out, b"\x1b[1mQx7\x1b[0m is [hookward:redacted V]\x1b[0m\n", "{text:?}");
         }
     }
 

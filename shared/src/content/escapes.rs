@@ -1,0 +1,125 @@
+//! Text as a terminal shows it: without colour codes and other escape sequences.
+
+use std::ops::Range;
+
+const ESCAPE: u8 = 0x1b;
+const BELL: u8 = 0x07;
+/// U+009B, which stands for `ESC [`.
+const SHORT_CSI: [u8; 2] = [0xc2, 0x9b];
+
+pub struct Visible {
+    pub text: Vec<u8>,
+    /// For each stretch of `text`, where it starts there and where it starts in the original.
+    stretches: Vec<(usize, usize)>,
+}
+
+impl Visible {
+    /// `None` if there is nothing to take out. A sequence that the end of the text cuts short is taken out too.
+    pub fn of(original: &[u8]) -> Option<Self> {
+        let mut visible = Self { text: Vec::new(), stretches: Vec::new() };
+        let mut copied = 0;
+        for at in memchr::memchr2_iter(ESCAPE, SHORT_CSI[1], original) {
+            let (start, end) = match original[..=at] {
+                _ if at < copied => continue,
+                [.., ESCAPE] => (at, at + 1 + escape_length(&original[at + 1..])),
+                _ if original[copied..=at].ends_with(&SHORT_CSI) => (at - 1, at + 1 + csi_length(&original[at + 1..])),
+                _ => continue,
+            };
+            visible.push(original, copied..start);
+            copied = end;
+        }
+        if copied == 0 {
+            return None;
+        }
+        visible.push(original, copied..original.len());
+        Some(visible)
+    }
+
+    fn push(&mut self, original: &[u8], stretch: Range<usize>) {
+        if !stretch.is_empty() {
+            self.stretches.push((self.text.len(), stretch.start));
+            self.text.extend_from_slice(&original[stretch]);
+        }
+    }
+
+    /// Where a byte of `text` is in the original.
+    pub fn original_place(&self, place: usize) -> usize {
+        let (start, original_start) = self.stretches[self.stretches.partition_point(|(start, _)| *start <= place) - 1];
+        original_start + place - start
+    }
+
+    /// Where a span of `text`, which must not be empty, is in the original.
+    pub fn original_span(&self, span: &Range<usize>) -> Range<usize> {
+        self.original_place(span.start)..self.original_place(span.end - 1) + 1
+    }
+}
+
+impl Drop for Visible {
+    fn drop(&mut self) {
+        zeroize::Zeroize::zeroize(&mut self.text);
+    }
+}
+
+/// How much of what follows an `ESC` belongs to its sequence.
+fn escape_length(rest: &[u8]) -> usize {
+    match rest {
+        [b'[', parameters @ ..] => 1 + csi_length(parameters),
+        // A title, a link or another string for the terminal itself.
+        [b']' | b'P' | b'X' | b'^' | b'_', string @ ..] => {
+            let length = string.iter().take_while(|byte| **byte >= b' ').count();
+            match string[length..] {
+                [] | [ESCAPE, ..] => 1 + length,
+                [BELL, ..] => 2 + length,
+                _ => 1,
+            }
+        }
+        _ => with_final_byte(rest, 0x20..0x30),
+    }
+}
+
+fn csi_length(rest: &[u8]) -> usize {
+    with_final_byte(rest, 0x20..0x40)
+}
+
+fn with_final_byte(rest: &[u8], leading: Range<u8>) -> usize {
+    let length = rest.iter().take_while(|byte| leading.contains(byte)).count();
+    length + usize::from(rest.get(length).is_some_and(u8::is_ascii_graphic))
+}
+
+#[cfg(test)]
+pub(super) const SAMPLES: [&str; 9] = [
+    "\x1b[m",
+    "\x1b[01;31m\x1b[K",
+    "\x1b[38:2::10:20:30m",
+    "\x1b[?25l",
+    "\x1b(B",
+    "\x1b7",
+    "\u{9b}0m",
+    "\x1b]0;a title\x07",
+    "\x1b]8;;https://host.invalid\x1b\\",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_left_is_the_text_and_maps_back_to_it() {
+        let mut random = fastrand::Rng::with_seed(12);
+        for _ in 0..500 {
+            let (mut plain, mut original) = (String::new(), String::new());
+            for _ in 0..random.usize(1..12) {
+                let piece = random.choice(["", "a", "[0m", "\n", "\u{db}", "9"]).unwrap();
+                plain += piece;
+                original += piece;
+                original += random.choice(SAMPLES).unwrap();
+            }
+            let visible = Visible::of(original.as_bytes()).unwrap();
+            assert_eq!(visible.text, plain.as_bytes(), "{original:?}");
+            for (place, byte) in plain.bytes().enumerate() {
+                assert_eq!(original.as_bytes()[visible.original_place(place)], byte);
+            }
+            assert!(Visible::of(plain.as_bytes()).is_none());
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Secret values in unusual files and text.
