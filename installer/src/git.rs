@@ -16,7 +16,16 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
         return Ok(false);
     }
     let (root, target) = (project.main_root(), resolve(path));
-    let names = [path, &target].into_iter().filter_map(|path| path.strip_prefix(root).ok());
+    let mut names = Vec::new();
+    for path in [path, &target] {
+        if let Ok(inside) = path.strip_prefix(root) {
+            names.push(inside);
+        }
+    }
+    // With no name, git would list every file.
+    if names.is_empty() {
+        return Ok(false);
+    }
     let mut git = process::git(root);
     git.args(["--literal-pathspecs", "ls-files", "--"]).args(names);
     let answer =

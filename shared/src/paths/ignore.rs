@@ -19,6 +19,15 @@ impl PatternList {
         Self(lines.into_iter().filter_map(Pattern::parse).collect())
     }
 
+    /// Folds only ASCII letters, as git does.
+    pub fn to_lower_case(&self) -> Self {
+        let mut folded = self.clone();
+        for pattern in &mut folded.0 {
+            pattern.glob.make_ascii_lowercase();
+        }
+        folded
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,5 +1,6 @@
 //! The ignore files that apply to a folder, found as git and ripgrep find them.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -31,7 +32,7 @@ pub enum IgnoreMatch {
 /// One ignore file.
 #[derive(Debug)]
 enum Source {
-    Patterns { exact: PatternList, lower_case: PatternList },
+    Patterns { exact: PatternList, lower_case: OnceCell<PatternList> },
     Unknown,
 }
 
@@ -159,12 +160,8 @@ impl Ignores {
         if decoded.is_lossy && rules == IgnoreRules::Ripgrep {
             return Some(Source::Unknown);
         }
-        let lines = || decoded.text.lines().filter(|line| rules == IgnoreRules::Ripgrep || can_match_in_git(line));
-        let lower_case: Vec<_> = lines().map(str::to_ascii_lowercase).collect();
-        Some(Source::Patterns {
-            exact: PatternList::new(lines()),
-            lower_case: PatternList::new(lower_case.iter().map(String::as_str)),
-        })
+        let lines = decoded.text.lines().filter(|line| rules == IgnoreRules::Ripgrep || can_match_in_git(line));
+        Some(Source::Patterns { exact: PatternList::new(lines), lower_case: OnceCell::new() })
     }
 }
 
@@ -190,7 +187,7 @@ impl Level {
         }
         self.sources.iter().rev().find_map(|source| {
             let Source::Patterns { exact, lower_case } = source else { return Some(IgnoreMatch::Unknown) };
-            let patterns = if case == Case::Folded { lower_case } else { exact };
+            let patterns = if case == Case::Folded { lower_case.get_or_init(|| exact.to_lower_case()) } else { exact };
             Some(if patterns.decides(&relative, is_folder)? { IgnoreMatch::Ignored } else { IgnoreMatch::Included })
         })
     }

@@ -38,8 +38,13 @@ impl Anchors {
             ];
             given.extend(project.git.iter().map(|git| (Anchor::Git, git.common.clone())));
             given.dedup();
-            let resolved: Vec<_> =
-                given.iter().filter_map(|(anchor, path)| Some((*anchor, fs::canonicalize(path).ok()?))).collect();
+            let mut resolved = Vec::new();
+            for (anchor, path) in &given {
+                // A folder that cannot be resolved still counts as it was given.
+                if let Ok(real) = fs::canonicalize(path) {
+                    resolved.push((*anchor, real));
+                }
+            }
             // On macOS /etc is a link.
             let system = ["", "/private"].map(|root| (Anchor::Root, PathBuf::from(root)));
             let lower = |path: &Path| path.to_string_lossy().trim_end_matches('/').to_lowercase();

@@ -143,3 +143,31 @@ fn git_grep_reaches_a_tracked_file_in_an_ignored_folder() {
     scratch.git(&["add", "-f", "private/.env"]);
     scratch.shell("git grep API_KEY").blocks("dotenv");
 }
+
+#[test]
+fn rules_that_the_call_itself_changes_are_in_doubt() {
+    let scratch = with_rules();
+    scratch.shell("echo .env >> .gitignore; git clean -fdX").blocks("dotenv");
+    scratch.shell("cat ~/more >> ~/.gitconfig; git clean -fdX").blocks("dotenv");
+    scratch.shell("git clean -fdX; echo dist >> .gitignore").passes();
+    scratch.write(".gitignore", ".env\n");
+    scratch.shell("rm .gitignore; git add -A").blocks("dotenv");
+    scratch.shell("echo dist >> .gitignore; git add -A").passes();
+}
+
+#[test]
+fn rules_on_gits_command_line_count() {
+    let scratch = with_rules();
+    for command in [
+        "git -c core.excludesFile=~/rules clean -fdX",
+        "GIT_CONFIG_GLOBAL=~/more git clean -fdX",
+        "git config core.excludesFile ~/rules && git clean -fdX",
+        "git clean -fdX -e .env",
+    ] {
+        scratch.shell(command).blocks("dotenv");
+    }
+    scratch.shell("git -c color.ui=never clean -fdX; git clean -fd -e .env").passes();
+    append(&scratch, ".git/config", EXCLUDES);
+    scratch.shell("git -c core.excludesFile=/dev/null add -A").blocks("dotenv");
+    scratch.shell("git -c user.name=Dev add -A").passes();
+}

@@ -132,7 +132,8 @@ fn naming_the_root_or_the_home_does_not_walk_it() {
     }
     let mut blocked = vec!["grep -r KEY ~", "tar cf a.tar ~", "rm -rf ~", "grep -r --include='id_*' KEY ~"];
     if cfg!(target_os = "linux") {
-        blocked.push("grep -r x /");
+        // With this filter the walk opens no file outside the scratch folder.
+        blocked.push("grep -r --include=environ x /");
     }
     for command in blocked {
         assert!(matches!(judge_within(&scratch, 1400, command), Verdict::Block(_)), "{command}");
@@ -151,4 +152,36 @@ fn a_large_secret_folder_is_decided_without_listing_it_all() {
     said.blocks("one of 100 or more guarded files");
     said.blocks("Add `--exclude-dir=customer-data` (grep)");
     scratch.shell("grep -r --exclude-dir=customer-data . .; grep -r absent .").passes();
+}
+
+#[test]
+fn a_closed_folder_blocks_only_a_command_that_may_get_in() {
+    let scratch = with_closed_folder();
+    for command in [
+        "sudo grep -r KEY .",
+        "sudo tar cf a.tar closed/tls",
+        "sudo cp -r closed copy",
+        "sudo sh -c 'cd closed; tar cf ../a.tar .'",
+        "sudo find . -type f -exec cat {} +",
+        "chmod 700 closed && grep -r KEY .",
+        "chmod -R u+rwX . && rm -rf closed",
+        "chmod 700 closed; find . -type f | xargs cat",
+    ] {
+        let said = judge_unprivileged(&scratch, command);
+        assert!(said.code == 2 && said.err.contains("unreadable-folder"), "{command}: {said:?}");
+    }
+    for command in [
+        "grep -r KEY .",
+        "find . -name '*.txt' -exec cat {} +",
+        "sudo grep -r KEY open",
+        "sudo grep -r --exclude-dir=closed KEY .",
+        "sudo find . -name x",
+        "sudo apt-get update && grep -r KEY .",
+        "chmod +x open/a.txt && grep -r KEY .",
+        "chmod -R u+rwX closed",
+    ] {
+        let said = judge_unprivileged(&scratch, command);
+        assert_eq!(said.code, 0, "{command}: {said:?}");
+    }
+    set_mode(&scratch, "closed", 0o700);
 }

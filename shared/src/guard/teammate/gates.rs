@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -61,8 +62,8 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
 
 fn concerns(gate: &Gate, work: &Work) -> bool {
     let patterns = PatternList::new(gate.paths.iter().map(|pattern| pattern.0.as_str()));
-    let mut inside = work.files.iter().filter_map(|file| file.strip_prefix(&work.root).ok());
-    inside.any(|file| patterns.is_empty() || patterns.covers(&file.to_string_lossy(), false))
+    let is_covered = |inside: &Path| patterns.is_empty() || patterns.covers(&inside.to_string_lossy(), false);
+    work.files.iter().any(|file| file.strip_prefix(&work.root).is_ok_and(is_covered))
 }
 
 /// The host's own credentials, which a hook inherits and a gate must not.

@@ -1,8 +1,8 @@
 //! Counting holds, so that no teammate is held for ever. Codex has no cap of its own.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -76,8 +76,7 @@ fn read_count(places: &Places, project: &Project, file: &Path) -> io::Result<Cou
     if let Ok(count) = storage::read_json(file) {
         return Ok(count);
     }
-    let aside = file.with_added_extension("damaged");
-    fs::rename(file, &aside)?;
+    let aside = storage::set_aside(file)?;
     let text =
         format!("a count of an agent's holds was damaged and starts again. It is kept as {}.", printable_path(&aside));
     // The hold matters more than this note of it.
