@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use path_clean::PathClean;
 
-use super::branches::{merged, split_for};
+use super::branches::{Output, merged, split_for};
 use super::state::{Function, State};
 use super::syntax::Node;
 use super::{Shell, TOO_LARGE, lower, too_large};
@@ -57,7 +57,8 @@ impl Shell<'_> {
     }
 
     pub fn run(&mut self, node: &Node, state: State) -> Result<Vec<State>> {
-        if let Some(states) = split_for(node, &state, &self.steps)? {
+        let output = if self.stdout.is_some() { Output::Captured } else { Output::Terminal };
+        if let Some(states) = split_for(node, &state, output, &self.steps)? {
             return self.run_each(node, states);
         }
         let (start, missing) = (self.effects.len(), state.missing.clone());

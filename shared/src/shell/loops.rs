@@ -15,7 +15,7 @@ use crate::limits::{Budget, Fault, Result};
 
 const MAX_PASSES: usize = 1024;
 /// A value that only grows or counts, as in `dir=$dir/..`, never settles. It is followed for this many passes.
-const MAX_GROWING_PASSES: usize = 6;
+const MAX_GROWING_PASSES: usize = 4;
 
 impl Shell<'_> {
     pub fn for_each(
@@ -140,9 +140,11 @@ impl SeenValues {
         }
         let without_digits = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
         let continues = |earlier: &String| item.contains(earlier) || without_digits(item) == without_digits(earlier);
-        let only_grows = pass >= MAX_GROWING_PASSES && seen.iter().any(continues);
+        // What grows by an unknown part names no more than it did before.
+        let is_followed = pass < MAX_GROWING_PASSES && !item.contains(UNKNOWN);
+        let only_grows = !is_followed && seen.iter().any(continues);
         seen.insert(item.to_owned());
-        !only_grows
+        !only_grows && item.chars().any(|c| c != UNKNOWN)
     }
 }
 

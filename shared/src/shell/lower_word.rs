@@ -101,6 +101,7 @@ impl Lowering<'_> {
         let mut word = Word::new();
         let in_quotes = quoting != Quoting::None;
         for part in parts {
+            self.refuse_brace_command(part.span)?;
             match &part.kind {
                 WordPart::Literal(ast::LiteralText::Owned(text)) if part.span.start == part.span.end => {
                     literal(text, quoting, &mut word)?
@@ -146,6 +147,14 @@ impl Lowering<'_> {
             }
         }
         Ok(word)
+    }
+
+    /// `${ command; }` and `${|command;}` run a command in newer shells. The parser takes them for variables.
+    fn refuse_brace_command(self, span: ast::Span) -> Result<()> {
+        match self.source.as_bytes().get(span.start.offset()..span.end.offset()) {
+            Some([b'$', b'{', b' ' | b'\t' | b'\n' | b'|', ..]) => Err(unanalysable()),
+            _ => Ok(()),
+        }
     }
 
     fn opaque(self, text: &str) -> Result<Part> {
@@ -206,8 +215,8 @@ impl Lowering<'_> {
         if body.contains("[$(") && (body.contains('\'') || !body.contains(']')) {
             return Err(unanalysable());
         }
-        // `${ command; }` and `${|command;}` run a command, and zsh's `${${…}}` hides a value.
-        if body.starts_with([' ', '\t', '\n', '|']) || body.starts_with("${") || body.starts_with("$(") {
+        // zsh's `${${…}}` hides a value.
+        if body.starts_with("${") || body.starts_with("$(") {
             return Err(unanalysable());
         }
         match expansion.bourne().ok_or_else(unanalysable)? {
@@ -352,6 +361,7 @@ impl Lowering<'_> {
         let heredoc =
             tree.body.first().and_then(|statement| statement.redirects.first()?.heredoc()).ok_or_else(unanalysable)?;
         for part in &heredoc.body.parts {
+            inner.refuse_brace_command(part.span)?;
             match &part.kind {
                 HeredocBodyPart::Literal(_) => literal(inner.raw(part.span)?, quoting, &mut word)?,
                 HeredocBodyPart::Variable(name) => word.push(variable(name, true)),

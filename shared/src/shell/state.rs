@@ -20,6 +20,7 @@ pub struct State {
     pub variables: Rc<BTreeMap<String, Value>>,
     /// Where states were joined, the variables that have several values. `variables` holds the longest of them.
     pub choices: Rc<BTreeMap<String, Choices>>,
+    pub was_joined: bool,
     /// `$0`, `$1` and so on; `None` where they are not known.
     pub arguments: Option<Rc<[String]>>,
     pub functions: Rc<BTreeMap<String, Function>>,
@@ -66,6 +67,7 @@ impl State {
             pushed: Vec::new(),
             variables: Rc::default(),
             choices: Rc::default(),
+            was_joined: false,
             arguments: None,
             functions: Rc::default(),
             aliases: Rc::default(),

@@ -62,3 +62,12 @@ fn a_loop_is_repeated_until_nothing_is_new() {
         scratch.shell(&format!("while t; do while u; do {body}; done; done")).passes();
     }
 }
+
+#[test]
+fn a_script_that_builds_paths_and_sets_in_loops_passes() {
+    let scratch = Scratch::with_secrets();
+    let paths = "while [ -n \"$src\" ]; do part=${src%%/*}; src=${src#\"$part\"}; \
+                 if t; then result=${result%/*}; elif u; then src=\"$(v)/$src\"; else result=\"$result/$part\"; fi; done";
+    let set = "seen='#'; for n in {1..40}; do t || seen=\"$seen$n#\"; done";
+    finds_the_secret(&scratch, &format!("{paths}; {set}; cat \"$result/FILE\""));
+}

@@ -62,7 +62,7 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         "echo ${|cat .env;}",
         "zmodload zsh/mapfile",
     ] {
-        scratch.shell(command).blocks(UNPARSED);
+        assert!(scratch.shell(command).err.contains(UNPARSED), "{command}");
     }
     scratch.shell("=gh auth token").blocks("print-credential");
     for command in [
