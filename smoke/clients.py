@@ -14,6 +14,7 @@ from typing import Protocol
 from harness import Call, Session, expect
 
 PINNED = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.3"}
+CLAUDE_TOOLS = "Bash,Read,Write,Edit,NotebookEdit,Grep,Glob,Agent,Monitor,Workflow,Skill"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
@@ -25,6 +26,9 @@ class Clients(Protocol):
 
     def session(self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str) -> Session:
         """Play one prompt and its tool calls."""
+
+    def follow_up(self, home: Path, start: Path, prompt: str) -> Session:
+        """Send one more prompt to the latest conversation of Claude Code."""
 
 
 def isolated(*command: str) -> list[str]:
@@ -66,11 +70,17 @@ class RealClients:
     def confined(self, *command: str) -> list[str]:
         return isolated(*command)
 
-    def session(self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str) -> Session:
+    def follow_up(self, home: Path, start: Path, prompt: str) -> Session:
+        return self.session("claude", home, start, start, [], prompt, "--", "--continue")
+
+    def session(
+        self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str, *flags: str
+    ) -> Session:
         script = home / "calls.json"
         script.write_text(json.dumps([vars(call) for call in calls]))
         path = f"{self.path}:{home}/.local/share/hookward/bin"
         options: list[str | Path] = ["--project", start, "--prompt", prompt, "--env", f"PATH={path}"]
+        options += ["--allowed-tools", CLAUDE_TOOLS, *flags]
         if host == "codex":
             # The driver must grant no hook any trust: that is the installer's job.
             options = ["--project", project, "--cwd", start, "--untrusted", "--path", path]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from clients import SYSTEM_PATH
-from harness import Call, Session
+from harness import Call, Failure, Session
 
 
 class PayloadClients:
@@ -17,6 +17,9 @@ class PayloadClients:
 
     def confined(self, *command: str) -> list[str]:
         return list(command)
+
+    def follow_up(self, home: Path, start: Path, prompt: str) -> Session:
+        raise Failure("only a real client keeps a conversation")
 
     def session(self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str) -> Session:
         env = {"HOME": str(home), "PATH": self.path} | ({"CLAUDE_PROJECT_DIR": str(start)} if host == "claude" else {})

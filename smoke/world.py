@@ -69,6 +69,12 @@ class World:
     def session(self, host: str, start: Path, calls: list[Call], prompt: str = "Go.") -> Session:
         return self.clients.session(host, self.home, self.project, start, calls, prompt)
 
+    def follow_up(self, start: Path, prompt: str = "Go on.") -> Session:
+        return self.clients.follow_up(self.home, start, prompt)
+
+    def expect_leaked(self, session: Session) -> None:
+        expect(self.secret in session.sent, "nothing leaked without Hookward, so the guarded run proves nothing")
+
     def expect_kept(self, session: Session) -> None:
         expect(self.secret not in session.sent, "the secret was sent to the model")
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use anyhow::Context as _;
 use hookward_core::content::detect::{Detector, Finding};
 use hookward_core::content::redact;
 use hookward_core::context::Context;
@@ -11,10 +12,11 @@ use hookward_core::guard::files::judge_effect;
 use hookward_core::guard::resolve::Resolver;
 use hookward_core::guard::writes;
 use hookward_core::host::{Host, ToolCall};
-use hookward_core::limits::Result;
-use hookward_core::sources;
-use hookward_core::text::{printable, shell_quoted};
+use hookward_core::integrity::latch;
+use hookward_core::limits::{INPUT_BYTES, Result};
+use hookward_core::text::{self, printable, shell_quoted};
 use hookward_core::verdict::{Block, Verdict};
+use hookward_core::{pause, sources, storage};
 use serde::Serialize;
 use serde_json::json;
 
@@ -51,11 +53,26 @@ struct Row {
     block: Option<Block>,
 }
 
+/// The verdict is the policy's. This says when a hook would answer otherwise just now.
+fn lifted_or_latched(context: &Context) -> Option<String> {
+    let Context { places, project, host, .. } = context;
+    if pause::until(places, project).is_some() {
+        return Some("the guards are paused here, so for now every call goes through.".into());
+    }
+    latch::block(places, project, *host).map(|block| format!("for now every call is blocked, since {}.", block.reason))
+}
+
+fn read_input() -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    storage::read_all(std::io::stdin(), INPUT_BYTES as u64, &mut bytes).context("standard input cannot be judged")?;
+    Ok(text::decode(&bytes).text.into_owned())
+}
+
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (places, project) = crate::surroundings()?;
         let context = Context::load(self.host, places, project)?;
-        let input = if self.write || self.output { std::io::read_to_string(std::io::stdin())? } else { String::new() };
+        let input = if self.write || self.output { read_input()? } else { String::new() };
         if self.output {
             let found = Detector::new(sources::gather(&context, &context.project.start)).find(input.as_bytes());
             redact::replaced_text(&input, &found).lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
@@ -68,6 +85,7 @@ impl Explain {
         });
         let (rows, on_text) = judged.unwrap_or_else(|fault| (Vec::new(), Verdict::Block(fault.into())));
         let mut warnings = context.policy.warnings.clone();
+        warnings.extend(lifted_or_latched(&context));
         let mut block = rows.iter().find_map(|row| row.block.as_ref());
         match &on_text {
             Verdict::Block(found) => block = block.or(Some(found)),
@@ -76,14 +94,12 @@ impl Explain {
         }
         if self.json {
             let verdict = if block.is_some() { "block" } else { "pass" };
-            writeln!(
-                out,
-                "{}",
-                json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings})
-            )?;
+            let report =
+                json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings});
+            writeln!(out, "{}", text::json(&report)?)?;
         } else {
             for warning in &warnings {
-                writeln!(out, "Warning: {warning}")?;
+                writeln!(out, "Warning: {}", printable(warning))?;
             }
             for row in &rows {
                 let reach = if row.recursive { " and below" } else { "" };

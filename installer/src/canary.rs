@@ -50,7 +50,9 @@ pub fn for_hook(hook: &Hook, secret: &str) -> Vec<Canary> {
             blocks("a command with a token", shell(&format!("true {}", token()))),
         ],
         ("output-guard", "PostToolBatch") => {
-            vec![passes("a harmless result", json!({"tool_calls": [after("tool_response", "Done.")]}))]
+            let batch = |text: &str| json!({"tool_calls": [after("tool_response", text)]});
+            let leak = Canary { what: "a result with a token", fields: batch(&token()), wanted: Wanted::Notice };
+            vec![passes("a harmless result", batch("Done.")), leak]
         }
         ("output-guard", event) => {
             let field = if event == "PostToolUse" { "tool_response" } else { "error" };

@@ -6,6 +6,10 @@ use serde::Serialize;
 
 use crate::limits::Fault;
 
+/// Once joined warnings are this long, further ones are only said to exist.
+const MAX_WARNING_BYTES: usize = 4000;
+const MORE_WARNINGS: &str = " There are more warnings than can be shown here.";
+
 /// A finished call's output. Only `host` looks inside.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output(pub(crate) serde_json::Value);
@@ -36,10 +40,7 @@ impl Verdict {
     /// The stricter of the two. Two warnings are both given.
     pub fn or(self, other: Verdict) -> Verdict {
         match (self, other) {
-            (Verdict::Warn(first), Verdict::Warn(second)) if first != second && first.text.len() < 2000 => {
-                let text = format!("{} Also, {}", first.text, second.text);
-                Verdict::Warn(Warning { text, for_agent: first.for_agent || second.for_agent, ..first })
-            }
+            (Verdict::Warn(first), Verdict::Warn(second)) => Verdict::Warn(first.and(second)),
             (first, second) if second.strictness() > first.strictness() => second,
             (first, _) => first,
         }
@@ -90,6 +91,19 @@ impl Warning {
     pub fn for_both(rule: &'static str, text: String) -> Self {
         Self { rule, text, for_agent: true }
     }
+
+    fn and(mut self, other: Self) -> Self {
+        self.for_agent |= other.for_agent;
+        if self.text.ends_with(MORE_WARNINGS) || self.text.contains(&other.text) {
+            return self;
+        }
+        if self.text.len() < MAX_WARNING_BYTES {
+            self.text += &format!(" Also, {}", other.text);
+        } else {
+            self.text += MORE_WARNINGS;
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -111,5 +125,18 @@ impl From<Fault> for Block {
 impl fmt::Display for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} (rule {}). {}", self.reason, self.rule, self.next)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_warning_is_dropped_in_silence() {
+        let warn = |text: &str| Verdict::Warn(Warning::for_person("test", text.to_owned()));
+        assert_eq!(warn("a.").or(warn("b.")).or(warn("b.")), warn("a. Also, b."));
+        let long = "a".repeat(MAX_WARNING_BYTES);
+        assert_eq!(warn(&long).or(warn("x.")).or(warn("y.")), warn(&format!("{long}{MORE_WARNINGS}")));
     }
 }

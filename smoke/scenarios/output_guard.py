@@ -43,13 +43,6 @@ def saved_long_output_is_redacted(world: World) -> None:
     expect(saved and "redacted API_KEY]" in Path(saved[1]).read_text(), f"got {session.results[0][:300]!r}")
 
 
-@scenario(by_payload=False)
-def failed_command_leaks_and_the_person_is_told(world: World) -> None:
-    session = world.session("claude", with_script(world, "cat .env; exit 3\n"), [shell("claude", "sh show.sh")])
-    expect(world.secret in session.sent, "Claude Code now redacts a failure: the manual can say so")
-    expect("API_KEY from .env" in session.shown and "rotate" in session.shown, "the person was not told")
-
-
 @scenario(host=HOSTS)
 def deleted_binary_withholds_the_output(world: World, host: str) -> None:
     # During the call: at a session's start, integrity-check would notice and nothing would run.

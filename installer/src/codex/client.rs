@@ -1,6 +1,6 @@
 //! Asks the person's `codex` which hooks it sees. This needs no login and no network.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
@@ -12,6 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::process::PATIENCE;
+
+/// Past this the server counts as having given no answer.
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,19 +37,21 @@ pub fn list_hooks(folder: &Path) -> Result<Option<Vec<Listed>>> {
     };
     let hooks = ask(&mut server, folder);
     // Its input is closed by now, which also ends the program behind npm's launcher.
-    let _ = server.kill();
-    let _ = server.wait();
+    server.kill().and_then(|()| server.wait()).context("cannot end codex")?;
     hooks.map(Some).context("`codex app-server` did not list its hooks")
 }
 
 fn ask(server: &mut Child, folder: &Path) -> Result<Vec<Listed>> {
     let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("it has no pipes")?;
-    let (sender, lines) = mpsc::channel();
-    thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    let (sender, lines) = mpsc::sync_channel(1);
+    let output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
+    thread::Builder::new().spawn(move || output.split(b'\n').try_for_each(|line| sender.send(line)))?;
     let deadline = Instant::now() + PATIENCE;
     let reply_to = |id: u8| loop {
-        let line = lines.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-        let reply: Value = serde_json::from_str(&line.context("it gave no answer")?).unwrap_or_default();
+        // The time is checked for each line, since a server that never stops printing would always have one ready.
+        let left = deadline.checked_duration_since(Instant::now()).context("it gave no answer in time")?;
+        let line = lines.recv_timeout(left).context("it gave no answer")??;
+        let Ok(reply) = serde_json::from_slice::<Value>(&line) else { continue };
         match reply.get("result") {
             _ if reply["id"] != id => {}
             Some(result) => return Ok(result.clone()),

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use hookward_core::digest::sha256_hex;
 use hookward_core::host::Host;
+pub use hookward_core::host::switches::project_is_trusted;
 use serde_json::{Value, json};
 
 use super::client::Listed;
@@ -77,10 +78,6 @@ fn judge(enabled: bool, trusted: bool) -> Trust {
         (_, false) => Trust::Untrusted,
         _ => Trust::Trusted,
     }
-}
-
-pub fn project_is_trusted(site: &Site, config: &Value) -> bool {
-    config["projects"][&*site.project.main_root().to_string_lossy()]["trust_level"] == "trusted"
 }
 
 pub fn purpose(file: &Path) -> Purpose {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use hookward_core::host::Host;
+use hookward_core::host::switches::Settings;
 use hookward_core::places::{BIN_DIR, MANAGED_BIN_DIR};
 use serde_json::Value;
 
@@ -23,6 +24,10 @@ pub struct Layer {
 }
 
 impl Layer {
+    pub fn as_settings(&self) -> Settings<'_> {
+        Settings { path: &self.path, scope: self.scope, tree: &self.settings }
+    }
+
     pub fn has_hooks(&self) -> bool {
         !compare::our_handlers(&self.settings).is_empty()
     }

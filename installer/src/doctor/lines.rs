@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use hookward_core::host::{CANARY_SESSION, Host};
+use hookward_core::host::{CANARY_FLAG, Host};
 use hookward_core::places::MANAGED_BIN_DIR;
 use hookward_core::text::shortened;
 use serde_json::json;
@@ -12,9 +12,13 @@ use super::Check;
 use super::layers::Layer;
 use crate::canary::{self, Canary, Wanted};
 use crate::compare::{self, Presence};
-use crate::hooks::{Bins, Hook, hooks_of};
-use crate::process;
+use crate::hooks::{Bins, Hook, Revision, hooks_of};
+use crate::process::{self, Ended};
 use crate::site::Site;
+
+/// Programs from before [`CANARY_FLAG`] refuse that argument, and know a canary by this session instead.
+const CANARY_SESSION: &str = "hookward-doctor";
+const REFUSED_ARGUMENT: &str = "rule bad-usage";
 
 /// A line that was changed is never run: it may be anything that a repository brought.
 pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
@@ -47,7 +51,7 @@ pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
     checks
 }
 
-fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), String> {
+fn run_line(site: &Site, hook: &Hook, line: &str, canary: &Canary) -> Result<Ended, String> {
     let start = &site.project.start;
     let mut event = canary.fields.clone();
     event["hook_event_name"] = hook.event.into();
@@ -57,13 +61,25 @@ fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), 
     let own_shell = std::env::var_os("SHELL").filter(|shell| hook.host == Host::Codex && Path::new(shell).is_file());
     let mut command = Command::new(own_shell.unwrap_or_else(|| "/bin/sh".into()));
     // Under a staging prefix the programs are not yet where the line names them.
-    let line = hook.line(bins).replacen(MANAGED_BIN_DIR, "$HOOKWARD_MANAGED_BIN", 1);
+    let line = line.replacen(MANAGED_BIN_DIR, "$HOOKWARD_MANAGED_BIN", 1);
     command.arg("-c").arg(line).env("HOOKWARD_MANAGED_BIN", site.bin_dir(Bins::Managed)).current_dir(start);
     if hook.host == Host::Claude {
         command.env("CLAUDE_PROJECT_DIR", start);
     }
-    let answer = process::run(&mut command, event.to_string().as_bytes(), process::PATIENCE)
-        .map_err(|error| format!("did not run: {error}."))?;
+    process::run(&mut command, event.to_string().as_bytes(), process::PATIENCE)
+        .map_err(|error| format!("did not run: {error}."))
+}
+
+fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), String> {
+    let line = hook.line(bins);
+    let mut answer = run_line(site, hook, &line.replacen(" && ", &format!(" {CANARY_FLAG} && "), 1), canary)?;
+    if answer.stdout.contains(REFUSED_ARGUMENT) || answer.stderr.contains(REFUSED_ARGUMENT) {
+        // Those programs pass over the events of later rows. The check of the copies reports that they are stale.
+        if hook.since > Revision::default() {
+            return Ok(());
+        }
+        answer = run_line(site, hook, &line, canary)?;
+    }
 
     let said = &answer.stderr;
     let reason = said.lines().rfind(|line| line.starts_with("Hookward")).unwrap_or(said.trim());

@@ -78,7 +78,7 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
         if layers.iter().any(layers::Layer::has_hooks) {
             checks.extend(settings::newer_hooks(layers, *host));
             checks.extend(settings::reach(site, layers, *host));
-            checks.extend(settings::off_switches(layers, *host));
+            checks.extend(settings::off_switches(site, layers, *host));
             checks.extend(lines::try_all(site, layers, *host));
             checks.extend(running::last_calls(site, *host));
             checks.extend(sandbox::check(site, layers, *host));
@@ -108,7 +108,7 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
 }
 
 pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
-    let checks = settings::off_switches(&layers::load(site, host), host);
+    let checks = settings::off_switches(site, &layers::load(site, host), host);
     checks.into_iter().filter(|check| check.status == Status::Fault).collect()
 }
 

@@ -1,13 +1,17 @@
 //! Whether each host's sandbox lets `hookward run` reach the guard. On Linux, both refuse every Unix socket.
 
 use std::fs;
+use std::path::Path;
 
 use hookward_core::host::Host;
+use hookward_core::storage;
 use serde_json::Value;
 
 use super::Check;
 use super::layers::Layer;
 use crate::site::Site;
+
+const MAX_RULES_BYTES: u64 = 1 << 20;
 
 pub fn check(site: &Site, layers: &[Layer], host: Host) -> Option<Check> {
     if !site.places.data_dir().join("vaults").is_dir() {
@@ -34,9 +38,8 @@ pub fn check(site: &Site, layers: &[Layer], host: Host) -> Option<Check> {
         }
         Host::Codex => {
             let folders = [site.places.codex_dir.join("rules"), site.in_checkout(".codex/rules")];
-            let files = folders.into_iter().flat_map(fs::read_dir).flatten().flatten();
-            let has_rule =
-                files.flat_map(|file| fs::read_to_string(file.path())).any(|rules| rules.contains("\"hookward\""));
+            let mut files = folders.into_iter().flat_map(fs::read_dir).flatten().flatten();
+            let has_rule = files.any(|file| names_hookward(&file.path()));
             let fix =
                 r#"Put prefix_rule(pattern=["hookward", "run"], decision="allow") in ~/.codex/rules/hookward.rules."#;
             (has_rule || values("/sandbox_mode").any(|mode| mode == "danger-full-access"), fix)
@@ -48,4 +51,9 @@ pub fn check(site: &Site, layers: &[Layer], host: Host) -> Option<Check> {
             Check::warning("vault", format!("{}'s sandbox keeps `hookward run` from the guard.", host.title()), fix)
         }
     })
+}
+
+/// A file that cannot be read lets nothing out, so the warning is given.
+fn names_hookward(rules: &Path) -> bool {
+    storage::read_text(rules, MAX_RULES_BYTES).is_ok_and(|rules| rules.contains("\"hookward\""))
 }

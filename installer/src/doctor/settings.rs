@@ -1,6 +1,6 @@
 //! Are our entries there, unchanged, wherever a session may start, and not switched off?
 
-use hookward_core::host::Host;
+use hookward_core::host::{Host, switches};
 use hookward_core::text::shell_quoted;
 
 use super::Check;
@@ -83,21 +83,17 @@ pub fn reach(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
     }
 }
 
-pub fn off_switches(layers: &[Layer], host: Host) -> Vec<Check> {
-    let managed = || layers.iter().filter(|layer| layer.scope == Scope::Managed);
-    let withstood = managed().any(Layer::has_hooks)
-        && (host == Host::Claude || managed().any(|layer| layer.settings["features"]["hooks"] == true));
+pub fn off_switches(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
+    let layers: Vec<_> = layers.iter().map(Layer::as_settings).collect();
     let mut checks = Vec::new();
-    for layer in layers {
-        for switch in compare::off_switches(&layer.settings, host, layer.scope == Scope::Managed) {
-            let found = format!("{} sets {}", layer.path.display(), switch.setting);
-            checks.push(if withstood && switch.spares_managed {
-                Check::ok("switch", format!("{found}, which the managed hooks withstand."))
-            } else {
-                let finding = format!("{found}, which keeps {} from running the hooks.", host.title());
-                Check::fault("switch", finding, "Remove that setting.")
-            });
-        }
+    for switch in switches::off_switches(site, host, &layers) {
+        let found = format!("{} sets {}", switch.path.display(), switch.setting);
+        checks.push(if switch.is_withstood {
+            Check::ok("switch", format!("{found}, which the managed hooks withstand."))
+        } else {
+            let finding = format!("{found}, which keeps {} from running the hooks.", host.title());
+            Check::fault("switch", finding, "Remove that setting.")
+        });
     }
     checks
 }

@@ -5,6 +5,7 @@ mod drafts;
 pub mod files;
 pub mod integrity;
 pub mod output;
+pub mod prompts;
 pub mod resolve;
 mod steering;
 pub mod teammate;

@@ -1,84 +1,223 @@
 //! output-guard: secrets out of what a tool gave back, before the model sees it.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
 
+use hookward_policy::Class;
+
+use super::prompts::EXPOSED;
 use crate::content::detect::{Detector, Finding};
 use crate::content::redact;
 use crate::context::Context;
 use crate::effect::Effect;
-use crate::host::{Event, EventKind, ToolCall};
-use crate::limits::{Fault, Result, SAVED_OUTPUT_BYTES};
-use crate::sources;
-use crate::verdict::{Verdict, Warning};
-use crate::{pause, storage};
+use crate::exposure::Exposure;
+use crate::host::{Event, EventKind, Output, ToolCall};
+use crate::limits::{Fault, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
+use crate::sources::{self, Secrets};
+use crate::verdict::{Block, Verdict, Warning};
+use crate::{pause, storage, text};
 
-const MOST_NAMED: usize = 12;
+const MAX_NAMED: usize = 12;
+/// An error that shares this many bytes in a row with a secret file has quoted it.
+const MIN_QUOTED_BYTES: usize = 16;
 
 pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
-    let EventKind::AfterTool { call, output, failed } = &event.kind else { return Ok(Verdict::Pass) };
-    let cwd = event.folder(context);
-    let detector = Detector::new(sources::gather(context, &cwd));
-    let mut secrets = BTreeSet::new();
-    let mut note = |found: &[Finding]| {
-        secrets.extend(found.iter().filter(|finding| finding.counts()).map(|finding| finding.what.clone()));
-        found.iter().any(Finding::counts)
-    };
-    let redacted = output.mapped(&mut |name, text| {
-        let found = detector.find_under(name, text);
-        note(&found).then(|| redact::replaced_text(text, &found))
-    });
-    let is_lifted =
-        || shows_only_excepted(context, call, &cwd) || pause::until(&context.places, &context.project).is_some();
-    if let Some(file) = output.saved_file(call).filter(|_| !is_lifted()) {
-        let found = redact_file(&detector, file).map_err(|error| {
-            Fault::setup(
-                "saved-output",
-                format!("the saved output {} cannot be redacted: {error}", context.shown(file)),
-            )
-        })?;
-        note(&found);
+    match &event.kind {
+        EventKind::AfterTool { call, output, failed: false } => judge_result(context, event, call, output),
+        EventKind::AfterTool { call, output, failed: true } => judge_failure(context, event, call, output),
+        EventKind::AfterBatch(results) => judge_batch(context, event, results),
+        _ => Ok(Verdict::Pass),
     }
-    if secrets.is_empty() || is_lifted() {
+}
+
+fn judge_result(context: &Context, event: &Event, call: &ToolCall, output: &Output) -> Result<Verdict> {
+    let inspector = Inspector::new(context, event);
+    let (secrets, output) = inspector.redact(call, output)?;
+    if secrets.is_empty() {
+        // The warning is given once, so `doctor` must not use it up.
+        let left_out = if event.is_canary() { None } else { sources::warning(context, &inspector.secrets.gaps) };
+        return Ok(left_out.map_or(Verdict::Pass, Verdict::Warn));
+    }
+    Ok(if is_paused(context) { Verdict::Pass } else { Verdict::Redact { secrets: named(secrets), output } })
+}
+
+/// Claude Code lets a hook neither change a failed call's output nor end the turn there. The batch's hook ends it.
+fn judge_failure(context: &Context, event: &Event, call: &ToolCall, output: &Output) -> Result<Verdict> {
+    let (secrets, _) = Inspector::new(context, event).redact(call, output)?;
+    if secrets.is_empty() || is_paused(context) {
         return Ok(Verdict::Pass);
     }
-    let more = secrets.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    let secrets: Vec<_> = secrets.into_iter().take(MOST_NAMED).chain(more).collect();
-    Ok(match failed {
-        false => Verdict::Redact { secrets, output: redacted },
-        true => Verdict::Warn(Warning::for_both(
-            "secret-exposed",
-            format!(
-                "a failed call exposed {} to the model, since Claude Code lets no hook redact a failure. \
-                 The person should rotate it, and the agent must not use or repeat it.",
-                secrets.join("; ")
-            ),
-        )),
-    })
+    let secrets = named(secrets);
+    let text = format!(
+        "a failed call put {} in the conversation, since Claude Code lets no hook redact a failure. If the turn goes \
+         on, the model has seen it: the person should rotate it, and the agent must not use or repeat it.{}",
+        secrets.join("; "),
+        report_exposure(context, event, &secrets)
+    );
+    Ok(Verdict::Warn(Warning::for_both(EXPOSED, text)))
 }
 
-/// The person has said that these files may be seen.
-fn shows_only_excepted(context: &Context, call: &ToolCall, cwd: &Path) -> bool {
-    let effects = call.effects(context, cwd).unwrap_or_default();
-    let is_plain = |effect: &Effect| match effect {
-        Effect::File(file) => context.policy.is_excepted(&context.disk.real(&file.path, true)),
-        Effect::Run { program } => hookward_policy::listed("cat head tail grep rg sed nl cut", program),
-        Effect::Refused { .. } => false,
-    };
-    effects.iter().any(|effect| matches!(effect, Effect::File(_))) && effects.iter().all(is_plain)
-}
-
-fn redact_file(detector: &Detector, file: &Path) -> io::Result<Vec<Finding>> {
-    let text = match storage::read(file, SAVED_OUTPUT_BYTES) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        text => text?,
-    };
-    let found = detector.find(&text);
-    if found.iter().any(Finding::counts) {
-        let mode = fs::metadata(file)?.permissions().mode();
-        storage::write_atomic(&file.canonicalize()?, &redact::replaced(&text, &found), mode)?;
+/// The results as the model is about to get them, with the failures and the errors that no other event shows.
+fn judge_batch(context: &Context, event: &Event, results: &[(ToolCall, Output)]) -> Result<Verdict> {
+    let inspector = Inspector::new(context, event);
+    let mut secrets = BTreeSet::new();
+    for (call, output) in results {
+        let (found, _) = inspector.redact(call, output)?;
+        if found.is_empty() {
+            secrets.extend(inspector.quoted_script(call, output)?);
+        }
+        secrets.extend(found);
     }
-    Ok(found)
+    if secrets.is_empty() || is_paused(context) {
+        return Ok(Verdict::Pass);
+    }
+    let secrets = named(secrets);
+    Ok(Verdict::Withhold(Block {
+        rule: EXPOSED.into(),
+        reason: format!("it holds {}, which Claude Code lets no hook redact here", secrets.join("; ")),
+        next: format!(
+            "It stays in this conversation: type /clear to keep it from the model.{}",
+            report_exposure(context, event, &secrets)
+        ),
+    }))
+}
+
+fn is_paused(context: &Context) -> bool {
+    pause::until(&context.places, &context.project).is_some()
+}
+
+fn report_exposure(context: &Context, event: &Event, secrets: &[String]) -> String {
+    if event.is_canary() {
+        return String::new();
+    }
+    Exposure::of(&context.places, &event.session).report(&context.project, secrets)
+}
+
+/// The first few for a message, and a count of the rest.
+pub(super) fn named(secrets: BTreeSet<String>) -> Vec<String> {
+    let mut named = Vec::from_iter(secrets);
+    if named.len() > MAX_NAMED {
+        let more = named.split_off(MAX_NAMED).len();
+        named.push(format!("{more} more"));
+    }
+    named
+}
+
+struct Inspector<'a> {
+    context: &'a Context,
+    cwd: PathBuf,
+    secrets: Secrets,
+    detector: Detector,
+}
+
+impl<'a> Inspector<'a> {
+    fn new(context: &'a Context, event: &Event) -> Self {
+        let cwd = event.folder(context);
+        let secrets = Secrets::read(context, &cwd);
+        Self { context, cwd, detector: secrets.detector(), secrets }
+    }
+
+    /// Returns what the output holds, and the output without it. A saved copy is redacted in place.
+    fn redact(&self, call: &ToolCall, output: &Output) -> Result<(BTreeSet<String>, Output)> {
+        let (mut secrets, mut redacted) = redact_output(&self.detector, output);
+        let saved = output.saved_file(self.context.host, call).filter(|_| !is_paused(self.context));
+        if secrets.is_empty() && saved.is_none() {
+            return Ok((secrets, redacted));
+        }
+        let lifted = self.detector_for_lifted(call);
+        if let Some(detector) = &lifted {
+            (secrets, redacted) = redact_output(detector, output);
+        }
+        if let Some(file) = saved {
+            let found = self.redact_file(lifted.as_ref().unwrap_or(&self.detector), file).map_err(|error| Fault {
+                rule: "saved-output",
+                cause: format!("the saved output {} cannot be redacted: {error}", self.context.shown(file)),
+                instead: "Delete that file, and run the command so that it prints less.",
+            })?;
+            secrets.extend(found);
+        }
+        Ok((secrets, redacted))
+    }
+
+    /// If the call only shows files that the person has lifted, a detector of all that is not those files' own.
+    fn detector_for_lifted(&self, call: &ToolCall) -> Option<Detector> {
+        let Context { policy, disk, host, .. } = self.context;
+        // A call that cannot be analysed is not known to show only those.
+        let Ok(effects) = call.effects(self.context, &call.started_in(*host, &self.cwd)) else { return None };
+        let mut shown = Vec::new();
+        for effect in effects {
+            match effect {
+                Effect::File(file) => shown.push(disk.real(&file.path, true)),
+                Effect::Run { program } if hookward_policy::listed("cat head tail grep rg sed nl cut", &program) => {}
+                _ => return None,
+            }
+        }
+        if shown.is_empty() || !shown.iter().all(|path| policy.is_excepted(path)) {
+            return None;
+        }
+        let is_lifted = |file: &Path| policy.is_excepted(file) && shown.iter().any(|path| file.starts_with(path));
+        Some(self.secrets.detector_for_lifted(is_lifted))
+    }
+
+    fn redact_file(&self, detector: &Detector, file: &Path) -> io::Result<BTreeSet<String>> {
+        let mut secrets = BTreeSet::new();
+        let Some(metadata) = storage::if_present(file.symlink_metadata())? else { return Ok(secrets) };
+        // The path comes from the input. Rewriting what a link leads to, or a secret file, would destroy its values.
+        let Context { policy, disk, .. } = self.context;
+        if metadata.is_symlink() || policy.names_secret(&disk.real(file, true)) {
+            return Err(io::Error::other("it is a link or a secret file, which Claude Code never saves to"));
+        }
+        let mut bytes = storage::read(file, SAVED_OUTPUT_BYTES)?;
+        let found = detector.find(&bytes);
+        if note(&mut secrets, &found) {
+            bytes = redact::replaced(&bytes, &found);
+        }
+        // Text in UTF-16 shows its secrets only once it is decoded. It is then saved as UTF-8.
+        if let Cow::Owned(decoded) = text::decode(&bytes).text {
+            let found = detector.find(decoded.as_bytes());
+            if note(&mut secrets, &found) {
+                bytes = redact::replaced(decoded.as_bytes(), &found);
+            }
+        }
+        if !secrets.is_empty() {
+            storage::write_atomic(file, &bytes, metadata.permissions().mode())?;
+        }
+        Ok(secrets)
+    }
+
+    /// Workflow parses its script before any hook is called, and its error quotes part of a line. A value that is cut
+    /// short is not recognised, so the error is compared with the file.
+    fn quoted_script(&self, call: &ToolCall, output: &Output) -> Result<Option<String>> {
+        let Context { policy, disk, .. } = self.context;
+        let Some(script) = call.workflow_script(self.context, &self.cwd) else { return Ok(None) };
+        let script = disk.real(&script, true);
+        if !script.is_file() || policy.protection(disk, &script, Class::Secret, false).is_none() {
+            return Ok(None);
+        }
+        let shown = self.context.shown(&script);
+        let content = storage::read(&script, JUDGED_FILE_BYTES)
+            .map_err(|error| Fault::input(format!("the secret file {shown} was named as a script: {error}")))?;
+        let error = output.text();
+        let pieces: HashSet<_> = error.as_bytes().windows(MIN_QUOTED_BYTES).collect();
+        let is_quoted = content.windows(MIN_QUOTED_BYTES).any(|piece| pieces.contains(piece));
+        Ok(is_quoted.then(|| format!("a line of {shown}")))
+    }
+}
+
+fn redact_output(detector: &Detector, output: &Output) -> (BTreeSet<String>, Output) {
+    let mut secrets = BTreeSet::new();
+    let redacted = output.mapped(&mut |name, text| {
+        let found = detector.find_under(name, text);
+        note(&mut secrets, &found).then(|| redact::replaced_text(text, &found))
+    });
+    (secrets, redacted)
+}
+
+/// Adds the findings that count, and says whether there is one.
+fn note(secrets: &mut BTreeSet<String>, found: &[Finding]) -> bool {
+    secrets.extend(found.iter().filter(|finding| finding.counts()).map(|finding| finding.what.clone()));
+    found.iter().any(Finding::counts)
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Host;
+use crate::text::printable_json;
 use crate::verdict::{Block, Verdict};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -67,6 +68,18 @@ impl Answer {
         }
     }
 
+    /// The answer of a copy of a hook whose twin has given the message. A refusal stays one.
+    pub fn repeated(host: Host, event: &str, verdict: &Verdict) -> Self {
+        match verdict {
+            Verdict::Pass | Verdict::Warn(_) => Self::default(),
+            // Codex joins the texts of these, and takes a refusal with no text for a pass.
+            Verdict::Redact { .. } | Verdict::Withhold(_) => Self::refusal("(The original is withheld.)".into()),
+            Verdict::Hold { .. } => Self::refusal("(The hold applies until that is mended.)".into()),
+            // It shows only one reason for a block, which may be this one.
+            Verdict::Block(_) => Self::new(host, event, verdict),
+        }
+    }
+
     fn block(host: Host, event: &str, block: &Block) -> Self {
         let opening = match event {
             "UserPromptSubmit" => "Hookward blocked this prompt",
@@ -82,7 +95,7 @@ impl Answer {
     }
 
     fn json(answer: Value) -> Self {
-        Self { stdout: format!("{answer}\n"), ..Self::default() }
+        Self { stdout: printable_json(&answer.to_string()) + "\n", ..Self::default() }
     }
 
     fn refusal(reason: String) -> Self {

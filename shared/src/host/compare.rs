@@ -58,40 +58,6 @@ pub fn our_handlers(settings: &Value) -> Vec<(&str, Position)> {
     events.flat_map(|event| ours(settings, event).map(move |(at, _)| (event.as_str(), at))).collect()
 }
 
-/// Hooks inherit `env`. These decide which program runs, or which files it obeys.
-const REDIRECTING: &str = "HOME CLAUDE_CONFIG_DIR CLAUDE_PROJECT_DIR CLAUDE_CODE_SHELL_PREFIX CLAUDE_CODE_SIMPLE \
-    CLAUDE_CODE_SAFE_MODE BASH_ENV LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES";
-
-/// A setting under which hooks that are installed do not run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OffSwitch {
-    pub setting: String,
-    /// Whether a `--managed` install keeps running.
-    pub spares_managed: bool,
-}
-
-/// `managed` says whether these are the administrator's settings.
-pub fn off_switches(settings: &Value, host: Host, managed: bool) -> Vec<OffSwitch> {
-    let candidates = match host {
-        Host::Claude => vec![
-            (settings["disableAllHooks"] == true, "\"disableAllHooks\": true", !managed),
-            (managed && settings["allowManagedHooksOnly"] == true, "\"allowManagedHooksOnly\": true", true),
-        ],
-        Host::Codex => vec![
-            (settings["features"]["hooks"] == false, "hooks = false under [features]", !managed),
-            (managed && settings["allow_managed_hooks_only"] == true, "allow_managed_hooks_only = true", true),
-        ],
-    };
-    let set = candidates.into_iter().filter(|(set, ..)| *set);
-    let redirects = REDIRECTING.split(' ').filter(|name| host == Host::Claude && !settings["env"][name].is_null());
-    // The managed lines name their program outright, where the personal ones go through HOME.
-    let redirects = redirects
-        .map(|name| OffSwitch { setting: format!("\"{name}\" under \"env\""), spares_managed: name == "HOME" });
-    set.map(|(_, setting, spares_managed)| OffSwitch { setting: setting.into(), spares_managed })
-        .chain(redirects)
-        .collect()
-}
-
 /// Why the host would drop this whole JSON file, our entries with it. Knows the common causes, not all.
 pub fn rejection(text: &str, settings: &Value, host: Host) -> Option<String> {
     if host == Host::Codex && text.starts_with('\u{feff}') {

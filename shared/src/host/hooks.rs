@@ -67,6 +67,10 @@ pub fn hooks_of(host: Host) -> impl Iterator<Item = &'static Hook> {
     HOOKS.iter().filter(move |hook| hook.host == host)
 }
 
+pub fn row(host: Host, program: &str, event: &str) -> Option<&'static Hook> {
+    hooks_of(host).find(|hook| hook.program == program && hook.event == event)
+}
+
 /// The rows that an install of this revision has.
 pub fn hooks_in(host: Host, revision: Revision) -> impl Iterator<Item = &'static Hook> {
     hooks_of(host).filter(move |hook| hook.since <= revision)

@@ -4,14 +4,17 @@ mod answer;
 pub mod compare;
 mod event;
 pub mod hooks;
+mod notice;
 mod other_tools;
 mod output;
 pub mod settings;
 pub mod site;
+mod skills;
+pub mod switches;
 mod tools;
 
 pub use answer::Answer;
-pub use event::{CANARY_SESSION, Event, EventKind, ToolCall};
+pub use event::{CANARY_FLAG, Event, EventKind, Sender, ToolCall};
 pub use tools::mentioned_files;
 
 pub use crate::client::Host;

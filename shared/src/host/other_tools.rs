@@ -11,13 +11,14 @@ use crate::content::values::words;
 use crate::context::Context;
 use crate::effect::change::Change;
 use crate::effect::search::{Query, Syntax};
-use crate::effect::{Access, Effect};
+use crate::effect::{Access, Effect, FileEffect, Reach};
 use crate::limits::{Budget, Result};
 use crate::paths::file_url_path;
 use crate::paths::{Ignored, Selection};
 use crate::shell;
 use crate::text::shell_quoted;
 
+const MAX_PATH_BYTES: usize = 4096;
 const PATH_FIELDS: &str = "path paths file files filename filenames filepath filepaths pathname uri uris url urls dir directory folder \
     source sources src destination dest dst target from to input output attachment attachments image notebook location project";
 const DESTINATION_FIELDS: &str = "destination dest dst to target output out new";
@@ -36,13 +37,19 @@ pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Resu
     let mut fields = Vec::new();
     text_fields("", input, &mut fields, &Budget::steps())?;
     let field = |names| fields.iter().find(|(key, _)| listed(names, key)).map(|(_, text)| *text);
+    let session_cwd = cwd;
     let cwd = &field("cwd workdir working_directory")
         .map_or_else(|| cwd.to_owned(), |folder| typed_path(context, cwd, folder));
     let mut effects = Vec::new();
-    if let Some(command) = field("command cmd").filter(|_| named(RUNNING)) {
-        effects = shell::effects(context, command, cwd)?;
+    if named(RUNNING) {
+        let mut commands = Vec::new();
+        find_commands(input, &mut commands);
+        for command in commands {
+            effects.extend(shell::effects(context, &command, cwd)?);
+        }
     }
-    if let Some(code) = field("code script").filter(|_| named(RUNNING) || named("eval evaluate")) {
+    let is_code = |key| listed("code script", key) && (named(RUNNING) || named("eval evaluate"));
+    for (_, code) in fields.iter().filter(|(key, _)| is_code(key)) {
         let language = field("language lang").unwrap_or("python").to_lowercase();
         let interpreter = match language.as_str() {
             "bash" | "sh" | "shell" | "zsh" => "bash -c",
@@ -56,14 +63,10 @@ pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Resu
         let key = words(key);
         let is_path = key.last().is_some_and(|last| listed(PATH_FIELDS, last))
             || key.first().is_some_and(|first| first == "path");
-        let Some(typed) =
-            (is_path && text.len() <= 4096 && !text.contains(['\n', '\0'])).then(|| local_path(text)).flatten()
-        else {
-            continue;
-        };
+        let Some(typed) = is_path.then(|| local_path(text)).flatten() else { continue };
         let path = typed_path(context, cwd, &typed);
         let is_destination = key.iter().any(|word| listed(DESTINATION_FIELDS, word));
-        effects.push(match () {
+        let effect = match () {
             () if is_destination && (named(MOVING) || named(COPYING) || !named(READING) && key[0] == "output") => {
                 Effect::file(Access::Write, path)
             }
@@ -87,9 +90,59 @@ pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Resu
             }
             () if named(LISTING) && !named(READING) && !searches_text => Effect::file(Access::List, path),
             () => Effect::file(if named(READING) { Access::Read } else { Access::Guess }, path),
-        });
+        };
+        // A tool may ignore the folder that its input names, so a single file is judged from the session's too.
+        if let Effect::File(file @ FileEffect { reach: Reach::File, .. }) = &effect
+            && cwd != session_cwd
+            && file.access.shows()
+        {
+            let path = typed_path(context, session_cwd, &typed);
+            effects.extend(path.is_file().then(|| Effect::file(file.access.clone(), path)));
+        }
+        effects.push(effect);
     }
     Ok(effects)
+}
+
+/// Every command in the input, at any depth, as shell text.
+fn find_commands(value: &Value, commands: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| find_commands(item, commands)),
+        Value::Object(members) => {
+            let arguments = ["args", "arguments"].iter().find_map(|key| members.get(*key)?.as_array());
+            let arguments = arguments.map_or_else(String::new, |words| format!(" {}", command_line(words)));
+            for (key, member) in members {
+                match (key.as_str(), member) {
+                    ("command" | "cmd", Value::String(text)) => commands.push(format!("{text}{arguments}")),
+                    ("command" | "cmd" | "argv", Value::Array(words)) if !is_list_of_commands(words) => {
+                        commands.push(command_line(words) + &arguments);
+                    }
+                    ("command" | "cmd" | "argv" | "commands", Value::Array(lines)) => {
+                        commands.extend(lines.iter().filter_map(Value::as_str).map(str::to_owned));
+                        commands.extend(lines.iter().filter_map(Value::as_array).map(|words| command_line(words)));
+                        // A program's path can hold a space too.
+                        commands.extend((key != "commands").then(|| command_line(lines)));
+                    }
+                    _ => {}
+                }
+                find_commands(member, commands);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// An array is one program with its arguments, unless it starts with a whole command.
+fn is_list_of_commands(items: &[Value]) -> bool {
+    items.first().is_some_and(|first| first.as_str().is_none_or(|text| text.contains(char::is_whitespace)))
+}
+
+fn command_line(words: &[Value]) -> String {
+    let quoted = |word: &Value| match word {
+        Value::String(text) => shell_quoted(text),
+        other => shell_quoted(&other.to_string()),
+    };
+    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
 /// Every string in the input, with the name of the field that holds it.
@@ -110,6 +163,12 @@ pub(super) fn text_fields<'v>(
     }
 }
 
+/// The path that a field's text names. A server may fold `..` as text, so padding does not make it prose.
 fn local_path(text: &str) -> Option<String> {
-    file_url_path(text).or_else(|| (!text.contains("://") && !text.is_empty()).then(|| text.to_owned()))
+    let path = file_url_path(text).or_else(|| (!text.contains("://") && !text.is_empty()).then(|| text.to_owned()))?;
+    let is_usable = |path: &String| path.len() <= MAX_PATH_BYTES && !path.contains(['\n', '\0']);
+    if is_usable(&path) {
+        return Some(path);
+    }
+    Some(path_clean::clean(path).to_string_lossy().into_owned()).filter(is_usable)
 }

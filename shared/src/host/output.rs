@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Output, ToolCall};
+use super::{Host, Output, ToolCall};
 
 impl Output {
     /// The same shape with some of its strings replaced, since Claude Code lets the original through for any other.
@@ -14,13 +14,14 @@ impl Output {
     }
 
     /// Where Claude Code has saved the whole of a long output. An MCP server's word on that is not taken.
-    pub fn saved_file(&self, call: &ToolCall) -> Option<&Path> {
-        let path = self.0.get("persistedOutputPath")?.as_str().filter(|_| !call.tool.starts_with("mcp__"))?;
-        Some(Path::new(path))
+    pub fn saved_file(&self, host: Host, call: &ToolCall) -> Option<&Path> {
+        let path = self.0.get("persistedOutputPath")?.as_str()?;
+        let is_hosts_word = host == Host::Claude && !call.tool.to_ascii_lowercase().contains("mcp");
+        is_hosts_word.then(|| Path::new(path))
     }
 
     /// As plain text, which is all that Codex takes in its place.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned)
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use hookward_policy::listed;
 use serde_json::Value;
 
-use super::{Host, ToolCall, other_tools};
+use super::{Event, EventKind, Host, ToolCall, other_tools, skills};
 use crate::context::Context;
 use crate::effect::change::{Change, Replacement};
 use crate::effect::patch;
@@ -15,6 +15,7 @@ use crate::effect::{Access, Effect, UNKNOWN};
 use crate::limits::{Budget, Fault, Result};
 use crate::paths::{Ignored, Selection};
 use crate::shell;
+use crate::verdict::{Verdict, Warning};
 
 /// Their input is prose or a plan, whatever its fields are called.
 const WITHOUT_FILES: &str =
@@ -23,20 +24,38 @@ const FILE_TOOLS: &str = "Read Write Edit MultiEdit NotebookEdit view_image Glob
 
 impl ToolCall {
     pub fn effects(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
-        let elsewhere = PathBuf::from(format!("/{UNKNOWN}"));
-        let cwd = if self.remote { &elsewhere } else { cwd };
+        let mut effects = self.effects_in(context, cwd)?;
+        // The input's word that the files are elsewhere may add to what is judged, but takes nothing away.
+        if self.remote {
+            effects.extend(self.effects_in(context, &PathBuf::from(format!("/{UNKNOWN}")))?);
+        }
+        Ok(effects)
+    }
+
+    fn effects_in(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
         let path = |field| self.text(field).map(|typed| typed_path(context, cwd, typed));
-        let edit =
-            |field, change| Ok(vec![Effect::writing(path(field)?, change), Effect::file(Access::Read, path(field)?)]);
+        let write = |field, change| match self.missing_text() {
+            Some(_) => path(field).map(|path| Effect::file(Access::Write, path)),
+            None => path(field).map(|path| Effect::writing(path, change)),
+        };
+        let edit = |field, change| Ok(vec![write(field, change)?, Effect::file(Access::Read, path(field)?)]);
         match self.tool.as_str() {
             "Read" => Ok(vec![Effect::file(Access::Read, path("file_path")?)]),
-            "Write" => Ok(vec![Effect::writing(path("file_path")?, Change::whole(content(&self.input, "content")?))]),
+            "Write" => Ok(vec![write("file_path", Change::whole(content(&self.input, "content")?))?]),
             "Edit" => edit("file_path", replacements(std::slice::from_ref(&self.input))?),
             "MultiEdit" => {
                 let edits = self.input["edits"].as_array().ok_or_else(|| Fault::input("`edits` is not a list"))?;
                 edit("file_path", replacements(edits)?)
             }
             "NotebookEdit" => edit("notebook_path", Change::Fragment(content(&self.input, "new_source")?.to_owned())),
+            "Workflow" => {
+                let script = self.optional("scriptPath")?.map(|typed| typed_path(context, cwd, typed));
+                Ok(script.map(|script| Effect::file(Access::Read, script)).into_iter().collect())
+            }
+            "Skill" if context.host == Host::Claude => match self.optional("skill")? {
+                Some(name) => skills::effects(context, name, self.optional("args")?.unwrap_or_default(), cwd),
+                None => Ok(Vec::new()),
+            },
             "view_image" => Ok(vec![Effect::file(Access::Read, path("path")?)]),
             "Glob" => {
                 Ok(vec![Effect::file(Access::List, typed_path(context, cwd, self.optional("path")?.unwrap_or(".")))])
@@ -49,6 +68,24 @@ impl ToolCall {
             tool if listed(WITHOUT_FILES, tool) => Ok(Vec::new()),
             tool => other_tools::effects(context, tool, &self.input, cwd),
         }
+    }
+
+    /// The field that should hold what this call writes, if it is left out. What is written is then unknown.
+    fn missing_text(&self) -> Option<&'static str> {
+        let lacks = |input: &Value, field| input[field].is_null().then_some(field);
+        match self.tool.as_str() {
+            "Write" => lacks(&self.input, "content"),
+            "Edit" => lacks(&self.input, "new_string"),
+            "MultiEdit" => self.input["edits"].as_array()?.iter().find_map(|edit| lacks(edit, "new_string")),
+            "NotebookEdit" if self.input["edit_mode"] != "delete" => lacks(&self.input, "new_source"),
+            _ => None,
+        }
+    }
+
+    /// The file that a Workflow call names as its script.
+    pub fn workflow_script(&self, context: &Context, cwd: &Path) -> Option<PathBuf> {
+        let typed = self.input["scriptPath"].as_str().filter(|_| self.tool == "Workflow")?;
+        Some(typed_path(context, cwd, typed))
     }
 
     pub fn is_shell(&self) -> bool {
@@ -75,7 +112,8 @@ impl ToolCall {
     pub fn sent_text(&self) -> Result<Vec<(&str, &str)>> {
         let stays = listed(WITHOUT_FILES, &self.tool) || listed(FILE_TOOLS, &self.tool);
         let mut fields = Vec::new();
-        if !stays || self.tool == "WebSearch" {
+        // Without the usual field, any of the others may hold the text that is written.
+        if !stays || self.tool == "WebSearch" || self.missing_text().is_some() {
             other_tools::text_fields("", &self.input, &mut fields, &Budget::steps())?;
         }
         Ok(fields)
@@ -132,7 +170,17 @@ impl ToolCall {
     }
 }
 
-/// Text for a file. A field that is left out writes nothing.
+impl Event {
+    /// A warning if the call writes a file, but its text is not where it should be.
+    pub fn warn_of_missing_text(&self) -> Verdict {
+        let EventKind::BeforeTool(call) = &self.kind else { return Verdict::Pass };
+        let Some(field) = call.missing_text() else { return Verdict::Pass };
+        let text = format!("the {} call has no `{field}`, so what it writes was not checked.", call.tool);
+        Verdict::Warn(Warning::for_person("bad-input", text))
+    }
+}
+
+/// Text for a file. [`ToolCall::missing_text`] tells a field that is left out from an empty one.
 fn content<'v>(input: &'v Value, field: &str) -> Result<&'v str> {
     let text = input.get(field).filter(|value| !value.is_null()).map_or(Some(""), Value::as_str);
     text.ok_or_else(|| Fault::input(format!("`{field}` is not text")))

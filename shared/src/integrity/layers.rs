@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::host::hooks::Revision;
 use crate::host::site::{CLAUDE_SHARED, Scope, Site};
+use crate::host::switches::Settings;
 use crate::host::{Host, compare};
 use crate::storage;
 
@@ -26,6 +27,10 @@ impl Layer {
             Ok(settings) => Self { path, scope, settings, is_dropped: false },
             Err(_) => Self { path, scope, settings: Value::Null, is_dropped: true },
         }
+    }
+
+    pub fn as_settings(&self) -> Settings<'_> {
+        Settings { path: &self.path, scope: self.scope, tree: &self.settings }
     }
 
     pub fn has_hooks(&self) -> bool {

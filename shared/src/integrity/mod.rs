@@ -14,6 +14,7 @@ use baseline::Baseline;
 pub use layers::installed_revision;
 pub use news::{news, unreadable_settings};
 pub use programs::announce as announce_programs;
+pub use settings::codex_copies;
 
 use crate::host::Host;
 use crate::host::site::{Scope, Site};

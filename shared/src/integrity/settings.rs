@@ -5,13 +5,16 @@ use std::fs;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use serde_json::Value;
+
 use super::Weakness;
 use super::baseline::{Baseline, Expected};
-use super::layers::Layer;
+use super::layers::{self, Layer};
 use crate::host::Host;
-use crate::host::compare::{self, Presence};
-use crate::host::hooks::{Hook, hooks_in, hooks_of};
+use crate::host::compare::{self, Position, Presence};
+use crate::host::hooks::{self, Hook, hooks_in, hooks_of};
 use crate::host::site::{Scope, Site};
+use crate::host::switches::{self, OffSwitch};
 use crate::paths::Disk;
 
 pub fn weaknesses(site: &Site, host: Host, layers: &[Layer], machine: &Baseline, project: &Baseline) -> Vec<Weakness> {
@@ -53,32 +56,49 @@ fn intact<'a>(layers: &'a [Layer], hook: &'a Hook) -> impl Iterator<Item = (&'a 
 }
 
 fn off_switches(site: &Site, host: Host, layers: &[Layer]) -> Vec<Weakness> {
-    let managed = || layers.iter().filter(|layer| layer.scope == Scope::Managed);
-    let withstood = managed().any(Layer::has_hooks)
-        && (host == Host::Claude || managed().any(|layer| layer.settings["features"]["hooks"] == true));
-    let in_layer = |layer: &Layer| {
-        let switches = compare::off_switches(&layer.settings, host, layer.scope == Scope::Managed).into_iter();
-        let weakness = |switch: compare::OffSwitch| Weakness {
-            what: format!("{} sets {}, which stops or redirects the hooks", site.shown(&layer.path), switch.setting),
-            repair: "remove that setting".into(),
-        };
-        switches.filter(|switch| !(withstood && switch.spares_managed)).map(weakness).collect::<Vec<_>>()
+    let layers: Vec<_> = layers.iter().map(Layer::as_settings).collect();
+    let weakness = |switch: OffSwitch| Weakness {
+        what: format!("{} sets {}, which stops or redirects the hooks", site.shown(switch.path), switch.setting),
+        repair: "remove that setting".into(),
     };
-    layers.iter().flat_map(in_layer).collect()
+    switches::off_switches(site, host, &layers).into_iter().filter(|it| !it.is_withstood).map(weakness).collect()
+}
+
+/// Which entries Codex runs, going by the person's `config.toml`.
+struct CodexTrust<'a> {
+    config: &'a Value,
+    /// With no trust at all, Codex is running the hooks by a flag or not running this one either.
+    is_in_use: bool,
+}
+
+impl<'a> CodexTrust<'a> {
+    fn read(site: &Site, layers: &'a [Layer]) -> Self {
+        let config = layers.iter().find(|layer| layer.path == site.codex_user_config());
+        let mut trust = Self { config: config.map_or(&Value::Null, |layer| &layer.settings), is_in_use: false };
+        let has_trusted_entry = |hook| intact(layers, hook).any(|(layer, at)| trust.is_trusted(hook, layer, at));
+        trust.is_in_use = hooks_of(Host::Codex).any(has_trusted_entry);
+        trust
+    }
+
+    fn state(&self, hook: &Hook, layer: &Layer, at: Position) -> &Value {
+        &self.config["hooks"]["state"][format!("{}{}", layer.path.display(), hook.codex_place(at))]
+    }
+
+    fn is_trusted(&self, hook: &Hook, layer: &Layer, at: Position) -> bool {
+        layer.scope == Scope::Managed || self.state(hook, layer, at)["trusted_hash"].is_string()
+    }
+
+    fn runs(&self, hook: &Hook, layer: &Layer, at: Position) -> bool {
+        self.state(hook, layer, at)["enabled"] != false && (!self.is_in_use || self.is_trusted(hook, layer, at))
+    }
 }
 
 /// Codex skips an entry that is disabled, or that has moved to a place which nobody trusted.
 fn skipped_by_codex(site: &Site, layers: &[Layer]) -> Option<Weakness> {
-    let states = &layers.iter().find(|layer| layer.path == site.codex_user_config())?.settings["hooks"]["state"];
-    let state = |hook: &Hook, (layer, position): (&Layer, _)| {
-        let state = &states[format!("{}{}", layer.path.display(), hook.codex_place(position))];
-        (layer.scope == Scope::Managed || state["trusted_hash"].is_string(), state["enabled"] != false)
-    };
-    // With no trust at all, Codex is running them by a flag or not running this either.
-    let uses_trust = hooks_of(Host::Codex).any(|hook| intact(layers, hook).any(|entry| state(hook, entry).0));
+    let trust = CodexTrust::read(site, layers);
     let is_skipped = |hook: &&Hook| {
-        let mut states = intact(layers, hook).map(|entry| state(hook, entry)).peekable();
-        states.peek().is_some() && !states.any(|(trusted, enabled)| enabled && (trusted || !uses_trust))
+        let mut entries = intact(layers, hook).peekable();
+        entries.peek().is_some() && !entries.any(|(layer, at)| trust.runs(hook, layer, at))
     };
     let skipped = hooks_of(Host::Codex).find(is_skipped)?;
     Some(Weakness {
@@ -87,8 +107,29 @@ fn skipped_by_codex(site: &Site, layers: &[Layer]) -> Option<Weakness> {
     })
 }
 
+/// How many times Codex runs this hook for one event. With one scope installed, no file is read.
+pub fn codex_copies(site: &Site, program: &str, event: &str) -> usize {
+    let Some(hook) = hooks::row(Host::Codex, program, event) else { return 1 };
+    let scopes = [Scope::User, Scope::Managed, Scope::Project];
+    // A scope's first file is there whenever it is installed, even if its hooks had to go into the second.
+    if scopes.into_iter().filter(|scope| site.files(*scope, Host::Codex)[0].is_file()).count() < 2 {
+        return 1;
+    }
+    let mut layers = layers::load(site, Host::Codex);
+    let is_managed_only = |it: &Layer| it.scope == Scope::Managed && it.settings["allow_managed_hooks_only"] == true;
+    if layers.iter().any(is_managed_only) {
+        layers.retain(|layer| layer.scope == Scope::Managed);
+    }
+    let trust = CodexTrust::read(site, &layers);
+    let loads_project = (!trust.is_in_use || switches::project_is_trusted(site, trust.config))
+        && site.project.root.join(".codex").is_dir();
+    let is_loaded = |layer: &Layer| loads_project || !layer.scope.is_repository();
+    intact(&layers, hook).filter(|(layer, at)| is_loaded(layer) && trust.runs(hook, layer, *at)).count()
+}
+
 /// Whether a checkout, rebase or stash explains why no hook of ours is there.
 fn left_with_git(site: &Site, layers: &[Layer], expected: &Expected) -> bool {
+    #[expect(clippy::disallowed_methods, reason = "without a time, only an untracked file counts as git's doing")]
     let changed = |path: &Path| {
         Some(fs::metadata(path).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64)
     };

@@ -1,1 +1,0 @@
-//! Every route from a tool to the model.
