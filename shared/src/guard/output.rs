@@ -106,6 +106,11 @@ pub(super) fn named(secrets: BTreeSet<String>) -> Vec<String> {
     named
 }
 
+enum Reading {
+    Bytes,
+    Decoded,
+}
+
 struct Inspector<'a> {
     context: &'a Context,
     cwd: PathBuf,
@@ -171,15 +176,21 @@ impl<'a> Inspector<'a> {
             return Err(io::Error::other("it is a link or a secret file, which Claude Code never saves to"));
         }
         let mut bytes = storage::read(file, SAVED_OUTPUT_BYTES)?;
-        let found = detector.find(&bytes);
-        if note(&mut secrets, &found) {
-            bytes = redact::replaced(&bytes, &found);
-        }
-        // Text in UTF-16 shows its secrets only once it is decoded. It is then saved as UTF-8.
-        if let Cow::Owned(decoded) = text::decode(&bytes).text {
-            let found = detector.find(decoded.as_bytes());
+        // Text in UTF-16 is scanned as text, and then saved as UTF-8. Decoding would bend a file with invalid bytes,
+        // so that one is scanned as it is first.
+        let order = match text::decode(&bytes).is_lossy {
+            true => [Reading::Bytes, Reading::Decoded],
+            false => [Reading::Decoded, Reading::Bytes],
+        };
+        for reading in order {
+            let scanned = match (reading, text::decode(&bytes).text) {
+                (Reading::Bytes, _) => Cow::Borrowed(&bytes[..]),
+                (Reading::Decoded, Cow::Owned(decoded)) => Cow::Owned(decoded.into_bytes()),
+                (Reading::Decoded, Cow::Borrowed(_)) => continue,
+            };
+            let found = detector.find(&scanned);
             if note(&mut secrets, &found) {
-                bytes = redact::replaced(decoded.as_bytes(), &found);
+                bytes = redact::replaced(&scanned, &found);
             }
         }
         if !secrets.is_empty() {

@@ -6,7 +6,7 @@ use crate::install::succeed;
 use crate::policy::PERSONAL;
 use crate::support::{ACCESS_LOGGER, OUTPUT_GUARD, PROTECT_FILES, Said, Scratch, TEAMMATE_IDLE, api_key};
 
-const GATE: &str = "[[gate]]\nname = \"tests\"\nrun = \"echo ran >> ~/runs; exit 1\"\n";
+const GATE: &str = "[[gate]]\nname = \"tests\"\nrun = [\"sh\", \"-c\", \"echo ran >> ~/runs; exit 1\"]\n";
 
 fn installed_twice(user_flags: &[&str]) -> Scratch {
     let scratch = Scratch::empty();

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::install::{CODEX_USER, LOCAL, change, succeed};
 use crate::support::Scratch;
 
+const LATCHED: &str = "are blocked until";
 const PROJECT_CONFIG: &str = ".codex/config.toml";
 
 #[test]
@@ -28,7 +29,7 @@ fn codexs_two_feature_keys_have_their_real_precedence() {
         scratch.write(CODEX_USER, &format!("{trust}\n[features]\n{user}\n"));
         scratch.write(PROJECT_CONFIG, &format!("[features]\n{project}\n"));
         let case = format!("user {user:?}, project {project:?}");
-        assert_eq!(scratch.start("codex").out.contains("hooks = false under [features]"), is_off, "{case}");
+        assert_eq!(scratch.start("codex").out.contains(LATCHED), is_off, "{case}");
         assert_eq!(scratch.run(&["doctor"]).code, i32::from(is_off), "{case}");
     }
 }
@@ -48,6 +49,6 @@ fn a_variable_that_keeps_bash_from_running_the_line_is_an_off_switch() {
     succeed(&scratch, &["install", "--host", "claude"]);
     for (name, is_off) in [("SHELLOPTS", true), ("BASH_FUNC_exit%%", true), ("BASH_MAX_TIMEOUT_MS", false)] {
         change(&scratch, LOCAL, |settings| settings["env"] = json!({name: "noexec"}));
-        assert_eq!(scratch.start("claude").out.contains("weakened"), is_off, "{name}");
+        assert_eq!(scratch.start("claude").out.contains(LATCHED), is_off, "{name}");
     }
 }

@@ -3,7 +3,6 @@
 use crate::install::{LOCAL, SHARED, change, succeed, tree};
 use crate::support::Scratch;
 
-const RELEASED: &str = include_str!("../../formats/claude-settings-v1.json");
 const INSTALL: [&str; 3] = ["install", "--host", "claude"];
 
 fn has_batch_row(scratch: &Scratch, file: &str) -> bool {
@@ -14,18 +13,22 @@ fn remove_batch_row(scratch: &Scratch, file: &str) {
     change(scratch, file, |settings| drop(settings["hooks"].as_object_mut().unwrap().remove("PostToolBatch")));
 }
 
-fn clone_of_an_older_install() -> Scratch {
-    let scratch = Scratch::empty();
-    scratch.write(SHARED, RELEASED);
-    scratch.commit();
-    scratch
+/// Also returns the text of the committed file.
+fn clone_of_an_older_install() -> (Scratch, String) {
+    let origin = Scratch::empty();
+    succeed(&origin, &INSTALL);
+    remove_batch_row(&origin, SHARED);
+    let (clone, committed) = (Scratch::empty(), origin.read(SHARED));
+    clone.write(SHARED, &committed);
+    clone.commit();
+    (clone, committed)
 }
 
 #[test]
 fn a_plain_install_leaves_an_older_one_as_it_is_and_healthy() {
-    let scratch = clone_of_an_older_install();
+    let (scratch, committed) = clone_of_an_older_install();
     assert!(succeed(&scratch, &INSTALL).contains("hookward install --update"));
-    assert_eq!(scratch.read(SHARED), RELEASED);
+    assert_eq!(scratch.read(SHARED), committed);
     scratch.start("claude").passes();
     assert!(succeed(&scratch, &["doctor"]).contains("hookward install --update"));
 
@@ -36,7 +39,7 @@ fn a_plain_install_leaves_an_older_one_as_it_is_and_healthy() {
 
 #[test]
 fn update_appends_the_row() {
-    let scratch = clone_of_an_older_install();
+    let (scratch, committed) = clone_of_an_older_install();
     succeed(&scratch, &INSTALL);
     succeed(&scratch, &[&INSTALL[..], &["--update"]].concat());
     assert!(has_batch_row(&scratch, SHARED) && has_batch_row(&scratch, LOCAL));
@@ -46,7 +49,7 @@ fn update_appends_the_row() {
     scratch.git(&["checkout", "-q", SHARED]);
     scratch.start("claude").passes();
     succeed(&scratch, &INSTALL);
-    assert_eq!(scratch.read(SHARED), RELEASED);
+    assert_eq!(scratch.read(SHARED), committed);
 }
 
 #[test]
