@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use hookward_core::host::Host;
 use hookward_core::integrity::baseline::Baseline;
-use hookward_core::storage;
+use hookward_core::{storage, text};
 
 use crate::edit::{Plan, parse_settings};
 use crate::hooks::{Revision, hooks_of};
@@ -78,10 +78,10 @@ fn committed(site: &Site, host: Host, file: &Path) -> Result<Option<Revision>> {
     }
     let mut git = process::git(root);
     git.args(["cat-file", "blob", &format!("HEAD:./{}", name.display())]);
-    let shown = storage::if_present(process::run(&mut git, b"", process::PATIENCE)).context("cannot run git")?;
+    let shown = storage::if_present(process::output(&mut git, process::PATIENCE)).context("cannot run git")?;
     let Some(shown) = shown else { return Ok(None) };
     // Git prints nothing for a file that was never committed. One that was committed broken has no hooks either.
-    match parse_settings(file, &shown.stdout) {
+    match parse_settings(file, &text::decode(&shown.stdout).text) {
         Ok(settings) => Ok(compare::revision(&settings, host)),
         Err(_) => Ok(None),
     }
