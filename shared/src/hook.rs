@@ -196,15 +196,11 @@ impl Hook {
             last_call::mark(places, project, *host, self.name);
         }
         let is_call = self.duty == Duty::Call && matches!(event.kind, EventKind::BeforeTool(_));
-        // The pause comes first, so that nothing about the latch can hold up a paused session.
-        if is_call
-            && !event.is_canary()
-            && pause::until(places, project).is_none()
-            && let Some(block) = latch::block(places, project, *host)
-        {
-            return Ok(Verdict::Block(block));
+        let on_latch = if is_call && !event.is_canary() { judge_latch(context) } else { Verdict::Pass };
+        if on_latch.refuses() {
+            return Ok(on_latch);
         }
-        let verdict = (self.judge)(context, event)?;
+        let verdict = on_latch.or((self.judge)(context, event)?);
         if self.guards_prompt(*host, event) {
             return Ok(verdict.or(prompts::judge_notice(context, event)?));
         }
@@ -305,6 +301,18 @@ impl Hook {
             (Duty::Call | Duty::Record | Duty::Settings, ..) => Verdict::Block(fault.into()),
         }
     }
+}
+
+fn judge_latch(Context { places, project, host, .. }: &Context) -> Verdict {
+    if !latch::is_tripped(&latch::file(places, project)) {
+        return Verdict::Pass;
+    }
+    // The pause comes before the latch is opened or locked, so that nothing about it can hold up a paused session.
+    if pause::until(places, project).is_some() {
+        let text = "paused, so this went through although the latch was tripped. `hookward doctor` says why.";
+        return Verdict::Warn(Warning::for_person("paused", text.into()));
+    }
+    latch::block(places, project, *host).map_or(Verdict::Pass, Verdict::Block)
 }
 
 /// Claude Code only delays output that is withheld, so the session is marked like one that holds a secret.

@@ -44,7 +44,7 @@ fn sessions(file: &Path, project: &Project, host: Host) -> Latch {
 }
 
 /// Whether calls look for weaknesses. They do unless the latch's file is known to be absent.
-fn is_tripped(file: &Path) -> bool {
+pub fn is_tripped(file: &Path) -> bool {
     !file.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 

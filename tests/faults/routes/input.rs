@@ -43,11 +43,11 @@ fn doctors_canaries_leave_no_trace() {
 }
 
 #[test]
-fn a_paused_call_does_not_look_at_the_latch() {
+fn a_paused_call_does_not_open_the_latch() {
     let scratch = Scratch::empty();
     trip_the_latch(&scratch);
     assert_eq!(scratch.at_terminal(&["pause", "--for", "5m"], "y\n").code, 0);
-    scratch.shell("ls").passes();
+    scratch.shell("ls").warns("although the latch was tripped");
     scratch.shell("cat .env").warns("paused");
 }
 
