@@ -87,5 +87,8 @@ fn a_folder_that_only_the_command_can_list_is_refused() {
         judge("sudo cat closed/.e*").passes();
         judge("chmod 600 other; cat closed/.e*").passes();
     }
+    fs::set_permissions(scratch.path("closed"), Permissions::from_mode(0o000)).unwrap();
+    judge("sudo grep -r KEY closed/tls").blocks("unreadable-folder");
+    judge("grep -r KEY closed/tls").passes();
     fs::set_permissions(scratch.path("closed"), Permissions::from_mode(0o700)).unwrap();
 }

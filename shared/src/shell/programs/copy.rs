@@ -99,6 +99,7 @@ impl Shell<'_> {
         };
         // What the call itself wrote under the source is not on the disk yet.
         let from = source.clean();
+        #[expect(clippy::disallowed_methods, reason = "the first path outside the source ends the range")]
         let planned = self
             .written
             .range(from.clone()..)

@@ -9,6 +9,7 @@ use super::options::Invocation;
 use crate::effect::Access;
 use crate::effect::search::{Query, Syntax};
 use crate::limits::Result;
+use crate::paths::Presence;
 use crate::shell::Shell;
 use crate::shell::state::State;
 use crate::shell::stream::{Piece, Stream};
@@ -50,7 +51,11 @@ impl Shell<'_> {
         }
         for operand in &operands {
             let path = state.path(operand);
-            let is_folder = self.is_folder(&path) || (call.has(Trait::OnlyTracked) && operand.contains(['*', ':']));
+            // What cannot be examined may be a folder, which the command could enter under `sudo`.
+            let may_be_folder = || call.has(Trait::Recursive) && matches!(Presence::of(&path), Presence::Unknown);
+            let is_folder = self.is_folder(&path)
+                || may_be_folder()
+                || (call.has(Trait::OnlyTracked) && operand.contains(['*', ':']));
             if is_folder {
                 self.touch_tree(on_reach.clone(), call, state, operand, &selection);
             } else if !selection.drops_operand(operand, false) {
