@@ -135,3 +135,15 @@ fn stores_and_their_exports_open() {
         }
     }
 }
+
+#[test]
+fn a_revocation_that_is_only_a_files_name_still_counts() {
+    let machine = Machine(Scratch::empty());
+    machine.does(&["init"], 0);
+    let card = include_str!("formats/memory-card-v1.json");
+    machine.write("signers/54b487bbbec54b2a.json", card);
+    assert!(!machine.does(&["signer", "list"], 0).out.contains("revoked"));
+    let key = "54b487bbbec54b2a532a9d69c4cc3a395165a857adb6f15d820a9144e39fc194";
+    machine.0.write(&format!("~/.local/share/hookward/memory-revoked/{key}"), "");
+    assert!(machine.does(&["signer", "list"], 0).out.contains("revoked"));
+}

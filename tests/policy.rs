@@ -108,3 +108,13 @@ fn a_last_valid_copy_of_format_1_is_read() {
     scratch.write(PROJECT, "broken");
     scratch.shell("cat a.csv").blocks("project-secret");
 }
+
+#[test]
+fn a_pattern_guards_a_name_however_its_accents_are_composed() {
+    for (pattern, name) in [("cl\u{e9}.txt", "cle\u{301}.txt"), ("cle\u{301}.txt", "cl\u{e9}.txt")] {
+        let scratch = Scratch::empty();
+        scratch.write(PROJECT, &format!("[paths]\nsecret = ['{pattern}']\n"));
+        scratch.shell(&format!("cat {name}")).blocks("project-secret");
+        scratch.shell("cat cle.txt").passes();
+    }
+}

@@ -40,7 +40,10 @@ impl Check {
                             printable_path(&path)
                         ));
                     }
-                    valid.push((layer, path));
+                    match (layer == Layer::Managed).then(|| policy::ownership_fault(&path)).flatten() {
+                        Some(fault) => errors.push(fault),
+                        None => valid.push((layer, path)),
+                    }
                 }
                 Err(error) => errors.push(error),
             }

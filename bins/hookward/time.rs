@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime, civil};
 
 /// How long something is lifted for.
+#[expect(clippy::disallowed_methods, reason = "the error names the form that is expected")]
 pub fn length(text: &str) -> Result<Duration, String> {
     let parsed = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
     let within = parsed.filter(|length| (Duration::from_secs(1)..=pause::LONGEST).contains(length));
@@ -14,6 +15,7 @@ pub fn length(text: &str) -> Result<Duration, String> {
 }
 
 /// Milliseconds since 1970, from a time ago, a local date or time, or one with its zone.
+#[expect(clippy::disallowed_methods, reason = "each form is tried in turn, and the error names them all")]
 pub fn moment(text: &str) -> Result<u64, String> {
     let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>().ok()?.abs()).ok();
     let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();

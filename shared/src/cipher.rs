@@ -97,6 +97,7 @@ impl Key {
         Ok([&nonce[..], &sealed.map_err(|_| anyhow!("it is too long to encrypt"))?].concat())
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a failed decryption has no cause to give")]
     pub fn open(&self, place: &[u8], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (nonce, msg) = sealed.split_first_chunk::<NONCE>()?;
         XChaCha20Poly1305::new(self.bytes().into())

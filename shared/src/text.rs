@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
 /// Bytes read as text.
 pub struct Decoded<'a> {
@@ -18,6 +19,16 @@ pub struct Decoded<'a> {
 pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
     Decoded { text, is_lossy }
+}
+
+/// As [`decode`], for a stream. Invalid UTF-8 passes through, so that the reader can name the line that has it.
+pub fn decode_stream(input: impl io::Read) -> impl io::Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// A name in lower case with its accents composed. Some disks take names that differ only so for one.
+pub fn folded(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
 }
 
 impl<'a> Decoded<'a> {
@@ -78,6 +89,7 @@ pub fn printable_path(path: &Path) -> String {
 }
 
 /// A path as a person would write it: from the project's root, or from `~`.
+#[expect(clippy::disallowed_methods, reason = "a path outside the root is shown another way")]
 pub fn short_path(path: &Path, root: &Path, home: &Path) -> String {
     let path = &path_clean::clean(path);
     let short = match path.strip_prefix(root).ok().filter(|_| root.is_absolute()) {

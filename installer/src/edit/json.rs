@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::document::{Edit, Key};
 
 /// `None` if the path runs into a value of another kind.
+#[expect(clippy::disallowed_methods, reason = "the text has been parsed before, and the caller reports a failed edit")]
 pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
     let root = CstRootNode::parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default()).ok()?;
     let (last, parents) = path.split_last()?;

@@ -1,5 +1,7 @@
 //! One edit to TOML text.
 
+#![expect(clippy::disallowed_methods, reason = "the caller reports a failed edit, without quoting the settings")]
+
 use serde_json::Value;
 use similar::TextDiff;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table};

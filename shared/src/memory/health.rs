@@ -1,14 +1,13 @@
 //! What `doctor` checks in the memory repository. It changes nothing and starts no process.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::signers::{Card, Revocations};
 use super::sync::{self, State};
 use super::unreadable;
 use crate::places::Places;
-use crate::storage;
-use crate::text::{printable_path, shell_quoted};
+use crate::storage::{self, set_aside_command};
 
 /// A stored file that cannot be used.
 #[derive(Debug)]
@@ -17,16 +16,6 @@ pub struct Fault {
     pub problem: String,
     /// A shell command that mends it and keeps the damaged file.
     pub repair: String,
-}
-
-/// The command that moves a file to a free name beside it.
-pub(super) fn set_aside_command(path: &Path) -> String {
-    let (mut kept, mut number) = (path.with_added_extension("damaged"), 1);
-    while kept.symlink_metadata().is_ok() {
-        number += 1;
-        kept = path.with_added_extension(format!("damaged-{number}"));
-    }
-    format!("mv {} {}", shell_quoted(&printable_path(path)), shell_quoted(&printable_path(&kept)))
 }
 
 /// The faults of the usual clone, if there is one.

@@ -51,6 +51,7 @@ impl Default for Timeout {
 }
 
 impl<'de> Deserialize<'de> for Timeout {
+    #[expect(clippy::disallowed_methods, reason = "the caller names the form that is expected")]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let length = u64::deserialize(deserializer).ok().map(Duration::from_secs);
         let problem =

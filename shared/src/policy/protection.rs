@@ -14,6 +14,7 @@ use crate::paths::{Disk, PatternList, Presence, is_dependency_folder};
 use crate::project::work_tree_of;
 use crate::searched::Searched;
 use crate::storage;
+use crate::text::folded;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Protection {
@@ -45,7 +46,7 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub(super) fn new(patterns: &[file::PathPattern], fold_case: bool) -> Self {
-        let texts = patterns.iter().map(|pattern| if fold_case { pattern.0.to_lowercase() } else { pattern.0.clone() });
+        let texts = patterns.iter().map(|pattern| if fold_case { folded(&pattern.0) } else { pattern.0.clone() });
         let (in_home, others): (Vec<_>, Vec<_>) =
             texts.partition(|text| text.trim_start_matches('!').starts_with("~/"));
         let in_home: Vec<_> = in_home.iter().map(|text| text.replacen('~', "", 1)).collect();
@@ -155,7 +156,7 @@ impl Policy {
     pub(super) fn covers(&self, layer: Layer, patterns: &Patterns, path: &Path, fold_case: bool) -> bool {
         let under = |list: &PatternList, base: &Path| {
             let Ok(relative) = path.strip_prefix(base).map(Path::to_string_lossy) else { return false };
-            list.covers(&if fold_case { relative.to_lowercase().into() } else { relative }, path.is_dir())
+            list.covers(&if fold_case { folded(&relative).into() } else { relative }, path.is_dir())
         };
         let home = &self.anchors.places.home;
         let in_home = || {
@@ -180,7 +181,7 @@ impl Policy {
 
     /// Whether a written rule names a folder that walks otherwise stay out of.
     pub fn mentions_folder(&self, name: &str) -> bool {
-        self.layers.iter().flat_map(Rules::tightening).any(|list| list.mentions(&name.to_lowercase()))
+        self.layers.iter().flat_map(Rules::tightening).any(|list| list.mentions(&folded(name)))
     }
 
     /// The outermost folder above the path in which a written rule makes every file secret.
@@ -214,7 +215,7 @@ pub struct Watch<'a> {
 impl Watch<'_> {
     /// False only if no rule can apply to a file of this name.
     pub fn is_notable(&self, name: &str) -> bool {
-        let name = name.to_lowercase();
+        let name = folded(name);
         self.whole_folder
             || self.patterns.iter().any(|pattern| builtin::name_fits(pattern, &name))
             || self.layers.iter().flat_map(Rules::tightening).any(|list| list.may_name(&name))

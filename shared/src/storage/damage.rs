@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::if_present;
 use crate::text::{printable_path, shell_quoted};
 
 /// The extension that a damaged file is kept under, followed by a number if that name is taken.
@@ -28,8 +27,7 @@ pub fn unusable(path: &Path, error: io::Error) -> io::Error {
     } else if is_own_file(path) {
         "run `hookward repair`".to_owned()
     } else {
-        let (from, to) = (shell_quoted(&shown), shell_quoted(&format!("{shown}.{DAMAGED}")));
-        format!("restore it, or set it aside with `mv {from} {to}`")
+        format!("restore it, or set it aside with `{}`", set_aside_command(path))
     };
     io::Error::new(error.kind(), format!("{shown}: {error}; {repair}"))
 }
@@ -49,14 +47,25 @@ pub fn write_remedy(error: &io::Error) -> &'static str {
     }
 }
 
-/// Renames a damaged file, or whatever is in its place, so that a new one can be made. Returns where it is kept.
-pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
+/// A name beside the file that nothing has yet.
+fn free_name(path: &Path) -> PathBuf {
     let mut kept = path.with_added_extension(DAMAGED);
     let mut number = 1;
-    while if_present(kept.symlink_metadata())?.is_some() {
+    while kept.symlink_metadata().is_ok() {
         number += 1;
         kept = path.with_added_extension(format!("{DAMAGED}-{number}"));
     }
+    kept
+}
+
+/// The shell command that does what [`set_aside`] does.
+pub fn set_aside_command(path: &Path) -> String {
+    format!("mv {} {}", shell_quoted(&printable_path(path)), shell_quoted(&printable_path(&free_name(path))))
+}
+
+/// Renames a damaged file, or whatever is in its place, so that a new one can be made. Returns where it is kept.
+pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let kept = free_name(path);
     fs::rename(path, &kept).map_err(|error| unwritable(path, error))?;
     Ok(kept)
 }

@@ -15,7 +15,7 @@ mod damage;
 mod json;
 mod lock;
 
-pub use damage::{is_newer_format, is_set_aside, set_aside, unusable, unwritable, write_remedy};
+pub use damage::{is_newer_format, is_set_aside, set_aside, set_aside_command, unusable, unwritable, write_remedy};
 pub use json::{StoredPath, read_json, versioned_json, write_json};
 pub use lock::{LOCK_TIMEOUT, lock, lock_within, open_lock};
 

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::memory::health::set_aside_command;
 use crate::storage;
+use crate::storage::set_aside_command;
 
 const GIT_LOCKS: [&str; 4] = ["index.lock", "HEAD.lock", "refs/heads/main.lock", "refs/remotes/origin/main.lock"];
 

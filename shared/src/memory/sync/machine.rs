@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 
 use super::Run;
 use crate::content::detect::Detector;
-use crate::memory::health::set_aside_command;
 use crate::memory::layout::FILE_BYTES;
 use crate::memory::personal::Owner;
 use crate::memory::signers::{self, Card};
 use crate::storage;
+use crate::storage::set_aside_command;
 use crate::trust::ssh;
 
 /// Sync commits the entries that may be shared; `git add` must not take the others.

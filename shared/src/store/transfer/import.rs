@@ -6,7 +6,6 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
 use super::lines;
@@ -233,8 +232,7 @@ impl Import<'_, '_> {
 
     pub fn file(&mut self, input: impl Read, path: &Path) -> Result<()> {
         self.writer.expect_repeats();
-        // This is `text::decode` for a stream. Invalid UTF-8 passes through, and is refused with its line's number.
-        let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let mut input = crate::text::decode_stream(input);
         let start = read_start(&mut input).with_context(|| format!("cannot read {}", self.context.shown(path)))?;
         let mut input = start.as_slice().chain(input);
         if start.starts_with(sealed::OPENING) {
