@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::bytes::word_from_path;
 use crate::effect::Effect;
 
 pub const MAX_ORDINARY_FILES: usize = 200;
@@ -15,33 +16,39 @@ pub struct OmittedFiles {
     pub keeps_all: bool,
     /// Whether the command has cut or edited a name that came from a glob or a listing.
     pub names_edited: bool,
-    /// For each list that was cut short, a file that was kept to stand for the others.
-    samples: HashSet<PathBuf>,
+    kept: HashSet<PathBuf>,
+    /// For each list that was cut short, the stem of a file that was kept to stand for the others.
+    samples: HashSet<String>,
 }
 
 impl OmittedFiles {
     /// Whether a list that has `count` ordinary files so far keeps one more.
     pub fn keeps(&mut self, count: usize, path: impl FnOnce() -> PathBuf) -> bool {
-        if !self.keeps_all && count == MAX_ORDINARY_FILES {
-            self.samples.insert(path());
+        if self.keeps_all || count > MAX_ORDINARY_FILES {
+            return self.keeps_all;
         }
-        self.keeps_all || count <= MAX_ORDINARY_FILES
+        let path = path();
+        if count == MAX_ORDINARY_FILES {
+            let name = file_name(&path);
+            self.samples.insert(name.split('.').find(|part| !part.is_empty()).unwrap_or(&name).to_owned());
+        }
+        self.kept.insert(path);
+        true
     }
 
+    /// Whether a sample's name turns up in a path that no list gave.
     pub fn could_matter(&self, effects: &[Effect], real: impl Fn(&Path) -> PathBuf) -> bool {
-        if self.samples.is_empty() || self.names_edited {
-            return !self.samples.is_empty();
+        if self.samples.is_empty() {
+            return false;
         }
-        let stems: HashSet<_> = self.samples.iter().map(|sample| stem(sample)).collect();
-        effects.iter().any(|effect| match effect {
-            Effect::File(file) => stems.contains(stem(&file.path)) && !self.samples.contains(&real(&file.path)),
-            _ => false,
-        })
+        let is_derived = |path: &Path| {
+            let name = file_name(path);
+            self.samples.iter().any(|stem| name.contains(stem)) && !self.kept.contains(&real(path))
+        };
+        self.names_edited || effects.iter().any(|effect| matches!(effect, Effect::File(file) if is_derived(&file.path)))
     }
 }
 
-/// The file's name without its extensions.
-fn stem(path: &Path) -> &[u8] {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    name.split(|byte| *byte == b'.').find(|part| !part.is_empty()).unwrap_or(name)
+fn file_name(path: &Path) -> String {
+    word_from_path(path.file_name().unwrap_or_default())
 }

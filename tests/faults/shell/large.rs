@@ -117,15 +117,16 @@ fn a_listing_that_spends_the_budget_is_an_error() {
 #[test]
 fn names_made_from_any_file_of_a_large_folder_count() {
     let scratch = Scratch::with_secrets();
-    (0..3000).for_each(|number| scratch.write(&format!("many/n{number}.json"), ""));
-    (0..3000).for_each(|number| scratch.write(&format!("many/n{number}.json.orig"), ""));
+    (0..1500).for_each(|number| scratch.write(&format!("many/n{number}"), ""));
+    // No rule applies to this name. It is made between the others, so that no listing has it near the start.
+    scratch.write("many/nv", "");
+    (1500..3000).for_each(|number| scratch.write(&format!("many/n{number}"), ""));
     let commands = [
-        "cp many/* .claude/",
-        "find many -type f -exec cp {} .claude/ ';'",
-        "ls many | xargs -I{} cp many/{} .claude/{}",
-        "for f in many/*.json; do rm .claude/${f##*/}; done",
+        "for f in many/*; do cat .e${f##*/}; done",
+        "for f in $(find many -type f); do cat .e$(basename $f); done",
+        "ls many | xargs -I{} cat .e{}",
     ];
+    commands.iter().for_each(|command| scratch.shell(command).blocks(READS_DOTENV));
+    std::fs::remove_file(scratch.path("many/nv")).unwrap();
     commands.iter().for_each(|command| scratch.shell(command).passes());
-    scratch.write("many/settings.json", "");
-    commands.iter().for_each(|command| scratch.shell(command).blocks("settings.json"));
 }
