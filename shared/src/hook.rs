@@ -141,14 +141,15 @@ impl Hook {
         }
     }
 
-    /// Whether this is the hook that a prompt is given to, and the event a prompt.
-    fn guards_prompt(&self, host: Host, event: &Event) -> bool {
-        host == Host::Claude && event.is_prompt() && hooks::row(host, self.name, &event.name).is_some()
+    /// Whether this is the hook that prompts are given to.
+    fn guards_prompts(&self, host: Host) -> bool {
+        hooks::row(host, self.name, "UserPromptSubmit").is_some()
     }
 
     fn judge_conversation(&self, host: Host, site: &Site) -> Verdict {
+        let sends_conversation = |event: &Event| event.is_prompt() || event.resumes_agent();
         match EVENT.get() {
-            Some(event) if self.guards_prompt(host, event) && !event.is_canary() => {
+            Some(event) if sends_conversation(event) && self.guards_prompts(host) && !event.is_canary() => {
                 prompts::judge_conversation(&site.places, &site.project, event)
             }
             _ => Verdict::Pass,
@@ -201,7 +202,7 @@ impl Hook {
             return Ok(on_latch);
         }
         let verdict = on_latch.or((self.judge)(context, event)?);
-        if self.guards_prompt(*host, event) {
+        if event.is_prompt() && self.guards_prompts(*host) {
             return Ok(verdict.or(prompts::judge_notice(context, event)?));
         }
         Ok(verdict)

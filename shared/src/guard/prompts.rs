@@ -35,8 +35,8 @@ pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
     }))
 }
 
-/// Keeps a prompt from sending on a conversation that holds a secret. It needs no policy, since a policy that cannot
-/// be loaded is one cause of withheld output.
+/// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It needs no policy,
+/// since a policy that cannot be loaded is one cause of withheld output.
 pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> Verdict {
     let exposure = Exposure::of(places, &event.session);
     let repair = || format!("`hookward doctor` checks {}", printable_path(&places.state_dir()));
@@ -51,6 +51,11 @@ pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> 
     let reason = format!("this conversation holds {}, which could not be redacted", exposure.describe(stage));
     if event.notice().is_some() {
         let next = "This background notice was dropped, since it would send the conversation to the model.";
+        return Verdict::Block(Block { rule: EXPOSED.into(), reason, next: next.into() });
+    }
+    // When a subagent's turn is ended, its parent goes on, and could resume it.
+    if event.resumes_agent() {
+        let next = "A message could send it to the model. Stop, and tell the person.";
         return Verdict::Block(Block { rule: EXPOSED.into(), reason, next: next.into() });
     }
     if stage == Stage::Told || pause::until(places, project).is_some() {

@@ -180,6 +180,11 @@ impl Event {
         self.name == PROMPT_EVENT
     }
 
+    /// Whether it is a call that makes another agent of this session go on with its conversation.
+    pub fn resumes_agent(&self) -> bool {
+        matches!(&self.kind, EventKind::BeforeTool(call) if call.tool == "SendMessage")
+    }
+
     /// The background task's notice that this prompt is, unless it is the person's.
     pub fn notice(&self) -> Option<Notice<'_>> {
         match &self.kind {

@@ -100,6 +100,18 @@ fn after_a_failed_command_the_next_prompt_is_refused_once() {
 }
 
 #[test]
+fn a_subagent_that_holds_a_secret_is_not_resumed() {
+    let scratch = Scratch::with_secrets();
+    let message = scratch.before("SendMessage", json!({"to": "a933d5088b28bfcdd", "message": "Go on."}));
+    scratch.hook(PROTECT_FILES, "claude", message.clone()).passes();
+    fail(&scratch, "session-1", &api_key()).warns("API_KEY");
+    scratch.hook(PROTECT_FILES, "claude", message.clone()).blocks("API_KEY");
+    prompt(&scratch, "Go on.").blocks("API_KEY");
+    prompt(&scratch, "Go on.").passes();
+    scratch.hook(PROTECT_FILES, "claude", message).passes();
+}
+
+#[test]
 fn a_batch_with_a_secret_ends_the_turn() {
     let scratch = Scratch::with_secrets();
     let said = batch(&scratch, "Bash", json!({"command": "./run"}), &format!("Exit code 1\n{}", api_key()));
