@@ -15,8 +15,20 @@ use rustix::fs::inotify;
 
 use crate::support::Scratch;
 
-const FILES: [&str; 12] =
-    ["a.txt", "b.txt", "ab.md", ".dot", "two words", "st*r", "d/a.txt", "d/c1", "d/c2", "d/e/deep.txt", "é$x", "it's"];
+const FILES: [&str; 12] = [
+    "a.txt",
+    "b.txt",
+    "ab.md",
+    ".dot",
+    "two words",
+    "st*r",
+    "d/a.txt",
+    "d/c1",
+    "d/c2",
+    "d/e/deep.txt",
+    "é$x",
+    "it's",
+];
 
 /// Ways to write a word; `N` is a name.
 #[rustfmt::skip]
@@ -59,16 +71,22 @@ const PLACES: &[&str] = &[
     ": ${v%$( C )}", ": `eval Q`", "export z=$( C )", ": {a,\"$( C )\"}",
 ];
 
-const PRELUDE: &str =
-    "v=a.txt long=d/a.txt upper=B.TXT pointer=v spaced='a.txt b.txt' glob='*.md'; list=(ab.md 'two words')\n";
+const PRELUDE: &str = "v=a.txt long=d/a.txt upper=B.TXT pointer=v spaced='a.txt b.txt' glob='*.md'; list=(ab.md 'two words')\n";
 
 fn filled(template: &str, mark: char, mut with: impl FnMut() -> String) -> String {
     let letters: Vec<char> = template.chars().collect();
     let alone = |at: usize| {
-        !letters.get(at + 1).is_some_and(char::is_ascii_uppercase) && (at == 0 || !letters[at - 1].is_ascii_uppercase())
+        !letters.get(at + 1).is_some_and(char::is_ascii_uppercase)
+            && (at == 0 || !letters[at - 1].is_ascii_uppercase())
     };
     (0..letters.len())
-        .map(|at| if letters[at] == mark && alone(at) { with() } else { letters[at].to_string() })
+        .map(|at| {
+            if letters[at] == mark && alone(at) {
+                with()
+            } else {
+                letters[at].to_string()
+            }
+        })
         .collect()
 }
 
@@ -79,7 +97,10 @@ fn command(random: &mut Rng, depth: usize) -> String {
             filled(random.choice(WORDS).unwrap(), 'N', || name.to_owned())
         });
     }
-    let place = random.choice(PLACES).unwrap().replace("END", &"END".repeat(depth));
+    let place = random
+        .choice(PLACES)
+        .unwrap()
+        .replace("END", &"END".repeat(depth));
     if place.contains('Q') {
         filled(&place, 'Q', || shell_quoted(&command(random, depth - 1)))
     } else {
@@ -94,58 +115,97 @@ fn every_opened_file_is_predicted() {
     scratch.write("list", "b.txt\nd/c1\n");
     let watcher = inotify::init(inotify::CreateFlags::NONBLOCK).unwrap();
     let folders = ["", "d", "d/e"].map(|name| scratch.path(name));
-    let watches =
-        folders.each_ref().map(|folder| inotify::add_watch(&watcher, folder, inotify::WatchFlags::OPEN).unwrap());
+    let watches = folders
+        .each_ref()
+        .map(|folder| inotify::add_watch(&watcher, folder, inotify::WatchFlags::OPEN).unwrap());
     let opened_since = || {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut events = inotify::Reader::new(&watcher, &mut buffer);
         let mut opened = BTreeSet::new();
         while let Ok(event) = events.next() {
-            let folder = &folders[watches.iter().position(|watch| *watch == event.wd()).unwrap()];
+            let folder = &folders[watches
+                .iter()
+                .position(|watch| *watch == event.wd())
+                .unwrap()];
             opened.extend(
-                event.file_name().map(|name| folder.join(name.to_str().unwrap())).filter(|path| path.is_file()),
+                event
+                    .file_name()
+                    .map(|name| folder.join(name.to_str().unwrap()))
+                    .filter(|path| path.is_file()),
             );
         }
         opened
     };
 
-    let rounds = std::env::var("HOOKWARD_TEST_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
+    let rounds =
+        std::env::var("HOOKWARD_TEST_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
     let mut random = Rng::with_seed(7);
     let (mut missed, mut refused, mut compared) = (Vec::new(), Vec::new(), 0);
     for round in 0..rounds {
         let generated = command(&mut random, round % 3);
         let text = format!("set -a; {PRELUDE}{generated}");
         opened_since();
-        let ran = scratch.command("bash").args(["-c", &text]).write_stdin("").output().unwrap();
+        let ran = scratch
+            .command("bash")
+            .args(["-c", &text])
+            .write_stdin("")
+            .output()
+            .unwrap();
         let opened = opened_since();
-        let context =
-            Context::load(Host::Claude, Places::under(scratch.home.clone()), Project::discover(&scratch.project))
-                .unwrap();
+        let context = Context::load(
+            Host::Claude,
+            Places::under(scratch.home.clone()),
+            Project::discover(&scratch.project),
+        )
+        .unwrap();
         let effects = match shell::effects(&context, &text, &scratch.project) {
             Ok(effects) => effects,
             Err(fault) => {
-                let invalid = ["syntax error", "unexpected EOF"]
-                    .iter()
-                    .any(|words| hookward_core::text::decode(&ran.stderr).text.contains(words));
+                let invalid = ["syntax error", "unexpected EOF"].iter().any(|words| {
+                    hookward_core::text::decode(&ran.stderr)
+                        .text
+                        .contains(words)
+                });
                 // The parser misreads an unclosed brace, which the analysis notices and refuses.
                 let expected = invalid || generated.contains("{a,b;") || generated.contains("{a,'");
                 refused.extend((!expected).then(|| format!("{generated}\n    {fault}")));
                 continue;
             }
         };
-        let files = effects.iter().filter_map(|effect| if let Effect::File(file) = effect { Some(file) } else { None });
-        let predicted: BTreeSet<_> = files.map(|file| context.disk.real(&file.path, true)).collect();
+        let files = effects.iter().filter_map(|effect| {
+            if let Effect::File(file) = effect {
+                Some(file)
+            } else {
+                None
+            }
+        });
+        let predicted: BTreeSet<_> = files
+            .map(|file| context.disk.real(&file.path, true))
+            .collect();
         compared += opened.len();
         missed.extend(
-            opened.difference(&predicted).next().map(|file| format!("{generated}\n    opened {}", context.shown(file))),
+            opened
+                .difference(&predicted)
+                .next()
+                .map(|file| format!("{generated}\n    opened {}", context.shown(file))),
         );
     }
     for list in [&mut missed, &mut refused] {
         list.sort_by_key(String::len);
     }
     let shortest = |list: &[String]| list[..list.len().min(25)].join("\n");
-    assert!(missed.is_empty(), "{} missed:\n{}", missed.len(), shortest(&missed));
+    assert!(
+        missed.is_empty(),
+        "{} missed:\n{}",
+        missed.len(),
+        shortest(&missed)
+    );
     // A refusal is safe, but each is a false alarm.
-    assert!(refused.len() * 50 < rounds, "{} refused:\n{}", refused.len(), shortest(&refused));
+    assert!(
+        refused.len() * 50 < rounds,
+        "{} refused:\n{}",
+        refused.len(),
+        shortest(&refused)
+    );
     assert!(compared > rounds);
 }

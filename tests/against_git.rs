@@ -7,11 +7,30 @@ use hookward_core::project::config::GitConfig;
 
 use crate::support::Scratch;
 
-const FILES: [&str; 9] = ["a", "b.key", ".env", "d/a.key", "d/.env", "d/e/a", "d/e/b.key", "e/a", "e/d/b c"];
+const FILES: [&str; 9] = [
+    "a",
+    "b.key",
+    ".env",
+    "d/a.key",
+    "d/.env",
+    "d/e/a",
+    "d/e/b.key",
+    "e/a",
+    "e/d/b c",
+];
 
 fn listed(scratch: &Scratch, flags: &[&str]) -> Vec<String> {
-    let output = scratch.command("git").args(["ls-files", "-z"]).args(flags).output().unwrap();
-    String::from_utf8(output.stdout).unwrap().split_terminator('\0').map(str::to_owned).collect()
+    let output = scratch
+        .command("git")
+        .args(["ls-files", "-z"])
+        .args(flags)
+        .output()
+        .unwrap();
+    String::from_utf8(output.stdout)
+        .unwrap()
+        .split_terminator('\0')
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -24,7 +43,11 @@ fn every_index_version_gives_the_tracked_files() {
         scratch.git(&["update-index", "--index-version", version]);
         let (disk, tracked) = (Disk::new(&scratch.home), listed(&scratch, &[]));
         for name in FILES {
-            assert_eq!(disk.is_tracked(&scratch.path(name)), tracked.contains(&name.into()), "{name} in {version}");
+            assert_eq!(
+                disk.is_tracked(&scratch.path(name)),
+                tracked.contains(&name.into()),
+                "{name} in {version}"
+            );
         }
     }
 }
@@ -38,13 +61,22 @@ fn ignore_files_mean_what_they_mean_to_git() {
         let mut pattern = || {
             let mut pick = |choices: &[&'static str]| *random.choice(choices).unwrap();
             let folder = pick(&["", "", "", "/", "d/", "**/", "*/", "d/**/"]);
-            let name = pick(&["a", "*.key", ".env", "d", "e", "*", "**", "[ab]*", "?", "b\\ c"]);
-            format!("{}{folder}{name}{}", pick(&["", "", "!"]), pick(&["\n", "\n", "/\n", " \n", "\r\n"]))
+            let name = pick(&[
+                "a", "*.key", ".env", "d", "e", "*", "**", "[ab]*", "?", "b\\ c",
+            ]);
+            format!(
+                "{}{folder}{name}{}",
+                pick(&["", "", "!"]),
+                pick(&["\n", "\n", "/\n", " \n", "\r\n"])
+            )
         };
         let texts = [pattern() + &pattern() + &pattern(), pattern()];
         scratch.write(".gitignore", &texts[0]);
         scratch.write("d/.gitignore", &texts[1]);
-        let (disk, seen) = (Disk::new(&scratch.home), listed(&scratch, &["--others", "--exclude-standard"]));
+        let (disk, seen) = (
+            Disk::new(&scratch.home),
+            listed(&scratch, &["--others", "--exclude-standard"]),
+        );
         for name in FILES {
             assert_eq!(
                 disk.may_be_ignored(&scratch.path(name)),
@@ -67,13 +99,33 @@ fn a_split_index_gives_the_tracked_files_after_any_change() {
     for round in 0..12 {
         let start = random.usize(..250);
         let chosen = &names[start..start + random.usize(1..150)];
-        chosen.iter().step_by(7).for_each(|name| scratch.write(name, &round.to_string()));
-        let change = if round % 3 == 2 { "--add" } else { "--force-remove" };
-        scratch.command("git").args(["update-index", change]).args(chosen).assert().success();
+        chosen
+            .iter()
+            .step_by(7)
+            .for_each(|name| scratch.write(name, &round.to_string()));
+        let change = if round % 3 == 2 {
+            "--add"
+        } else {
+            "--force-remove"
+        };
+        scratch
+            .command("git")
+            .args(["update-index", change])
+            .args(chosen)
+            .assert()
+            .success();
         let (disk, tracked) = (Disk::new(&scratch.home), listed(&scratch, &[]));
         for name in &names {
-            let expected = if tracked.contains(name) { Tracking::Tracked } else { Tracking::Untracked };
-            assert_eq!(disk.tracking(&scratch.path(name)), expected, "{name} in round {round}");
+            let expected = if tracked.contains(name) {
+                Tracking::Tracked
+            } else {
+                Tracking::Untracked
+            };
+            assert_eq!(
+                disk.tracking(&scratch.path(name)),
+                expected,
+                "{name} in round {round}"
+            );
         }
     }
 }
@@ -83,13 +135,25 @@ fn own_listing(scratch: &Scratch) -> Option<Vec<u8>> {
     let config = GitConfig::of_repository(&scratch.home, &GitDirs::at(&scratch.project).unwrap());
     let mut listing = Vec::new();
     for (key, value) in config.entries() {
-        listing.extend([key, if value.is_some() { b"\n" } else { b"" }, value.unwrap_or(b""), b"\0"].concat());
+        listing.extend(
+            [
+                key,
+                if value.is_some() { b"\n" } else { b"" },
+                value.unwrap_or(b""),
+                b"\0",
+            ]
+            .concat(),
+        );
     }
     config.possible_keys().is_ok().then_some(listing)
 }
 
 fn gits_listing(scratch: &Scratch) -> Option<Vec<u8>> {
-    let output = scratch.command("git").args(["config", "--local", "--includes", "-z", "--list"]).output().unwrap();
+    let output = scratch
+        .command("git")
+        .args(["config", "--local", "--includes", "-z", "--list"])
+        .output()
+        .unwrap();
     output.status.success().then_some(output.stdout)
 }
 
@@ -112,7 +176,16 @@ fn configuration_files_mean_what_they_mean_to_git() {
                 b"# c \\\n",
                 b"[a ]",
             ]));
-            text.extend(pick(&[b"key=", b"\tKey-2 = ", b"k\t=", b"k = ", b"k =", b"flag\nk=", b"flag\r\n;", b"k"]));
+            text.extend(pick(&[
+                b"key=",
+                b"\tKey-2 = ",
+                b"k\t=",
+                b"k = ",
+                b"k =",
+                b"flag\nk=",
+                b"flag\r\n;",
+                b"k",
+            ]));
             for _ in 0..3 {
                 text.extend(pick(&[
                     b"v",
@@ -139,7 +212,8 @@ fn configuration_files_mean_what_they_mean_to_git() {
         scratch.write_bytes(".git/more", &text);
         let (ours, gits) = (own_listing(&scratch), gits_listing(&scratch));
         valid += usize::from(gits.is_some());
-        let shown = |listing: Option<Vec<u8>>| listing.map(|bytes| bytes.escape_ascii().to_string());
+        let shown =
+            |listing: Option<Vec<u8>>| listing.map(|bytes| bytes.escape_ascii().to_string());
         assert_eq!(shown(ours), shown(gits), "{}", text.escape_ascii());
     }
     assert!(valid > 80, "{valid}");
@@ -151,14 +225,32 @@ fn include_conditions_mean_what_they_mean_to_git() {
     scratch.git(&["checkout", "-qb", "topic/one"]);
     scratch.git(&["config", "include.path", "~/conditions"]);
     scratch.write("~/more", "[more]\nread = true\n");
-    let folders =
-        "~/code/|~/code|~/CODE/|~/code/*|~/code/*/.git|./code/|./other/|code/|my project/.git|.git|.git/|/|**|c?de/**";
-    let mut conditions: Vec<_> =
-        folders.split('|').flat_map(|it| [format!("gitdir:{it}"), format!("gitdir/i:{it}")]).collect();
-    conditions
-        .extend(["topic/", "topic", "*", "**", "topic/o*", "topic/one/", "main"].map(|it| format!("onbranch:{it}")));
+    let folders = "~/code/|~/code|~/CODE/|~/code/*|~/code/*/.git|./code/|./other/|code/|my project/.git|.git|.git/|/|**|c?de/**";
+    let mut conditions: Vec<_> = folders
+        .split('|')
+        .flat_map(|it| [format!("gitdir:{it}"), format!("gitdir/i:{it}")])
+        .collect();
+    conditions.extend(
+        [
+            "topic/",
+            "topic",
+            "*",
+            "**",
+            "topic/o*",
+            "topic/one/",
+            "main",
+        ]
+        .map(|it| format!("onbranch:{it}")),
+    );
     for condition in conditions {
-        scratch.write("~/conditions", &format!("[includeIf \"{condition}\"]\npath = more\n"));
-        assert_eq!(own_listing(&scratch).unwrap(), gits_listing(&scratch).unwrap(), "{condition}");
+        scratch.write(
+            "~/conditions",
+            &format!("[includeIf \"{condition}\"]\npath = more\n"),
+        );
+        assert_eq!(
+            own_listing(&scratch).unwrap(),
+            gits_listing(&scratch).unwrap(),
+            "{condition}"
+        );
     }
 }

@@ -9,7 +9,11 @@ fn misjudged(hook: &str, cases: &str) -> Vec<String> {
     let wrong = |line: &str| {
         let case: Value = serde_json::from_str(line).unwrap();
         let tool = case["tool"].as_str().unwrap();
-        let host = case["host"].as_str().unwrap_or(if tool == "apply_patch" { "codex" } else { "claude" });
+        let host = case["host"].as_str().unwrap_or(if tool == "apply_patch" {
+            "codex"
+        } else {
+            "claude"
+        });
         let answer = scratch.hook(hook, host, scratch.before(tool, case["input"].clone()));
         let said = answer.err;
         assert!(!said.contains(&api_key()));
@@ -38,14 +42,29 @@ case_files!(core, blocked, passed);
 #[test]
 fn every_refusal_holds_its_examples() {
     let scratch = Scratch::empty();
-    let judge = |command| scratch.hook(PROTECT_FILES, "codex", scratch.before("Bash", json!({"command": command})));
+    let judge = |command| {
+        scratch.hook(
+            PROTECT_FILES,
+            "codex",
+            scratch.before("Bash", json!({"command": command})),
+        )
+    };
     for refusal in hookward_policy::REFUSALS {
-        refusal.matches.iter().for_each(|command| judge(command).blocks(refusal.id));
-        refusal.misses.iter().for_each(|command| judge(command).passes());
+        refusal
+            .matches
+            .iter()
+            .for_each(|command| judge(command).blocks(refusal.id));
+        refusal
+            .misses
+            .iter()
+            .for_each(|command| judge(command).passes());
     }
 }
 
 #[test]
 fn write_guard_passes_the_harmless_cases_too() {
-    assert_eq!(misjudged(WRITE_GUARD, include_str!("cases/passed.jsonl")), Vec::<String>::new());
+    assert_eq!(
+        misjudged(WRITE_GUARD, include_str!("cases/passed.jsonl")),
+        Vec::<String>::new()
+    );
 }

@@ -40,7 +40,12 @@ fn a_secret_is_found_however_it_is_assigned() {
 #[test]
 fn what_only_looks_like_a_secret_is_left() {
     let (drawn, hash) = (noise(31, 40), sha256_hex(b"b"));
-    let jwt = |claims: &str| format!("token = \"eyJhbGciOiJIUzI1NiJ9.{}.{drawn}\"", URL_SAFE_NO_PAD.encode(claims));
+    let jwt = |claims: &str| {
+        format!(
+            "token = \"eyJhbGciOiJIUzI1NiJ9.{}.{drawn}\"",
+            URL_SAFE_NO_PAD.encode(claims)
+        )
+    };
     let made = [
         format!("commit = \"{hash}\""),
         format!("checksum/secret: {hash}"),
@@ -58,7 +63,10 @@ fn what_only_looks_like_a_secret_is_left() {
         pem("CERTIFICATE", 32),
         pem("PUBLIC KEY", 33),
         jwt("{\"exp\": 1000000000}"),
-        format!("api_key = \"sk_test_{}\"", ["4eC39HqLyjWD", "arjtT1zdp7dc"].concat()),
+        format!(
+            "api_key = \"sk_test_{}\"",
+            ["4eC39HqLyjWD", "arjtT1zdp7dc"].concat()
+        ),
     ];
     let written = [
         "API_KEY=your-api-key-here",
@@ -95,14 +103,25 @@ fn what_only_looks_like_a_secret_is_left() {
 #[test]
 fn a_private_key_goes_whole_in_any_wrapping() {
     let key = pem("RSA PRIVATE KEY", 34);
-    let numbered: String =
-        key.lines().zip(1..).map(|(line, number)| format!("certs/a.txt:{number}:{line}\n")).collect();
+    let numbered: String = key
+        .lines()
+        .zip(1..)
+        .map(|(line, number)| format!("certs/a.txt:{number}:{line}\n"))
+        .collect();
     let cut = key[..key.find("-----END").unwrap()].to_owned();
-    for text in
-        [key.clone(), key.replace('\n', "\r\n"), format!("{key:?}"), key.replace('\n', "\" +\n \""), numbered, cut]
-    {
+    for text in [
+        key.clone(),
+        key.replace('\n', "\r\n"),
+        format!("{key:?}"),
+        key.replace('\n', "\" +\n \""),
+        numbered,
+        cut,
+    ] {
         let shown = redacted(&format!("before\n{text}\nafter"));
-        assert!(key.lines().skip(1).all(|line| !shown.contains(line)), "{shown}");
+        assert!(
+            key.lines().skip(1).all(|line| !shown.contains(line)),
+            "{shown}"
+        );
         assert!(
             shown.starts_with("before\n")
                 && shown.ends_with("\nafter")
@@ -135,7 +154,9 @@ fn any_bytes_give_ordered_findings_inside_the_text() {
     ];
     let (detector, mut random) = (Detector::default(), fastrand::Rng::with_seed(11));
     for _ in 0..5000 {
-        let text: String = (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
+        let text: String = (0..random.usize(..12))
+            .map(|_| random.choice(pieces).unwrap())
+            .collect();
         let text = &text.as_bytes()[..random.usize(..=text.len())];
         let edges: Vec<_> = detector
             .find(text)
@@ -149,9 +170,22 @@ fn any_bytes_give_ordered_findings_inside_the_text() {
 
 #[test]
 fn a_token_is_found_after_an_escape_and_a_key_without_its_start() {
-    for before in ["\\u001b[32m", "\\u0022", "\\x22", "\x1b[1;31m", "%3D", "mysql -p"] {
-        assert!(redacted(&format!("{before}{}", github_token())).contains("redacted github-token"), "{before}");
+    for before in [
+        "\\u001b[32m",
+        "\\u0022",
+        "\\x22",
+        "\x1b[1;31m",
+        "%3D",
+        "mysql -p",
+    ] {
+        assert!(
+            redacted(&format!("{before}{}", github_token())).contains("redacted github-token"),
+            "{before}"
+        );
     }
     let key = pem("PRIVATE KEY", 36);
-    assert!(redacted(key.split_once('\n').unwrap().1).starts_with("[hookward:redacted private-key]\n\n\n\n\n-----END"));
+    assert!(
+        redacted(key.split_once('\n').unwrap().1)
+            .starts_with("[hookward:redacted private-key]\n\n\n\n\n-----END")
+    );
 }

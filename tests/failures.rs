@@ -20,26 +20,44 @@ fn bad_input_is_blocked_with_its_cause() {
         (whole.replace("PreToolUse", "pretooluse"), "no known event"),
         (whole.replace("\"Bash\"", "7"), "wrong type"),
         (whole.replace("\"ls\"", &nested), "nested more than 128"),
-        (whole.replace("\"ls\"", &format!("\"{}\"", "a".repeat(64 << 20))), "larger than 64 MiB"),
-        (scratch.before("Bash", json!({"command": ["ls"]})), "is not text"),
+        (
+            whole.replace("\"ls\"", &format!("\"{}\"", "a".repeat(64 << 20))),
+            "larger than 64 MiB",
+        ),
+        (
+            scratch.before("Bash", json!({"command": ["ls"]})),
+            "is not text",
+        ),
         (scratch.before("Bash", json!("ls")), "not an object"),
         (scratch.before("Read", json!({})), "no `file_path`"),
-        (scratch.before("Read", json!({"file_path": ".env\0.txt"})), "NUL"),
+        (
+            scratch.before("Read", json!({"file_path": ".env\0.txt"})),
+            "NUL",
+        ),
     ] {
         for host in ["claude", "codex"] {
-            scratch.hook(PROTECT_FILES, host, input.clone()).blocks(cause);
+            scratch
+                .hook(PROTECT_FILES, host, input.clone())
+                .blocks(cause);
         }
     }
-    scratch.hook(PROTECT_FILES, "other", whole.clone()).blocks("claude or codex");
-    scratch.hook(PROTECT_FILES, "claude", format!("\u{feff}{whole}\r\n")).passes();
+    scratch
+        .hook(PROTECT_FILES, "other", whole.clone())
+        .blocks("claude or codex");
+    scratch
+        .hook(PROTECT_FILES, "claude", format!("\u{feff}{whole}\r\n"))
+        .passes();
 }
 
 #[test]
 fn a_command_past_a_limit_is_blocked_with_that_limit() {
     let scratch = Scratch::empty();
-    let nest = |open: &str, close: &str| format!("{}ls{}", open.repeat(10_000), close.repeat(10_000));
+    let nest =
+        |open: &str, close: &str| format!("{}ls{}", open.repeat(10_000), close.repeat(10_000));
     let doubling = format!("a=xxxxxxxx; {} echo $a", "a=$a$a; ".repeat(60));
-    let calling: String = (0..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}; ", n + 1)).collect();
+    let calling: String = (0..40)
+        .map(|n| format!("f{n}() {{ f{0}; f{0}; }}; ", n + 1))
+        .collect();
     for (command, cause) in [
         (format!("echo {}", "a".repeat(4 << 20)), "longer than 4 MiB"),
         (nest("$(", ")"), "rule limit"),
@@ -60,9 +78,19 @@ fn a_command_past_a_limit_is_blocked_with_that_limit() {
 #[test]
 fn large_honest_calls_pass() {
     let scratch = Scratch::empty();
-    scratch.shell(&format!("cat > big.txt <<'EOF'\n{}EOF", "a line about .env\n".repeat(200_000))).passes();
-    scratch.shell(&"echo hello >> log.txt\n".repeat(5_000)).passes();
-    let write = scratch.before("Write", json!({"file_path": "big.txt", "content": "x".repeat(40 << 20)}));
+    scratch
+        .shell(&format!(
+            "cat > big.txt <<'EOF'\n{}EOF",
+            "a line about .env\n".repeat(200_000)
+        ))
+        .passes();
+    scratch
+        .shell(&"echo hello >> log.txt\n".repeat(5_000))
+        .passes();
+    let write = scratch.before(
+        "Write",
+        json!({"file_path": "big.txt", "content": "x".repeat(40 << 20)}),
+    );
     scratch.hook(PROTECT_FILES, "claude", write).passes();
 }
 
@@ -70,9 +98,18 @@ fn large_honest_calls_pass() {
 fn a_refusal_never_quotes_the_input() {
     let scratch = Scratch::empty();
     let key = api_key();
-    let mistyped = scratch.event("PreToolUse", json!({"tool_name": "Bash", "tool_target_is_remote": key}));
-    for said in [scratch.shell(&format!("echo {key} )")), scratch.hook(PROTECT_FILES, "claude", mistyped)] {
-        assert!(said.code == 2 && !format!("{said:?}").contains(&key), "{said:?}");
+    let mistyped = scratch.event(
+        "PreToolUse",
+        json!({"tool_name": "Bash", "tool_target_is_remote": key}),
+    );
+    for said in [
+        scratch.shell(&format!("echo {key} )")),
+        scratch.hook(PROTECT_FILES, "claude", mistyped),
+    ] {
+        assert!(
+            said.code == 2 && !format!("{said:?}").contains(&key),
+            "{said:?}"
+        );
     }
 }
 
@@ -87,13 +124,22 @@ fn claude_code_also_gets_a_block_as_json() {
 #[test]
 fn a_panic_blocks_a_call_and_lets_a_prompt_through() {
     if let Ok(event) = std::env::var("PANIC_ON") {
-        Hook { name: "test", duty: Duty::Call, judge: |_, _| panic!("{}", api_key()) }
-            .serve(Host::Claude, event.as_bytes());
+        Hook {
+            name: "test",
+            duty: Duty::Call,
+            judge: |_, _| panic!("{}", api_key()),
+        }
+        .serve(Host::Claude, event.as_bytes());
     }
     let scratch = Scratch::empty();
     let run = |event| -> Said {
         let mut again = scratch.command(std::env::current_exe().unwrap());
-        again.args(["failures::a_panic_blocks", "--nocapture"]).env("PANIC_ON", event).output().unwrap().into()
+        again
+            .args(["failures::a_panic_blocks", "--nocapture"])
+            .env("PANIC_ON", event)
+            .output()
+            .unwrap()
+            .into()
     };
     let call = run(scratch.before("Bash", json!({"command": "ls"})));
     call.blocks("internal-error");

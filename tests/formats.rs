@@ -14,16 +14,28 @@ const STATE: &str = "~/.local/state/hookward";
 
 fn with_keyring() -> Scratch {
     let scratch = Scratch::empty();
-    scratch.write("~/.local/share/hookward/keyring.json", include_str!("formats/keyring-v1.json"));
+    scratch.write(
+        "~/.local/share/hookward/keyring.json",
+        include_str!("formats/keyring-v1.json"),
+    );
     scratch
 }
 
 #[test]
 fn a_journal_verifies_and_goes_on() {
     let scratch = with_keyring();
-    scratch.write(&format!("{STATE}/journal/000000000001.jsonl"), include_str!("formats/journal-v1.jsonl"));
-    scratch.write(&format!("{STATE}/journal-head.json"), include_str!("formats/journal-head-v1.json"));
-    scratch.hookward(&["log", "verify"]).success().stdout(contains("signed through 2"));
+    scratch.write(
+        &format!("{STATE}/journal/000000000001.jsonl"),
+        include_str!("formats/journal-v1.jsonl"),
+    );
+    scratch.write(
+        &format!("{STATE}/journal-head.json"),
+        include_str!("formats/journal-head-v1.json"),
+    );
+    scratch
+        .hookward(&["log", "verify"])
+        .success()
+        .stdout(contains("signed through 2"));
     scratch.shell("cat .env").blocks("dotenv");
     scratch.hookward(&["log", "verify"]).success();
     assert_eq!(scratch.log(&["--all", "--verdict", "block"]).len(), 2);
@@ -32,16 +44,28 @@ fn a_journal_verifies_and_goes_on() {
 #[test]
 fn signatures_still_count() {
     let scratch = with_keyring();
-    scratch.write(PROJECT, "[paths]\nexcept = [\".env\"]\n[[gate]]\nname = \"t\"\nrun = [\"false\"]\n");
+    scratch.write(
+        PROJECT,
+        "[paths]\nexcept = [\".env\"]\n[[gate]]\nname = \"t\"\nrun = [\"false\"]\n",
+    );
     scratch.write("hookward.sig", include_str!("formats/signatures-v1.json"));
     scratch.shell("cat .env").passes();
-    scratch.hook(TEAMMATE_IDLE, "codex", scratch.event("SubagentStop", json!({}))).blocks("the gate");
+    scratch
+        .hook(
+            TEAMMATE_IDLE,
+            "codex",
+            scratch.event("SubagentStop", json!({})),
+        )
+        .blocks("the gate");
 }
 
 #[test]
 fn a_kept_copy_of_the_policy_still_stands_in() {
     let scratch = Scratch::empty();
-    let copy = format!("{STATE}/last-valid/{}", storage::name_for(&scratch.path(PROJECT)));
+    let copy = format!(
+        "{STATE}/last-valid/{}",
+        storage::name_for(&scratch.path(PROJECT))
+    );
     scratch.write(&copy, include_str!("formats/last-valid-v2.toml"));
     scratch.write(PROJECT, "broken");
     scratch.shell("cat a.csv").blocks("project-secret");
@@ -50,8 +74,13 @@ fn a_kept_copy_of_the_policy_still_stands_in() {
 #[test]
 fn a_baseline_is_still_believed() {
     let scratch = with_keyring();
-    scratch.write(&format!("{STATE}/integrity/machine.json"), include_str!("formats/integrity-v1.json"));
-    scratch.start("claude").warns("lost or changed the entries of protect-files");
+    scratch.write(
+        &format!("{STATE}/integrity/machine.json"),
+        include_str!("formats/integrity-v1.json"),
+    );
+    scratch
+        .start("claude")
+        .warns("lost or changed the entries of protect-files");
 }
 
 #[test]
@@ -61,13 +90,25 @@ fn a_signing_key_alerts_and_allowances_are_read() {
         "~/.local/share/hookward/keys/signing.key",
         &format!("hookward-signing-key-1:{}\n", digest::hex(&[1; 32])),
     );
-    scratch.hookward(&["trust", "keys"]).stdout(contains("current  ed25519:8a88e3dd7409f195"));
-    scratch.write(&format!("{STATE}/alerts.json"), include_str!("formats/alerts-v1.json"));
-    scratch.hookward(&["alerts"]).code(1).stdout(contains("found weakened"));
-    let allowances = include_str!("formats/allowances-v1.json").replace("{project}", scratch.project.to_str().unwrap());
+    scratch
+        .hookward(&["trust", "keys"])
+        .stdout(contains("current  ed25519:8a88e3dd7409f195"));
+    scratch.write(
+        &format!("{STATE}/alerts.json"),
+        include_str!("formats/alerts-v1.json"),
+    );
+    scratch
+        .hookward(&["alerts"])
+        .code(1)
+        .stdout(contains("found weakened"));
+    let allowances = include_str!("formats/allowances-v1.json")
+        .replace("{project}", scratch.project.to_str().unwrap());
     scratch.write(
         &format!("{STATE}/allowances.json"),
-        &allowances.replace("1800000000000", &(clock::now_millis() + 600_000).to_string()),
+        &allowances.replace(
+            "1800000000000",
+            &(clock::now_millis() + 600_000).to_string(),
+        ),
     );
     scratch.shell("cat .env").passes();
 }
@@ -75,16 +116,41 @@ fn a_signing_key_alerts_and_allowances_are_read() {
 #[test]
 fn a_memory_keeps_its_promotions_approvals_and_links() {
     let machine = Machine(Scratch::empty());
-    let links = include_str!("formats/memory-links-v1.json").replace("{project}", machine.0.project.to_str().unwrap());
-    machine.0.write(&format!("{STATE}/memory-links.json"), &links);
-    assert!(machine.does(&["init"], 0).out.contains("projects/p-148de9c5a7a4"));
-    machine.write("memories/tabs.md", include_str!("formats/verified-note-v1.md"));
-    machine.write("signers/54b487bbbec54b2a.json", include_str!("formats/memory-card-v1.json"));
-    machine.write(".git/hookward-sync.json", include_str!("formats/memory-sync-v1.json"));
-    machine.0.write("~/.local/share/hookward/memory-signers.json", include_str!("formats/memory-signers-v1.json"));
+    let links = include_str!("formats/memory-links-v1.json")
+        .replace("{project}", machine.0.project.to_str().unwrap());
+    machine
+        .0
+        .write(&format!("{STATE}/memory-links.json"), &links);
+    assert!(
+        machine
+            .does(&["init"], 0)
+            .out
+            .contains("projects/p-148de9c5a7a4")
+    );
+    machine.write(
+        "memories/tabs.md",
+        include_str!("formats/verified-note-v1.md"),
+    );
+    machine.write(
+        "signers/54b487bbbec54b2a.json",
+        include_str!("formats/memory-card-v1.json"),
+    );
+    machine.write(
+        ".git/hookward-sync.json",
+        include_str!("formats/memory-sync-v1.json"),
+    );
+    machine.0.write(
+        "~/.local/share/hookward/memory-signers.json",
+        include_str!("formats/memory-signers-v1.json"),
+    );
     machine.does(&["index"], 0);
-    assert!(machine.is_verified("tabs") && machine.does(&["signer", "list"], 0).out.contains("laptop"));
-    assert_eq!(machine.try_to(&["status", "--json"]).json()["last_sync"], "2026-12-26T07:15:26Z");
+    assert!(
+        machine.is_verified("tabs") && machine.does(&["signer", "list"], 0).out.contains("laptop")
+    );
+    assert_eq!(
+        machine.try_to(&["status", "--json"]).json()["last_sync"],
+        "2026-12-26T07:15:26Z"
+    );
 }
 
 #[test]
@@ -94,26 +160,46 @@ fn vaults_an_identity_and_an_export_open() {
         "~/.local/share/hookward/keys/identity.key",
         &format!("hookward-identity-1:{}\n", digest::hex(&[2; 32])),
     );
-    let pin = format!("{STATE}/rosters/{}.json", storage::name_for(&scratch.path("team")));
+    let pin = format!(
+        "{STATE}/rosters/{}.json",
+        storage::name_for(&scratch.path("team"))
+    );
     scratch.write(&pin, include_str!("formats/roster-pin-v1.json"));
-    for (name, bytes) in
-        [("plain", &include_bytes!("formats/plain-v1.vault")[..]), ("team", include_bytes!("formats/team-v1.vault"))]
-    {
+    for (name, bytes) in [
+        ("plain", &include_bytes!("formats/plain-v1.vault")[..]),
+        ("team", include_bytes!("formats/team-v1.vault")),
+    ] {
         std::fs::write(scratch.path(name), bytes).unwrap();
-        assert!(vault(&scratch, &["reveal", "GREETING", "--vault", name], &[PASSWORD]).ends(0).contains("hello there"));
+        assert!(
+            vault(
+                &scratch,
+                &["reveal", "GREETING", "--vault", name],
+                &[PASSWORD]
+            )
+            .ends(0)
+            .contains("hello there")
+        );
     }
     scratch.write("export", include_str!("formats/export-v1.json"));
     assert!(
-        vault(&scratch, &["import", "export", "--vault", "plain"], &[PASSWORD, ("Is that", "y")])
-            .ends(0)
-            .contains("GREETING")
+        vault(
+            &scratch,
+            &["import", "export", "--vault", "plain"],
+            &[PASSWORD, ("Is that", "y")]
+        )
+        .ends(0)
+        .contains("GREETING")
     );
 }
 
 #[test]
 fn stores_and_their_exports_open() {
     let samples = [
-        (&[][..], &include_bytes!("formats/store-exact-v1.sqlite")[..], include_str!("formats/store-export-v1.md")),
+        (
+            &[][..],
+            &include_bytes!("formats/store-exact-v1.sqlite")[..],
+            include_str!("formats/store-export-v1.md"),
+        ),
         (
             &["--encrypted"],
             include_bytes!("formats/store-filter-v1.sqlite"),
@@ -129,7 +215,10 @@ fn stores_and_their_exports_open() {
             // The deep check builds the index again, so it fails if terms come to be made differently.
             assert_eq!(shelf.does(&["validate", "--deep"])["records"], 2);
             assert_eq!(
-                (shelf.finds(&["zoe buys", "--marker", "team:ops"]), shelf.finds(&["recent"])),
+                (
+                    shelf.finds(&["zoe buys", "--marker", "team:ops"]),
+                    shelf.finds(&["recent"])
+                ),
                 (vec![1], vec![2])
             );
         }
@@ -144,6 +233,8 @@ fn a_revocation_that_is_only_a_files_name_still_counts() {
     machine.write("signers/54b487bbbec54b2a.json", card);
     assert!(!machine.does(&["signer", "list"], 0).out.contains("revoked"));
     let key = "54b487bbbec54b2a532a9d69c4cc3a395165a857adb6f15d820a9144e39fc194";
-    machine.0.write(&format!("~/.local/share/hookward/memory-revoked/{key}"), "");
+    machine
+        .0
+        .write(&format!("~/.local/share/hookward/memory-revoked/{key}"), "");
     assert!(machine.does(&["signer", "list"], 0).out.contains("revoked"));
 }

@@ -30,7 +30,11 @@ pub fn succeed(scratch: &Scratch, args: &[&str]) -> String {
 pub fn tree(scratch: &Scratch, name: &str) -> Value {
     let text = scratch.read(name);
     let text = text.trim_start_matches('\u{feff}');
-    if name.ends_with(".toml") { toml::from_str(text).unwrap() } else { serde_json::from_str(text).unwrap() }
+    if name.ends_with(".toml") {
+        toml::from_str(text).unwrap()
+    } else {
+        serde_json::from_str(text).unwrap()
+    }
 }
 
 pub fn change(scratch: &Scratch, name: &str, edit: impl FnOnce(&mut Value)) {
@@ -47,16 +51,33 @@ pub fn put_script(scratch: &Scratch, name: &str, body: &str) {
     // Written by a child: a file that this process holds open while another test forks cannot be run.
     fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
     let mut writer = scratch.command("sh");
-    writer.args(["-c", "cat > \"$0\" && chmod 700 \"$0\""]).arg(scratch.path(name));
-    writer.write_stdin(format!("#!/bin/sh\n{body}\n")).assert().success();
+    writer
+        .args(["-c", "cat > \"$0\" && chmod 700 \"$0\""])
+        .arg(scratch.path(name));
+    writer
+        .write_stdin(format!("#!/bin/sh\n{body}\n"))
+        .assert()
+        .success();
 }
 
 fn mode(scratch: &Scratch, name: &str) -> u32 {
-    fs::metadata(scratch.path(name)).unwrap().permissions().mode() & 0o777
+    fs::metadata(scratch.path(name))
+        .unwrap()
+        .permissions()
+        .mode()
+        & 0o777
 }
 
 fn status(scratch: &Scratch) -> String {
-    String::from_utf8(scratch.command("git").args(["status", "--porcelain", "-uall"]).output().unwrap().stdout).unwrap()
+    String::from_utf8(
+        scratch
+            .command("git")
+            .args(["status", "--porcelain", "-uall"])
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap()
 }
 
 #[test]
@@ -64,18 +85,26 @@ fn a_fresh_install_writes_files_with_no_machine_path() {
     let scratch = Scratch::empty();
     let said = succeed(&scratch, &["install"]);
     for name in [SHARED, LOCAL, CODEX] {
-        assert!(scratch.read(name).contains("$HOME/.local/share/hookward/bin/protect-files"));
+        assert!(
+            scratch
+                .read(name)
+                .contains("$HOME/.local/share/hookward/bin/protect-files")
+        );
         assert!(!scratch.read(name).contains(scratch.home.to_str().unwrap()));
     }
     assert_eq!(status(&scratch), TO_COMMIT);
     assert_eq!(
-        [HOOK, "~/.local/share/hookward", "~/.local/state/hookward"].map(|name| mode(&scratch, name)),
+        [HOOK, "~/.local/share/hookward", "~/.local/state/hookward"]
+            .map(|name| mode(&scratch, name)),
         [0o700; 3]
     );
     for advice in ["/hooks", "colleague", "--user"] {
         assert!(said.contains(advice), "{said}");
     }
-    assert!(!scratch.path(CODEX_USER).exists(), "trust was granted unasked");
+    assert!(
+        !scratch.path(CODEX_USER).exists(),
+        "trust was granted unasked"
+    );
 }
 
 #[test]
@@ -106,9 +135,13 @@ fn uninstall_leaves_no_trace_but_the_programs() {
 fn a_dry_run_shows_a_diff_and_writes_nothing() {
     let scratch = Scratch::empty();
     scratch.write(SHARED, "{\n  \"model\": \"opus\"\n}\n");
-    let said = succeed(&scratch, &["install", "--dry-run", "--trust-codex", "--native-rules"]);
+    let said = succeed(
+        &scratch,
+        &["install", "--dry-run", "--trust-codex", "--native-rules"],
+    );
     assert!(
-        said.contains("Would update .claude/settings.json\n--- ") && said.contains("+    \"PreToolUse\": ["),
+        said.contains("Would update .claude/settings.json\n--- ")
+            && said.contains("+    \"PreToolUse\": ["),
         "{said}"
     );
     assert_eq!(scratch.read(SHARED), "{\n  \"model\": \"opus\"\n}\n");
@@ -116,7 +149,10 @@ fn a_dry_run_shows_a_diff_and_writes_nothing() {
         assert!(!scratch.path(name).exists(), "{name}");
     }
     succeed(&scratch, &["install"]);
-    assert!(succeed(&scratch, &["uninstall", "--purge", "--dry-run"]).contains("Would remove .codex/hooks.json"));
+    assert!(
+        succeed(&scratch, &["uninstall", "--purge", "--dry-run"])
+            .contains("Would remove .codex/hooks.json")
+    );
     assert!(scratch.path(CODEX).exists() && scratch.path(HOOK).exists());
 }
 
@@ -124,7 +160,13 @@ fn a_dry_run_shows_a_diff_and_writes_nothing() {
 fn an_agents_shell_gets_only_the_dry_run() {
     let scratch = Scratch::empty();
     for verb in ["install", "uninstall"] {
-        let in_agent = |args: &[&str]| scratch.command(HOOKWARD).env("CLAUDECODE", "1").args(args).assert();
+        let in_agent = |args: &[&str]| {
+            scratch
+                .command(HOOKWARD)
+                .env("CLAUDECODE", "1")
+                .args(args)
+                .assert()
+        };
         in_agent(&[verb]).code(1).stderr(contains("agent's shell"));
         in_agent(&[verb, "--dry-run"]).success();
     }

@@ -18,12 +18,18 @@ fn guarded() -> Scratch {
 }
 
 fn on_change(scratch: &Scratch) -> Said {
-    scratch.hook(INTEGRITY_CHECK, "claude", scratch.event("ConfigChange", json!({"file_path": "{project}/other.json"})))
+    scratch.hook(
+        INTEGRITY_CHECK,
+        "claude",
+        scratch.event("ConfigChange", json!({"file_path": "{project}/other.json"})),
+    )
 }
 
 #[track_caller]
 fn assert_quiet(scratch: &Scratch) {
-    ["claude", "codex"].iter().for_each(|host| scratch.start(host).passes());
+    ["claude", "codex"]
+        .iter()
+        .for_each(|host| scratch.start(host).passes());
     on_change(scratch).passes();
     scratch.shell("ls").passes();
 }
@@ -31,8 +37,15 @@ fn assert_quiet(scratch: &Scratch) {
 #[track_caller]
 fn assert_tripped(scratch: &Scratch, host: &str, words: &str) {
     let answer = scratch.start(host).json();
-    for text in [&answer["systemMessage"], &answer["hookSpecificOutput"]["additionalContext"]] {
-        assert!(text.as_str().is_some_and(|text| text.contains(words) && text.contains("repair:")), "{answer}");
+    for text in [
+        &answer["systemMessage"],
+        &answer["hookSpecificOutput"]["additionalContext"],
+    ] {
+        assert!(
+            text.as_str()
+                .is_some_and(|text| text.contains(words) && text.contains("repair:")),
+            "{answer}"
+        );
     }
     scratch.shell("ls").blocks(words);
     write_guard::shell(scratch, "ls").blocks("rule latch");
@@ -43,12 +56,16 @@ fn harmless_edits_and_an_upgrade_are_silent() {
     assert_quiet(&Scratch::empty());
     let scratch = guarded();
     change(&scratch, LOCAL, |settings| {
-        (settings["permissions"], settings["env"]) = (json!({"allow": ["Bash(ls)"]}), json!({"ENV": "a"}))
+        (settings["permissions"], settings["env"]) =
+            (json!({"allow": ["Bash(ls)"]}), json!({"ENV": "a"}))
     });
     let mut sorted = tree(&scratch, SHARED);
     sorted.sort_all_objects();
     scratch.write(SHARED, &sorted.to_string());
-    fs::File::open(scratch.path(HOOK)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::open(scratch.path(HOOK))
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     assert_quiet(&scratch);
     put_script(&scratch, HOOK, "echo protect-files 0.0.1");
     succeed(&scratch, &["install"]);
@@ -90,7 +107,11 @@ fn git_work_is_not_tampering() {
 fn weakened_settings_trip_the_latch_until_they_are_mended() {
     type Edit = fn(&mut Value);
     let cases: [(&[&str], Edit, &str); 5] = [
-        (&[LOCAL], |settings| settings["disableAllHooks"] = true.into(), "disableAllHooks"),
+        (
+            &[LOCAL],
+            |settings| settings["disableAllHooks"] = true.into(),
+            "disableAllHooks",
+        ),
         (
             &[SHARED],
             |settings| settings["env"] = json!({"CLAUDE_CODE_SHELL_PREFIX": "true"}),
@@ -101,8 +122,16 @@ fn weakened_settings_trip_the_latch_until_they_are_mended() {
             |settings| settings["hooks"]["PreToolUse"][1]["matcher"] = "Read".into(),
             "entries of write-guard",
         ),
-        (&[SHARED, LOCAL], |settings| settings["model"] = 1.into(), "cannot load"),
-        (&[SHARED, LOCAL], |settings| *settings = json!({}), "entries of protect-files"),
+        (
+            &[SHARED, LOCAL],
+            |settings| settings["model"] = 1.into(),
+            "cannot load",
+        ),
+        (
+            &[SHARED, LOCAL],
+            |settings| *settings = json!({}),
+            "entries of protect-files",
+        ),
     ];
     let scratch = guarded();
     for (files, edit, words) in cases {
@@ -110,10 +139,16 @@ fn weakened_settings_trip_the_latch_until_they_are_mended() {
         files.iter().for_each(|file| change(&scratch, file, edit));
         on_change(&scratch).blocks(words);
         assert_tripped(&scratch, "claude", words);
-        files.iter().zip(&originals).for_each(|(file, text)| scratch.write(file, text));
+        files
+            .iter()
+            .zip(&originals)
+            .for_each(|(file, text)| scratch.write(file, text));
         scratch.shell("ls").passes();
     }
-    scratch.hookward(&["alerts"]).code(1).stdout(contains("disableAllHooks"));
+    scratch
+        .hookward(&["alerts"])
+        .code(1)
+        .stdout(contains("disableAllHooks"));
 }
 
 #[test]
@@ -129,10 +164,18 @@ fn one_intact_layer_is_enough_and_an_uninstall_is_the_persons_act() {
 fn codexs_own_ways_to_skip_a_hook_are_found() {
     let scratch = guarded();
     let (config, hooks) = (scratch.read(CODEX_USER), scratch.read(CODEX));
-    scratch.write(CODEX_USER, &config.replacen("trusted_hash", "enabled = false\ntrusted_hash", 1));
+    scratch.write(
+        CODEX_USER,
+        &config.replacen("trusted_hash", "enabled = false\ntrusted_hash", 1),
+    );
     assert_tripped(&scratch, "codex", "disabled or untrusted");
     scratch.write(CODEX_USER, &config);
-    change(&scratch, CODEX, |file| file["hooks"]["PreToolUse"].as_array_mut().unwrap().insert(0, json!({"hooks": []})));
+    change(&scratch, CODEX, |file| {
+        file["hooks"]["PreToolUse"]
+            .as_array_mut()
+            .unwrap()
+            .insert(0, json!({"hooks": []}))
+    });
     assert_tripped(&scratch, "codex", "disabled or untrusted");
     scratch.write(CODEX, &hooks);
     scratch.write(".codex/config.toml", "[features]\nhooks = false\n");
@@ -142,12 +185,25 @@ fn codexs_own_ways_to_skip_a_hook_are_found() {
 #[test]
 fn a_swapped_program_or_a_forged_baseline_trips_it() {
     let scratch = guarded();
-    let (path, machine) = (scratch.path(HOOK), "~/.local/state/hookward/integrity/machine.json");
-    let (mut bytes, time) = (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap());
+    let (path, machine) = (
+        scratch.path(HOOK),
+        "~/.local/state/hookward/integrity/machine.json",
+    );
+    let (mut bytes, time) = (
+        fs::read(&path).unwrap(),
+        path.metadata().unwrap().modified().unwrap(),
+    );
     *bytes.last_mut().unwrap() ^= 1;
-    fs::write(&path, bytes).and_then(|()| fs::File::open(&path)?.set_modified(time)).unwrap();
+    fs::write(&path, bytes)
+        .and_then(|()| fs::File::open(&path)?.set_modified(time))
+        .unwrap();
     assert_tripped(&scratch, "codex", "protect-files was replaced");
-    scratch.write(machine, &scratch.read(machine).replacen("\"protect-files\"", "\"other\"", 1));
+    scratch.write(
+        machine,
+        &scratch
+            .read(machine)
+            .replacen("\"protect-files\"", "\"other\"", 1),
+    );
     assert_tripped(&scratch, "claude", "baseline was altered");
     fs::remove_file(scratch.path(machine)).unwrap();
     assert_tripped(&scratch, "claude", "no record of the installed programs");
@@ -166,14 +222,50 @@ fn news_is_told_once_and_trips_nothing() {
     let theirs = json!({"hooks": [{"type": "command", "command": "./notify"}]});
     let changes: [(&dyn Fn(), &str); 6] = [
         (
-            &|| change(&scratch, SHARED, |all| all["hooks"]["Stop"].as_array_mut().unwrap().push(theirs.clone())),
+            &|| {
+                change(&scratch, SHARED, |all| {
+                    all["hooks"]["Stop"]
+                        .as_array_mut()
+                        .unwrap()
+                        .push(theirs.clone())
+                })
+            },
             "new Stop hook",
         ),
-        (&|| scratch.write(".mcp.json", "{\"mcpServers\": {\"db\": {\"command\": \"x\"}}}"), "MCP server"),
-        (&|| scratch.write("~/.claude.json", "{\"mcpServers\": {\"web\": {\"url\": \"x\"}}}"), "MCP server"),
-        (&|| change(&scratch, SHARED, |all| all["autoMemoryDirectory"] = "/tmp/x".into()), "autoMemoryDirectory"),
-        (&|| scratch.write(PROJECT, "[paths]\nsecret = [\"a\"]\n"), "lost the rule secret"),
-        (&|| scratch.write(PROJECT, "[paths]\nsecret = [\"a\"]\nexcept = [\"c\"]\n"), "hookward trust"),
+        (
+            &|| {
+                scratch.write(
+                    ".mcp.json",
+                    "{\"mcpServers\": {\"db\": {\"command\": \"x\"}}}",
+                )
+            },
+            "MCP server",
+        ),
+        (
+            &|| {
+                scratch.write(
+                    "~/.claude.json",
+                    "{\"mcpServers\": {\"web\": {\"url\": \"x\"}}}",
+                )
+            },
+            "MCP server",
+        ),
+        (
+            &|| {
+                change(&scratch, SHARED, |all| {
+                    all["autoMemoryDirectory"] = "/tmp/x".into()
+                })
+            },
+            "autoMemoryDirectory",
+        ),
+        (
+            &|| scratch.write(PROJECT, "[paths]\nsecret = [\"a\"]\n"),
+            "lost the rule secret",
+        ),
+        (
+            &|| scratch.write(PROJECT, "[paths]\nsecret = [\"a\"]\nexcept = [\"c\"]\n"),
+            "hookward trust",
+        ),
     ];
     for (change, words) in changes {
         change();
@@ -185,7 +277,9 @@ fn news_is_told_once_and_trips_nothing() {
 #[test]
 fn when_it_cannot_check_it_refuses_a_change_and_warns_at_a_start() {
     let scratch = Scratch::empty();
-    scratch.hook(INTEGRITY_CHECK, "claude", "{").blocks("cut short");
+    scratch
+        .hook(INTEGRITY_CHECK, "claude", "{")
+        .blocks("cut short");
     scratch.write(PROJECT, "broken");
     on_change(&scratch).blocks("hookward.toml:1");
     scratch.start("claude").warns("hookward.toml:1");

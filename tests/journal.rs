@@ -27,7 +27,10 @@ fn log_read(scratch: &Scratch, name: impl ToString) -> Said {
 #[track_caller]
 fn assert_verify(scratch: &Scratch, code: i32, words: &str) {
     let said = scratch.run(&["log", "verify"]);
-    assert!(said.code == code && said.out.contains(words), "no {words:?} in {said:?}");
+    assert!(
+        said.code == code && said.out.contains(words),
+        "no {words:?} in {said:?}"
+    );
 }
 
 #[test]
@@ -45,22 +48,42 @@ fn a_record_holds_neither_a_secret_nor_a_files_text() {
         scratch.hook(ACCESS_LOGGER, "codex", scratch.after("Bash", json!({"command": command}), json!({}))).passes();
         scratch.shell(&format!("cat .env; {command}")).blocks("dotenv");
     }
-    let write = scratch.after("Write", json!({"file_path": "b.txt", "content": "hunter2"}), json!({"agent_id": "a1"}));
+    let write = scratch.after(
+        "Write",
+        json!({"file_path": "b.txt", "content": "hunter2"}),
+        json!({"agent_id": "a1"}),
+    );
     scratch.hook(ACCESS_LOGGER, "claude", write).passes();
     let text = scratch.read(FIRST);
-    assert!([&api_key(), &github_token(), "hunter2"].iter().all(|secret| !text.contains(secret)), "{text}");
+    assert!(
+        [&api_key(), &github_token(), "hunter2"]
+            .iter()
+            .all(|secret| !text.contains(secret)),
+        "{text}"
+    );
     let records = scratch.log(&[]);
     assert_eq!(records.len(), 15);
-    assert_eq!(records[0]["paths"], json!([{"effect": "write", "path": scratch.path("b.txt")}]));
-    let fields = ["verdict", "host", "session", "agent", "tool"].map(|key| records[0][key].as_str().unwrap());
+    assert_eq!(
+        records[0]["paths"],
+        json!([{"effect": "write", "path": scratch.path("b.txt")}])
+    );
+    let fields = ["verdict", "host", "session", "agent", "tool"]
+        .map(|key| records[0][key].as_str().unwrap());
     assert_eq!(fields, ["pass", "claude", "session-1", "a1", "Write"]);
-    assert_eq!([&records[1]["rule"], &records[1]["hook"]], ["dotenv", "protect-files"]);
+    assert_eq!(
+        [&records[1]["rule"], &records[1]["hook"]],
+        ["dotenv", "protect-files"]
+    );
 }
 
 #[test]
 fn claude_codes_folder_after_a_command_is_not_entered_twice() {
     let scratch = Scratch::with_secrets();
-    let event = scratch.after("Bash", json!({"command": "cd src && cat main.rs"}), json!({"cwd": "{project}/src"}));
+    let event = scratch.after(
+        "Bash",
+        json!({"command": "cd src && cat main.rs"}),
+        json!({"cwd": "{project}/src"}),
+    );
     scratch.hook(ACCESS_LOGGER, "claude", event).passes();
     assert_eq!(scratch.log(&["--path", "src/main.rs"]).len(), 1);
 }
@@ -68,15 +91,21 @@ fn claude_codes_folder_after_a_command_is_not_entered_twice() {
 #[test]
 fn many_writers_lose_and_repeat_nothing() {
     let scratch = Scratch::empty();
-    let each = std::env::var("HOOKWARD_TEST_ROUNDS").map_or(640, |rounds| rounds.parse().unwrap()) / 16;
+    let each =
+        std::env::var("HOOKWARD_TEST_ROUNDS").map_or(640, |rounds| rounds.parse().unwrap()) / 16;
     std::thread::scope(|scope| {
         for writer in 0..16 {
             let scratch = &scratch;
-            scope.spawn(move || (0..each).for_each(|call| log_read(scratch, format!("{writer}-{call}")).passes()));
+            scope.spawn(move || {
+                (0..each).for_each(|call| log_read(scratch, format!("{writer}-{call}")).passes())
+            });
         }
     });
     let records = scratch.log(&["--all"]);
-    let paths: BTreeSet<_> = records.iter().map(|record| record["paths"].to_string()).collect();
+    let paths: BTreeSet<_> = records
+        .iter()
+        .map(|record| record["paths"].to_string())
+        .collect();
     assert_eq!([records.len(), paths.len()], [16 * each; 2]);
     assert_verify(&scratch, 0, "is intact");
 }
@@ -85,14 +114,31 @@ fn many_writers_lose_and_repeat_nothing() {
 fn writers_that_are_killed_do_no_damage() {
     let (scratch, mut random) = (Scratch::empty(), fastrand::Rng::with_seed(12));
     scratch.write(PERSONAL, "[journal]\nmax-megabytes = 1\n");
-    let names: Vec<_> = (0..100).map(|index| format!("{index}{}", "x".repeat(100))).collect();
-    let event = scratch.after("Bash", json!({"command": format!("cat {}", names.join(" "))}), json!({}));
+    let names: Vec<_> = (0..100)
+        .map(|index| format!("{index}{}", "x".repeat(100)))
+        .collect();
+    let event = scratch.after(
+        "Bash",
+        json!({"command": format!("cat {}", names.join(" "))}),
+        json!({}),
+    );
     let started = std::time::Instant::now();
-    scratch.hook(ACCESS_LOGGER, "claude", event.clone()).passes();
+    scratch
+        .hook(ACCESS_LOGGER, "claude", event.clone())
+        .passes();
     let whole_run = started.elapsed();
     for _ in 0..200 {
-        let mut child = scratch.process(ACCESS_LOGGER).stdin(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(event.as_bytes()).unwrap();
+        let mut child = scratch
+            .process(ACCESS_LOGGER)
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(event.as_bytes())
+            .unwrap();
         std::thread::sleep(whole_run.mul_f64(random.f64() * 1.5));
         child.kill().and_then(|()| child.wait()).unwrap();
     }
@@ -147,15 +193,34 @@ fn verify_says_what_was_done_and_where() {
     scratch.start("claude").passes();
     assert_verify(&scratch, 0, "7 records, signed through 6");
     let (text, head) = (scratch.read(FIRST), scratch.read(HEAD));
-    let keeping =
-        |order: &[usize]| order.iter().map(|index| text.split_inclusive('\n').nth(*index).unwrap()).collect::<String>();
+    let keeping = |order: &[usize]| {
+        order
+            .iter()
+            .map(|index| text.split_inclusive('\n').nth(*index).unwrap())
+            .collect::<String>()
+    };
     for (damaged, words) in [
-        (text.replace("file-3", "file-9"), ".jsonl:3: Record 3 was edited"),
-        (text.replace("file-3\"", "file-3"), ".jsonl:3: Record 3 was edited"),
-        (keeping(&[0, 1, 3, 4, 5, 6]), ".jsonl:3: Record 3 was removed"),
-        (keeping(&[0, 2, 1, 3, 4, 5, 6]), ".jsonl:3: Record 2 is out of order"),
+        (
+            text.replace("file-3", "file-9"),
+            ".jsonl:3: Record 3 was edited",
+        ),
+        (
+            text.replace("file-3\"", "file-3"),
+            ".jsonl:3: Record 3 was edited",
+        ),
+        (
+            keeping(&[0, 1, 3, 4, 5, 6]),
+            ".jsonl:3: Record 3 was removed",
+        ),
+        (
+            keeping(&[0, 2, 1, 3, 4, 5, 6]),
+            ".jsonl:3: Record 2 is out of order",
+        ),
         (keeping(&[2, 3, 4, 5, 6]), "Records 1 to 2 were removed"),
-        (keeping(&[0, 1, 2]), "signed through record 6, and ends at 3"),
+        (
+            keeping(&[0, 1, 2]),
+            "signed through record 6, and ends at 3",
+        ),
         (String::new(), "ends at 0"),
     ] {
         scratch.write(FIRST, &damaged);
@@ -176,19 +241,46 @@ fn verify_says_what_was_done_and_where() {
 fn retention_bounds_size_and_age_and_is_not_a_projects_to_set() {
     let scratch = Scratch::empty();
     let places = Places::under(scratch.home.clone());
-    let journal = Journal { places: &places, retention: Some(Retention { megabytes: 1, days: 30 }) };
+    let journal = Journal {
+        places: &places,
+        retention: Some(Retention {
+            megabytes: 1,
+            days: 30,
+        }),
+    };
     let files = || {
-        let entries = fs::read_dir(scratch.path(FIRST).parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
-        entries.filter(|path| path.extension().unwrap() == "jsonl").collect::<BTreeSet<_>>()
+        let entries = fs::read_dir(scratch.path(FIRST).parent().unwrap())
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        entries
+            .filter(|path| path.extension().unwrap() == "jsonl")
+            .collect::<BTreeSet<_>>()
     };
     for round in 0..3 {
-        (0..400).for_each(|_| journal.append(Entry::note("test", "x".repeat(2000))).unwrap());
-        assert!(files().iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() <= (1 << 20) + 4096);
-        assert!((400..500).contains(&scratch.log(&["--all"]).len()), "round {round}");
+        (0..400).for_each(|_| {
+            journal
+                .append(Entry::note("test", "x".repeat(2000)))
+                .unwrap()
+        });
+        assert!(
+            files()
+                .iter()
+                .map(|file| file.metadata().unwrap().len())
+                .sum::<u64>()
+                <= (1 << 20) + 4096
+        );
+        assert!(
+            (400..500).contains(&scratch.log(&["--all"]).len()),
+            "round {round}"
+        );
         assert_verify(&scratch, 0, "is intact");
     }
-    let age =
-        |file| File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(3 * 86_400)).unwrap();
+    let age = |file| {
+        File::open(file)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(3 * 86_400))
+            .unwrap()
+    };
     let count = files().len();
     files().into_iter().take(4).for_each(age);
     for (policy, left) in [(PROJECT, count), (PERSONAL, count - 4)] {
@@ -206,5 +298,7 @@ fn a_deleted_journal_raises_an_alert_at_the_next_start() {
     let scratch = Scratch::empty();
     scratch.start("claude").passes();
     fs::remove_file(scratch.path(FIRST)).unwrap();
-    scratch.start("claude").warns("The journal was cut or deleted");
+    scratch
+        .start("claude")
+        .warns("The journal was cut or deleted");
 }

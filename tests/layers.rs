@@ -6,8 +6,15 @@ use std::path::Path;
 
 fn source(path: &Path) -> String {
     match fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| source(&entry.unwrap().path())).collect(),
-        Err(_) => fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned(),
+        Ok(entries) => entries
+            .map(|entry| source(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => fs::read_to_string(path)
+            .unwrap()
+            .split("#[cfg(test)]")
+            .next()
+            .unwrap()
+            .to_owned(),
     }
 }
 
@@ -17,13 +24,28 @@ fn no_module_depends_on_one_that_depends_on_it() {
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/shared/src")).unwrap() {
         let path = entry.unwrap().path();
         let named = |rest: &str| -> Vec<String> {
-            let list =
-                rest.strip_prefix('{').map_or(rest.split([',', '\n']).next(), |list| list.split('}').next()).unwrap();
-            list.split(',').map(|item| item.trim().chars().take_while(char::is_ascii_lowercase).collect()).collect()
+            let list = rest
+                .strip_prefix('{')
+                .map_or(rest.split([',', '\n']).next(), |list| {
+                    list.split('}').next()
+                })
+                .unwrap();
+            list.split(',')
+                .map(|item| {
+                    item.trim()
+                        .chars()
+                        .take_while(char::is_ascii_lowercase)
+                        .collect()
+                })
+                .collect()
         };
         uses.insert(
             path.file_stem().unwrap().to_str().unwrap().into(),
-            source(&path).split("crate::").skip(1).flat_map(named).collect(),
+            source(&path)
+                .split("crate::")
+                .skip(1)
+                .flat_map(named)
+                .collect(),
         );
     }
     assert!(uses["guard"].contains("context"));

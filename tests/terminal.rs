@@ -13,10 +13,14 @@ use crate::support::{HOOKWARD, Scratch};
 
 /// The side that the person has, and the program's.
 pub fn pair() -> (File, File) {
-    let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+    let keyboard =
+        pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    pty::grantpt(&keyboard)
+        .and_then(|()| pty::unlockpt(&keyboard))
+        .unwrap();
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let terminal = rustix::fs::open(pty::ptsname(&keyboard, []).unwrap(), flags, Mode::empty()).unwrap();
+    let terminal =
+        rustix::fs::open(pty::ptsname(&keyboard, []).unwrap(), flags, Mode::empty()).unwrap();
     (keyboard.into(), terminal.into())
 }
 
@@ -31,13 +35,25 @@ pub struct Screen {
 impl Screen {
     pub fn of(mut command: Command) -> Self {
         let (keyboard, terminal) = pair();
-        let child =
-            command.stdin(terminal.try_clone().unwrap()).stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn();
-        Self { keyboard, child: child.unwrap(), shown: String::new(), passed: 0 }
+        let child = command
+            .stdin(terminal.try_clone().unwrap())
+            .stdout(terminal.try_clone().unwrap())
+            .stderr(terminal)
+            .spawn();
+        Self {
+            keyboard,
+            child: child.unwrap(),
+            shown: String::new(),
+            passed: 0,
+        }
     }
 
     pub fn hookward(scratch: &Scratch, args: &[&str]) -> Self {
-        let start = if cfg!(target_os = "linux") { &["setsid", "--ctty", HOOKWARD][..] } else { &[HOOKWARD] };
+        let start = if cfg!(target_os = "linux") {
+            &["setsid", "--ctty", HOOKWARD][..]
+        } else {
+            &[HOOKWARD]
+        };
         let mut command = scratch.process(start[0]);
         command.args(&start[1..]).args(args);
         Self::of(command)
@@ -46,7 +62,11 @@ impl Screen {
     /// False once the program has closed the terminal.
     #[track_caller]
     fn read(&mut self, since: Instant) -> bool {
-        assert!(since.elapsed() < Duration::from_secs(120), "it hangs after: {}", self.shown);
+        assert!(
+            since.elapsed() < Duration::from_secs(120),
+            "it hangs after: {}",
+            self.shown
+        );
         let mut chunk = [0; 4096];
         if !is_readable(&self.keyboard, Duration::from_secs(1)).unwrap() {
             return true;
@@ -61,7 +81,11 @@ impl Screen {
     pub fn wait_for(&mut self, words: &str) -> String {
         let since = Instant::now();
         while !self.shown[self.passed..].contains(words) {
-            assert!(self.read(since), "it ended without {words:?}: {}", self.shown);
+            assert!(
+                self.read(since),
+                "it ended without {words:?}: {}",
+                self.shown
+            );
         }
         let start = self.passed;
         self.passed += self.shown[start..].find(words).unwrap() + words.len();
@@ -88,7 +112,12 @@ impl Screen {
     pub fn ends(mut self, code: i32) -> String {
         let since = Instant::now();
         while self.read(since) {}
-        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{}", self.shown);
+        assert_eq!(
+            self.child.wait().unwrap().code(),
+            Some(code),
+            "{}",
+            self.shown
+        );
         std::mem::take(&mut self.shown)
     }
 }

@@ -20,17 +20,37 @@ fn trusted() -> Scratch {
 }
 
 fn current_key(scratch: &Scratch) -> String {
-    scratch.run(&["trust", "keys", "--json"]).json()["keys"][0]["key"].as_str().unwrap().to_owned()
+    scratch.run(&["trust", "keys", "--json"]).json()["keys"][0]["key"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
 fn trust_shows_asks_and_signs() {
     let scratch = Scratch::with_secrets();
-    scratch.write(PROJECT, &format!("{LOOSENING}[[gate]]\nname = \"t\"\nrun = [\"make\", \"a\\u001b b\"]\n"));
-    scratch.hookward(&["trust"]).code(1).stderr(contains("--yes"));
-    scratch.command(HOOKWARD).args(["trust", "--yes"]).env("CLAUDECODE", "1").assert().code(1);
-    let declined = Screen::hookward(&scratch, &["trust"]).answer(&[("[y/N]", "")]).ends(1);
-    for words in ["except \".env*\"", "runs `make 'a\\u{1b} b'`", "outside the host's sandbox"] {
+    scratch.write(
+        PROJECT,
+        &format!("{LOOSENING}[[gate]]\nname = \"t\"\nrun = [\"make\", \"a\\u001b b\"]\n"),
+    );
+    scratch
+        .hookward(&["trust"])
+        .code(1)
+        .stderr(contains("--yes"));
+    scratch
+        .command(HOOKWARD)
+        .args(["trust", "--yes"])
+        .env("CLAUDECODE", "1")
+        .assert()
+        .code(1);
+    let declined = Screen::hookward(&scratch, &["trust"])
+        .answer(&[("[y/N]", "")])
+        .ends(1);
+    for words in [
+        "except \".env*\"",
+        "runs `make 'a\\u{1b} b'`",
+        "outside the host's sandbox",
+    ] {
         assert!(declined.contains(words), "{declined:?}");
     }
     scratch.shell("cat .env").blocks("dotenv");
@@ -44,7 +64,10 @@ fn trust_shows_asks_and_signs() {
 #[test]
 fn a_signature_follows_the_meaning_and_the_repository() {
     let mut scratch = trusted();
-    scratch.write(PROJECT, "# Why\r\n[paths]\r\nsecret = ['x']\r\nexcept = ['certs/*', '.env*', '!.env.local']\r\n");
+    scratch.write(
+        PROJECT,
+        "# Why\r\n[paths]\r\nsecret = ['x']\r\nexcept = ['certs/*', '.env*', '!.env.local']\r\n",
+    );
     scratch.shell("cat .env").passes();
     scratch.shell("cat certs/server.key").blocks("private-key");
     scratch.write(PROJECT, "[paths]\nexcept = [\".env*\"]\n");
@@ -63,24 +86,45 @@ fn a_signature_follows_the_meaning_and_the_repository() {
 fn a_team_signature_counts_for_those_who_list_the_key() {
     let (lead, colleague) = (Scratch::empty(), Scratch::empty());
     lead.git(&["remote", "add", "origin", "git@forge.invalid:team/app.git"]);
-    colleague.git(&["remote", "add", "origin", "https://me@forge.invalid/team/app"]);
+    colleague.git(&[
+        "remote",
+        "add",
+        "origin",
+        "https://me@forge.invalid/team/app",
+    ]);
     lead.write(PROJECT, LOOSENING);
     succeed(&lead, &["trust", "--team", "--yes"]);
     let listing = format!("[trust]\nteam-keys = [\"{}\"]\n", current_key(&lead));
     colleague.write(PROJECT, &format!("{LOOSENING}{listing}"));
-    colleague.write("hookward.sig", &lead.read("hookward.sig").replace('\n', "\r\n"));
+    colleague.write(
+        "hookward.sig",
+        &lead.read("hookward.sig").replace('\n', "\r\n"),
+    );
     colleague.shell("cat .env").blocks("dotenv");
     colleague.write(PERSONAL, &listing);
     colleague.shell("cat .env").passes();
 
     colleague.write(PROJECT, &LOOSENING.replace(".env*", "*"));
-    colleague.write("hookward.sig", &lead.read("hookward.sig").replace(".env*", "*"));
+    colleague.write(
+        "hookward.sig",
+        &lead.read("hookward.sig").replace(".env*", "*"),
+    );
     colleague.shell("cat .env").blocks("dotenv");
     colleague.write(PROJECT, LOOSENING);
     colleague.write("hookward.sig", &lead.read("hookward.sig"));
-    colleague.git(&["remote", "set-url", "origin", "https://forge.invalid/other/app"]);
+    colleague.git(&[
+        "remote",
+        "set-url",
+        "origin",
+        "https://forge.invalid/other/app",
+    ]);
     colleague.shell("cat .env").blocks("dotenv");
-    colleague.git(&["remote", "add", "upstream", "https://forge.invalid/team/app"]);
+    colleague.git(&[
+        "remote",
+        "add",
+        "upstream",
+        "https://forge.invalid/team/app",
+    ]);
     colleague.shell("cat .env").passes();
     succeed(&colleague, &["trust", "revoke", &current_key(&lead)[..20]]);
     colleague.shell("cat .env").blocks("dotenv");
@@ -117,7 +161,12 @@ fn a_lost_key_is_recovered_from() {
     scratch.start("claude").warns("hookward trust rotate");
     scratch.shell("ls").blocks("hookward install");
     scratch.hookward(&["log", "verify"]).code(1);
-    for step in [&["trust", "rotate"][..], &["install"], &["trust", "--yes"], &["log", "verify"]] {
+    for step in [
+        &["trust", "rotate"][..],
+        &["install"],
+        &["trust", "--yes"],
+        &["log", "verify"],
+    ] {
         succeed(&scratch, step);
     }
     scratch.shell("cat .env").passes();
@@ -126,21 +175,48 @@ fn a_lost_key_is_recovered_from() {
 #[test]
 fn allow_needs_a_terminal_covers_one_path_and_ends() {
     let scratch = Scratch::with_secrets();
-    scratch.hookward(&["allow", ".env", "--for", "10m"]).code(1).stderr(contains("needs a terminal"));
+    scratch
+        .hookward(&["allow", ".env", "--for", "10m"])
+        .code(1)
+        .stderr(contains("needs a terminal"));
     assert!(
-        scratch.at_terminal(&["allow", ".claude/settings.json", "--for", "10m"], "").err.contains("no exception lifts")
+        scratch
+            .at_terminal(&["allow", ".claude/settings.json", "--for", "10m"], "")
+            .err
+            .contains("no exception lifts")
     );
     for path in [".env", "docs", "."] {
-        assert_eq!(scratch.at_terminal(&["allow", path, "--for", "10m"], "").code, 0);
+        assert_eq!(
+            scratch
+                .at_terminal(&["allow", path, "--for", "10m"], "")
+                .code,
+            0
+        );
         scratch.shell("cat .env").passes();
-        assert_eq!(scratch.shell("cat .env.local").code, if path == "." { 0 } else { 2 });
-        assert_eq!(write(&scratch, "docs/a.md", &github_token()).code, if path == ".env" { 2 } else { 0 });
+        assert_eq!(
+            scratch.shell("cat .env.local").code,
+            if path == "." { 0 } else { 2 }
+        );
+        assert_eq!(
+            write(&scratch, "docs/a.md", &github_token()).code,
+            if path == ".env" { 2 } else { 0 }
+        );
     }
-    scratch.shell("rm .claude/settings.json").blocks("host-config");
-    assert_eq!(scratch.log(&["--verdict", "note", "--path", ".env"])[0]["rule"], "allow");
+    scratch
+        .shell("rm .claude/settings.json")
+        .blocks("host-config");
+    assert_eq!(
+        scratch.log(&["--verdict", "note", "--path", ".env"])[0]["rule"],
+        "allow"
+    );
     succeed(&scratch, &["resume"]);
     scratch.shell("cat .env").blocks("dotenv");
-    assert_eq!(scratch.at_terminal(&["allow", ".env", "--for", "1s"], "").code, 0);
+    assert_eq!(
+        scratch
+            .at_terminal(&["allow", ".env", "--for", "1s"], "")
+            .code,
+        0
+    );
     std::thread::sleep(std::time::Duration::from_millis(1100));
     scratch.shell("cat .env").blocks("dotenv");
 }

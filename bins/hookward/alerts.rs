@@ -48,13 +48,34 @@ impl Alerts {
         let mut listed = alerts::all(&places)?;
         listed.retain(|alert| self.all || alert.dismissed.is_none());
         if self.json {
-            writeln!(out, "{}", text::json(&json!({"version": 1, "alerts": listed}))?)?;
+            writeln!(
+                out,
+                "{}",
+                text::json(&json!({"version": 1, "alerts": listed}))?
+            )?;
         } else if listed.is_empty() {
             writeln!(out, "No alerts.")?;
         } else {
-            for Alert { id, severity, message, project, time, count, dismissed } in &listed {
-                let times = if *count > 1 { format!(", {count} times") } else { String::new() };
-                let read = if dismissed.is_some() { ", dismissed" } else { "" };
+            for Alert {
+                id,
+                severity,
+                message,
+                project,
+                time,
+                count,
+                dismissed,
+            } in &listed
+            {
+                let times = if *count > 1 {
+                    format!(", {count} times")
+                } else {
+                    String::new()
+                };
+                let read = if dismissed.is_some() {
+                    ", dismissed"
+                } else {
+                    ""
+                };
                 let when = time::local(time * 1000);
                 writeln!(
                     out,
@@ -65,6 +86,8 @@ impl Alerts {
                 )?;
             }
         }
-        Ok(Health::good_if(listed.iter().all(|alert| alert.dismissed.is_some())))
+        Ok(Health::good_if(
+            listed.iter().all(|alert| alert.dismissed.is_some()),
+        ))
     }
 }

@@ -27,7 +27,8 @@ impl Check {
         let (places, project) = crate::surroundings()?;
         let (mut valid, mut errors, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for (layer, path) in policy::files(&places, &project) {
-            match PolicyFile::read(&path).and_then(|text| text.map(|text| PolicyFile::parse(&path, &text)).transpose())
+            match PolicyFile::read(&path)
+                .and_then(|text| text.map(|text| PolicyFile::parse(&path, &text)).transpose())
             {
                 Ok(None) => {}
                 Ok(Some(file)) => {
@@ -40,7 +41,10 @@ impl Check {
                             printable_path(&path)
                         ));
                     }
-                    match (layer == Layer::Managed).then(|| policy::ownership_fault(&path)).flatten() {
+                    match (layer == Layer::Managed)
+                        .then(|| policy::ownership_fault(&path))
+                        .flatten()
+                    {
                         Some(fault) => errors.push(fault),
                         None => valid.push((layer, path)),
                     }
@@ -61,15 +65,25 @@ impl Check {
             Err(_) if !errors.is_empty() => None,
             Err(error) => return Err(error),
         };
-        for entry in context.iter().flat_map(|context| context.policy.untrusted()) {
-            notes.push(format!("{entry} is not trusted, and is ignored until you run `hookward trust`."));
+        for entry in context
+            .iter()
+            .flat_map(|context| context.policy.untrusted())
+        {
+            notes.push(format!(
+                "{entry} is not trusted, and is ignored until you run `hookward trust`."
+            ));
         }
-        let (gaps, usual): (Vec<_>, Vec<_>) = context.iter().flat_map(sources::gaps).partition(Gap::needs_action);
+        let (gaps, usual): (Vec<_>, Vec<_>) = context
+            .iter()
+            .flat_map(sources::gaps)
+            .partition(Gap::needs_action);
         let warnings: Vec<_> = gaps.iter().map(|gap| format!("{gap}.")).collect();
         notes.extend(usual.iter().map(|gap| format!("{gap}.")));
 
         let mut secrets = None;
-        if let Some(context) = context.filter(|context| !context.policy.secrets.is_empty() && !self.no_vault) {
+        if let Some(context) =
+            context.filter(|context| !context.policy.secrets.is_empty() && !self.no_vault)
+        {
             let manifest = manifest::compare(
                 &context,
                 &manifest::names_in(&crate::vault::Which::default().choice().existing(&context)?)?,
@@ -81,15 +95,20 @@ impl Check {
                 suggestion: Some(format!("run `hookward vault set {name}`")),
             }));
             notes.extend(
-                manifest.absent_optional.iter().map(|name| format!("The optional secret {name} is not in the vault.")),
+                manifest
+                    .absent_optional
+                    .iter()
+                    .map(|name| format!("The optional secret {name} is not in the vault.")),
             );
             secrets = Some(manifest);
         }
 
         let is_ok = errors.is_empty() && warnings.is_empty();
         if self.json {
-            let files: Vec<_> =
-                valid.iter().map(|(layer, path)| json!({"layer": layer, "file": path.to_string_lossy()})).collect();
+            let files: Vec<_> = valid
+                .iter()
+                .map(|(layer, path)| json!({"layer": layer, "file": path.to_string_lossy()}))
+                .collect();
             let report = json!({
                 "version": 1, "ok": is_ok, "valid": files, "errors": errors, "warnings": warnings, "notes": notes,
                 "secrets": secrets,
@@ -97,13 +116,27 @@ impl Check {
             writeln!(out, "{}", text::json(&report)?)?;
         } else {
             valid.iter().try_for_each(|(layer, path)| {
-                writeln!(out, "ok     {} ({} policy)", printable_path(path), layer.name())
+                writeln!(
+                    out,
+                    "ok     {} ({} policy)",
+                    printable_path(path),
+                    layer.name()
+                )
             })?;
-            errors.iter().try_for_each(|error| writeln!(out, "error  {error}"))?;
-            warnings.iter().try_for_each(|warning| writeln!(out, "warn   {warning}"))?;
-            notes.iter().try_for_each(|note| writeln!(out, "note   {note}"))?;
+            errors
+                .iter()
+                .try_for_each(|error| writeln!(out, "error  {error}"))?;
+            warnings
+                .iter()
+                .try_for_each(|warning| writeln!(out, "warn   {warning}"))?;
+            notes
+                .iter()
+                .try_for_each(|note| writeln!(out, "note   {note}"))?;
             if valid.is_empty() && errors.is_empty() {
-                writeln!(out, "ok     There is no policy file; the built-in rules apply.")?;
+                writeln!(
+                    out,
+                    "ok     There is no policy file; the built-in rules apply."
+                )?;
             }
         }
         Ok(Health::good_if(is_ok))

@@ -18,7 +18,10 @@ fn damaged_memory_records(places: &Places) -> Vec<(PathBuf, io::Error)> {
         (Decisions::file(places), Decisions::load(places).map(drop)),
         (Links::file(places), Links::load(places).map(drop)),
     ];
-    loaded.into_iter().filter_map(|(file, result)| Some((file, result.err()?))).collect()
+    loaded
+        .into_iter()
+        .filter_map(|(file, result)| Some((file, result.err()?)))
+        .collect()
 }
 
 pub fn faults(site: &Site) -> Vec<Check> {
@@ -31,11 +34,17 @@ pub fn faults(site: &Site) -> Vec<Check> {
     for (_, error) in damaged_memory_records(places) {
         checks.push(Check::from_error("memory", &error.to_string()));
     }
-    let in_memory = memory::health::faults(places).into_iter().map(|fault| ("memory", fault));
+    let in_memory = memory::health::faults(places)
+        .into_iter()
+        .map(|fault| ("memory", fault));
     let in_store = store::health::fault(&places.default_store()).map(|fault| ("store", fault));
     for (topic, fault) in in_memory.chain(in_store) {
         let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
-        checks.push(Check::fault(topic, finding, format!("Run `{}`.", fault.repair)));
+        checks.push(Check::fault(
+            topic,
+            finding,
+            format!("Run `{}`.", fault.repair),
+        ));
     }
     checks
 }
@@ -48,10 +57,21 @@ pub fn repair(places: &Places) -> anyhow::Result<Vec<String>> {
     }
     let mut damaged = damaged_memory_records(places);
     let clone = places.synced_memory();
-    damaged.extend(State::load(&clone).err().map(|error| (State::file(&clone), error)));
-    for (file, _) in damaged.into_iter().filter(|(_, error)| !storage::is_newer_format(error)) {
+    damaged.extend(
+        State::load(&clone)
+            .err()
+            .map(|error| (State::file(&clone), error)),
+    );
+    for (file, _) in damaged
+        .into_iter()
+        .filter(|(_, error)| !storage::is_newer_format(error))
+    {
         let kept = storage::set_aside(&file)?;
-        done.push(format!("Set {} aside as {}.", printable_path(&file), printable_path(&kept)));
+        done.push(format!(
+            "Set {} aside as {}.",
+            printable_path(&file),
+            printable_path(&kept)
+        ));
     }
     Ok(done)
 }

@@ -39,7 +39,12 @@ pub fn doctor(args: Doctor, out: &mut dyn Write) -> Result<Health> {
             writeln!(out, "{:8}Fix: {fix}", "")?;
         }
     }
-    match report.checks.iter().filter(|check| check.status == Status::Fault).count() {
+    match report
+        .checks
+        .iter()
+        .filter(|check| check.status == Status::Fault)
+        .count()
+    {
         0 => writeln!(out, "\nNo faults.")?,
         1 => writeln!(out, "\n1 fault.")?,
         count => writeln!(out, "\n{count} faults.")?,

@@ -55,16 +55,23 @@ struct Row {
 
 /// The verdict is the policy's. This says when a hook would answer otherwise just now.
 fn lifted_or_latched(context: &Context) -> Option<String> {
-    let Context { places, project, host, .. } = context;
+    let Context {
+        places,
+        project,
+        host,
+        ..
+    } = context;
     if pause::until(places, project).is_some() {
         return Some("the guards are paused here, so for now every call goes through.".into());
     }
-    latch::block(places, project, *host).map(|block| format!("for now every call is blocked, since {}.", block.reason))
+    latch::block(places, project, *host)
+        .map(|block| format!("for now every call is blocked, since {}.", block.reason))
 }
 
 fn read_input() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
-    storage::read_all(std::io::stdin(), INPUT_BYTES as u64, &mut bytes).context("standard input cannot be judged")?;
+    storage::read_all(std::io::stdin(), INPUT_BYTES as u64, &mut bytes)
+        .context("standard input cannot be judged")?;
     Ok(text::decode(&bytes).text.into_owned())
 }
 
@@ -72,18 +79,28 @@ impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (places, project) = crate::surroundings()?;
         let context = Context::load(self.host, places, project)?;
-        let input = if self.write || self.output { read_input()? } else { String::new() };
+        let input = if self.write || self.output {
+            read_input()?
+        } else {
+            String::new()
+        };
         if self.output {
-            let found = Detector::new(sources::gather(&context, &context.project.start)).find(input.as_bytes());
-            redact::replaced_text(&input, &found).lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+            let found = Detector::new(sources::gather(&context, &context.project.start))
+                .find(input.as_bytes());
+            redact::replaced_text(&input, &found)
+                .lines()
+                .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
             return Ok(Health::good_if(!found.iter().any(Finding::counts)));
         }
         let call = self.call(&input);
         let judged = self.rows(&context, call.as_ref()).and_then(|rows| {
-            let on_text = call.as_ref().map(|call| writes::judge_call(&context, call, &context.project.start));
+            let on_text = call
+                .as_ref()
+                .map(|call| writes::judge_call(&context, call, &context.project.start));
             Ok((rows, on_text.transpose()?.unwrap_or(Verdict::Pass)))
         });
-        let (rows, on_text) = judged.unwrap_or_else(|fault| (Vec::new(), Verdict::Block(fault.into())));
+        let (rows, on_text) =
+            judged.unwrap_or_else(|fault| (Vec::new(), Verdict::Block(fault.into())));
         let mut warnings = context.policy.warnings.clone();
         warnings.extend(lifted_or_latched(&context));
         let mut block = rows.iter().find_map(|row| row.block.as_ref());
@@ -94,8 +111,7 @@ impl Explain {
         }
         if self.json {
             let verdict = if block.is_some() { "block" } else { "pass" };
-            let report =
-                json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings});
+            let report = json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings});
             writeln!(out, "{}", text::json(&report)?)?;
         } else {
             for warning in &warnings {
@@ -103,11 +119,16 @@ impl Explain {
             }
             for row in &rows {
                 let reach = if row.recursive { " and below" } else { "" };
-                let verdict =
-                    row.block.as_ref().map_or_else(String::new, |block| format!("  <- blocked by {}", block.rule));
+                let verdict = row.block.as_ref().map_or_else(String::new, |block| {
+                    format!("  <- blocked by {}", block.rule)
+                });
                 writeln!(out, "{:<8}{}{reach}{verdict}", row.effect, row.target)?;
             }
-            writeln!(out, "\n{}", block.map_or_else(|| "Passes.".to_owned(), |block| format!("Blocked: {block}")))?;
+            writeln!(
+                out,
+                "\n{}",
+                block.map_or_else(|| "Passes.".to_owned(), |block| format!("Blocked: {block}"))
+            )?;
         }
         Ok(Health::good_if(block.is_none()))
     }
@@ -116,22 +137,32 @@ impl Explain {
     fn call(&self, input: &str) -> Option<ToolCall> {
         let is_path = |word: &str| {
             Path::new(word).exists()
-                || (word.contains(['.', '/']) && !word.contains(|c: char| c.is_whitespace() || "<>|;$&`()".contains(c)))
+                || (word.contains(['.', '/'])
+                    && !word.contains(|c: char| c.is_whitespace() || "<>|;$&`()".contains(c)))
         };
         let command = match self.words.as_slice() {
             words if self.write => {
-                return Some(ToolCall::new("Write", json!({"file_path": words.join(" "), "content": input})));
+                return Some(ToolCall::new(
+                    "Write",
+                    json!({"file_path": words.join(" "), "content": input}),
+                ));
             }
             [word] if is_path(word) => return None,
             [text] => text.clone(),
-            words => words.iter().map(|word| shell_quoted(word)).collect::<Vec<_>>().join(" "),
+            words => words
+                .iter()
+                .map(|word| shell_quoted(word))
+                .collect::<Vec<_>>()
+                .join(" "),
         };
         Some(ToolCall::new("Bash", json!({"command": command})))
     }
 
     fn rows(&self, context: &Context, call: Option<&ToolCall>) -> Result<Vec<Row>> {
-        let on_path =
-            |tool| ToolCall::new(tool, json!({"file_path": self.words[0]})).effects(context, &context.project.start);
+        let on_path = |tool| {
+            ToolCall::new(tool, json!({"file_path": self.words[0]}))
+                .effects(context, &context.project.start)
+        };
         let effects = match call {
             Some(call) => call.effects(context, &context.project.start)?,
             None => [on_path("Read")?, on_path("Write")?].concat(),
@@ -143,11 +174,19 @@ impl Explain {
             rows.push(match effect {
                 Effect::File(file) => {
                     let recursive = !matches!(file.reach, Reach::File) && file.path.is_dir();
-                    Row { effect: file.access.name(), target: context.shown(&file.path), recursive, block }
+                    Row {
+                        effect: file.access.name(),
+                        target: context.shown(&file.path),
+                        recursive,
+                        block,
+                    }
                 }
-                Effect::Run { program } | Effect::Refused { program, .. } => {
-                    Row { effect: "run", target: printable(&program), recursive: false, block }
-                }
+                Effect::Run { program } | Effect::Refused { program, .. } => Row {
+                    effect: "run",
+                    target: printable(&program),
+                    recursive: false,
+                    block,
+                },
             });
         }
         rows.dedup();

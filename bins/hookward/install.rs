@@ -71,26 +71,46 @@ pub struct Uninstall {
 }
 
 pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
-    let Install { target, update, native_rules, trust_codex, memory_tools, passphrase_env } = args;
+    let Install {
+        target,
+        update,
+        native_rules,
+        trust_codex,
+        memory_tools,
+        passphrase_env,
+    } = args;
     let options = InstallOptions {
         scope: target.scope(),
         hosts: target.hosts(),
-        if_installed: if update { IfInstalled::Update } else { IfInstalled::Mend },
+        if_installed: if update {
+            IfInstalled::Update
+        } else {
+            IfInstalled::Mend
+        },
         native_rules,
         trust_codex,
         memory_tools: memory_tools.then_some(passphrase_env),
         dry_run: target.dry_run,
     };
     let store = crate::surroundings()?.0.default_store();
-    if let Some(variable) = options.memory_tools.as_ref().filter(|_| Store::exists(&store)) {
+    if let Some(variable) = options
+        .memory_tools
+        .as_ref()
+        .filter(|_| Store::exists(&store))
+    {
         let fix = if variable.is_some() {
             "is not encrypted; run `hookward store encrypt` first"
         } else {
             "is encrypted; add --passphrase-env NAME"
         };
-        anyhow::ensure!(Store::is_encrypted_at(&store)? == variable.is_some(), "the store {fix}");
+        anyhow::ensure!(
+            Store::is_encrypted_at(&store)? == variable.is_some(),
+            "the store {fix}"
+        );
     }
-    let health = target.run("install", out, |site| hookward_installer::install(site, &options))?;
+    let health = target.run("install", out, |site| {
+        hookward_installer::install(site, &options)
+    })?;
     // With a passphrase, the server makes it on first use.
     if options.memory_tools == Some(None) && !options.dry_run {
         crate::store::Access::default().provide(&crate::context()?)?;
@@ -99,7 +119,9 @@ pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
 }
 
 #[derive(Args)]
-#[command(after_help = "No settings change, so Codex goes on trusting the hooks.\n\nExample:\n  hookward upgrade")]
+#[command(
+    after_help = "No settings change, so Codex goes on trusting the hooks.\n\nExample:\n  hookward upgrade"
+)]
 pub struct Upgrade {
     /// The programs of a --managed install (needs root)
     #[arg(long)]
@@ -111,7 +133,10 @@ pub struct Upgrade {
 
 pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Result<Health> {
     refuse_in_agent_shell("upgrade")?;
-    let (site, scope) = (crate::site(prefix.as_deref())?, if managed { Scope::Managed } else { Scope::User });
+    let (site, scope) = (
+        crate::site(prefix.as_deref())?,
+        if managed { Scope::Managed } else { Scope::User },
+    );
     anyhow::ensure!(
         site.bin_dir(scope.bins()).exists(),
         "Hookward is not installed; run `hookward install` in a repository"
@@ -125,13 +150,26 @@ pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Res
         memory_tools: None,
         dry_run: false,
     };
-    print(&hookward_installer::install(&site, &options)?, &site, false, out).map(|()| Health::Good)
+    print(
+        &hookward_installer::install(&site, &options)?,
+        &site,
+        false,
+        out,
+    )
+    .map(|()| Health::Good)
 }
 
 pub fn uninstall(args: Uninstall, out: &mut dyn Write) -> Result<Health> {
     let Uninstall { target, purge } = args;
-    let options = UninstallOptions { scope: target.scope(), hosts: target.hosts(), purge, dry_run: target.dry_run };
-    target.run("uninstall", out, |site| hookward_installer::uninstall(site, &options))
+    let options = UninstallOptions {
+        scope: target.scope(),
+        hosts: target.hosts(),
+        purge,
+        dry_run: target.dry_run,
+    };
+    target.run("uninstall", out, |site| {
+        hookward_installer::uninstall(site, &options)
+    })
 }
 
 impl Target {
@@ -145,10 +183,18 @@ impl Target {
     }
 
     fn hosts(&self) -> Vec<Host> {
-        Host::ALL.into_iter().filter(|host| self.hosts.is_empty() || self.hosts.contains(host)).collect()
+        Host::ALL
+            .into_iter()
+            .filter(|host| self.hosts.is_empty() || self.hosts.contains(host))
+            .collect()
     }
 
-    fn run(&self, verb: &str, out: &mut dyn Write, work: impl Fn(&Site) -> Result<Outcome>) -> Result<Health> {
+    fn run(
+        &self,
+        verb: &str,
+        out: &mut dyn Write,
+        work: impl Fn(&Site) -> Result<Outcome>,
+    ) -> Result<Health> {
         if !self.dry_run {
             refuse_in_agent_shell(verb)?;
         }
@@ -165,8 +211,16 @@ pub fn print(outcome: &Outcome, site: &Site, dry_run: bool, out: &mut dyn Write)
             Action::Update => ("Would update", "Updated"),
             Action::Remove => ("Would remove", "Removed"),
         };
-        let path = step.path.strip_prefix(&site.project.start).unwrap_or(&step.path);
-        writeln!(out, "{} {}", if dry_run { would } else { did }, printable_path(path))?;
+        let path = step
+            .path
+            .strip_prefix(&site.project.start)
+            .unwrap_or(&step.path);
+        writeln!(
+            out,
+            "{} {}",
+            if dry_run { would } else { did },
+            printable_path(path)
+        )?;
         if let Some(diff) = step.diff.as_ref().filter(|_| dry_run) {
             write!(out, "{diff}")?;
         }

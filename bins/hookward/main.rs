@@ -32,7 +32,11 @@ use hookward_core::vault::session::launch;
 
 /// Fail-closed hooks that keep secrets from Claude Code and Codex.
 #[derive(Parser)]
-#[command(name = "hookward", version, after_help = "Example:\n  hookward install")]
+#[command(
+    name = "hookward",
+    version,
+    after_help = "Example:\n  hookward install"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -73,7 +77,10 @@ enum Command {
     #[command(after_help = "Example:\n  hookward resume")]
     Resume,
     /// Share the agent's notes between machines, safely
-    #[command(subcommand, after_help = "Example:\n  hookward memory init --remote git@host:you/memory.git")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  hookward memory init --remote git@host:you/memory.git"
+    )]
     Memory(memory::Verb),
     /// Keep secrets where the agent cannot read them
     #[command(subcommand, after_help = "Example:\n  hookward vault import .env")]
@@ -109,7 +116,10 @@ impl Health {
 }
 
 fn surroundings() -> anyhow::Result<(Places, Project)> {
-    Ok((Places::from_env()?, Project::discover(&std::env::current_dir()?)))
+    Ok((
+        Places::from_env()?,
+        Project::discover(&std::env::current_dir()?),
+    ))
 }
 
 fn context() -> anyhow::Result<Context> {
@@ -120,7 +130,11 @@ fn context() -> anyhow::Result<Context> {
 /// `prefix` stands for `/` in a managed install.
 fn site(prefix: Option<&Path>) -> anyhow::Result<Site> {
     let (places, project) = surroundings()?;
-    Ok(Site { places, project, prefix: std::path::absolute(prefix.unwrap_or(Path::new("/")))? })
+    Ok(Site {
+        places,
+        project,
+        prefix: std::path::absolute(prefix.unwrap_or(Path::new("/")))?,
+    })
 }
 
 fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health> {
@@ -145,7 +159,9 @@ fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health>
         Command::Store(store) => store.run(out),
         Command::Mcp(access) => mcp::serve(access),
         Command::Resume => pause::resume(out),
-        Command::ManPages { folder } => Ok(clap_mangen::generate_to(Cli::command(), folder).map(|()| Health::Good)?),
+        Command::ManPages { folder } => {
+            Ok(clap_mangen::generate_to(Cli::command(), folder).map(|()| Health::Good)?)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "hookward", &mut script);
@@ -156,7 +172,10 @@ fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health>
 }
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == launch::DETACH) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == launch::DETACH)
+    {
         return launch::detach_and_exec(std::env::args_os().skip(2));
     }
     let cli = Cli::try_parse().unwrap_or_else(|error| {
@@ -173,10 +192,14 @@ fn main() -> ExitCode {
         Ok(Health::Good) => ExitCode::SUCCESS,
         Ok(Health::Findings) => ExitCode::FAILURE,
         Err(error) => {
-            let reader_left =
-                error.downcast_ref().is_some_and(|e: &std::io::Error| e.kind() == std::io::ErrorKind::BrokenPipe);
+            let reader_left = error
+                .downcast_ref()
+                .is_some_and(|e: &std::io::Error| e.kind() == std::io::ErrorKind::BrokenPipe);
             if !reader_left {
-                eprintln!("hookward: {}", hookward_core::text::printable(&format!("{error:#}")));
+                eprintln!(
+                    "hookward: {}",
+                    hookward_core::text::printable(&format!("{error:#}"))
+                );
             }
             ExitCode::FAILURE
         }

@@ -46,9 +46,16 @@ impl Pause {
         let (places, project) = crate::surroundings()?;
         let length = SignedDuration::try_from(self.length)?;
         pause::start(&places, &project, self.length)?;
-        record_if_possible(&places, &project, Entry::note("pause", format!("The guards were paused for {length:#}.")));
+        record_if_possible(
+            &places,
+            &project,
+            Entry::note("pause", format!("The guards were paused for {length:#}.")),
+        );
         let root = printable_path(project.main_root());
-        writeln!(out, "The guards are off in {root} for {length:#}. `hookward resume` ends this early.")?;
+        writeln!(
+            out,
+            "The guards are off in {root} for {length:#}. `hookward resume` ends this early."
+        )?;
         Ok(Health::Good)
     }
 }
@@ -57,7 +64,9 @@ impl Allow {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("allow")?;
         let context = crate::context()?;
-        let path = context.disk.real(&context.project.start.join(&self.path), true);
+        let path = context
+            .disk
+            .real(&context.project.start.join(&self.path), true);
         let (shown, length) = (context.shown(&path), SignedDuration::try_from(self.length)?);
         if let Some(protection) = context.policy.fixed_protection(&context.disk, &path) {
             bail!("{shown} is {}, which no exception lifts", protection.reason);
@@ -66,10 +75,21 @@ impl Allow {
             !context.places.home.starts_with(&path),
             "{shown} holds your whole home; name less, or use `hookward pause`"
         );
-        let paths = vec![Touched { effect: "allow".into(), path: path.to_string_lossy().into_owned() }];
-        let entry = Entry { paths, ..Entry::note("allow", format!("An exception was made for {length:#}.")) };
+        let paths = vec![Touched {
+            effect: "allow".into(),
+            path: path.to_string_lossy().into_owned(),
+        }];
+        let entry = Entry {
+            paths,
+            ..Entry::note("allow", format!("An exception was made for {length:#}."))
+        };
         person::record(&context.places, &context.project, entry)?;
-        Allowances::grant(&context.places, context.project.main_root(), &path, self.length)?;
+        Allowances::grant(
+            &context.places,
+            context.project.main_root(),
+            &path,
+            self.length,
+        )?;
         writeln!(
             out,
             "An agent in this repository may read and write {shown} for {length:#}. `hookward resume` ends this early."
@@ -80,15 +100,27 @@ impl Allow {
 
 pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
     let (places, project) = crate::surroundings()?;
-    let lifted = usize::from(pause::end(&places, &project)?) + Allowances::end(&places, project.main_root())?;
+    let lifted = usize::from(pause::end(&places, &project)?)
+        + Allowances::end(&places, project.main_root())?;
     if lifted > 0 {
         record_if_possible(
             &places,
             &project,
-            Entry::note("resume", "The pause and the timed exceptions were ended.".into()),
+            Entry::note(
+                "resume",
+                "The pause and the timed exceptions were ended.".into(),
+            ),
         );
     }
-    let news = if lifted > 0 { "are on again" } else { "were not paused" };
-    writeln!(out, "The guards {news} in {}.", printable_path(project.main_root()))?;
+    let news = if lifted > 0 {
+        "are on again"
+    } else {
+        "were not paused"
+    };
+    writeln!(
+        out,
+        "The guards {news} in {}.",
+        printable_path(project.main_root())
+    )?;
     Ok(Health::Good)
 }

@@ -25,7 +25,8 @@ pub struct Peek {
 impl Peek {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let shown = printable_path(&self.file);
-        let bytes = storage::read(&self.file, JUDGED_FILE_BYTES).with_context(|| format!("cannot read {shown}"))?;
+        let bytes = storage::read(&self.file, JUDGED_FILE_BYTES)
+            .with_context(|| format!("cannot read {shown}"))?;
         let text = text::decode(&bytes).text;
         // Pieces of a key store could pass for names.
         ensure!(
@@ -33,15 +34,29 @@ impl Peek {
             "cannot read {shown}: it is not text. If it holds settings, save it as UTF-8"
         );
         let settings = mask::masked(&text);
-        let keys: Vec<_> =
-            settings.iter().filter_map(|setting| Some((setting.name.as_deref()?, setting.empty))).collect();
+        let keys: Vec<_> = settings
+            .iter()
+            .filter_map(|setting| Some((setting.name.as_deref()?, setting.empty)))
+            .collect();
         let withheld = settings.len() - keys.len();
         if self.json {
-            let keys: Vec<_> = keys.iter().map(|(name, empty)| json!({"name": name, "empty": empty})).collect();
-            writeln!(out, "{}", text::json(&json!({"version": 1, "keys": keys, "withheld": withheld}))?)?;
+            let keys: Vec<_> = keys
+                .iter()
+                .map(|(name, empty)| json!({"name": name, "empty": empty}))
+                .collect();
+            writeln!(
+                out,
+                "{}",
+                text::json(&json!({"version": 1, "keys": keys, "withheld": withheld}))?
+            )?;
         } else {
             keys.iter().try_for_each(|(name, empty)| {
-                writeln!(out, "{}={}", printable(name), if *empty { "" } else { "********" })
+                writeln!(
+                    out,
+                    "{}={}",
+                    printable(name),
+                    if *empty { "" } else { "********" }
+                )
             })?;
             if withheld > 0 {
                 writeln!(out, "# Not shown: {withheld} more with no plain key.")?;

@@ -21,18 +21,27 @@ pub fn refuse_in_agent_shell(verb: &str) -> anyhow::Result<()> {
 
 pub fn require_terminal(verb: &str) -> anyhow::Result<()> {
     refuse_in_agent_shell(verb)?;
-    ensure!(io::stdin().is_terminal(), "`hookward {verb}` needs a terminal");
+    ensure!(
+        io::stdin().is_terminal(),
+        "`hookward {verb}` needs a terminal"
+    );
     Ok(())
 }
 
 /// For a command that has `--yes`.
 pub fn confirms(question: &str) -> anyhow::Result<bool> {
-    ensure!(io::stdin().is_terminal(), "there is no terminal to ask at; pass --yes to go ahead without asking");
+    ensure!(
+        io::stdin().is_terminal(),
+        "there is no terminal to ask at; pass --yes to go ahead without asking"
+    );
     Terminal::open()?.confirms(question)
 }
 
 pub fn record(places: &Places, project: &Project, entry: Entry) -> anyhow::Result<()> {
-    Journal { places, retention: None }
-        .append(entry.in_project(project.main_root()))
-        .context("the journal cannot be written")
+    Journal {
+        places,
+        retention: None,
+    }
+    .append(entry.in_project(project.main_root()))
+    .context("the journal cannot be written")
 }

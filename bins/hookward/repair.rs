@@ -22,7 +22,12 @@ pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
     left.extend(data_health::faults(&site));
     left.retain(|check| check.status == Status::Fault);
     for fault in &left {
-        writeln!(out, "Not repaired: {} {}", fault.finding, fault.fix.as_deref().unwrap_or_default())?;
+        writeln!(
+            out,
+            "Not repaired: {} {}",
+            fault.finding,
+            fault.fix.as_deref().unwrap_or_default()
+        )?;
     }
     if outcome.notes.is_empty() && left.is_empty() {
         writeln!(out, "Nothing needed repair.")?;

@@ -7,19 +7,40 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime, civil};
 
 /// How long something is lifted for.
-#[expect(clippy::disallowed_methods, reason = "the error names the form that is expected")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the error names the form that is expected"
+)]
 pub fn length(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    let parsed = text
+        .parse::<SignedDuration>()
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok());
     let within = parsed.filter(|length| (Duration::from_secs(1)..=pause::LONGEST).contains(length));
     within.ok_or_else(|| "give a time from 1s to 24h, such as 10m".to_owned())
 }
 
 /// Milliseconds since 1970, from a time ago, a local date or time, or one with its zone.
-#[expect(clippy::disallowed_methods, reason = "each form is tried in turn, and the error names them all")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "each form is tried in turn, and the error names them all"
+)]
 pub fn moment(text: &str) -> Result<u64, String> {
-    let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>().ok()?.abs()).ok();
-    let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
-    let found = text.parse::<Timestamp>().ok().or_else(|| ago().or_else(local).map(|zoned| zoned.timestamp()));
+    let ago = || {
+        ZonedDateTime::now()
+            .checked_sub(text.parse::<Span>().ok()?.abs())
+            .ok()
+    };
+    let local = || {
+        text.parse::<civil::DateTime>()
+            .ok()?
+            .to_zoned_datetime(TimeZone::system())
+            .ok()
+    };
+    let found = text
+        .parse::<Timestamp>()
+        .ok()
+        .or_else(|| ago().or_else(local).map(|zoned| zoned.timestamp()));
     found
         .map(|time| time.as_millisecond().max(0) as u64)
         .ok_or_else(|| "give a time such as 2h, 7d, 2026-03-01 or 2026-03-01T09:30".into())
@@ -30,5 +51,8 @@ pub fn stamp(millis: u64) -> Timestamp {
 }
 
 pub fn local(millis: u64) -> String {
-    stamp(millis).to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    stamp(millis)
+        .to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }

@@ -67,7 +67,10 @@ impl Trust {
             Some(Action::Rotate) => rotate(&places, &project, out)?,
             Some(Action::Revoke { key }) => revoke(&places, &project, &key, out)?,
             Some(Action::Forget) => {
-                let news = format!("Withdrew {} signatures.", entries::forget(&places, &project)?);
+                let news = format!(
+                    "Withdrew {} signatures.",
+                    entries::forget(&places, &project)?
+                );
                 writeln!(out, "{news}")?;
                 person::record(&places, &project, journal::Entry::note("trust", news))?;
             }
@@ -75,25 +78,47 @@ impl Trust {
         Ok(Health::Good)
     }
 
-    fn sign(&self, places: &Places, project: &Project, out: &mut dyn Write) -> anyhow::Result<Health> {
+    fn sign(
+        &self,
+        places: &Places,
+        project: &Project,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<Health> {
         // What is shown is what is signed: each file is read once.
         let mut files = Vec::new();
-        for (_, path) in policy::files(places, project).into_iter().filter(|(layer, _)| *layer == Layer::Project) {
-            files.extend(PolicyFile::read(&path)?.map(|text| PolicyFile::parse(&path, &text)).transpose()?);
+        for (_, path) in policy::files(places, project)
+            .into_iter()
+            .filter(|(layer, _)| *layer == Layer::Project)
+        {
+            files.extend(
+                PolicyFile::read(&path)?
+                    .map(|text| PolicyFile::parse(&path, &text))
+                    .transpose()?,
+            );
         }
         let policy = Policy::load(places, project)?;
         let all = files.iter().flat_map(Entry::all_in);
         let (trusted, mut pending): (Vec<_>, Vec<_>) =
             all.partition(|entry| !self.team && policy.vouched().covers(entry));
         pending.dedup_by_key(|entry| entry.to_string());
-        trusted.iter().try_for_each(|entry| writeln!(out, "trusted  {entry}"))?;
-        pending.iter().try_for_each(|entry| writeln!(out, "NEW      {entry}"))?;
+        trusted
+            .iter()
+            .try_for_each(|entry| writeln!(out, "trusted  {entry}"))?;
+        pending
+            .iter()
+            .try_for_each(|entry| writeln!(out, "NEW      {entry}"))?;
         if pending.is_empty() {
             writeln!(out, "Nothing in hookward.toml is waiting for your trust.")?;
             return Ok(Health::Good);
         }
-        if pending.iter().any(|entry| matches!(entry, Entry::Except(..))) {
-            writeln!(out, "\nAn exception lets an agent read and write those paths, secrets included.")?;
+        if pending
+            .iter()
+            .any(|entry| matches!(entry, Entry::Except(..)))
+        {
+            writeln!(
+                out,
+                "\nAn exception lets an agent read and write those paths, secrets included."
+            )?;
         }
         if pending.iter().any(|entry| matches!(entry, Entry::Gate(_))) {
             writeln!(
@@ -103,13 +128,22 @@ impl Trust {
         }
         // The person must see what they sign, wherever the output goes.
         let unseen = pending.iter().filter(|_| !std::io::stdout().is_terminal());
-        let question = unseen.map(|entry| format!("{entry}\n")).collect::<String>() + "Trust the new entries?";
+        let question =
+            unseen.map(|entry| format!("{entry}\n")).collect::<String>() + "Trust the new entries?";
         if !self.yes && !person::confirms(&question)? {
             writeln!(out, "Nothing was signed.")?;
             return Ok(Health::Findings);
         }
-        let names = pending.iter().map(Entry::title).collect::<Vec<_>>().join(", ");
-        person::record(places, project, journal::Entry::note("trust", format!("Signed {names}.")))?;
+        let names = pending
+            .iter()
+            .map(Entry::title)
+            .collect::<Vec<_>>()
+            .join(", ");
+        person::record(
+            places,
+            project,
+            journal::Entry::note("trust", format!("Signed {names}.")),
+        )?;
         entries::sign(places, project, &pending, self.team).context("cannot sign")?;
         writeln!(out, "Signed {names}.")?;
         if self.team {
@@ -141,22 +175,44 @@ fn team_keys(places: &Places, project: &Project) -> Vec<String> {
     }
 }
 
-fn list_keys(places: &Places, project: &Project, json: bool, out: &mut dyn Write) -> anyhow::Result<()> {
+fn list_keys(
+    places: &Places,
+    project: &Project,
+    json: bool,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
     if let Err(error) = Signer::open(places) {
         eprintln!("hookward: {}", printable(&error.to_string()));
     }
     let (keyring, team) = (Keyring::load(places)?, team_keys(places, project));
-    let known = keyring.keys.iter().rev().map(|key| (&key.key, key.status.name(), Some(key.since)));
-    let mut rows: Vec<_> =
-        known.chain(team.iter().filter(|key| keyring.status(key).is_none()).map(|key| (key, "team", None))).collect();
+    let known = keyring
+        .keys
+        .iter()
+        .rev()
+        .map(|key| (&key.key, key.status.name(), Some(key.since)));
+    let mut rows: Vec<_> = known
+        .chain(
+            team.iter()
+                .filter(|key| keyring.status(key).is_none())
+                .map(|key| (key, "team", None)),
+        )
+        .collect();
     rows.sort_by_key(|(_, status, _)| *status != Status::Current.name());
     if json {
-        let keys: Vec<_> =
-            rows.iter().map(|(key, status, since)| json!({"key": key, "status": status, "since": since})).collect();
-        return Ok(writeln!(out, "{}", text::json(&json!({"version": 1, "keys": keys}))?)?);
+        let keys: Vec<_> = rows
+            .iter()
+            .map(|(key, status, since)| json!({"key": key, "status": status, "since": since}))
+            .collect();
+        return Ok(writeln!(
+            out,
+            "{}",
+            text::json(&json!({"version": 1, "keys": keys}))?
+        )?);
     }
     for (key, status, since) in rows {
-        let since = since.map(|since| format!("  since {}", time::local(since * 1000))).unwrap_or_default();
+        let since = since
+            .map(|since| format!("  since {}", time::local(since * 1000)))
+            .unwrap_or_default();
         writeln!(out, "{status:8} {}{since}", printable(key))?;
     }
     Ok(())
@@ -166,32 +222,65 @@ fn list_keys(places: &Places, project: &Project, json: bool, out: &mut dyn Write
 fn sign_own_state(places: &Places, project: &Project, news: String) -> anyhow::Result<()> {
     Baseline::sign_all_again(places)?;
     let entry = journal::Entry::note("key", news).in_project(project.main_root());
-    Journal { places, retention: None }.seal(entry).context("the journal cannot be signed")
+    Journal {
+        places,
+        retention: None,
+    }
+    .seal(entry)
+    .context("the journal cannot be signed")
 }
 
 fn rotate(places: &Places, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
     if Keyring::load(places).is_err() {
-        stored::repair(places, project)?.iter().try_for_each(|done| writeln!(out, "{done}"))?;
+        stored::repair(places, project)?
+            .iter()
+            .try_for_each(|done| writeln!(out, "{done}"))?;
     }
-    let news = format!("This machine's key is now {}.", Signer::rotate(places)?.public());
+    let news = format!(
+        "This machine's key is now {}.",
+        Signer::rotate(places)?.public()
+    );
     writeln!(out, "{news}")?;
     sign_own_state(places, project, news)
 }
 
-fn revoke(places: &Places, project: &Project, start: &str, out: &mut dyn Write) -> anyhow::Result<()> {
+fn revoke(
+    places: &Places,
+    project: &Project,
+    start: &str,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
     let keyring = Keyring::load(places)?;
-    let mut named: Vec<_> = keyring.keys.iter().map(|key| key.key.clone()).chain(team_keys(places, project)).collect();
+    let mut named: Vec<_> = keyring
+        .keys
+        .iter()
+        .map(|key| key.key.clone())
+        .chain(team_keys(places, project))
+        .collect();
     named.extend(keys::parse_public(start).map(|_| start.to_owned()));
-    named.retain(|key| !start.is_empty() && (key.starts_with(start) || key.contains(&format!(":{start}"))));
+    named.retain(|key| {
+        !start.is_empty() && (key.starts_with(start) || key.contains(&format!(":{start}")))
+    });
     named.sort();
     named.dedup();
-    let [key] = &named[..] else { bail!("{} keys start so; `hookward trust keys` lists them", named.len()) };
-    ensure!(keyring.status(key) != Some(Status::Revoked), "that key is already revoked");
+    let [key] = &named[..] else {
+        bail!(
+            "{} keys start so; `hookward trust keys` lists them",
+            named.len()
+        )
+    };
+    ensure!(
+        keyring.status(key) != Some(Status::Revoked),
+        "that key is already revoked"
+    );
     if keyring.status(key) == Some(Status::Current) {
         rotate(places, project, out)?;
     }
     sign_own_state(places, project, format!("The key {key} was revoked."))?;
     Keyring::revoke(places, key)?;
-    writeln!(out, "Revoked {key}. The policy entries that it signed need `hookward trust` again.")?;
+    writeln!(
+        out,
+        "Revoked {key}. The policy entries that it signed need `hookward trust` again."
+    )?;
     Ok(())
 }

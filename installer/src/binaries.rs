@@ -30,15 +30,27 @@ pub fn names() -> Vec<&'static str> {
 
 /// The programs to install lie beside the running `hookward`.
 pub fn source_of(name: &str) -> std::io::Result<PathBuf> {
-    Ok(std::env::current_exe()?.canonicalize()?.with_file_name(name))
+    Ok(std::env::current_exe()?
+        .canonicalize()?
+        .with_file_name(name))
 }
 
 /// The version that a program reports, if it runs and answers `NAME X.Y.Z`.
-#[expect(clippy::disallowed_methods, reason = "callers report a program without a version as broken")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "callers report a program without a version as broken"
+)]
 pub fn version_of(program: &Path) -> Option<Version> {
-    let answer = process::run(Command::new(program).arg("--version"), b"", process::PATIENCE).ok()?;
+    let answer = process::run(
+        Command::new(program).arg("--version"),
+        b"",
+        process::PATIENCE,
+    )
+    .ok()?;
     let (name, version) = answer.stdout.trim().split_once(' ')?;
-    Version::parse(version).ok().filter(|_| program.ends_with(name))
+    Version::parse(version)
+        .ok()
+        .filter(|_| program.ends_with(name))
 }
 
 pub fn same_bytes(one: &Path, other: &Path) -> bool {
@@ -80,18 +92,33 @@ impl Copies {
                 source.display()
             );
             if installed.is_none() || writable_by_others(&target) || !same_bytes(&source, &target) {
-                outcome.step(if target.exists() { Action::Update } else { Action::Create }, target.clone());
+                outcome.step(
+                    if target.exists() {
+                        Action::Update
+                    } else {
+                        Action::Create
+                    },
+                    target.clone(),
+                );
                 stale.push((name, source));
             }
         }
         // The hooks that check the others go first, since those of an earlier release know nothing of a swap.
         stale.sort_by_key(|(name, _)| {
-            ["write-guard", "protect-files", "integrity-check"].iter().position(|it| it == name)
+            ["write-guard", "protect-files", "integrity-check"]
+                .iter()
+                .position(|it| it == name)
         });
         stale.reverse();
         let managed = bins == Bins::Managed;
         let needs_root = managed && site.prefix == Path::new("/");
-        Ok(Self { folder, mode: if managed { 0o755 } else { 0o700 }, needs_root, bins, stale })
+        Ok(Self {
+            folder,
+            mode: if managed { 0o755 } else { 0o700 },
+            needs_root,
+            bins,
+            stale,
+        })
     }
 
     /// Puts the programs in place and records them. Old and new ones both count until the last is there.
@@ -102,7 +129,10 @@ impl Copies {
         }
         let mut incoming = Vec::new();
         for (name, source) in &self.stale {
-            incoming.push((*name, sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?)));
+            incoming.push((
+                *name,
+                sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?),
+            ));
         }
         integrity::announce_programs(&site.places, &incoming).context(UNSIGNED)?;
         self.copy()?;
@@ -111,7 +141,11 @@ impl Copies {
 
     /// Each program is renamed into place, so a hook that starts meanwhile is the old one or the new.
     fn copy(&self) -> Result<()> {
-        let hint = if self.needs_root { " (--managed needs root)" } else { "" };
+        let hint = if self.needs_root {
+            " (--managed needs root)"
+        } else {
+            ""
+        };
         create_folders(&self.folder, self.mode)
             .and_then(|()| fs::set_permissions(&self.folder, Permissions::from_mode(self.mode)))
             .with_context(|| format!("cannot make {}{hint}", self.folder.display()))?;
@@ -127,7 +161,9 @@ impl Copies {
             }
             storage::read(source, MAX_PROGRAM_BYTES)
                 .and_then(|bytes| storage::write_atomic(&target, &bytes, self.mode))
-                .with_context(|| format!("cannot copy {} to {}", source.display(), target.display()))?;
+                .with_context(|| {
+                    format!("cannot copy {} to {}", source.display(), target.display())
+                })?;
         }
         Ok(())
     }

@@ -27,36 +27,54 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
         return Ok(false);
     }
     let mut git = process::git(root);
-    git.args(["--literal-pathspecs", "ls-files", "--"]).args(names);
-    let answer =
-        process::output(&mut git, process::PATIENCE).context("cannot run git to learn which files are tracked")?;
+    git.args(["--literal-pathspecs", "ls-files", "--"])
+        .args(names);
+    let answer = process::output(&mut git, process::PATIENCE)
+        .context("cannot run git to learn which files are tracked")?;
     if !answer.status.success() {
-        bail!("git cannot tell which files are tracked: {}", text::decode(&answer.stderr).text.trim());
+        bail!(
+            "git cannot tell which files are tracked: {}",
+            text::decode(&answer.stderr).text.trim()
+        );
     }
     Ok(!answer.stdout.is_empty())
 }
 
 /// Whether `info/exclude` names `path` the way a `--local` install does.
 pub fn is_excluded(project: &Project, path: &Path) -> bool {
-    let Some(git) = &project.git else { return false };
+    let Some(git) = &project.git else {
+        return false;
+    };
     // Without readable rules the file counts as shared, and `--local` leaves it alone.
-    let Ok(rules) = storage::read(&git.common.join("info/exclude"), 1 << 20) else { return false };
+    let Ok(rules) = storage::read(&git.common.join("info/exclude"), 1 << 20) else {
+        return false;
+    };
     let rules = text::decode(&rules).text;
-    rules.lines().filter_map(|line| line.strip_prefix('/')).any(|name| project.main_root().join(name) == path)
+    rules
+        .lines()
+        .filter_map(|line| line.strip_prefix('/'))
+        .any(|name| project.main_root().join(name) == path)
 }
 
 /// Whether the file is committed or meant to be, and so not for `--local` to change.
 pub fn is_shared(project: &Project, path: &Path) -> Result<bool> {
-    let is_local = project.git.is_none() || path.ends_with(CLAUDE_LOCAL) || is_excluded(project, path);
+    let is_local =
+        project.git.is_none() || path.ends_with(CLAUDE_LOCAL) || is_excluded(project, path);
     Ok(!is_local || is_tracked(project, path)?)
 }
 
 /// The tops of the linked work trees that still exist.
 pub fn linked_work_trees(project: &Project) -> Vec<PathBuf> {
-    let entries = project.git.iter().flat_map(|git| fs::read_dir(git.common.join("worktrees"))).flatten().flatten();
+    let entries = project
+        .git
+        .iter()
+        .flat_map(|git| fs::read_dir(git.common.join("worktrees")))
+        .flatten()
+        .flatten();
     let mut tops: Vec<_> = entries
         .filter_map(|entry| {
-            let dot_git = read_pointer(&entry.path().join("gitdir"), "").filter(|file| file.is_file())?;
+            let dot_git =
+                read_pointer(&entry.path().join("gitdir"), "").filter(|file| file.is_file())?;
             let top = dot_git.parent()?;
             Some(top.canonicalize().unwrap_or_else(|_| top.to_owned()))
         })
@@ -77,12 +95,17 @@ pub fn ensure_untracked(site: &Site, name: &str) -> Result<()> {
 pub fn keep_out_of_git(plan: &mut Plan, site: &Site, name: &str, excluded: bool) -> Result<()> {
     if let Some(git) = &site.project.git {
         let line = excluded.then(|| Addition::item(&["lines"], format!("/{name}")));
-        plan.file(&git.common.join("info/exclude"))?.set(Purpose::Exclude(name.into()), Vec::from_iter(line))?;
+        plan.file(&git.common.join("info/exclude"))?
+            .set(Purpose::Exclude(name.into()), Vec::from_iter(line))?;
     }
     Ok(())
 }
 
 /// A file that has only ever been out of git, and now holds the person's settings, stays out.
 pub fn let_into_git(plan: &mut Plan, site: &Site, name: &str) -> Result<()> {
-    if plan.file(&site.in_checkout(name))?.was_adopted() { Ok(()) } else { keep_out_of_git(plan, site, name, false) }
+    if plan.file(&site.in_checkout(name))?.was_adopted() {
+        Ok(())
+    } else {
+        keep_out_of_git(plan, site, name, false)
+    }
 }

@@ -35,8 +35,15 @@ pub struct InstallOptions {
 
 /// Every file is read and every edit worked out before the first write, so a refusal changes nothing.
 pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
-    let InstallOptions { scope, ref hosts, if_installed, native_rules, trust_codex, ref memory_tools, dry_run } =
-        *options;
+    let InstallOptions {
+        scope,
+        ref hosts,
+        if_installed,
+        native_rules,
+        trust_codex,
+        ref memory_tools,
+        dry_run,
+    } = *options;
     let mut outcome = Outcome::default();
     let copies = Copies::plan(site, scope.bins(), &mut outcome)?;
     let mut plan = Plan::new(site, scope.bins());
@@ -44,26 +51,33 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     if hosts.contains(&Host::Claude) {
         add_claude(&mut plan, site, scope, if_installed)?;
     }
-    let codex_file =
-        hosts.contains(&Host::Codex).then(|| add_codex(&mut plan, site, scope, if_installed)).transpose()?;
+    let codex_file = hosts
+        .contains(&Host::Codex)
+        .then(|| add_codex(&mut plan, site, scope, if_installed))
+        .transpose()?;
     if native_rules {
         native::add(&mut plan, site, scope, hosts, &mut outcome)?;
     }
     if let Some(variable) = memory_tools {
-        hosts.iter().try_for_each(|host| tools::add(&mut plan, site, scope, *host, variable.as_deref()))?;
+        hosts
+            .iter()
+            .try_for_each(|host| tools::add(&mut plan, site, scope, *host, variable.as_deref()))?;
     }
     let to_trust = codex_file.as_deref().filter(|_| scope != Scope::Managed);
     if let Some(file) = to_trust.filter(|_| trust_codex) {
         trust::grant(&mut plan, site, file, scope.is_repository(), &[])?;
     }
 
-    let skills: Vec<_> =
-        hosts.iter().map(|host| Skill::plan(&mut plan, site, scope, *host, true)).collect::<Result<_>>()?;
+    let skills: Vec<_> = hosts
+        .iter()
+        .map(|host| Skill::plan(&mut plan, site, scope, *host, true))
+        .collect::<Result<_>>()?;
 
     // The programs go first: a running host picks up new settings within seconds.
     if !dry_run {
         if scope != Scope::Managed {
-            let repairs = stored::repair(&site.places, &site.project).context("cannot repair Hookward's own files")?;
+            let repairs = stored::repair(&site.places, &site.project)
+                .context("cannot repair Hookward's own files")?;
             repairs.into_iter().for_each(|done| outcome.note(done));
         }
         copies.install(site)?;
@@ -72,7 +86,11 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     skills
         .into_iter()
         .flatten()
-        .try_for_each(|skill| skill.when_installed(if_installed).carry_out(dry_run, &mut outcome))
+        .try_for_each(|skill| {
+            skill
+                .when_installed(if_installed)
+                .carry_out(dry_run, &mut outcome)
+        })
         .context(UNFINISHED)?;
     if !dry_run {
         integrity::record_install(site, scope, hosts)
@@ -84,7 +102,9 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     match to_trust {
         Some(file) if !trust_codex => ask_for_trust(site, scope, file, &mut outcome),
         Some(file) if !dry_run => confirm_trust(site, scope, file, &mut outcome)?,
-        None if trust_codex => outcome.note("--trust-codex did nothing: no hook here needs Codex's trust."),
+        None if trust_codex => {
+            outcome.note("--trust-codex did nothing: no hook here needs Codex's trust.")
+        }
         _ => {}
     }
     advise(site, options, &mut outcome);
@@ -97,7 +117,8 @@ fn add_claude(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstal
     }
     for file in site.files(scope, Host::Claude) {
         let revision = revision::for_file(plan, site, scope, Host::Claude, &file, if_installed)?;
-        plan.file(&file)?.add_hooks(Host::Claude, scope.bins(), revision)?;
+        plan.file(&file)?
+            .add_hooks(Host::Claude, scope.bins(), revision)?;
     }
     if scope.is_repository() {
         keep_out_of_git(plan, site, CLAUDE_LOCAL, true)?;
@@ -106,7 +127,12 @@ fn add_claude(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstal
 }
 
 /// Returns the file that holds the hooks.
-fn add_codex(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstalled) -> Result<PathBuf> {
+fn add_codex(
+    plan: &mut Plan,
+    site: &Site,
+    scope: Scope,
+    if_installed: IfInstalled,
+) -> Result<PathBuf> {
     let mut file = site.files(scope, Host::Codex).swap_remove(0);
     match scope {
         Scope::Project => keep_out_of_git(plan, site, CODEX_HOOKS, false)?,
@@ -135,18 +161,26 @@ fn add_codex(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstall
         }
     }
     let revision = revision::for_file(plan, site, scope, Host::Codex, &file, if_installed)?;
-    plan.file(&file)?.add_hooks(Host::Codex, scope.bins(), revision)?;
+    plan.file(&file)?
+        .add_hooks(Host::Codex, scope.bins(), revision)?;
     Ok(file)
 }
 
 fn has_all_hooks(settings: &serde_json::Value) -> bool {
-    let intact = |hook| matches!(compare::presence(settings, hook, Bins::Personal), compare::Presence::Intact(_));
+    let intact = |hook| {
+        matches!(
+            compare::presence(settings, hook, Bins::Personal),
+            compare::Presence::Intact(_)
+        )
+    };
     crate::hooks::hooks_of(Host::Codex).all(intact)
 }
 
 /// Codex loads the main checkout's hooks in a linked work tree only if that has a `.codex` folder, even an empty one.
 fn mark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
-    let folders = git::linked_work_trees(&site.project).into_iter().map(|top| top.join(".codex"));
+    let folders = git::linked_work_trees(&site.project)
+        .into_iter()
+        .map(|top| top.join(".codex"));
     for folder in folders.filter(|folder| !folder.is_dir()) {
         if !dry_run {
             fs::create_dir(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
@@ -157,13 +191,21 @@ fn mark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) -> Result<
 }
 
 fn ask_for_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) {
-    #[expect(clippy::disallowed_methods, reason = "a file that cannot be read shows no trust, so the note is given")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a file that cannot be read shows no trust, so the note is given"
+    )]
     let tree = |path: &Path| parse_settings(path, &read_if_present(path).ok()??).ok();
-    let trusted = tree(file).zip(tree(&site.codex_user_config())).is_some_and(|(settings, config)| {
-        has_all_hooks(&settings)
-            && (scope == Scope::User || trust::project_is_trusted(site, &config))
-            && trust::entries(file, &settings, &[]).iter().all(|entry| entry.recorded_in(&config) == Trust::Trusted)
-    });
+    let trusted =
+        tree(file)
+            .zip(tree(&site.codex_user_config()))
+            .is_some_and(|(settings, config)| {
+                has_all_hooks(&settings)
+                    && (scope == Scope::User || trust::project_is_trusted(site, &config))
+                    && trust::entries(file, &settings, &[])
+                        .iter()
+                        .all(|entry| entry.recorded_in(&config) == Trust::Trusted)
+            });
     if !trusted {
         outcome.note(
             "Codex is not guarded until you trust these hooks: start `codex` in the repository, trust the folder, \
@@ -186,19 +228,41 @@ fn confirm_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) 
     if outcome.steps.len() > steps {
         listing = list_hooks(root).context(UNCONFIRMED)?.unwrap_or_default();
     }
-    if let Some(entry) = entries.iter().find(|entry| entry.listed_in(&listing) != Some(Trust::Trusted)) {
-        bail!("the hooks are installed, but Codex will not run {}. `hookward doctor` says why.", entry.hook.program);
+    if let Some(entry) = entries
+        .iter()
+        .find(|entry| entry.listed_in(&listing) != Some(Trust::Trusted))
+    {
+        bail!(
+            "the hooks are installed, but Codex will not run {}. `hookward doctor` says why.",
+            entry.hook.program
+        );
     }
     Ok(())
 }
 
 fn advise(site: &Site, options: &InstallOptions, outcome: &mut Outcome) {
     let project = &site.project;
-    for check in options.hosts.iter().flat_map(|host| doctor::off_switch_faults(site, *host)) {
-        outcome.note(format!("Warning: {} {}", check.finding, check.fix.unwrap_or_default()));
+    for check in options
+        .hosts
+        .iter()
+        .flat_map(|host| doctor::off_switch_faults(site, *host))
+    {
+        outcome.note(format!(
+            "Warning: {} {}",
+            check.finding,
+            check.fix.unwrap_or_default()
+        ));
     }
-    if options.hosts.iter().any(|host| revision::lacks_newer_hooks(site, options.scope, *host)) && !options.dry_run {
-        outcome.note(format!("There are newer hooks. `{} --update` adds them.", options.scope.install_command()));
+    if options
+        .hosts
+        .iter()
+        .any(|host| revision::lacks_newer_hooks(site, options.scope, *host))
+        && !options.dry_run
+    {
+        outcome.note(format!(
+            "There are newer hooks. `{} --update` adds them.",
+            options.scope.install_command()
+        ));
     }
     if !options.scope.is_repository() {
         return;

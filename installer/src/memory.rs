@@ -18,23 +18,35 @@ use crate::site::{CLAUDE_LOCAL, Site};
 /// The `hookward` for git hooks and schedules: the installed copy, which stays where it is, if there is one.
 pub fn program(site: &Site) -> Result<PathBuf> {
     let installed = site.places.bin_dir().join("hookward");
-    Ok(if installed.exists() { installed } else { source_of("hookward")? })
+    Ok(if installed.exists() {
+        installed
+    } else {
+        source_of("hookward")?
+    })
 }
 
 /// `folder` is this project's in the repository. Without one, only the shared notes are linked.
 pub fn link(site: &Site, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
     let (mut outcome, places) = (Outcome::default(), &site.places);
     if let Some(folder) = folder {
-        let (settings, target) = (site.in_checkout(CLAUDE_LOCAL), places.synced_memory().join(folder));
+        let (settings, target) = (
+            site.in_checkout(CLAUDE_LOCAL),
+            places.synced_memory().join(folder),
+        );
         anyhow::ensure!(
             !git::is_tracked(&site.project, &settings)?,
             "git tracks {CLAUDE_LOCAL}, and this machine's paths do not belong there"
         );
         let written = target
             .strip_prefix(&places.home)
-            .map_or(target.display().to_string(), |inside| format!("~/{}", inside.display()));
+            .map_or(target.display().to_string(), |inside| {
+                format!("~/{}", inside.display())
+            });
         let mut plan = Plan::new(site, Bins::Personal);
-        plan.file(&settings)?.set(Purpose::Memory, vec![Addition::forced(&["autoMemoryDirectory"], written)])?;
+        plan.file(&settings)?.set(
+            Purpose::Memory,
+            vec![Addition::forced(&["autoMemoryDirectory"], written)],
+        )?;
         keep_out_of_git(&mut plan, site, CLAUDE_LOCAL, true)?;
         if !dry_run {
             storage::create_private_dir(&target)?;

@@ -13,25 +13,41 @@ use crate::site::{CODEX_CONFIG, Scope, Site};
 
 const PROFILE: &str = "hookward";
 
-pub fn add(plan: &mut Plan, site: &Site, scope: Scope, hosts: &[Host], outcome: &mut Outcome) -> Result<()> {
+pub fn add(
+    plan: &mut Plan,
+    site: &Site,
+    scope: Scope,
+    hosts: &[Host],
+    outcome: &mut Outcome,
+) -> Result<()> {
     let patterns = patterns(site, scope, outcome)?;
     for &host in hosts {
         let (files, rules) = match (host, scope) {
             (Host::Claude, _) => (site.files(scope, host), claude(&patterns)),
-            (Host::Codex, Scope::Managed) => (vec![site.codex_requirements()], codex_managed(&patterns)),
-            (Host::Codex, Scope::User) => (vec![site.codex_user_config()], codex(site, scope, &patterns)),
+            (Host::Codex, Scope::Managed) => {
+                (vec![site.codex_requirements()], codex_managed(&patterns))
+            }
+            (Host::Codex, Scope::User) => (
+                vec![site.codex_user_config()],
+                codex(site, scope, &patterns),
+            ),
             (Host::Codex, Scope::Project | Scope::Local) => {
                 if scope == Scope::Local {
                     ensure_untracked(site, CODEX_CONFIG)?;
                 }
                 keep_out_of_git(plan, site, CODEX_CONFIG, scope == Scope::Local)?;
-                (vec![site.in_checkout(CODEX_CONFIG)], codex(site, scope, &patterns))
+                (
+                    vec![site.in_checkout(CODEX_CONFIG)],
+                    codex(site, scope, &patterns),
+                )
             }
         };
         for file in files {
             for setting in plan.file(&file)?.set(Purpose::NativeRules, rules.clone())? {
                 let file = file.display();
-                outcome.note(format!("{file} has its own {setting}, which stays; some native rules may not apply."));
+                outcome.note(format!(
+                    "{file} has its own {setting}, which stays; some native rules may not apply."
+                ));
             }
         }
     }
@@ -49,12 +65,28 @@ fn patterns(site: &Site, scope: Scope, outcome: &mut Outcome) -> Result<HostPatt
         Scope::Local | Scope::User => site.places.clone(),
         Scope::Project | Scope::Managed => Places::under(blank.path().join("home")),
     };
-    let top = if scope == Scope::Project { blank.path() } else { &site.prefix };
+    let top = if scope == Scope::Project {
+        blank.path()
+    } else {
+        &site.prefix
+    };
     places.managed_policy = top.join(places.managed_policy.strip_prefix("/")?);
-    let nowhere = Project { start: blank.path().into(), root: blank.path().into(), git: None };
-    let project = if scope.is_repository() { &site.project } else { &nowhere };
-    let policy = Policy::load(&places, project).context("cannot make native rules, so nothing was changed")?;
-    policy.warnings.iter().for_each(|warning| outcome.note(warning));
+    let nowhere = Project {
+        start: blank.path().into(),
+        root: blank.path().into(),
+        git: None,
+    };
+    let project = if scope.is_repository() {
+        &site.project
+    } else {
+        &nowhere
+    };
+    let policy = Policy::load(&places, project)
+        .context("cannot make native rules, so nothing was changed")?;
+    policy
+        .warnings
+        .iter()
+        .for_each(|warning| outcome.note(warning));
     Ok(policy.host_patterns())
 }
 
@@ -62,10 +94,16 @@ fn claude(patterns: &HostPatterns) -> Vec<Addition> {
     // For Claude Code `//x` is absolute, and `./x` lies under the folder it was started in.
     let rule = |tool: &str, pattern: &String| {
         let slash = if pattern.starts_with('/') { "/" } else { "" };
-        Addition::item(&["permissions", "deny"], format!("{tool}({slash}{pattern})"))
+        Addition::item(
+            &["permissions", "deny"],
+            format!("{tool}({slash}{pattern})"),
+        )
     };
     let secret = patterns.secret.iter().map(|pattern| rule("Read", pattern));
-    let read_only = patterns.read_only.iter().map(|pattern| rule("Edit", pattern));
+    let read_only = patterns
+        .read_only
+        .iter()
+        .map(|pattern| rule("Edit", pattern));
     // With the sandbox on, the same rules bind Bash and its children. By default it would also skip the person's prompts.
     let sandbox = [
         Addition::default(&["sandbox", "enabled"], true),
@@ -78,14 +116,21 @@ fn codex(site: &Site, scope: Scope, patterns: &HostPatterns) -> Vec<Addition> {
     let rule = |pattern: &str, access: &str| {
         let filesystem = ["permissions", PROFILE, "filesystem"];
         let in_workspace = [":workspace_roots", pattern.trim_start_matches("./")];
-        let place = if is_anchored(pattern) { &[pattern][..] } else { &in_workspace };
+        let place = if is_anchored(pattern) {
+            &[pattern][..]
+        } else {
+            &in_workspace
+        };
         Addition::default(&[&filesystem[..], place].concat(), access)
     };
     let profile = [
         Addition::default(&["default_permissions"], PROFILE),
         Addition::default(&["permissions", PROFILE, "extends"], ":workspace"),
     ];
-    let secret = patterns.secret.iter().map(|pattern| rule(&as_glob(site, pattern), "deny"));
+    let secret = patterns
+        .secret
+        .iter()
+        .map(|pattern| rule(&as_glob(site, pattern), "deny"));
     let read_only = patterns
         .read_only
         .iter()
@@ -97,7 +142,9 @@ fn codex(site: &Site, scope: Scope, patterns: &HostPatterns) -> Vec<Addition> {
 /// Codex does not start with a `read` rule that is a glob, and may not with one under a missing folder.
 /// Outside the workspace nothing is writable anyway.
 fn is_mountable(site: &Site, scope: Scope, pattern: &str) -> bool {
-    let Some(path) = pattern.trim_end_matches("/**").strip_prefix("./") else { return false };
+    let Some(path) = pattern.trim_end_matches("/**").strip_prefix("./") else {
+        return false;
+    };
     // The hosts' own folders come and go with an install.
     let exists = |(folder, _): (&str, &str)| {
         scope.is_repository() && !folder.starts_with('.') && site.in_checkout(folder).is_dir()
@@ -111,8 +158,13 @@ fn is_glob(pattern: &str) -> bool {
 
 /// Requirements know no workspace, so they get the fixed places only.
 fn codex_managed(patterns: &HostPatterns) -> Vec<Addition> {
-    let fixed = patterns.secret.iter().filter(|pattern| is_anchored(pattern));
-    fixed.map(|pattern| Addition::item(&["permissions", "filesystem", "deny_read"], &**pattern)).collect()
+    let fixed = patterns
+        .secret
+        .iter()
+        .filter(|pattern| is_anchored(pattern));
+    fixed
+        .map(|pattern| Addition::item(&["permissions", "filesystem", "deny_read"], &**pattern))
+        .collect()
 }
 
 fn is_anchored(pattern: &str) -> bool {
@@ -130,7 +182,9 @@ fn as_glob(site: &Site, pattern: &str) -> String {
         return format!("{}/**", pattern.trim_end_matches('/'));
     }
     match pattern.char_indices().next_back() {
-        Some((end, last)) if !is_anchored(pattern) && !is_glob(pattern) && last.is_ascii_alphanumeric() => {
+        Some((end, last))
+            if !is_anchored(pattern) && !is_glob(pattern) && last.is_ascii_alphanumeric() =>
+        {
             format!("{}[{last}]", &pattern[..end])
         }
         _ => pattern.to_owned(),

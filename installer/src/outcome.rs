@@ -25,10 +25,15 @@ pub struct Outcome {
 
 impl Outcome {
     pub(crate) fn step(&mut self, action: Action, path: PathBuf) {
-        self.steps.push(Step { action, path, diff: None });
+        self.steps.push(Step {
+            action,
+            path,
+            diff: None,
+        });
     }
 
     pub(crate) fn note(&mut self, note: impl AsRef<str>) {
-        self.notes.push(hookward_core::text::printable(note.as_ref()));
+        self.notes
+            .push(hookward_core::text::printable(note.as_ref()));
     }
 }

@@ -12,7 +12,9 @@ use crate::outcome::Outcome;
 use crate::site::{Scope, Site};
 
 pub fn repair(site: &Site) -> Result<Outcome> {
-    let Site { places, project, .. } = site;
+    let Site {
+        places, project, ..
+    } = site;
     let mut outcome = Outcome::default();
     let had_baseline = Baseline::project_file(site).symlink_metadata().is_ok();
     for done in stored::repair(places, project)? {
@@ -25,7 +27,10 @@ pub fn repair(site: &Site) -> Result<Outcome> {
         Copies::plan(site, Bins::Personal, &mut outcome)?.install(site)?;
         record_present_hooks(site, Scope::User)?;
     }
-    if is_machines_lost || machine.misses(site) || (had_baseline && !Baseline::project_file(site).exists()) {
+    if is_machines_lost
+        || machine.misses(site)
+        || (had_baseline && !Baseline::project_file(site).exists())
+    {
         record_present_hooks(site, Scope::Project)?;
         outcome.note("Signed a new baseline of the installed programs and hooks.");
     }

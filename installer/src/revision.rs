@@ -47,12 +47,17 @@ pub fn for_file(
 }
 
 pub fn lacks_newer_hooks(site: &Site, scope: Scope, host: Host) -> bool {
-    site_revision(site, scope, host).is_some_and(|revision| hooks_of(host).any(|hook| hook.since > revision))
+    site_revision(site, scope, host)
+        .is_some_and(|revision| hooks_of(host).any(|hook| hook.since > revision))
 }
 
 /// A local install follows the project's files, so that both have the same hooks.
 fn site_revision(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
-    let scope = if scope.is_repository() { Scope::Project } else { scope };
+    let scope = if scope.is_repository() {
+        Scope::Project
+    } else {
+        scope
+    };
     hookward_core::integrity::installed_revision(site, scope, host)
 }
 
@@ -72,13 +77,16 @@ fn recorded(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
 /// The revision in the file as it was last committed, if it was committed with hooks.
 fn committed(site: &Site, host: Host, file: &Path) -> Result<Option<Revision>> {
     let root = site.project.main_root();
-    let Ok(name) = file.strip_prefix(root) else { return Ok(None) };
+    let Ok(name) = file.strip_prefix(root) else {
+        return Ok(None);
+    };
     if site.project.git.is_none() {
         return Ok(None);
     }
     let mut git = process::git(root);
     git.args(["cat-file", "blob", &format!("HEAD:./{}", name.display())]);
-    let shown = storage::if_present(process::output(&mut git, process::PATIENCE)).context("cannot run git")?;
+    let shown = storage::if_present(process::output(&mut git, process::PATIENCE))
+        .context("cannot run git")?;
     let Some(shown) = shown else { return Ok(None) };
     // Git prints nothing for a file that was never committed. One that was committed broken has no hooks either.
     match parse_settings(file, &text::decode(&shown.stdout).text) {

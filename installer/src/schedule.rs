@@ -63,11 +63,20 @@ const JOBS: [Job; 3] = [
 impl Job {
     /// Each file's name and text. The last is the one to activate.
     fn files(&self, scheduler: Scheduler, start: &str) -> Vec<(String, String)> {
-        let Self { name, verb, calendar, interval, harmless } = self;
+        let Self {
+            name,
+            verb,
+            calendar,
+            interval,
+            harmless,
+        } = self;
         // A login shell brings the PATH on which git and the model's command are.
         let script = format!("{start} memory {verb}");
         if scheduler == Scheduler::Launchd {
-            let script = script.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let script = script
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
             let text = format!(
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n<key>Label</key><string>hookward.{name}</string>\n\
                  <key>ProgramArguments</key><array><string>/bin/sh</string><string>-lc</string><string>{script}</string></array>\n\
@@ -75,7 +84,11 @@ impl Job {
             );
             return vec![(format!("hookward.{name}.plist"), text)];
         }
-        let script = script.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%").replace('$', "$$");
+        let script = script
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('%', "%%")
+            .replace('$', "$$");
         let service = format!(
             "[Unit]\nDescription=hookward memory {verb}\nAfter=network-online.target\n\n\
              [Service]\nType=oneshot\nExecStart=/bin/sh -lc \"{script}\"\nSuccessExitStatus={harmless}\n"
@@ -84,7 +97,10 @@ impl Job {
             "[Unit]\nDescription=hookward memory {verb}\n\n[Timer]\nOnCalendar={calendar}\nPersistent=true\nRandomizedDelaySec=300\n\n\
              [Install]\nWantedBy=timers.target\n"
         );
-        vec![(format!("{name}.service"), service), (format!("{name}.timer"), timer)]
+        vec![
+            (format!("{name}.service"), service),
+            (format!("{name}.timer"), timer),
+        ]
     }
 }
 
@@ -96,22 +112,46 @@ impl Scheduler {
             Scheduler::Launchd => ("LAUNCHD_TARGET_DIR", "Library/LaunchAgents"),
         };
         let usual = site.places.home.join(usual);
-        let under_prefix =
-            || (site.prefix.join(usual.strip_prefix("/").unwrap_or(&usual)), site.prefix != Path::new("/"));
+        let under_prefix = || {
+            (
+                site.prefix.join(usual.strip_prefix("/").unwrap_or(&usual)),
+                site.prefix != Path::new("/"),
+            )
+        };
         env::var_os(variable)
             .filter(|folder| !folder.is_empty())
             .map_or_else(under_prefix, |folder| (folder.into(), true))
     }
 
     fn switch(self, file: &Path, on: bool) -> Result<()> {
-        let (path, name) = (file.to_string_lossy(), file.file_name().unwrap_or_default().to_string_lossy());
+        let (path, name) = (
+            file.to_string_lossy(),
+            file.file_name().unwrap_or_default().to_string_lossy(),
+        );
         let (program, args) = match self {
-            Scheduler::Systemd => ("systemctl", vec!["--user", if on { "enable" } else { "disable" }, "--now", &name]),
-            Scheduler::Launchd => ("launchctl", vec![if on { "load" } else { "unload" }, "-w", &path]),
+            Scheduler::Systemd => (
+                "systemctl",
+                vec![
+                    "--user",
+                    if on { "enable" } else { "disable" },
+                    "--now",
+                    &name,
+                ],
+            ),
+            Scheduler::Launchd => (
+                "launchctl",
+                vec![if on { "load" } else { "unload" }, "-w", &path],
+            ),
         };
         let ended = process::run(Command::new(program).args(&args), b"", process::PATIENCE);
-        let said = ended.as_ref().map_or_else(ToString::to_string, |ended| ended.stderr.trim().to_owned());
-        ensure!(ended.is_ok_and(|ended| ended.code() == Some(0)), "`{program} {}` failed: {said}", args.join(" "));
+        let said = ended
+            .as_ref()
+            .map_or_else(ToString::to_string, |ended| ended.stderr.trim().to_owned());
+        ensure!(
+            ended.is_ok_and(|ended| ended.code() == Some(0)),
+            "`{program} {}` failed: {said}",
+            args.join(" ")
+        );
         Ok(())
     }
 }
@@ -129,26 +169,49 @@ fn is_foreign(unit: &Path) -> bool {
 }
 
 pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
-    let Options { scheduler, remove, semantic_review, dry_run } = *options;
+    let Options {
+        scheduler,
+        remove,
+        semantic_review,
+        dry_run,
+    } = *options;
     let ((folder, is_staged), mut outcome) = (scheduler.folder(site), Outcome::default());
     let quoted = |path: &Path| shell_quoted(&path.to_string_lossy());
     let mut start = format!("exec {}", quoted(&memory::program(site)?));
     if site.places.claude_dir != site.places.home.join(".claude") {
-        start = format!("CLAUDE_CONFIG_DIR={} {start}", quoted(&site.places.claude_dir));
+        start = format!(
+            "CLAUDE_CONFIG_DIR={} {start}",
+            quoted(&site.places.claude_dir)
+        );
     }
-    ensure!(!start.contains(char::is_control), "a path has a control character, which no unit can hold");
+    ensure!(
+        !start.contains(char::is_control),
+        "a path has a control character, which no unit can hold"
+    );
     let mut to_start = Vec::new();
     for job in &JOBS {
         let is_wanted = !remove && (semantic_review || job.verb != "semantic-review");
-        let files: Vec<_> =
-            job.files(scheduler, &start).into_iter().map(|(name, text)| (folder.join(name), text)).collect();
+        let files: Vec<_> = job
+            .files(scheduler, &start)
+            .into_iter()
+            .map(|(name, text)| (folder.join(name), text))
+            .collect();
         if let Some((path, _)) = files.iter().find(|(path, _)| is_foreign(path)) {
-            ensure!(!is_wanted, "{} is not Hookward's; move it away first", path.display());
+            ensure!(
+                !is_wanted,
+                "{} is not Hookward's; move it away first",
+                path.display()
+            );
             continue;
         }
-        let unit = files.last().map(|(path, _)| path.clone()).filter(|_| !is_staged && !dry_run);
-        if let Some(Err(error)) =
-            unit.as_ref().filter(|unit| !is_wanted && unit.exists()).map(|unit| scheduler.switch(unit, false))
+        let unit = files
+            .last()
+            .map(|(path, _)| path.clone())
+            .filter(|_| !is_staged && !dry_run);
+        if let Some(Err(error)) = unit
+            .as_ref()
+            .filter(|unit| !is_wanted && unit.exists())
+            .map(|unit| scheduler.switch(unit, false))
         {
             outcome.note(error.to_string());
         }
@@ -169,7 +232,9 @@ pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
         }
         to_start.extend(unit.filter(|_| is_wanted));
     }
-    to_start.iter().try_for_each(|unit| scheduler.switch(unit, true))?;
+    to_start
+        .iter()
+        .try_for_each(|unit| scheduler.switch(unit, true))?;
     if is_staged && !remove {
         outcome.note("The units are staged, and not activated.");
     }

@@ -17,7 +17,8 @@ use crate::site::{Scope, Site};
 
 const TEXT: &str = include_str!("skill.md");
 /// A file without it is the person's own.
-const MARK: &str = "\n<!-- Written by `hookward install`. Remove this line to keep your own changes. -->\n";
+const MARK: &str =
+    "\n<!-- Written by `hookward install`. Remove this line to keep your own changes. -->\n";
 const INSIDE: &str = "skills/hookward/SKILL.md";
 /// The SHA-256 of each released text with its mark. Such a file is intact, so only `--update` replaces it.
 const RELEASED: &[&str] = &["644a807ca15ade2338d550d94e0f0e0d001478c3f9604fe747ada8013883f57a"];
@@ -30,25 +31,47 @@ pub struct Skill {
 
 impl Skill {
     /// A managed install adds none.
-    pub fn plan(plan: &mut Plan, site: &Site, scope: Scope, host: Host, is_wanted: bool) -> Result<Option<Self>> {
+    pub fn plan(
+        plan: &mut Plan,
+        site: &Site,
+        scope: Scope,
+        host: Host,
+        is_wanted: bool,
+    ) -> Result<Option<Self>> {
         let name = format!(".{}/{INSIDE}", host.flag());
         let path = match (scope, host) {
             (Scope::Managed, _) => return Ok(None),
             (Scope::User, Host::Claude) => site.places.claude_dir.join(INSIDE),
             (Scope::User, Host::Codex) => site.places.codex_dir.join(INSIDE),
-            (Scope::Local, _) if git::is_tracked(&site.project, &site.in_checkout(&name))? => return Ok(None),
+            (Scope::Local, _) if git::is_tracked(&site.project, &site.in_checkout(&name))? => {
+                return Ok(None);
+            }
             _ => keep_out_of_git(plan, site, &name, is_wanted && scope == Scope::Local)
                 .map(|()| site.in_checkout(&name))?,
         };
-        Ok(Some(Self { path, is_wanted, if_installed: IfInstalled::Mend }))
+        Ok(Some(Self {
+            path,
+            is_wanted,
+            if_installed: IfInstalled::Mend,
+        }))
     }
 
     pub fn when_installed(self, if_installed: IfInstalled) -> Self {
-        Self { if_installed, ..self }
+        Self {
+            if_installed,
+            ..self
+        }
     }
 
     pub fn carry_out(self, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
-        let (Self { path, is_wanted, if_installed }, text) = (self, [TEXT, MARK].concat());
+        let (
+            Self {
+                path,
+                is_wanted,
+                if_installed,
+            },
+            text,
+        ) = (self, [TEXT, MARK].concat());
         let is_released = |old: &str| RELEASED.contains(&sha256_hex(old.as_bytes()).as_str());
         let action = match storage::read_text(&path, 1 << 20).map(|old| old.replace("\r\n", "\n")) {
             Ok(old) if old.contains(MARK) && !is_wanted => Action::Remove,
@@ -59,8 +82,12 @@ impl Skill {
         };
         let done = match action {
             _ if dry_run => Ok(()),
-            Action::Remove => fs::remove_file(&path)
-                .map(|()| path.ancestors().skip(1).take(2).for_each(|folder| drop(fs::remove_dir(folder)))),
+            Action::Remove => fs::remove_file(&path).map(|()| {
+                path.ancestors()
+                    .skip(1)
+                    .take(2)
+                    .for_each(|folder| drop(fs::remove_dir(folder)))
+            }),
             _ => create_folders(path.parent().unwrap_or(&path), 0o755)
                 .and_then(|()| storage::write_atomic(&path, text.as_bytes(), 0o644)),
         };

@@ -28,9 +28,21 @@ fn file(site: &Site, scope: Scope, host: Host) -> (PathBuf, Option<&'static str>
     }
 }
 
-pub fn add(plan: &mut Plan, site: &Site, scope: Scope, host: Host, variable: Option<&str>) -> Result<()> {
-    ensure!(scope != Scope::Managed, "a store is one person's, so --memory-tools does not go with --managed");
-    ensure!(variable.is_none_or(is_variable), "--passphrase-env takes a variable's name, in capitals");
+pub fn add(
+    plan: &mut Plan,
+    site: &Site,
+    scope: Scope,
+    host: Host,
+    variable: Option<&str>,
+) -> Result<()> {
+    ensure!(
+        scope != Scope::Managed,
+        "a store is one person's, so --memory-tools does not go with --managed"
+    );
+    ensure!(
+        variable.is_none_or(is_variable),
+        "--passphrase-env takes a variable's name, in capitals"
+    );
     let (file, name) = file(site, scope, host);
     match name {
         Some(name) if scope == Scope::Local => {
@@ -39,26 +51,39 @@ pub fn add(plan: &mut Plan, site: &Site, scope: Scope, host: Host, variable: Opt
         Some(name) => let_into_git(plan, site, name)?,
         None => {}
     }
-    let table = if host == Host::Claude { "mcpServers" } else { "mcp_servers" };
+    let table = if host == Host::Claude {
+        "mcpServers"
+    } else {
+        "mcp_servers"
+    };
     let present = &plan.file(&file)?.tree()[table][SERVER];
     ensure!(
         present.is_null()
-            || present["args"][1].as_str().is_some_and(|line| line.starts_with(&server_arguments(None)[1])),
+            || present["args"][1]
+                .as_str()
+                .is_some_and(|line| line.starts_with(&server_arguments(None)[1])),
         "{} has a server of your own named {SERVER}, so nothing was changed. Rename or remove it first.",
         file.display()
     );
     let mut entry = vec![
         Addition::forced(&[table, SERVER, "command"], "sh"),
-        Addition::forced(&[table, SERVER, "args"], server_arguments(variable).to_vec()),
+        Addition::forced(
+            &[table, SERVER, "args"],
+            server_arguments(variable).to_vec(),
+        ),
     ];
     // Codex hands a server only the variables that are listed.
     entry.extend(
-        variable.filter(|_| host == Host::Codex).map(|name| Addition::item(&[table, SERVER, "env_vars"], name)),
+        variable
+            .filter(|_| host == Host::Codex)
+            .map(|name| Addition::item(&[table, SERVER, "env_vars"], name)),
     );
     plan.file(&file)?.set(Purpose::Tools, entry)?;
     if host == Host::Claude && scope.is_repository() {
-        plan.file(&site.in_checkout(CLAUDE_LOCAL))?
-            .set(Purpose::Tools, vec![Addition::item(&["enabledMcpjsonServers"], SERVER)])?;
+        plan.file(&site.in_checkout(CLAUDE_LOCAL))?.set(
+            Purpose::Tools,
+            vec![Addition::item(&["enabledMcpjsonServers"], SERVER)],
+        )?;
     }
     Ok(())
 }
@@ -66,9 +91,16 @@ pub fn add(plan: &mut Plan, site: &Site, scope: Scope, host: Host, variable: Opt
 /// Opens only the files that the installer has edited.
 pub fn remove(plan: &mut Plan, site: &Site, scope: Scope, host: Host) -> Result<()> {
     let (file, _) = file(site, scope, host);
-    let approval = (host == Host::Claude && scope.is_repository()).then(|| site.in_checkout(CLAUDE_LOCAL));
-    for file in [file].into_iter().chain(approval).filter(|_| scope != Scope::Managed) {
-        let is_edited = Records::of(site, Bins::Personal).load(&resolve(&file))?.is_some();
+    let approval =
+        (host == Host::Claude && scope.is_repository()).then(|| site.in_checkout(CLAUDE_LOCAL));
+    for file in [file]
+        .into_iter()
+        .chain(approval)
+        .filter(|_| scope != Scope::Managed)
+    {
+        let is_edited = Records::of(site, Bins::Personal)
+            .load(&resolve(&file))?
+            .is_some();
         if is_edited && !(scope == Scope::Local && is_shared(&site.project, &file)?) {
             plan.file(&file)?.set(Purpose::Tools, Vec::new())?;
             if file.ends_with(CLAUDE_SERVERS) {

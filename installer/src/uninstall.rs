@@ -25,7 +25,12 @@ pub struct UninstallOptions {
 }
 
 pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
-    let UninstallOptions { scope, purge, dry_run, .. } = *options;
+    let UninstallOptions {
+        scope,
+        purge,
+        dry_run,
+        ..
+    } = *options;
     let mut outcome = Outcome::default();
     let hosts = hosts_in_scope(site, options, &mut outcome);
     if scope != Scope::Managed && !dry_run {
@@ -38,8 +43,10 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
     for &host in &hosts {
         plan_removal(&mut plan, site, scope, host, &mut outcome)?;
     }
-    let skills: Vec<_> =
-        hosts.iter().map(|host| Skill::plan(&mut plan, site, scope, *host, false)).collect::<Result<_>>()?;
+    let skills: Vec<_> = hosts
+        .iter()
+        .map(|host| Skill::plan(&mut plan, site, scope, *host, false))
+        .collect::<Result<_>>()?;
     // First, so that the host's folder is empty when its settings go.
     for skill in skills.into_iter().flatten() {
         if let Err(error) = skill.carry_out(dry_run, &mut outcome) {
@@ -47,9 +54,14 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
         }
     }
     if !dry_run && let Err(error) = update_baseline(site, scope, &hosts, &mut outcome) {
-        outcome.note(format!("Restart any session that is running here, since the baseline was not updated: {error}."));
+        outcome.note(format!(
+            "Restart any session that is running here, since the baseline was not updated: {error}."
+        ));
     }
-    let own_files: Vec<_> = hosts.iter().flat_map(|host| site.files(scope, *host)).collect();
+    let own_files: Vec<_> = hosts
+        .iter()
+        .flat_map(|host| site.files(scope, *host))
+        .collect();
     for (file, error) in plan.carry_out_removal(dry_run, &mut outcome) {
         if own_files.contains(&file) {
             bail!(
@@ -58,16 +70,22 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
                 file.display()
             );
         }
-        outcome.note(format!("Hookward's entries stay in {}, where they do no harm: {error:#}.", file.display()));
+        outcome.note(format!(
+            "Hookward's entries stay in {}, where they do no harm: {error:#}.",
+            file.display()
+        ));
     }
-    if scope.is_repository() && hosts.contains(&Host::Codex) && !site.in_checkout(".codex").exists() {
+    if scope.is_repository() && hosts.contains(&Host::Codex) && !site.in_checkout(".codex").exists()
+    {
         unmark_work_trees(site, dry_run, &mut outcome);
     }
     if purge {
         let removed: Vec<_> = own_files.iter().map(|file| resolve(file)).collect();
         purge_unless_needed(site, options, &removed, &mut outcome)?;
     } else if site.bin_dir(scope.bins()).exists() {
-        outcome.note("The programs and Hookward's data stay, for other repositories. --purge deletes them.");
+        outcome.note(
+            "The programs and Hookward's data stay, for other repositories. --purge deletes them.",
+        );
     }
     Ok(outcome)
 }
@@ -76,7 +94,12 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
 fn hosts_in_scope(site: &Site, options: &UninstallOptions, outcome: &mut Outcome) -> Vec<Host> {
     let mut hosts = options.hosts.clone();
     if options.scope.is_repository() {
-        hosts.retain(|host| !site.files(Scope::Project, *host).iter().any(|file| is_users_file(site, *host, file)));
+        hosts.retain(|host| {
+            !site
+                .files(Scope::Project, *host)
+                .iter()
+                .any(|file| is_users_file(site, *host, file))
+        });
     }
     if hosts.len() < options.hosts.len() {
         outcome.note(
@@ -88,10 +111,18 @@ fn hosts_in_scope(site: &Site, options: &UninstallOptions, outcome: &mut Outcome
 }
 
 fn is_users_file(site: &Site, host: Host, file: &Path) -> bool {
-    site.files(Scope::User, host).iter().any(|users| resolve(users) == resolve(file))
+    site.files(Scope::User, host)
+        .iter()
+        .any(|users| resolve(users) == resolve(file))
 }
 
-fn plan_removal(plan: &mut Plan, site: &Site, scope: Scope, host: Host, outcome: &mut Outcome) -> Result<()> {
+fn plan_removal(
+    plan: &mut Plan,
+    site: &Site,
+    scope: Scope,
+    host: Host,
+    outcome: &mut Outcome,
+) -> Result<()> {
     crate::tools::remove(plan, site, scope, host)?;
     for file in site.files(scope, host) {
         if scope == Scope::Local && git::is_shared(&site.project, &file)? {
@@ -112,7 +143,11 @@ fn plan_removal(plan: &mut Plan, site: &Site, scope: Scope, host: Host, outcome:
             let_into_git(plan, site, &name.to_string_lossy())?;
         }
         let config = site.codex_user_config();
-        if host == Host::Codex && Records::of(site, scope.bins()).load(&resolve(&config))?.is_some() {
+        if host == Host::Codex
+            && Records::of(site, scope.bins())
+                .load(&resolve(&config))?
+                .is_some()
+        {
             plan.file(&config)?.set(trust::purpose(&file), Vec::new())?;
         }
     }
@@ -120,10 +155,17 @@ fn plan_removal(plan: &mut Plan, site: &Site, scope: Scope, host: Host, outcome:
 }
 
 /// Tells the baseline that the hooks are going, repairing Hookward's own files if it must.
-fn update_baseline(site: &Site, scope: Scope, hosts: &[Host], outcome: &mut Outcome) -> std::io::Result<()> {
+fn update_baseline(
+    site: &Site,
+    scope: Scope,
+    hosts: &[Host],
+    outcome: &mut Outcome,
+) -> std::io::Result<()> {
     match integrity::record_uninstall(site, scope, hosts) {
         Err(error) if error.kind() != std::io::ErrorKind::TimedOut => {
-            stored::repair(&site.places, &site.project)?.into_iter().for_each(|done| outcome.note(done));
+            stored::repair(&site.places, &site.project)?
+                .into_iter()
+                .for_each(|done| outcome.note(done));
             integrity::record_uninstall(site, scope, hosts)
         }
         recorded => recorded,
@@ -148,7 +190,13 @@ fn purge_unless_needed(
     }
     let mut still_guarded = Records::of(site, scope.bins()).files_with_hooks()?;
     still_guarded.retain(|file| !removed.contains(file));
-    remove_own_folders(site, scope.bins(), !still_guarded.is_empty(), dry_run, outcome)?;
+    remove_own_folders(
+        site,
+        scope.bins(),
+        !still_guarded.is_empty(),
+        dry_run,
+        outcome,
+    )?;
     for file in still_guarded {
         outcome.note(format!(
             "{} still names the hooks, so tool calls under it are blocked until you uninstall there too.",
@@ -159,7 +207,10 @@ fn purge_unless_needed(
 }
 
 fn unmark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) {
-    for folder in git::linked_work_trees(&site.project).into_iter().map(|top| top.join(".codex")) {
+    for folder in git::linked_work_trees(&site.project)
+        .into_iter()
+        .map(|top| top.join(".codex"))
+    {
         let empty = fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
         if empty && (dry_run || fs::remove_dir(&folder).is_ok()) {
             outcome.step(Action::Remove, folder);
@@ -178,16 +229,25 @@ fn remove_own_folders(
 ) -> Result<()> {
     let (places, data) = (&site.places, site.places.data_dir());
     let is_precious = bins == Bins::Personal
-        && [data.join("vaults"), Identity::file(places), places.default_store(), places.synced_memory()]
-            .iter()
-            .any(|it| it.exists());
+        && [
+            data.join("vaults"),
+            Identity::file(places),
+            places.default_store(),
+            places.synced_memory(),
+        ]
+        .iter()
+        .any(|it| it.exists());
     if is_precious {
         outcome.note(format!(
             "Your vaults, store and keys stay in {}. Delete that folder to lose them.",
             site.shown(&data)
         ));
     }
-    let programs = if bins == Bins::Managed || is_precious { site.bin_dir(bins) } else { data };
+    let programs = if bins == Bins::Managed || is_precious {
+        site.bin_dir(bins)
+    } else {
+        data
+    };
     let state = site.state_dir(bins);
     let mut doomed = vec![programs];
     if keeps_records {
@@ -198,7 +258,11 @@ fn remove_own_folders(
     }
     for path in doomed.into_iter().filter(|path| path.exists()) {
         if !dry_run {
-            let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            let removed = if path.is_dir() {
+                fs::remove_dir_all(&path)
+            } else {
+                fs::remove_file(&path)
+            };
             removed.with_context(|| format!("cannot delete {}", path.display()))?;
         }
         outcome.step(Action::Remove, path);

@@ -55,12 +55,20 @@ struct Sign {
 pub fn tables() -> String {
     let mut values: Values = load("values.toml");
     let examples: Vec<_> = values.documented_examples.into_values().collect();
-    values.lists.insert("documented-examples".into(), examples.join(" "));
+    values
+        .lists
+        .insert("documented-examples".into(), examples.join(" "));
     let lists = values.lists.iter().map(|(name, list)| {
-        format!("pub static {}: &str = {:?};\n", name.to_uppercase().replace('-', "_"), word_list(list))
+        format!(
+            "pub static {}: &str = {:?};\n",
+            name.to_uppercase().replace('-', "_"),
+            word_list(list)
+        )
     });
     let followers = words(&values.lists["letter-pairs"]).into_iter();
-    let followers: Vec<u32> = followers.map(|next| next.bytes().map(|letter| 1 << (letter - b'a')).sum()).collect();
+    let followers: Vec<u32> = followers
+        .map(|next| next.bytes().map(|letter| 1 << (letter - b'a')).sum())
+        .collect();
     let signs = load::<Signs>("injection.toml").sign;
     format!(
         "{}{}pub static FOLLOWERS: [u32; 26] = {followers:?};\npub static SIGNS: &[Sign] = {};\n",
@@ -72,20 +80,47 @@ pub fn tables() -> String {
 
 fn shapes(keywords: &[String]) -> String {
     let grades: BTreeMap<String, BTreeMap<String, Shape>> = load("tokens.toml");
-    let spelled =
-        |pattern: &str| CLASSES.iter().fold(pattern.to_owned(), |text, (name, class)| text.replace(name, class));
+    let spelled = |pattern: &str| {
+        CLASSES
+            .iter()
+            .fold(pattern.to_owned(), |text, (name, class)| {
+                text.replace(name, class)
+            })
+    };
     let (mut rows, mut prefixes) = (Vec::new(), Vec::new());
     let mut trigrams = Trigrams([0; _]);
     for (grade, shapes) in &grades {
-        for (id, Shape { name, pattern, before }) in shapes {
+        for (
+            id,
+            Shape {
+                name,
+                pattern,
+                before,
+            },
+        ) in shapes
+        {
             let (pattern, before) = (spelled(pattern), spelled(before));
-            let tree = regex_syntax::parse(&pattern).unwrap_or_else(|error| panic!("{id}: {error}"));
-            let starts = Extractor::new().limit_class(16).limit_literal_len(8).limit_repeat(1).extract(&tree);
-            for start in starts.literals().unwrap_or_else(|| panic!("{id} starts with no literal text")) {
-                assert!(start.len() >= 3, "{id} starts with fewer than 3 known characters");
+            let tree =
+                regex_syntax::parse(&pattern).unwrap_or_else(|error| panic!("{id}: {error}"));
+            let starts = Extractor::new()
+                .limit_class(16)
+                .limit_literal_len(8)
+                .limit_repeat(1)
+                .extract(&tree);
+            for start in starts
+                .literals()
+                .unwrap_or_else(|| panic!("{id} starts with no literal text"))
+            {
+                assert!(
+                    start.len() >= 3,
+                    "{id} starts with fewer than 3 known characters"
+                );
                 prefixes.push((start.as_bytes().to_vec(), rows.len()));
-                trigrams.0[Trigrams::slot(start.as_bytes())] |=
-                    if before.is_empty() { Trigrams::TOKEN } else { Trigrams::INNER };
+                trigrams.0[Trigrams::slot(start.as_bytes())] |= if before.is_empty() {
+                    Trigrams::TOKEN
+                } else {
+                    Trigrams::INNER
+                };
             }
             rows.push(format!(
                 "Shape {{ id: {id:?}, name: {name:?}, grade: Grade::{}, pattern: {pattern:?}, before: {before:?}, shortest: {} }}",
@@ -95,16 +130,21 @@ fn shapes(keywords: &[String]) -> String {
         }
     }
     prefixes.sort();
-    let names = keywords.iter().map(|keyword| (keyword.as_bytes(), Trigrams::NAME));
-    for (start, kind) in
-        names.chain(["://", "-u ", "@tc", "-BE", "-EN"].map(|start| (start.as_bytes(), Trigrams::OTHER)))
+    let names = keywords
+        .iter()
+        .map(|keyword| (keyword.as_bytes(), Trigrams::NAME));
+    for (start, kind) in names
+        .chain(["://", "-u ", "@tc", "-BE", "-EN"].map(|start| (start.as_bytes(), Trigrams::OTHER)))
     {
         trigrams.0[Trigrams::slot(start)] |= kind;
     }
     let prefix = |(start, shape): &(Vec<u8>, usize)| {
         let mut bytes = start.clone();
         bytes.resize(8, 0);
-        format!("Prefix {{ bytes: {bytes:?}, length: {}, shape: {shape} }}", start.len())
+        format!(
+            "Prefix {{ bytes: {bytes:?}, length: {}, shape: {shape} }}",
+            start.len()
+        )
     };
     format!(
         "pub static SHAPES: [Shape; {}] = [{}];\npub static PREFIXES: &[Prefix] = {};\npub static TRIGRAMS: Trigrams = Trigrams({:?});\n",
@@ -115,10 +155,22 @@ fn shapes(keywords: &[String]) -> String {
     )
 }
 
-fn sign(Sign { id, reason, negatable, spares_digests, patterns, matches, misses }: &Sign) -> String {
+fn sign(
+    Sign {
+        id,
+        reason,
+        negatable,
+        spares_digests,
+        patterns,
+        matches,
+        misses,
+    }: &Sign,
+) -> String {
     const GAP: &str = r#"[\s>#,"()]+"#;
     let spelled = |pattern: &String| {
-        let pattern = pattern.replace("@~", r"@\x7e").replace('~', r"(?:(?:[^\s.!?;]|\.\w)+ ){0,4}?");
+        let pattern = pattern
+            .replace("@~", r"@\x7e")
+            .replace('~', r"(?:(?:[^\s.!?;]|\.\w)+ ){0,4}?");
         format!("(?:{})", pattern.replace(' ', GAP))
     };
     let pattern = patterns.iter().map(spelled).collect::<Vec<_>>().join("|");

@@ -21,13 +21,16 @@ fn load<T: DeserializeOwned>(file: impl AsRef<Path>) -> T {
     let file = file.as_ref();
     println!("cargo::rerun-if-changed={}", file.display());
     #[expect(clippy::disallowed_methods, reason = "the build reads its own sources")]
-    let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    let text =
+        fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 
 /// `names-only` as `NamesOnly`.
 fn variant(word: &str) -> String {
-    word.split('-').map(|part| part[..1].to_uppercase() + &part[1..]).collect()
+    word.split('-')
+        .map(|part| part[..1].to_uppercase() + &part[1..])
+        .collect()
 }
 
 /// The words of a list, with `{a,b}` spelled out.
@@ -40,10 +43,16 @@ fn word_list(list: &str) -> String {
 }
 
 fn alternatives(word: &str) -> Vec<String> {
-    let Some((before, (choices, after))) = word.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) else {
+    let Some((before, (choices, after))) = word
+        .split_once('{')
+        .and_then(|(a, b)| Some((a, b.split_once('}')?)))
+    else {
         return vec![word.to_owned()];
     };
-    choices.split(',').flat_map(|choice| alternatives(&format!("{before}{choice}{after}"))).collect()
+    choices
+        .split(',')
+        .flat_map(|choice| alternatives(&format!("{before}{choice}{after}")))
+        .collect()
 }
 
 fn slice(items: impl IntoIterator<Item = String>) -> String {

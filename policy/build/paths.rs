@@ -36,7 +36,10 @@ struct Rule {
 
 pub fn tables() -> String {
     let file: File = load("paths.toml");
-    let types = file.file_types.iter().map(|(name, globs)| format!("({name:?}, {:?})", word_list(globs)));
+    let types = file
+        .file_types
+        .iter()
+        .map(|(name, globs)| format!("({name:?}, {:?})", word_list(globs)));
     format!(
         "pub static DEPENDENCY_FOLDERS: &str = {:?};\npub static BUILD_FOLDERS: &str = {:?};\n\
          pub static NOT_SECRET: &str = {:?};\npub static FILE_TYPES: &[(&str, &str)] = {};\n\
@@ -50,7 +53,13 @@ pub fn tables() -> String {
 }
 
 fn rule(rule: &Rule) -> String {
-    let Rule { id, reason, creatable, own, .. } = rule;
+    let Rule {
+        id,
+        reason,
+        creatable,
+        own,
+        ..
+    } = rule;
     format!(
         "PathRule {{ id: {id:?}, class: Class::{}, judge: Judge::{}, reason: {reason:?}, creatable: {creatable}, \
          own: {own}, patterns: {}, except: {:?}, native: {:?}, matches: {:?}, misses: {:?} }}",
@@ -73,15 +82,25 @@ fn pattern(text: &str) -> String {
         ("$claude/", "Claude"),
         ("$codex/", "Codex"),
     ];
-    let anchored = anchors.iter().find_map(|(prefix, anchor)| Some((*anchor, text.strip_prefix(prefix)?)));
+    let anchored = anchors
+        .iter()
+        .find_map(|(prefix, anchor)| Some((*anchor, text.strip_prefix(prefix)?)));
     let (anchor, glob) = anchored.unwrap_or(("Anywhere", text));
-    let depth = if matches!(anchor, "Anywhere" | "Project") { "**/" } else { "" };
+    let depth = if matches!(anchor, "Anywhere" | "Project") {
+        "**/"
+    } else {
+        ""
+    };
     let glob = format!("{depth}{}", glob.to_lowercase());
     let (folder, name) = glob.rsplit_once('/').unwrap_or(("", &glob));
     let name = if name == "**" { "*" } else { name };
-    let hint = folder.split(['*', '?']).map(|part| part.trim_matches('/')).max_by_key(|part| part.len()).unwrap_or("");
-    let ends =
-        [name.bytes().next(), name.bytes().last()].map(|end| end.filter(|end| !b"*?[]".contains(end)).unwrap_or(0));
+    let hint = folder
+        .split(['*', '?'])
+        .map(|part| part.trim_matches('/'))
+        .max_by_key(|part| part.len())
+        .unwrap_or("");
+    let ends = [name.bytes().next(), name.bytes().last()]
+        .map(|end| end.filter(|end| !b"*?[]".contains(end)).unwrap_or(0));
     format!(
         "PathPattern {{ anchor: Anchor::{anchor}, glob: {glob:?}, name: {name:?}, ends: {ends:?}, folder_hint: {hint:?} }}"
     )

@@ -277,7 +277,10 @@ pub enum Trait {
 
 pub fn program(name: &str) -> Option<&'static Program> {
     // Anyone can write a credential helper, so `git-credential-*` and its like stand for all of them.
-    let family = || name.find("credential-").map(|at| format!("{}credential-*", &name[..at]));
+    let family = || {
+        name.find("credential-")
+            .map(|at| format!("{}credential-*", &name[..at]))
+    };
     row_named(name).or_else(|| row_named(&family()?))
 }
 
@@ -291,5 +294,8 @@ fn row_named(name: &str) -> Option<&'static Program> {
 /// Whether some row's name continues `name` with a subcommand.
 pub fn has_subcommands(name: &str) -> bool {
     let next = PROGRAM_NAMES.partition_point(|entry| entry.0 <= name);
-    PROGRAM_NAMES.get(next).and_then(|entry| entry.0.strip_prefix(name)).is_some_and(|rest| rest.starts_with(' '))
+    PROGRAM_NAMES
+        .get(next)
+        .and_then(|entry| entry.0.strip_prefix(name))
+        .is_some_and(|rest| rest.starts_with(' '))
 }

@@ -16,7 +16,10 @@ impl Trigrams {
     #[inline]
     pub fn slot(start: &[u8]) -> usize {
         // One load where a fourth byte is at hand; the shift drops that byte.
-        let four = start.first_chunk().copied().unwrap_or_else(|| [start[0], start[1], start[2], 0]);
+        let four = start
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| [start[0], start[1], start[2], 0]);
         let folded = (u32::from_le_bytes(four) | 0x0020_2020) << 8;
         (folded.wrapping_mul(0x009e_3779) >> (32 - BITS)) as usize
     }

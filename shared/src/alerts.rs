@@ -83,8 +83,10 @@ fn change<T>(places: &Places, edit: impl FnOnce(&mut Vec<Alert>) -> T) -> io::Re
 /// Sets a damaged file aside. The only alert in the new one says so.
 fn start_afresh(places: &Places) -> io::Result<Alerts> {
     let kept_as = storage::set_aside(&file(places))?;
-    let message =
-        format!("alerts.json was damaged, so earlier alerts may be lost. It was set aside as {}.", kept_as.display());
+    let message = format!(
+        "alerts.json was damaged, so earlier alerts may be lost. It was set aside as {}.",
+        kept_as.display()
+    );
     let mut alerts = Vec::new();
     add(&mut alerts, &places.state_dir(), Severity::Warn, &message);
     Ok(Alerts { alerts })
@@ -97,23 +99,40 @@ pub fn raise(places: &Places, project: &Path, severity: Severity, message: &str)
 fn add(alerts: &mut Vec<Alert>, project: &Path, severity: Severity, message: &str) {
     let message = text::printable(&text::shortened(message, 1000));
     let project = text::printable_path(project);
-    let id = digest::sha256_hex(format!("{}:{project}:{message}", severity.name()).as_bytes())[..12].to_owned();
+    let id = digest::sha256_hex(format!("{}:{project}:{message}", severity.name()).as_bytes())
+        [..12]
+        .to_owned();
     let earlier = alerts.extract_if(.., |alert| alert.id == id).next();
     let time = clock::now();
     let count = earlier.as_ref().map_or(1, |alert| alert.count + 1);
-    let dismissed = earlier.and_then(|alert| alert.dismissed).filter(|at| time.abs_diff(*at) < QUIET_SECONDS);
+    let dismissed = earlier
+        .and_then(|alert| alert.dismissed)
+        .filter(|at| time.abs_diff(*at) < QUIET_SECONDS);
     if alerts.len() >= MOST_KEPT {
         // A flood of mild alerts must not push out a critical one.
-        let least_needed = (0..alerts.len()).min_by_key(|at| (alerts[*at].dismissed.is_none(), alerts[*at].severity));
+        let least_needed = (0..alerts.len())
+            .min_by_key(|at| (alerts[*at].dismissed.is_none(), alerts[*at].severity));
         alerts.remove(least_needed.unwrap_or(0));
     }
-    alerts.push(Alert { id, severity, message, project, time, count, dismissed });
+    alerts.push(Alert {
+        id,
+        severity,
+        message,
+        project,
+        time,
+        count,
+        dismissed,
+    });
 }
 
 /// Dismisses the unread alerts whose id starts so, and says how many.
 pub fn dismiss(places: &Places, id: &str) -> io::Result<usize> {
     change(places, |alerts| {
-        let unread = alerts.iter_mut().filter(|alert| alert.dismissed.is_none() && alert.id.starts_with(id));
-        unread.map(|alert| alert.dismissed = Some(clock::now())).count()
+        let unread = alerts
+            .iter_mut()
+            .filter(|alert| alert.dismissed.is_none() && alert.id.starts_with(id));
+        unread
+            .map(|alert| alert.dismissed = Some(clock::now()))
+            .count()
     })
 }

@@ -45,7 +45,10 @@ impl Serialize for Bytes {
 
 impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        STANDARD.decode(String::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
+        STANDARD
+            .decode(String::deserialize(deserializer)?)
+            .map(Self)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -65,7 +68,9 @@ impl Key {
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let mut key = Self::blank();
-        (bytes.len() == 32).then(|| key.0.copy_from_slice(bytes)).map(|()| key)
+        (bytes.len() == 32)
+            .then(|| key.0.copy_from_slice(bytes))
+            .map(|()| key)
     }
 
     /// From a file of one line: `prefix`, and the key in hex. `None` if there is no file.
@@ -74,15 +79,26 @@ impl Key {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => Zeroizing::new(text?),
         };
-        let bytes = Zeroizing::new(text.trim().strip_prefix(prefix).and_then(digest::unhex::<32>));
-        bytes.as_ref().map(|bytes| Self::from_bytes(bytes)).ok_or_else(|| io::Error::other(if_damaged))
+        let bytes = Zeroizing::new(
+            text.trim()
+                .strip_prefix(prefix)
+                .and_then(digest::unhex::<32>),
+        );
+        bytes
+            .as_ref()
+            .map(|bytes| Self::from_bytes(bytes))
+            .ok_or_else(|| io::Error::other(if_damaged))
     }
 
     /// A new one, in the file that [`Key::load`] reads.
     pub fn create(path: &Path, prefix: &str) -> io::Result<Self> {
         let key = Self::generate().map_err(io::Error::other)?;
         let digits = Zeroizing::new(digest::hex(key.bytes()));
-        storage::write_private(path, Zeroizing::new([prefix, &digits, "\n"].concat()).as_bytes()).map(|()| key)
+        storage::write_private(
+            path,
+            Zeroizing::new([prefix, &digits, "\n"].concat()).as_bytes(),
+        )
+        .map(|()| key)
     }
 
     pub fn bytes(&self) -> &[u8; 32] {
@@ -92,12 +108,24 @@ impl Key {
     /// XChaCha20-Poly1305, after a random nonce. It opens only in the same `place`.
     pub fn seal(&self, place: &[u8], plain: &[u8]) -> Result<Vec<u8>> {
         let nonce = random::<NONCE>()?;
-        let sealed =
-            XChaCha20Poly1305::new(self.bytes().into()).encrypt(&nonce.into(), Payload { msg: plain, aad: place });
-        Ok([&nonce[..], &sealed.map_err(|_| anyhow!("it is too long to encrypt"))?].concat())
+        let sealed = XChaCha20Poly1305::new(self.bytes().into()).encrypt(
+            &nonce.into(),
+            Payload {
+                msg: plain,
+                aad: place,
+            },
+        );
+        Ok([
+            &nonce[..],
+            &sealed.map_err(|_| anyhow!("it is too long to encrypt"))?,
+        ]
+        .concat())
     }
 
-    #[expect(clippy::disallowed_methods, reason = "a failed decryption has no cause to give")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a failed decryption has no cause to give"
+    )]
     pub fn open(&self, place: &[u8], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (nonce, msg) = sealed.split_first_chunk::<NONCE>()?;
         XChaCha20Poly1305::new(self.bytes().into())
@@ -112,7 +140,9 @@ impl Key {
 
     /// An independent key for one purpose.
     pub fn derive(&self, purpose: &str) -> Self {
-        Self(Box::new(Zeroizing::new(self.tagger().tag(purpose.as_bytes()))))
+        Self(Box::new(Zeroizing::new(
+            self.tagger().tag(purpose.as_bytes()),
+        )))
     }
 }
 
@@ -122,7 +152,12 @@ pub struct Tagger(Hmac<Sha256>);
 
 impl Tagger {
     pub fn tag(&self, text: &[u8]) -> [u8; 32] {
-        self.0.clone().chain_update(text).finalize().into_bytes().into()
+        self.0
+            .clone()
+            .chain_update(text)
+            .finalize()
+            .into_bytes()
+            .into()
     }
 }
 
@@ -139,29 +174,53 @@ pub struct Slot {
 impl Slot {
     pub fn wrap(key: &Key, password: &str, place: &[u8]) -> Result<Self> {
         let salt = Bytes(random::<16>()?.into());
-        let slot = Self { memory_kib: LEAST_MEMORY_KIB, passes: LEAST_PASSES, lanes: 1, salt, key: Bytes::default() };
-        Ok(Self { key: Bytes(slot.stretch(password)?.seal(place, key.bytes())?), ..slot })
+        let slot = Self {
+            memory_kib: LEAST_MEMORY_KIB,
+            passes: LEAST_PASSES,
+            lanes: 1,
+            salt,
+            key: Bytes::default(),
+        };
+        Ok(Self {
+            key: Bytes(slot.stretch(password)?.seal(place, key.bytes())?),
+            ..slot
+        })
     }
 
     /// `None` for a wrong password.
     pub fn open(&self, password: &str, place: &[u8]) -> Result<Option<Key>> {
-        Ok(self.stretch(password)?.open(place, &self.key.0).and_then(|key| Key::from_bytes(&key)))
+        Ok(self
+            .stretch(password)?
+            .open(place, &self.key.0)
+            .and_then(|key| Key::from_bytes(&key)))
     }
 
     fn stretch(&self, password: &str) -> Result<Key> {
-        let is_sane =
-            (LEAST_MEMORY_KIB..=1 << 20).contains(&self.memory_kib) && (LEAST_PASSES..=16).contains(&self.passes);
-        ensure!(is_sane && self.lanes <= 16, "authentication failed: its key derivation is set too weak or too costly");
-        let failed = |error| anyhow!("authentication failed: its key derivation is not valid ({error})");
-        let params = Params::new(self.memory_kib, self.passes, self.lanes, Some(32)).map_err(failed)?;
+        let is_sane = (LEAST_MEMORY_KIB..=1 << 20).contains(&self.memory_kib)
+            && (LEAST_PASSES..=16).contains(&self.passes);
+        ensure!(
+            is_sane && self.lanes <= 16,
+            "authentication failed: its key derivation is set too weak or too costly"
+        );
+        let failed =
+            |error| anyhow!("authentication failed: its key derivation is not valid ({error})");
+        let params =
+            Params::new(self.memory_kib, self.passes, self.lanes, Some(32)).map_err(failed)?;
         // Keyboards differ in how they compose an accent.
         let mut composed = Zeroizing::new(String::with_capacity(password.len() * 3));
         composed.extend(password.nfc());
-        let (mut key, mut memory) =
-            (Key::blank(), Zeroizing::new(vec![Block::default(); params.block_count()].into_boxed_slice()));
+        let (mut key, mut memory) = (
+            Key::blank(),
+            Zeroizing::new(vec![Block::default(); params.block_count()].into_boxed_slice()),
+        );
         let argon = Argon2::new(Algorithm::Argon2id, Version::V0x13, params);
         argon
-            .hash_password_into_with_memory(composed.as_bytes(), &self.salt.0, &mut **key.0, &mut **memory)
+            .hash_password_into_with_memory(
+                composed.as_bytes(),
+                &self.salt.0,
+                &mut **key.0,
+                &mut **memory,
+            )
             .map_err(failed)?;
         Ok(key)
     }

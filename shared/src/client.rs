@@ -34,6 +34,9 @@ impl FromStr for Host {
     type Err = String;
 
     fn from_str(flag: &str) -> Result<Self, String> {
-        Host::ALL.into_iter().find(|host| host.flag() == flag).ok_or_else(|| "the host is claude or codex".to_owned())
+        Host::ALL
+            .into_iter()
+            .find(|host| host.flag() == flag)
+            .ok_or_else(|| "the host is claude or codex".to_owned())
     }
 }

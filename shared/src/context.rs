@@ -20,8 +20,15 @@ pub struct Context {
 
 impl Context {
     pub fn load(host: Host, places: Places, project: Project) -> Result<Self> {
-        let policy = Policy::load(&places, &project).map_err(|error| Fault::setup("invalid-policy", error))?;
-        Ok(Self { host, disk: Disk::new(&places.home), places, project, policy })
+        let policy = Policy::load(&places, &project)
+            .map_err(|error| Fault::setup("invalid-policy", error))?;
+        Ok(Self {
+            host,
+            disk: Disk::new(&places.home),
+            places,
+            project,
+            policy,
+        })
     }
 
     pub fn shown(&self, path: &Path) -> String {
@@ -29,6 +36,9 @@ impl Context {
     }
 
     pub fn journal(&self) -> Journal<'_> {
-        Journal { places: &self.places, retention: Some(self.policy.retention) }
+        Journal {
+            places: &self.places,
+            retention: Some(self.policy.retention),
+        }
     }
 }

@@ -36,7 +36,8 @@ pub fn take_turn(site: &Site, program: &str, event: &str, purpose: &str, input: 
         return Turn::Alone;
     }
     let project = storage::name_for(&site.project.start);
-    let name = sha256_hex(format!("{project}\0{program}\0{purpose}\0{}", sha256_hex(input)).as_bytes());
+    let name =
+        sha256_hex(format!("{project}\0{program}\0{purpose}\0{}", sha256_hex(input)).as_bytes());
     let claim = Claim(folder(site).join(&name[..32]));
     match claim.join(copies as u64) {
         Ok(0) => Turn::First(claim),
@@ -51,18 +52,28 @@ fn folder(site: &Site) -> PathBuf {
 
 fn is_older(found: &fs::Metadata, age: Duration) -> io::Result<bool> {
     // A time in the future counts by its distance too, so that no claim can be made to last.
-    Ok(found.modified()?.elapsed().unwrap_or_else(|ahead| ahead.duration()) > age)
+    Ok(found
+        .modified()?
+        .elapsed()
+        .unwrap_or_else(|ahead| ahead.duration())
+        > age)
 }
 
 impl Claim {
     /// Returns how many copies came before this one.
     fn join(&self, copies: u64) -> io::Result<u64> {
         match if_present(self.0.symlink_metadata())? {
-            Some(found) if !found.is_file() || is_older(&found, CLAIM_TIMEOUT)? => storage::remove_if_present(&self.0)?,
+            Some(found) if !found.is_file() || is_older(&found, CLAIM_TIMEOUT)? => {
+                storage::remove_if_present(&self.0)?
+            }
             Some(_) => {}
             None => storage::create_private_dir(self.0.parent().unwrap_or(&self.0))?,
         }
-        let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?;
+        let mut file = OpenOptions::new()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&self.0)?;
         file.write_all(b".")?;
         let arrived = file.stream_position()?;
         if arrived >= copies {
@@ -91,7 +102,10 @@ impl Claim {
 
 /// Removes the claims that were left behind.
 pub fn sweep(site: &Site) -> io::Result<()> {
-    for entry in if_present(fs::read_dir(folder(site)))?.into_iter().flatten() {
+    for entry in if_present(fs::read_dir(folder(site)))?
+        .into_iter()
+        .flatten()
+    {
         let entry = entry?;
         if is_older(&entry.metadata()?, SWEEP_AGE)? {
             storage::remove_if_present(&entry.path())?;

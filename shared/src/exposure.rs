@@ -44,7 +44,10 @@ pub struct Exposure<'a> {
 impl<'a> Exposure<'a> {
     pub fn of(places: &'a Places, session: &str) -> Self {
         // The id comes from the input, so only its hash goes into a path.
-        Self { places, name: sha256_hex(session.as_bytes())[..32].to_owned() }
+        Self {
+            places,
+            name: sha256_hex(session.as_bytes())[..32].to_owned(),
+        }
     }
 
     fn folder(&self) -> PathBuf {
@@ -64,13 +67,19 @@ impl<'a> Exposure<'a> {
     pub fn report(&self, project: &Project, secrets: &[String]) -> String {
         let mut failures = String::new();
         if let Err(error) = self.mark(secrets) {
-            failures += &format!(" The next prompt cannot be held back, so type /clear first: {error}.");
+            failures +=
+                &format!(" The next prompt cannot be held back, so type /clear first: {error}.");
         }
         let message = format!(
             "A Claude Code conversation holds {}, which could not be redacted. If the conversation went on, rotate it.",
             secrets.join("; ")
         );
-        if let Err(error) = alerts::raise(self.places, project.main_root(), Severity::Critical, &message) {
+        if let Err(error) = alerts::raise(
+            self.places,
+            project.main_root(),
+            Severity::Critical,
+            &message,
+        ) {
             failures += &format!(" No alert can be raised: {error}.");
         }
         failures
@@ -104,9 +113,10 @@ impl<'a> Exposure<'a> {
     /// What the conversation holds, for a message.
     pub fn describe(&self, stage: Stage) -> String {
         match storage::read_json::<Record>(&self.file(stage)) {
-            Ok(Record { secrets }) if !secrets.is_empty() => {
-                printable(&shortened(&Vec::from_iter(secrets).join("; "), MAX_SHOWN_CHARS))
-            }
+            Ok(Record { secrets }) if !secrets.is_empty() => printable(&shortened(
+                &Vec::from_iter(secrets).join("; "),
+                MAX_SHOWN_CHARS,
+            )),
             _ => UNKNOWN_SECRET.to_owned(),
         }
     }

@@ -3,8 +3,14 @@
 /// `*` crosses `/`, as in `find -path`.
 pub fn matches(pattern: &str, text: &str) -> bool {
     // Most texts differ from a pattern in its plain ending.
-    let ending = pattern.bytes().rev().take_while(|byte| !b"*?[]\\".contains(byte));
-    if ending.zip(text.bytes().rev()).any(|(wanted, found)| wanted != found) {
+    let ending = pattern
+        .bytes()
+        .rev()
+        .take_while(|byte| !b"*?[]\\".contains(byte));
+    if ending
+        .zip(text.bytes().rev())
+        .any(|(wanted, found)| wanted != found)
+    {
         return false;
     }
     let (mut pattern, mut text) = (pattern, text);
@@ -19,7 +25,9 @@ pub fn matches(pattern: &str, text: &str) -> bool {
             retry = Some((pattern, text));
         }
         let mut chars = text.chars();
-        let Some(c) = chars.next() else { return pattern.is_empty() };
+        let Some(c) = chars.next() else {
+            return pattern.is_empty();
+        };
         if let Some(rest) = match_one(pattern, c) {
             (pattern, text) = (rest, chars.as_str());
         } else if let Some((after_star, from)) = retry {
@@ -50,7 +58,9 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
                 _ => {}
             },
         }
-        let Some((after_stars, from)) = &mut retry else { return false };
+        let Some((after_stars, from)) = &mut retry else {
+            return false;
+        };
         from.next();
         (pattern, path) = (after_stars.clone(), from.clone());
     }
@@ -58,33 +68,45 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
 
 /// Whether any glob of a space-separated list matches.
 pub fn matches_any(list: &str, text: &str) -> bool {
-    list.split_ascii_whitespace().any(|pattern| matches(pattern, text))
+    list.split_ascii_whitespace()
+        .any(|pattern| matches(pattern, text))
 }
 
 /// As [`matches`], with bash's `@(a|b)`, `?(a)` and `!(a)`. Later and repeating groups count as `*`.
 pub fn matches_extended(pattern: &str, text: &str) -> bool {
-    let Some((before, kind, choices, after)) = first_group(pattern) else { return matches(pattern, text) };
+    let Some((before, kind, choices, after)) = first_group(pattern) else {
+        return matches(pattern, text);
+    };
     let mut after = after.to_owned();
     while let Some((start, _, _, end)) = first_group(&after) {
         after = format!("{start}*{end}");
     }
     let cuts = || (0..=text.len()).filter(|cut| text.is_char_boundary(*cut));
-    cuts().filter(|start| matches(before, &text[..*start])).any(|start| {
-        cuts().filter(|end| *end >= start && matches(&after, &text[*end..])).any(|end| {
-            let chosen = choices.split('|').any(|choice| matches(choice, &text[start..end]));
-            match kind {
-                '!' => !chosen,
-                '@' => chosen,
-                '?' => chosen || start == end,
-                _ => true,
-            }
+    cuts()
+        .filter(|start| matches(before, &text[..*start]))
+        .any(|start| {
+            cuts()
+                .filter(|end| *end >= start && matches(&after, &text[*end..]))
+                .any(|end| {
+                    let chosen = choices
+                        .split('|')
+                        .any(|choice| matches(choice, &text[start..end]));
+                    match kind {
+                        '!' => !chosen,
+                        '@' => chosen,
+                        '?' => chosen || start == end,
+                        _ => true,
+                    }
+                })
         })
-    })
 }
 
 fn first_group(pattern: &str) -> Option<(&str, char, &str, &str)> {
     let (before, rest) = pattern.split_once('(')?;
-    let kind = before.chars().next_back().filter(|kind| "?*+@!".contains(*kind))?;
+    let kind = before
+        .chars()
+        .next_back()
+        .filter(|kind| "?*+@!".contains(*kind))?;
     let (choices, after) = rest.split_once(')')?;
     Some((&before[..before.len() - 1], kind, choices, after))
 }
@@ -113,14 +135,25 @@ pub fn push_escaped(pattern: &mut String, literal: &str) {
 
 pub fn unescaped(pattern: &str) -> String {
     let mut chars = pattern.chars();
-    std::iter::from_fn(|| chars.next().map(|c| if c == '\\' { chars.next().unwrap_or(c) } else { c })).collect()
+    std::iter::from_fn(|| {
+        chars.next().map(|c| {
+            if c == '\\' {
+                chars.next().unwrap_or(c)
+            } else {
+                c
+            }
+        })
+    })
+    .collect()
 }
 
 /// Spells out `{a,b}`. A pattern with too many alternatives becomes `None`.
 pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
     let (mut done, mut pending) = (Vec::new(), vec![pattern.to_owned()]);
     while let Some(next) = pending.pop() {
-        let group = next.split_once('}').and_then(|(head, after)| Some((head.rsplit_once('{')?, after)));
+        let group = next
+            .split_once('}')
+            .and_then(|(head, after)| Some((head.rsplit_once('{')?, after)));
         match group {
             Some(((before, choices), after)) => {
                 pending.extend(choices.split(',').map(|c| format!("{before}{c}{after}")))
@@ -197,7 +230,9 @@ mod tests {
     use super::*;
 
     fn pieces(random: &mut fastrand::Rng, from: &[&str]) -> String {
-        (0..random.usize(1..5)).map(|_| from[random.usize(..from.len())]).collect()
+        (0..random.usize(1..5))
+            .map(|_| from[random.usize(..from.len())])
+            .collect()
     }
 
     #[test]
@@ -210,12 +245,21 @@ mod tests {
                 _ => pieces(random, &["a", "b", "a*", "?", "[ab]", "[a-b]", r"\*"]),
             };
             let pattern = format!("{}/{}/*b", part(&mut random), part(&mut random));
-            let oracle = globset::GlobBuilder::new(&pattern).literal_separator(true).build().unwrap().compile_matcher();
+            let oracle = globset::GlobBuilder::new(&pattern)
+                .literal_separator(true)
+                .build()
+                .unwrap()
+                .compile_matcher();
             for _ in 0..100 {
-                let parts: Vec<_> =
-                    (0..random.usize(1..5)).map(|_| pieces(&mut random, &["a", "b", "a", "*"])).collect();
+                let parts: Vec<_> = (0..random.usize(1..5))
+                    .map(|_| pieces(&mut random, &["a", "b", "a", "*"]))
+                    .collect();
                 let path = parts.join("/");
-                assert_eq!(matches_path(&pattern, &path), oracle.is_match(&path), "{pattern} on {path}");
+                assert_eq!(
+                    matches_path(&pattern, &path),
+                    oracle.is_match(&path),
+                    "{pattern} on {path}"
+                );
                 matched += usize::from(oracle.is_match(&path));
             }
         }

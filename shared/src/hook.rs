@@ -59,27 +59,47 @@ const UNCHECKED_OUTPUT: &str = "output that was not checked for secrets";
 
 impl Hook {
     pub fn main(&self) -> ExitCode {
-        let mut arguments: Vec<_> = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-        let sender = arguments.pop_if(|last| last == CANARY_FLAG).map_or(Sender::Host, |_| Sender::Doctor);
+        let mut arguments: Vec<_> = env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
+        let sender = arguments
+            .pop_if(|last| last == CANARY_FLAG)
+            .map_or(Sender::Host, |_| Sender::Doctor);
         let host = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             [] => Ok(Host::Claude),
             ["--host", host] => host.parse(),
             [flag] if flag.starts_with("--host=") => flag["--host=".len()..].parse(),
             ["--version" | "-V"] => {
-                return deliver(&Answer { stdout: format!("{} {VERSION}\n", self.name), ..Answer::default() }).into();
+                return deliver(&Answer {
+                    stdout: format!("{} {VERSION}\n", self.name),
+                    ..Answer::default()
+                })
+                .into();
             }
             ["--help" | "-h"] => {
                 let usage = format!(
                     "A Hookward hook; `hookward install` sets it up.\n\nExample:\n  {} --host codex < event.json\n",
                     self.name
                 );
-                return deliver(&Answer { stdout: usage, ..Answer::default() }).into();
+                return deliver(&Answer {
+                    stdout: usage,
+                    ..Answer::default()
+                })
+                .into();
             }
             _ => Err("a hook takes only `--host claude` or `--host codex`".to_owned()),
         };
         match host {
             Ok(host) => self.serve_for(sender, host, io::stdin().lock()).into(),
-            Err(cause) => self.conclude(Host::Claude, None, Err(Fault::setup("bad-usage", cause)), &Turn::Alone).into(),
+            Err(cause) => self
+                .conclude(
+                    Host::Claude,
+                    None,
+                    Err(Fault::setup("bad-usage", cause)),
+                    &Turn::Alone,
+                )
+                .into(),
         }
     }
 
@@ -100,7 +120,9 @@ impl Hook {
         };
         let on_conversation = self.judge_conversation(host, &site);
         let event = match event {
-            _ if on_conversation.refuses() => return self.conclude(host, None, Ok(on_conversation), &Turn::Alone),
+            _ if on_conversation.refuses() => {
+                return self.conclude(host, None, Ok(on_conversation), &Turn::Alone);
+            }
             Ok(event) => event,
             Err(fault) => return self.conclude(host, None, Err(fault), &Turn::Alone),
         };
@@ -112,7 +134,9 @@ impl Hook {
         }
         match Context::load(host, site.places, site.project) {
             Ok(context) => {
-                let outcome = self.outcome(&context, event).map(|verdict| on_conversation.or(verdict));
+                let outcome = self
+                    .outcome(&context, event)
+                    .map(|verdict| on_conversation.or(verdict));
                 self.conclude(host, Some(&context), outcome, &turn)
             }
             Err(fault) => self.conclude(host, None, Err(fault), &turn),
@@ -123,7 +147,9 @@ impl Hook {
         let hook = *self;
         panic::set_hook(Box::new(move |info| {
             // Not the panic's message, which can quote the input.
-            let place = info.location().map_or_else(String::new, |at| format!(" at {}:{}", at.file(), at.line()));
+            let place = info
+                .location()
+                .map_or_else(String::new, |at| format!(" at {}:{}", at.file(), at.line()));
             let fault = Fault {
                 rule: "internal-error",
                 cause: format!("Hookward itself failed{place}"),
@@ -149,7 +175,9 @@ impl Hook {
     fn judge_conversation(&self, host: Host, site: &Site) -> Verdict {
         let sends_conversation = |event: &Event| event.is_prompt() || event.resumes_agent();
         match EVENT.get() {
-            Some(event) if sends_conversation(event) && self.guards_prompts(host) && !event.is_canary() => {
+            Some(event)
+                if sends_conversation(event) && self.guards_prompts(host) && !event.is_canary() =>
+            {
                 prompts::judge_conversation(&site.places, &site.project, event)
             }
             _ => Verdict::Pass,
@@ -184,20 +212,31 @@ impl Hook {
                 let _ = duplicates::sweep(site);
                 Some(Verdict::Pass)
             }
-            Duty::Teammate if claim.take_refusal() => {
-                Some(Verdict::Hold { rule: "repeated", summary: String::new(), detail: String::new() })
-            }
+            Duty::Teammate if claim.take_refusal() => Some(Verdict::Hold {
+                rule: "repeated",
+                summary: String::new(),
+                detail: String::new(),
+            }),
             _ => Some(Verdict::Pass),
         }
     }
 
     fn outcome(&self, context: &Context, event: &Event) -> Result<Verdict> {
-        let Context { places, project, host, .. } = context;
+        let Context {
+            places,
+            project,
+            host,
+            ..
+        } = context;
         if !event.is_canary() {
             last_call::mark(places, project, *host, self.name);
         }
         let is_call = self.duty == Duty::Call && matches!(event.kind, EventKind::BeforeTool(_));
-        let on_latch = if is_call && !event.is_canary() { judge_latch(context) } else { Verdict::Pass };
+        let on_latch = if is_call && !event.is_canary() {
+            judge_latch(context)
+        } else {
+            Verdict::Pass
+        };
         if on_latch.refuses() {
             return Ok(on_latch);
         }
@@ -209,7 +248,13 @@ impl Hook {
     }
 
     /// The one way from an outcome to a record, output and an exit code.
-    fn conclude(&self, host: Host, context: Option<&Context>, outcome: Result<Verdict>, turn: &Turn) -> u8 {
+    fn conclude(
+        &self,
+        host: Host,
+        context: Option<&Context>,
+        outcome: Result<Verdict>,
+        turn: &Turn,
+    ) -> u8 {
         if outcome == Ok(Verdict::Pass) {
             return 0;
         }
@@ -223,7 +268,8 @@ impl Hook {
             let verdict = outcome.unwrap_or_else(|fault| self.when_unable(host, name, None, fault));
             return deliver(&Answer::new(host, name, &verdict));
         };
-        let verdict = outcome.unwrap_or_else(|fault| self.when_unable(host, name, Some(&site), fault));
+        let verdict =
+            outcome.unwrap_or_else(|fault| self.when_unable(host, name, Some(&site), fault));
         let verdict = lifted_if_paused(&site, verdict);
         if self.is_repeated(host, &site, &verdict) {
             return deliver(&Answer::repeated(host, name, &verdict));
@@ -248,24 +294,56 @@ impl Hook {
     /// Whether another copy of this hook has come to the same verdict, and so speaks and records for both.
     fn is_repeated(&self, host: Host, site: &Site, verdict: &Verdict) -> bool {
         let judges_for_itself = matches!(self.duty, Duty::Call | Duty::Output | Duty::Settings);
-        let Some((kind, rule, reason)) = verdict.summary().filter(|_| judges_for_itself) else { return false };
-        matches!(self.take_turn(host, site, &format!("{kind} {rule} {reason}")), Turn::Later(_))
+        let Some((kind, rule, reason)) = verdict.summary().filter(|_| judges_for_itself) else {
+            return false;
+        };
+        matches!(
+            self.take_turn(host, site, &format!("{kind} {rule} {reason}")),
+            Turn::Later(_)
+        )
     }
 
-    fn record(&self, host: Host, site: &Site, context: Option<&Context>, verdict: &Verdict) -> io::Result<()> {
-        let Some((verdict, rule, message)) = verdict.summary() else { return Ok(()) };
-        let entry = Entry { verdict: verdict.into(), hook: self.name.into(), ..Entry::note(rule, message) };
-        let entry = entry.in_project(site.project.main_root()).by(host, EVENT.get());
+    fn record(
+        &self,
+        host: Host,
+        site: &Site,
+        context: Option<&Context>,
+        verdict: &Verdict,
+    ) -> io::Result<()> {
+        let Some((verdict, rule, message)) = verdict.summary() else {
+            return Ok(());
+        };
+        let entry = Entry {
+            verdict: verdict.into(),
+            hook: self.name.into(),
+            ..Entry::note(rule, message)
+        };
+        let entry = entry
+            .in_project(site.project.main_root())
+            .by(host, EVENT.get());
         match context.zip(EVENT.get()) {
             Some((context, event)) => context.journal().append(entry.about(context, event)),
-            None => Journal { places: &site.places, retention: None }.append(entry),
+            None => Journal {
+                places: &site.places,
+                retention: None,
+            }
+            .append(entry),
         }
     }
 
     fn report_lost_record(&self, site: &Site, error: &io::Error) {
-        let message =
-            format!("The journal has no record of an answer of {}: {error}. Run `hookward doctor`.", self.name);
-        if alerts::raise(&site.places, site.project.main_root(), Severity::Warn, &message).is_err() {
+        let message = format!(
+            "The journal has no record of an answer of {}: {error}. Run `hookward doctor`.",
+            self.name
+        );
+        if alerts::raise(
+            &site.places,
+            site.project.main_root(),
+            Severity::Warn,
+            &message,
+        )
+        .is_err()
+        {
             // This is the last place in which it can be said.
             let _ = writeln!(io::stderr(), "{}", printable(&message));
         }
@@ -280,11 +358,16 @@ impl Hook {
             unlatched = format!(" The latch cannot be tripped either: {error}.");
         }
         let warn = |what| {
-            Verdict::Warn(Warning::for_person(fault.rule, format!("{what} not checked, because {fault}.{unlatched}")))
+            Verdict::Warn(Warning::for_person(
+                fault.rule,
+                format!("{what} not checked, because {fault}.{unlatched}"),
+            ))
         };
         match (self.duty, event, site) {
             // A background notice is a tool's output, and nobody waits for it to go through.
-            (_, "UserPromptSubmit", _) if EVENT.get().is_some_and(|event| event.notice().is_some()) => {
+            (_, "UserPromptSubmit", _)
+                if EVENT.get().is_some_and(|event| event.notice().is_some()) =>
+            {
                 Verdict::Block(fault.into())
             }
             // The person must always be able to start their agent, talk to it, and have it stop.
@@ -294,17 +377,31 @@ impl Hook {
             (Duty::Teammate, _, Some(_)) if is_canary => warn("the work was"),
             (Duty::Teammate, _, Some(site)) => {
                 let summary = format!("the work could not be checked, because {fault}");
-                let objection = Objection { rule: fault.rule, fingerprint: None, summary, detail: String::new() };
+                let objection = Objection {
+                    rule: fault.rule,
+                    fingerprint: None,
+                    summary,
+                    detail: String::new(),
+                };
                 holds::settle(&site.places, &site.project, EVENT.get(), vec![objection])
             }
-            (Duty::Output, _, Some(site)) if host == Host::Claude && !is_canary => withhold_until_cleared(site, fault),
+            (Duty::Output, _, Some(site)) if host == Host::Claude && !is_canary => {
+                withhold_until_cleared(site, fault)
+            }
             (Duty::Output, ..) => Verdict::Withhold(fault.into()),
             (Duty::Call | Duty::Record | Duty::Settings, ..) => Verdict::Block(fault.into()),
         }
     }
 }
 
-fn judge_latch(Context { places, project, host, .. }: &Context) -> Verdict {
+fn judge_latch(
+    Context {
+        places,
+        project,
+        host,
+        ..
+    }: &Context,
+) -> Verdict {
     if !latch::is_tripped(&latch::file(places, project)) {
         return Verdict::Pass;
     }
@@ -326,15 +423,21 @@ fn withhold_until_cleared(site: &Site, fault: Fault) -> Verdict {
     };
     block.next += " The output stays in this conversation: type /clear to keep it from the model.";
     if let Some(session) = session.filter(|_| pause::until(&site.places, &site.project).is_none()) {
-        block.next += &Exposure::of(&site.places, &session).report(&site.project, &[UNCHECKED_OUTPUT.to_owned()]);
+        block.next += &Exposure::of(&site.places, &session)
+            .report(&site.project, &[UNCHECKED_OUTPUT.to_owned()]);
     }
     Verdict::Withhold(block)
 }
 
 fn lifted_if_paused(site: &Site, verdict: Verdict) -> Verdict {
     match verdict.summary() {
-        Some((.., reason)) if verdict.refuses() && pause::until(&site.places, &site.project).is_some() => {
-            Verdict::Warn(Warning::for_person("paused", format!("paused, so this went through: {reason}.")))
+        Some((.., reason))
+            if verdict.refuses() && pause::until(&site.places, &site.project).is_some() =>
+        {
+            Verdict::Warn(Warning::for_person(
+                "paused",
+                format!("paused, so this went through: {reason}."),
+            ))
         }
         _ => verdict,
     }
@@ -342,9 +445,14 @@ fn lifted_if_paused(site: &Site, verdict: Verdict) -> Verdict {
 
 fn read_event(input: impl Read, sender: Sender) -> Result<&'static Event> {
     let mut json = Vec::with_capacity(8192);
-    storage::read_all(input, INPUT_BYTES as u64, &mut json).map_err(|error| match error.kind() {
-        io::ErrorKind::FileTooLarge => Fault::limit(format!("the input is larger than {} MiB", INPUT_BYTES >> 20)),
-        _ => Fault::input(format!("the input could not be read: {error}")),
+    storage::read_all(input, INPUT_BYTES as u64, &mut json).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => Fault::limit(format!(
+                "the input is larger than {} MiB",
+                INPUT_BYTES >> 20
+            )),
+            _ => Fault::input(format!("the input could not be read: {error}")),
+        }
     })?;
     let json = INPUT.get_or_init(|| json);
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
@@ -363,14 +471,22 @@ fn read_event(input: impl Read, sender: Sender) -> Result<&'static Event> {
 /// The project is where the host was started. A call's own `cwd` is the agent's choice.
 fn surroundings(host: Host) -> Result<Site> {
     let places = Places::from_env().map_err(|error| Fault::setup("environment", error))?;
-    let launched = env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| host == Host::Claude && !folder.is_empty());
+    let launched = env::var_os("CLAUDE_PROJECT_DIR")
+        .filter(|folder| host == Host::Claude && !folder.is_empty());
     let start = launched.map_or_else(env::current_dir, |folder| Ok(folder.into()));
-    let start = start.map_err(|error| Fault::setup("environment", format!("the current folder is gone ({error})")))?;
+    let start = start.map_err(|error| {
+        Fault::setup(
+            "environment",
+            format!("the current folder is gone ({error})"),
+        )
+    })?;
     Ok(Site::new(places, Project::discover(&start)))
 }
 
 fn deliver(answer: &Answer) -> u8 {
-    let out = io::stdout().write_all(answer.stdout.as_bytes()).and_then(|()| io::stdout().flush());
+    let out = io::stdout()
+        .write_all(answer.stdout.as_bytes())
+        .and_then(|()| io::stdout().flush());
     let delivered = out.and(io::stderr().write_all(answer.stderr.as_bytes()));
     // An answer that was lost must not count as a pass.
     if delivered.is_ok() { answer.code } else { 2 }

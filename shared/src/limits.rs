@@ -50,11 +50,16 @@ impl Fault {
     }
 
     pub fn nesting() -> Self {
-        Self::limit(format!("the command is nested more than {NESTING} levels deep"))
+        Self::limit(format!(
+            "the command is nested more than {NESTING} levels deep"
+        ))
     }
 
     pub fn long_command() -> Self {
-        Self::limit(format!("the command is longer than {} MiB", COMMAND_BYTES >> 20))
+        Self::limit(format!(
+            "the command is longer than {} MiB",
+            COMMAND_BYTES >> 20
+        ))
     }
 
     pub fn is_syntax(&self) -> bool {
@@ -93,7 +98,11 @@ pub struct Budget {
 
 impl Budget {
     fn new(total: usize, unit: &'static str) -> Self {
-        Self { left: Cell::new(total), total, unit }
+        Self {
+            left: Cell::new(total),
+            total,
+            unit,
+        }
     }
 
     pub fn steps() -> Self {
@@ -114,7 +123,12 @@ impl Budget {
 
     pub fn spend(&self, amount: usize) -> Result<()> {
         let left = self.left.get().checked_sub(amount);
-        let spent = || Fault::limit(format!("judging it takes more than {} {}", self.total, self.unit));
+        let spent = || {
+            Fault::limit(format!(
+                "judging it takes more than {} {}",
+                self.total, self.unit
+            ))
+        };
         self.left.set(left.ok_or_else(spent)?);
         Ok(())
     }

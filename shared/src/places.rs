@@ -20,8 +20,13 @@ pub struct Places {
 
 impl Places {
     pub fn from_env() -> io::Result<Self> {
-        let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let home = folder("HOME").ok_or_else(|| io::Error::other("HOME is not set to an absolute path"))?;
+        let folder = |name| {
+            env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
+        let home = folder("HOME")
+            .ok_or_else(|| io::Error::other("HOME is not set to an absolute path"))?;
         let standard = Self::under(home);
         Ok(Self {
             claude_dir: folder("CLAUDE_CONFIG_DIR").unwrap_or(standard.claude_dir),

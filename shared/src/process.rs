@@ -34,15 +34,22 @@ impl Ended {
 
     /// Completes "it …".
     pub fn outcome(&self) -> String {
-        self.status.map_or_else(|| "ran out of time".to_owned(), |status| format!("ended with {status}"))
+        self.status.map_or_else(
+            || "ran out of time".to_owned(),
+            |status| format!("ended with {status}"),
+        )
     }
 }
 
 /// Collects all of a program's output. Running out of time and printing too much are errors, never a shorter result.
 pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     let deadline = Instant::now() + timeout;
-    let mut child =
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut child = command
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let collected = collect_output(&mut child, deadline);
     if collected.is_err() {
         end_group(&mut child)?;
@@ -53,15 +60,26 @@ pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
 fn collect_output(child: &mut Child, deadline: Instant) -> io::Result<Output> {
     let timed_out = || io::Error::new(io::ErrorKind::TimedOut, "it ran out of time");
     let receive = |stream: Receiver<io::Result<Vec<u8>>>| {
-        stream.recv_timeout(deadline.saturating_duration_since(Instant::now())).map_err(|_| timed_out())?
+        stream
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .map_err(|_| timed_out())?
     };
-    let (stdout, stderr) = (read_in_background(child.stdout.take())?, read_in_background(child.stderr.take())?);
+    let (stdout, stderr) = (
+        read_in_background(child.stdout.take())?,
+        read_in_background(child.stderr.take())?,
+    );
     let (stdout, stderr) = (receive(stdout)?, receive(stderr)?);
     let status = wait_until(child, deadline)?.ok_or_else(timed_out)?;
-    Ok(Output { status, stdout, stderr })
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
 }
 
-fn read_in_background(stream: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+fn read_in_background(
+    stream: Option<impl Read + Send + 'static>,
+) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
     let stream = stream.ok_or_else(|| io::Error::other("its output is not connected"))?;
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
@@ -79,7 +97,9 @@ fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitSta
         if status.is_some() || Instant::now() > deadline {
             return Ok(status);
         }
-        thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+        thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+        );
     }
 }
 
@@ -90,23 +110,41 @@ fn end_group(child: &mut Child) -> io::Result<()> {
 
 /// Files stand in for pipes, so that neither side can stall the other. When time runs out, its children end with it.
 pub fn run(command: &mut Command, input: &[u8], patience: Duration) -> io::Result<Ended> {
-    let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    let (mut stdin, stdout, stderr) = (
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+    );
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let mut child =
-        command.process_group(0).stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+    let mut child = command
+        .process_group(0)
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
     let status = wait_until(&mut child, Instant::now() + patience)?;
     if status.is_none() {
         end_group(&mut child)?;
     }
-    Ok(Ended { status, stdout: tail(stdout)?, stderr: tail(stderr)? })
+    Ok(Ended {
+        status,
+        stdout: tail(stdout)?,
+        stderr: tail(stderr)?,
+    })
 }
 
 fn tail(mut file: File) -> io::Result<String> {
-    let skipped = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    let skipped = file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(TAIL_BYTES),
+    ))?;
     let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
     // The second half of a secret would not be recognised.
-    let start = if skipped == 0 { 0 } else { memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |at| at + 1) };
+    let start = if skipped == 0 {
+        0
+    } else {
+        memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |at| at + 1)
+    };
     Ok(text::decode(&bytes[start..]).text.into_owned())
 }

@@ -37,20 +37,34 @@ impl Project {
         let start = fs::canonicalize(start).unwrap_or_else(|_| start.clean());
         let (root, git) = match work_tree_of(&start) {
             Some((root, git)) => (root, Some(git)),
-            None => (start.ancestors().find(|dir| dir.join(POLICY_FILE).is_file()).unwrap_or(&start).into(), None),
+            None => (
+                start
+                    .ancestors()
+                    .find(|dir| dir.join(POLICY_FILE).is_file())
+                    .unwrap_or(&start)
+                    .into(),
+                None,
+            ),
         };
         Self { start, root, git }
     }
 
     /// The checkout that a linked work tree belongs to; otherwise the root itself.
     pub fn main_root(&self) -> &Path {
-        let linked = self.git.as_ref().filter(|git| git.own != git.common && git.common.ends_with(".git"));
-        linked.and_then(|git| git.common.parent()).unwrap_or(&self.root)
+        let linked = self
+            .git
+            .as_ref()
+            .filter(|git| git.own != git.common && git.common.ends_with(".git"));
+        linked
+            .and_then(|git| git.common.parent())
+            .unwrap_or(&self.root)
     }
 
     /// Where it is cloned from, each as `host/path` however it is reached. `origin` comes first.
     pub fn remotes(&self) -> Vec<String> {
-        let Some(git) = &self.git else { return Vec::new() };
+        let Some(git) = &self.git else {
+            return Vec::new();
+        };
         let home = env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from);
         let mut found = Vec::new();
         for (key, value) in GitConfig::of_repository(&home, git).entries() {
@@ -65,13 +79,20 @@ impl Project {
 
 fn host_and_path(url: &str) -> String {
     let address = url.rsplit_once("://").map_or(url, |(_, address)| address);
-    let address = address.rsplit_once('@').map_or(address, |(_, address)| address);
-    address.trim_end_matches('/').trim_end_matches(".git").replacen(':', "/", 1).to_lowercase()
+    let address = address
+        .rsplit_once('@')
+        .map_or(address, |(_, address)| address);
+    address
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .replacen(':', "/", 1)
+        .to_lowercase()
 }
 
 /// The innermost work tree that holds `path`.
 pub fn work_tree_of(path: &Path) -> Option<(PathBuf, GitDirs)> {
-    path.ancestors().find_map(|dir| Some((dir.to_owned(), GitDirs::at(dir)?)))
+    path.ancestors()
+        .find_map(|dir| Some((dir.to_owned(), GitDirs::at(dir)?)))
 }
 
 impl GitDirs {
@@ -79,10 +100,15 @@ impl GitDirs {
     pub fn at(dir: &Path) -> Option<Self> {
         let entry = dir.join(".git");
         // Git, too, passes over a `.git` that it cannot examine.
-        let Ok(kind) = fs::metadata(&entry) else { return None };
+        let Ok(kind) = fs::metadata(&entry) else {
+            return None;
+        };
         if kind.is_dir() {
             // As for git, a bare `mkdir .git` makes no repository.
-            return entry.join("HEAD").exists().then(|| Self { own: entry.clone(), common: entry });
+            return entry.join("HEAD").exists().then(|| Self {
+                own: entry.clone(),
+                common: entry,
+            });
         }
         let own = read_pointer(&entry, "gitdir:")?;
         let common = read_pointer(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
@@ -92,7 +118,9 @@ impl GitDirs {
 
 /// Follows one of git's one-line files that name a path, which may be relative to the file and need not be UTF-8.
 pub fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let Ok(line) = storage::read(file, 8192) else { return None };
+    let Ok(line) = storage::read(file, 8192) else {
+        return None;
+    };
     let target = line.strip_prefix(prefix.as_bytes())?.trim_ascii();
     Some(file.parent()?.join(OsStr::from_bytes(target)).clean())
 }

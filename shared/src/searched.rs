@@ -8,7 +8,8 @@ pub struct Searched<'t> {
 impl<'t> Searched<'t> {
     pub fn new(text: &'t str) -> Self {
         let mut has_byte = [false; 256];
-        text.bytes().for_each(|byte| has_byte[usize::from(byte)] = true);
+        text.bytes()
+            .for_each(|byte| has_byte[usize::from(byte)] = true);
         Self { text, has_byte }
     }
 

@@ -23,7 +23,10 @@ pub struct Terminal(File);
 /// Whether a socket or a pipe has something to read, or has ended, within that time. A failure is never input.
 pub fn is_readable(source: impl AsFd, within: Duration) -> io::Result<bool> {
     let mut watched = [PollFd::new(&source, PollFlags::IN)];
-    match poll(&mut watched, Some(&Timespec::try_from(within).map_err(io::Error::other)?)) {
+    match poll(
+        &mut watched,
+        Some(&Timespec::try_from(within).map_err(io::Error::other)?),
+    ) {
         Ok(_) => has_input(watched[0].revents()),
         Err(rustix::io::Errno::INTR) => Ok(false),
         Err(error) => Err(error.into()),
@@ -40,14 +43,25 @@ fn has_input(events: PollFlags) -> io::Result<bool> {
 
 impl Terminal {
     pub fn open() -> Result<Self> {
-        let name = if io::stdin().is_terminal() { termios::ttyname(io::stdin(), [])? } else { c"/dev/tty".into() };
-        let device = match rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()) {
+        let name = if io::stdin().is_terminal() {
+            termios::ttyname(io::stdin(), [])?
+        } else {
+            c"/dev/tty".into()
+        };
+        let device = match rustix::fs::open(
+            name,
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        ) {
             Ok(device) => device,
             // After `su`, the device may be another user's.
             Err(_) if io::stdin().is_terminal() => rustix::io::fcntl_dupfd_cloexec(io::stdin(), 3)?,
             Err(_) => bail!("there is no terminal to ask at; run this in a terminal of your own"),
         };
-        ensure!((device.as_raw_fd() as usize) < FD_SETSIZE, "too many files are open to ask at the terminal");
+        ensure!(
+            (device.as_raw_fd() as usize) < FD_SETSIZE,
+            "too many files are open to ask at the terminal"
+        );
         Ok(Self(device.into()))
     }
 
@@ -55,7 +69,13 @@ impl Terminal {
     fn has_key(&self) -> io::Result<bool> {
         let mut readable = FdSet::new();
         readable.insert(self.0.as_fd());
-        match select(None, &mut readable, None, None, &mut TimeVal::milliseconds(100)) {
+        match select(
+            None,
+            &mut readable,
+            None,
+            None,
+            &mut TimeVal::milliseconds(100),
+        ) {
             Ok(ready) => Ok(ready > 0),
             Err(nix::errno::Errno::EINTR) => Ok(false),
             Err(error) => Err(error.into()),
@@ -67,11 +87,22 @@ impl Terminal {
     }
 
     /// `None` when time runs out or the input ends. What ends the line is not part of it.
-    fn line(&self, patience: Duration, is_wanted: &dyn Fn() -> bool) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
-        let (started, mut line, mut byte) = (Instant::now(), Zeroizing::new(Vec::with_capacity(LONGEST_ANSWER)), [0]);
+    fn line(
+        &self,
+        patience: Duration,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
+        let (started, mut line, mut byte) = (
+            Instant::now(),
+            Zeroizing::new(Vec::with_capacity(LONGEST_ANSWER)),
+            [0],
+        );
         while started.elapsed() < patience {
             if line.len() >= LONGEST_ANSWER {
-                return Err(io::Error::other(format!("an answer may have {} KiB", LONGEST_ANSWER >> 10)));
+                return Err(io::Error::other(format!(
+                    "an answer may have {} KiB",
+                    LONGEST_ANSWER >> 10
+                )));
             }
             if !self.has_key()? {
                 if is_wanted() { continue } else { break }
@@ -108,7 +139,9 @@ impl Terminal {
             write!(&self.0, "{question}: ")?;
             let mut answer = Zeroizing::new(String::with_capacity(2 * LONGEST_ANSWER));
             loop {
-                let Some(line) = self.line(PATIENCE, &|| true)? else { bail!("no answer was given") };
+                let Some(line) = self.line(PATIENCE, &|| true)? else {
+                    bail!("no answer was given")
+                };
                 let line = str::from_utf8(&line).map_err(|_| anyhow!("that is not UTF-8 text"))?;
                 answer.push_str(line);
                 ensure!(answer.len() < LONGEST_ANSWER, "that is too long");
@@ -124,7 +157,9 @@ impl Terminal {
         // The rest of a paste that was refused must not reach the shell.
         while answer.is_err()
             && self.has_key().unwrap_or(false)
-            && (&self.0).read(&mut *Zeroizing::new([0; 4096])).is_ok_and(|length| length > 0)
+            && (&self.0)
+                .read(&mut *Zeroizing::new([0; 4096]))
+                .is_ok_and(|length| length > 0)
         {}
         termios::tcsetattr(&self.0, OptionalActions::Now, &usual)?;
         self.say("")?;
@@ -142,13 +177,24 @@ impl Terminal {
     }
 
     pub fn confirms(&self, question: &str) -> Result<bool> {
-        Ok(matches!(self.choice(&format!("{question} [y/N]"), PATIENCE, &|| true)?.as_deref(), Some("y" | "yes")))
+        Ok(matches!(
+            self.choice(&format!("{question} [y/N]"), PATIENCE, &|| true)?
+                .as_deref(),
+            Some("y" | "yes")
+        ))
     }
 
     /// In lower case. `None` for silence.
-    pub fn choice(&self, question: &str, patience: Duration, is_wanted: &dyn Fn() -> bool) -> Result<Option<String>> {
+    pub fn choice(
+        &self,
+        question: &str,
+        patience: Duration,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Option<String>> {
         write!(&self.0, "{question}: ")?;
-        Ok(self.line(patience, is_wanted)?.map(|line| crate::text::decode(&line).text.trim().to_lowercase()))
+        Ok(self
+            .line(patience, is_wanted)?
+            .map(|line| crate::text::decode(&line).text.trim().to_lowercase()))
     }
 
     /// So that a late answer to one question is not taken for the next.
@@ -163,7 +209,11 @@ mod tests {
 
     #[test]
     fn a_failed_poll_is_not_input() {
-        for failure in [PollFlags::NVAL, PollFlags::ERR, PollFlags::NVAL | PollFlags::IN] {
+        for failure in [
+            PollFlags::NVAL,
+            PollFlags::ERR,
+            PollFlags::NVAL | PollFlags::IN,
+        ] {
             assert!(has_input(failure).is_err());
         }
         assert!(has_input(PollFlags::IN).unwrap() && has_input(PollFlags::HUP).unwrap());

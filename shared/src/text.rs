@@ -23,19 +23,29 @@ pub fn decode(bytes: &[u8]) -> Decoded<'_> {
 
 /// As [`decode`], for a stream. Invalid UTF-8 passes through, so that the reader can name the line that has it.
 pub fn decode_stream(input: impl io::Read) -> impl io::Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
 }
 
 /// A name in lower case with its accents composed. Some disks take names that differ only so for one.
 pub fn folded(name: &str) -> String {
-    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.to_lowercase().nfc().collect()
+    }
 }
 
 impl<'a> Decoded<'a> {
     /// Returns the text only if it stands for every byte, for a caller that stores it or acts on its meaning.
     pub fn exact(self) -> io::Result<Cow<'a, str>> {
         if self.is_lossy || self.text.contains('\0') {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "it is not UTF-8 text; save it as UTF-8",
+            ));
         }
         Ok(self.text)
     }
@@ -89,15 +99,23 @@ pub fn printable_path(path: &Path) -> String {
 }
 
 /// A path as a person would write it: from the project's root, or from `~`.
-#[expect(clippy::disallowed_methods, reason = "a path outside the root is shown another way")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a path outside the root is shown another way"
+)]
 pub fn short_path(path: &Path, root: &Path, home: &Path) -> String {
     let path = &path_clean::clean(path);
     let short = match path.strip_prefix(root).ok().filter(|_| root.is_absolute()) {
         Some(inside) if inside.as_os_str().is_empty() => ".".into(),
         Some(inside) => inside.to_owned(),
-        None => path.strip_prefix(home).map_or_else(|_| path.to_owned(), |inside| Path::new("~").join(inside)),
+        None => path
+            .strip_prefix(home)
+            .map_or_else(|_| path.to_owned(), |inside| Path::new("~").join(inside)),
     };
-    shortened(&printable_path(&short).replace(char::REPLACEMENT_CHARACTER, "…"), 200)
+    shortened(
+        &printable_path(&short).replace(char::REPLACEMENT_CHARACTER, "…"),
+        200,
+    )
 }
 
 /// At most `limit` characters, with an ellipsis where the text was cut.
@@ -120,7 +138,11 @@ pub fn shell_quoted(word: &str) -> String {
 
 /// Whatever ended its lines.
 pub fn with_line_feeds(text: &str) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.to_owned()
+    }
 }
 
 #[cfg(test)]
@@ -132,7 +154,12 @@ mod tests {
         let units = || "\u{feff}KEY=caf\u{e9}".encode_utf16();
         let little: Vec<u8> = units().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = units().flat_map(u16::to_be_bytes).collect();
-        for bytes in [&little[..], &big, "\u{feff}KEY=caf\u{e9}".as_bytes(), "KEY=caf\u{e9}".as_bytes()] {
+        for bytes in [
+            &little[..],
+            &big,
+            "\u{feff}KEY=caf\u{e9}".as_bytes(),
+            "KEY=caf\u{e9}".as_bytes(),
+        ] {
             assert_eq!(decode(bytes).exact().unwrap(), "KEY=caf\u{e9}");
         }
     }
@@ -148,6 +175,9 @@ mod tests {
         let value = serde_json::json!({"a\u{9b}": ["\u{202e}\u{7f}\u{1b}\n\\ caf\u{e9}"]});
         let printed = pretty_json(&value).unwrap();
         assert!(!printed.contains(['\u{9b}', '\u{202e}', '\u{7f}', '\u{1b}']));
-        assert_eq!(serde_json::from_str::<serde_json::Value>(&printed).unwrap(), value);
+        assert_eq!(
+            serde_json::from_str::<serde_json::Value>(&printed).unwrap(),
+            value
+        );
     }
 }

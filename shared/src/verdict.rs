@@ -85,11 +85,19 @@ pub struct Warning {
 
 impl Warning {
     pub fn for_person(rule: &'static str, text: String) -> Self {
-        Self { rule, text, for_agent: false }
+        Self {
+            rule,
+            text,
+            for_agent: false,
+        }
     }
 
     pub fn for_both(rule: &'static str, text: String) -> Self {
-        Self { rule, text, for_agent: true }
+        Self {
+            rule,
+            text,
+            for_agent: true,
+        }
     }
 
     fn and(mut self, other: Self) -> Self {
@@ -118,7 +126,11 @@ pub struct Block {
 impl From<Fault> for Block {
     fn from(fault: Fault) -> Self {
         let reason = format!("it could not be checked, because {}", fault.cause);
-        Block { rule: fault.rule.to_owned(), reason, next: fault.instead.to_owned() }
+        Block {
+            rule: fault.rule.to_owned(),
+            reason,
+            next: fault.instead.to_owned(),
+        }
     }
 }
 
@@ -135,8 +147,14 @@ mod tests {
     #[test]
     fn no_warning_is_dropped_in_silence() {
         let warn = |text: &str| Verdict::Warn(Warning::for_person("test", text.to_owned()));
-        assert_eq!(warn("a.").or(warn("b.")).or(warn("b.")), warn("a. Also, b."));
+        assert_eq!(
+            warn("a.").or(warn("b.")).or(warn("b.")),
+            warn("a. Also, b.")
+        );
         let long = "a".repeat(MAX_WARNING_BYTES);
-        assert_eq!(warn(&long).or(warn("x.")).or(warn("y.")), warn(&format!("{long}{MORE_WARNINGS}")));
+        assert_eq!(
+            warn(&long).or(warn("x.")).or(warn("y.")),
+            warn(&format!("{long}{MORE_WARNINGS}"))
+        );
     }
 }

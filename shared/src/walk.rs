@@ -37,7 +37,8 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     pub fn path(&self) -> PathBuf {
-        self.folder.join(self.relative_path.file_name().unwrap_or_default())
+        self.folder
+            .join(self.relative_path.file_name().unwrap_or_default())
     }
 }
 
@@ -67,11 +68,24 @@ pub fn survey(
     let key = (root.to_owned(), seen_as.to_owned(), Rc::clone(selection));
     let known = context.disk.surveys.borrow().get(&key).cloned();
     if let Some(known) = known {
-        let has_more = known.iter().filter(|found| is_finding(found)).nth(MAX_FINDINGS).is_some();
-        return Ok(if has_more { Coverage::Partial } else { Coverage::Whole });
+        let has_more = known
+            .iter()
+            .filter(|found| is_finding(found))
+            .nth(MAX_FINDINGS)
+            .is_some();
+        return Ok(if has_more {
+            Coverage::Partial
+        } else {
+            Coverage::Whole
+        });
     }
-    let in_project = root.starts_with(&context.project.root) && !context.places.home.starts_with(root);
-    let mut entries_left = if in_project { MAX_PROJECT_ENTRIES_AFTER_FINDING } else { MAX_ENTRIES_AFTER_FINDING };
+    let in_project =
+        root.starts_with(&context.project.root) && !context.places.home.starts_with(root);
+    let mut entries_left = if in_project {
+        MAX_PROJECT_ENTRIES_AFTER_FINDING
+    } else {
+        MAX_ENTRIES_AFTER_FINDING
+    };
     let (mut taken, mut findings, mut coverage) = (Vec::new(), 0, Coverage::Whole);
     walk(context, root, seen_as, selection, &mut |entry| {
         if findings >= MAX_FINDINGS || entries_left == 0 {
@@ -80,7 +94,11 @@ pub fn survey(
         }
         entries_left -= usize::from(findings > 0);
         if entry.kind != Kind::Folder && entry.notable {
-            let found = Found { path: entry.path(), relative: entry.relative_path.to_owned(), kind: entry.kind };
+            let found = Found {
+                path: entry.path(),
+                relative: entry.relative_path.to_owned(),
+                kind: entry.kind,
+            };
             if selection.takes(&context.disk, &found.path, entry.relative) {
                 findings += usize::from(is_finding(&found));
                 taken.push(found);
@@ -104,16 +122,33 @@ pub fn walk(
 ) -> Result<()> {
     context.disk.start_listing();
     let likely = likely_places(context, root);
-    let pending = vec![Folder { path: root.to_owned(), relative: Vec::new(), depth: 1 }];
-    let mut walk =
-        Walk { context, root, seen_as, selection, visit, pending, followed: HashSet::from([root.to_owned()]) };
+    let pending = vec![Folder {
+        path: root.to_owned(),
+        relative: Vec::new(),
+        depth: 1,
+    }];
+    let mut walk = Walk {
+        context,
+        root,
+        seen_as,
+        selection,
+        visit,
+        pending,
+        followed: HashSet::from([root.to_owned()]),
+    };
     while let Some(folder) = walk.pending.pop() {
         let first_new = walk.pending.len();
-        if selection.max_depth.is_none_or(|most| folder.depth <= most) && walk.visit_folder(&folder)? == Step::Stop {
+        if selection.max_depth.is_none_or(|most| folder.depth <= most)
+            && walk.visit_folder(&folder)? == Step::Stop
+        {
             break;
         }
         if likely.iter().any(|place| place.starts_with(&folder.path)) {
-            let rank = |next: &Folder| likely.iter().position(|place| place.starts_with(&next.path));
+            let rank = |next: &Folder| {
+                likely
+                    .iter()
+                    .position(|place| place.starts_with(&next.path))
+            };
             walk.pending[first_new..].sort_by_cached_key(|next| rank(next).map(Reverse));
         }
     }
@@ -157,10 +192,15 @@ impl Walk<'_> {
             Ok(listing) => listing,
             Err(error) => return self.pass_over(&folder.path, &error),
         };
-        let moved = (self.seen_as != self.root).then(|| self.seen_as.join(OsStr::from_bytes(&folder.relative)));
-        let watch = context.policy.watch(moved.as_deref().unwrap_or(&folder.path));
+        let moved = (self.seen_as != self.root)
+            .then(|| self.seen_as.join(OsStr::from_bytes(&folder.relative)));
+        let watch = context
+            .policy
+            .watch(moved.as_deref().unwrap_or(&folder.path));
         let mut relative_bytes = folder.relative.clone();
-        let mut relative = OsStr::from_bytes(&folder.relative).to_string_lossy().into_owned();
+        let mut relative = OsStr::from_bytes(&folder.relative)
+            .to_string_lossy()
+            .into_owned();
         let prefix_length = relative.len();
         for item in listing {
             // Only a glance ends here, and its caller is told so.
@@ -186,7 +226,10 @@ impl Walk<'_> {
                 false => own_kind,
             };
             let inside = (kind == Kind::Folder).then(|| folder.path.join(&file_name));
-            if inside.as_ref().is_some_and(|path| !selection.enters(&context.disk, path, &relative)) {
+            if inside
+                .as_ref()
+                .is_some_and(|path| !selection.enters(&context.disk, path, &relative))
+            {
                 continue;
             }
             let step = (self.visit)(&Entry {
@@ -201,10 +244,18 @@ impl Walk<'_> {
             match (step, inside) {
                 (Step::Stop, _) => return Ok(Step::Stop),
                 (Step::Enter, Some(inside)) if !holds_nothing_guarded(context, &inside, &name) => {
-                    let path = if is_link { context.disk.real(&inside, true) } else { inside };
+                    let path = if is_link {
+                        context.disk.real(&inside, true)
+                    } else {
+                        inside
+                    };
                     if !is_link || self.followed.insert(path.clone()) {
                         let relative = [&relative_bytes, b"/".as_slice()].concat();
-                        self.pending.push(Folder { path, relative, depth: folder.depth + 1 });
+                        self.pending.push(Folder {
+                            path,
+                            relative,
+                            depth: folder.depth + 1,
+                        });
                     }
                 }
                 _ => {}
@@ -244,7 +295,9 @@ type Listing = Box<dyn Iterator<Item = io::Result<(OsString, Kind)>>>;
 
 fn list(folder: &Path, root: &Path) -> io::Result<Listing> {
     if let Some(entries) = kernel_folder_entries(folder, root) {
-        return Ok(Box::new(entries.iter().map(|(name, kind)| Ok((name.into(), *kind)))));
+        return Ok(Box::new(
+            entries.iter().map(|(name, kind)| Ok((name.into(), *kind))),
+        ));
     }
     Ok(Box::new(fs::read_dir(folder)?.map(|entry| {
         let entry = entry?;
@@ -260,7 +313,9 @@ fn list(folder: &Path, root: &Path) -> io::Result<Listing> {
 /// Stands in for the kernel's large, ever-changing folders when a walk comes to them from outside. All that matters in
 /// them is that each process shows its environment, and that `/dev/shm` is an ordinary folder.
 fn kernel_folder_entries(folder: &Path, root: &Path) -> Option<&'static [(&'static str, Kind)]> {
-    let top = ["/proc", "/sys", "/dev"].into_iter().find(|top| folder.starts_with(top))?;
+    let top = ["/proc", "/sys", "/dev"]
+        .into_iter()
+        .find(|top| folder.starts_with(top))?;
     if root.starts_with(top) || folder.starts_with("/dev/shm") {
         return None;
     }
@@ -273,7 +328,9 @@ fn kernel_folder_entries(folder: &Path, root: &Path) -> Option<&'static [(&'stat
 }
 
 fn holds_nothing_guarded(context: &Context, folder: &Path, name: &str) -> bool {
-    let in_git = folder.parent().is_some_and(|parent| parent.ends_with(".git"));
+    let in_git = folder
+        .parent()
+        .is_some_and(|parent| parent.ends_with(".git"));
     let in_work_tree = || folder.parent().and_then(work_tree_of).is_some();
     (in_git && name != "hooks")
         || (is_dependency_folder(name, true)

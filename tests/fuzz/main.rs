@@ -5,6 +5,7 @@ mod targets;
 
 use std::sync::LazyLock;
 
-static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| targets::named(&std::env::var("PARSER").expect("PARSER is set")));
+static TARGET: LazyLock<fn(&[u8])> =
+    LazyLock::new(|| targets::named(&std::env::var("PARSER").expect("PARSER is set")));
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

@@ -37,24 +37,38 @@ pub const ALL: [(&str, Target); 9] = [
 ];
 
 pub fn named(name: &str) -> Target {
-    ALL.iter().find(|(known, _)| *known == name).expect("there is a parser of that name").1
+    ALL.iter()
+        .find(|(known, _)| *known == name)
+        .expect("there is a parser of that name")
+        .1
 }
 
 static HOME: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let home = tempfile::tempdir().unwrap();
     std::fs::create_dir_all(home.path().join("project/src")).unwrap();
     std::fs::write(home.path().join("project/.env"), "PORT=3000\n").unwrap();
-    std::fs::write(home.path().join("project/src/a.txt"), "one\ntwo\n\nthree\r\n").unwrap();
+    std::fs::write(
+        home.path().join("project/src/a.txt"),
+        "one\ntwo\n\nthree\r\n",
+    )
+    .unwrap();
     home
 });
 
 fn context(host: Host) -> Context {
-    Context::load(host, Places::under(HOME.path().into()), Project::discover(&HOME.path().join("project"))).unwrap()
+    Context::load(
+        host,
+        Places::under(HOME.path().into()),
+        Project::discover(&HOME.path().join("project")),
+    )
+    .unwrap()
 }
 
 /// Whether protect-files lets it through.
 fn passes(host: Host, event: &[u8]) -> bool {
-    let Ok(event) = Event::parse(event) else { return false };
+    let Ok(event) = Event::parse(event) else {
+        return false;
+    };
     let _ = guard::writes::judge(&context(host), &event);
     let _ = guard::output::judge(&context(host), &event);
     let _ = Entry::default().about(&context(host), &event);
@@ -68,48 +82,88 @@ fn call(tool: &str, command: &str) -> Vec<u8> {
 }
 
 fn events(input: &[u8]) {
-    let is_object =
-        serde_json::from_str::<serde_json::Value>(String::from_utf8_lossy(input).trim_start_matches('\u{feff}'))
-            .is_ok_and(|event| event.is_object());
+    let is_object = serde_json::from_str::<serde_json::Value>(
+        String::from_utf8_lossy(input).trim_start_matches('\u{feff}'),
+    )
+    .is_ok_and(|event| event.is_object());
     // A lone surrogate is valid JSON that Rust's strings cannot hold.
-    assert!(!passes(Host::ALL[input.len() % 2], input) || is_object || input.windows(2).any(|pair| pair == b"\\u"));
+    assert!(
+        !passes(Host::ALL[input.len() % 2], input)
+            || is_object
+            || input.windows(2).any(|pair| pair == b"\\u")
+    );
 }
 
 /// No later line takes back what the first has done.
 fn shell(input: &[u8]) {
-    let Ok(text) = str::from_utf8(input) else { return };
+    let Ok(text) = str::from_utf8(input) else {
+        return;
+    };
     let event = Event::parse(&call("Bash", &format!("cat .env\n{text}"))).unwrap();
-    assert!(!guard::files::judge(&context(Host::Claude), &event).is_ok_and(|verdict| !verdict.refuses()));
+    assert!(
+        !guard::files::judge(&context(Host::Claude), &event)
+            .is_ok_and(|verdict| !verdict.refuses())
+    );
 }
 
 fn patches(input: &[u8]) {
-    let Ok(text) = str::from_utf8(input) else { return };
+    let Ok(text) = str::from_utf8(input) else {
+        return;
+    };
     passes(Host::Codex, &call("apply_patch", text));
-    assert!(!passes(Host::Codex, &call("apply_patch", &format!("*** Begin Patch\n*** Delete File: .env\n{text}"))));
+    assert!(!passes(
+        Host::Codex,
+        &call(
+            "apply_patch",
+            &format!("*** Begin Patch\n*** Delete File: .env\n{text}")
+        )
+    ));
 }
 
 fn dotenv(input: &[u8]) {
     redact::replaced(input, &Detector::default().find(input));
-    let Ok(text) = str::from_utf8(input) else { return };
-    let (file, unix) = (dotenv::parse(text), text.replace("\r\n", "\n").replace('\r', "\n"));
+    let Ok(text) = str::from_utf8(input) else {
+        return;
+    };
+    let (file, unix) = (
+        dotenv::parse(text),
+        text.replace("\r\n", "\n").replace('\r', "\n"),
+    );
     assert_eq!(file, dotenv::parse(&unix.replace('\n', "\r\n")));
-    assert!(file.settings.iter().all(|setting| text.contains(&setting.name)));
+    assert!(
+        file.settings
+            .iter()
+            .all(|setting| text.contains(&setting.name))
+    );
 }
 
 fn notes(input: &[u8]) {
-    assert!(quarantine::is_local(&quarantine::entry("memories/a.md", input, Some("why"), Reach::Local)));
+    assert!(quarantine::is_local(&quarantine::entry(
+        "memories/a.md",
+        input,
+        Some("why"),
+        Reach::Local
+    )));
     let own = Own::of(Own::of(input).around("").as_bytes());
     assert_eq!(own, Own::of(own.around("").as_bytes()));
-    let Ok(text) = str::from_utf8(input) else { return };
-    let is_refused = structure::check("a.md", text).iter().any(structure::Problem::is_error);
+    let Ok(text) = str::from_utf8(input) else {
+        return;
+    };
+    let is_refused = structure::check("a.md", text)
+        .iter()
+        .any(structure::Problem::is_error);
     assert!(is_refused || Note::of(input).is_some());
-    assert!(tier::demoted(input).is_none_or(|demoted| !Note::of(&demoted).unwrap().claims_verified()));
+    assert!(
+        tier::demoted(input).is_none_or(|demoted| !Note::of(&demoted).unwrap().claims_verified())
+    );
     assert!(Note::of(input).is_none_or(|note| !tier::signature_fits("memories/a.md", &note)));
     drop((hidden::find(text), injection::find(text)));
 }
 
 fn journal(input: &[u8]) {
-    let Some(record) = Record::parse(input) else { return };
+    let Some(record) = Record::parse(input) else {
+        return;
+    };
     let _ = record.is_intact(input);
     let (written, line) = Record::after(record.seq, &record.hash, record.entry).unwrap();
     assert!(written.is_intact(line.as_bytes()) && line.lines().count() == 1);
@@ -131,11 +185,18 @@ fn vault(input: &[u8]) {
 }
 
 fn pages(input: &[u8]) {
-    [IndexKind::Exact, IndexKind::Filter].into_iter().for_each(|kind| store::read_as_every_row(kind, input));
+    [IndexKind::Exact, IndexKind::Filter]
+        .into_iter()
+        .for_each(|kind| store::read_as_every_row(kind, input));
 }
 
 fn socket(input: &[u8]) {
-    let Ok(Request::Run(run)) = serde_json::from_slice(input) else { return };
+    let Ok(Request::Run(run)) = serde_json::from_slice(input) else {
+        return;
+    };
     let Ok(job) = Job::new(run) else { return };
-    assert!(!job.describe(&Default::default()).contains(|c: char| c.is_control() && c != '\n'));
+    assert!(
+        !job.describe(&Default::default())
+            .contains(|c: char| c.is_control() && c != '\n')
+    );
 }

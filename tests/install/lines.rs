@@ -9,14 +9,29 @@ use super::{CODEX, HOOK, SHARED, put_script, set_mode, succeed, tree};
 use crate::support::Scratch;
 
 /// Runs a line in each shell that this machine has. CI must have them all.
-fn in_each_shell(scratch: &Scratch, file: &str, event: &str, input: &str) -> Vec<(&'static str, Output)> {
+fn in_each_shell(
+    scratch: &Scratch,
+    file: &str,
+    event: &str,
+    input: &str,
+) -> Vec<(&'static str, Output)> {
     let settings = tree(scratch, file);
-    let line = settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
-    let run = |shell| match scratch.command(shell).args(["-c", line]).write_stdin(input).output() {
+    let line = settings["hooks"][event][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    let run = |shell| match scratch
+        .command(shell)
+        .args(["-c", line])
+        .write_stdin(input)
+        .output()
+    {
         Err(_) if shell != "sh" && std::env::var_os("CI").is_none() => None,
         output => Some((shell, output.unwrap())),
     };
-    ["sh", "bash", "zsh", "fish"].into_iter().filter_map(run).collect()
+    ["sh", "bash", "zsh", "fish"]
+        .into_iter()
+        .filter_map(run)
+        .collect()
 }
 
 fn installed() -> Scratch {
@@ -36,7 +51,12 @@ fn the_hooks_own_answer_comes_through_untouched() {
     for (file, event, harmless, harmful) in [
         (SHARED, "PreToolUse", call("ls"), call("cat .env")),
         (CODEX, "PreToolUse", call("ls"), call("cat .env")),
-        (SHARED, "UserPromptSubmit", prompt("Hello"), prompt("See @.env")),
+        (
+            SHARED,
+            "UserPromptSubmit",
+            prompt("Hello"),
+            prompt("See @.env"),
+        ),
     ] {
         for (shell, output) in in_each_shell(&scratch, file, event, &harmless) {
             assert!(
@@ -66,15 +86,27 @@ fn a_broken_hook_blocks_calls_and_lets_prompts_through() {
     ];
     for breakage in breakages {
         breakage();
-        for (shell, output) in [SHARED, CODEX].iter().flat_map(|file| in_each_shell(&scratch, file, "PreToolUse", "{}"))
+        for (shell, output) in [SHARED, CODEX]
+            .iter()
+            .flat_map(|file| in_each_shell(&scratch, file, "PreToolUse", "{}"))
         {
             assert_eq!(output.status.code(), Some(2), "{shell}");
-            assert!(String::from_utf8_lossy(&output.stderr).contains("README) and run: hookward install"), "{shell}");
+            assert!(
+                String::from_utf8_lossy(&output.stderr)
+                    .contains("README) and run: hookward install"),
+                "{shell}"
+            );
         }
         for (shell, output) in in_each_shell(&scratch, SHARED, "UserPromptSubmit", "{}") {
             let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
             assert!(output.status.success(), "{shell}");
-            assert!(answer["systemMessage"].as_str().unwrap().contains("hookward install"), "{shell}");
+            assert!(
+                answer["systemMessage"]
+                    .as_str()
+                    .unwrap()
+                    .contains("hookward install"),
+                "{shell}"
+            );
         }
     }
 }
@@ -87,10 +119,14 @@ fn released_entries_keep_their_text_and_position() {
         (SHARED, include_str!("../formats/claude-settings-v1.json")),
         (CODEX, include_str!("../formats/codex-hooks-v1.json")),
     ] {
-        let (released, current): (Value, _) = (serde_json::from_str(sample).unwrap(), tree(&scratch, file));
+        let (released, current): (Value, _) =
+            (serde_json::from_str(sample).unwrap(), tree(&scratch, file));
         for (event, groups) in released["hooks"].as_object().unwrap() {
             assert!(
-                current["hooks"][event].as_array().unwrap().starts_with(groups.as_array().unwrap()),
+                current["hooks"][event]
+                    .as_array()
+                    .unwrap()
+                    .starts_with(groups.as_array().unwrap()),
                 "{file} {event}"
             );
         }

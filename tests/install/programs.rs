@@ -24,15 +24,28 @@ fn an_upgrade_swaps_the_file_and_leaves_a_running_hook_whole() {
 fn a_downgrade_is_refused() {
     let scratch = Scratch::empty();
     put_script(&scratch, HOOK, "echo protect-files 999.0.0");
-    scratch.hookward(&["install"]).code(1).stderr(contains("downgrade"));
+    scratch
+        .hookward(&["install"])
+        .code(1)
+        .stderr(contains("downgrade"));
     assert!(scratch.read(HOOK).contains("999.0.0") && !scratch.path(SHARED).exists());
 }
 
 #[test]
 fn hookward_without_its_hooks_installs_nothing() {
     let scratch = Scratch::empty();
-    scratch.command("cp").arg(HOOKWARD).arg(&scratch.home).assert().success();
-    scratch.command(scratch.path("~/hookward")).arg("install").assert().code(1).stderr(contains("is missing"));
+    scratch
+        .command("cp")
+        .arg(HOOKWARD)
+        .arg(&scratch.home)
+        .assert()
+        .success();
+    scratch
+        .command(scratch.path("~/hookward"))
+        .arg("install")
+        .assert()
+        .code(1)
+        .stderr(contains("is missing"));
     assert!(!scratch.path(SHARED).exists());
 }
 
@@ -40,7 +53,11 @@ fn hookward_without_its_hooks_installs_nothing() {
 fn the_installed_copy_can_guard_another_repository() {
     let scratch = Scratch::empty();
     succeed(&scratch, &["install", "--user"]);
-    scratch.command(scratch.path("~/.local/share/hookward/bin/hookward")).arg("install").assert().success();
+    scratch
+        .command(scratch.path("~/.local/share/hookward/bin/hookward"))
+        .arg("install")
+        .assert()
+        .success();
     assert!(scratch.read(SHARED).contains("protect-files"));
 }
 
@@ -51,7 +68,10 @@ fn purge_deletes_programs_and_data_and_names_what_it_strands() {
     succeed(&scratch, &["install"]);
     succeed(&scratch, &["install", "--user"]);
     let said = succeed(&scratch, &["uninstall", "--user", "--purge"]);
-    assert!(said.contains("my project/.codex/hooks.json still names the hooks"), "{said}");
+    assert!(
+        said.contains("my project/.codex/hooks.json still names the hooks"),
+        "{said}"
+    );
     assert!(!scratch.path("~/.local/share/hookward").exists());
     succeed(&scratch, &["uninstall", "--purge"]);
     assert!(!scratch.path(".claude").exists() && !scratch.path("~/.local/state/hookward").exists());
@@ -63,11 +83,25 @@ fn an_upgrade_swaps_the_programs_and_touches_no_settings() {
     let scratch = Scratch::empty();
     scratch.hookward(&["upgrade"]).code(1);
     scratch.hookward(&["install", "--trust-codex"]).success();
-    let settings =
-        || [".codex/hooks.json", "~/.codex/config.toml", ".claude/settings.json"].map(|file| scratch.read(file));
+    let settings = || {
+        [
+            ".codex/hooks.json",
+            "~/.codex/config.toml",
+            ".claude/settings.json",
+        ]
+        .map(|file| scratch.read(file))
+    };
     let before = settings();
-    scratch.write("~/.local/share/hookward/bin/protect-files", "#!/bin/sh\necho protect-files 0.0.1\n");
-    scratch.command(crate::support::HOOKWARD).current_dir(&scratch.home).arg("upgrade").assert().success();
+    scratch.write(
+        "~/.local/share/hookward/bin/protect-files",
+        "#!/bin/sh\necho protect-files 0.0.1\n",
+    );
+    scratch
+        .command(crate::support::HOOKWARD)
+        .current_dir(&scratch.home)
+        .arg("upgrade")
+        .assert()
+        .success();
     assert!(settings() == before && !scratch.path("~/.claude/settings.json").exists());
     scratch.hookward(&["doctor"]).success();
     scratch.start("codex").passes();

@@ -49,7 +49,8 @@ impl Remote {
         let keys = machines.each_ref().map(Machine::key);
         for machine in &machines {
             machine.sync(0);
-            keys.iter().for_each(|key| drop(machine.does(&["signer", "add", key], 0)));
+            keys.iter()
+                .for_each(|key| drop(machine.does(&["signer", "add", key], 0)));
             machine.0.run(&["alerts", "dismiss"]);
         }
         machines
@@ -65,13 +66,25 @@ impl Remote {
 
     /// Every commit, with its changes.
     pub fn history(&self) -> String {
-        output(&self.by_hand, Path::new(&self.url), &["log", "-p", "--text", "--all"])
+        output(
+            &self.by_hand,
+            Path::new(&self.url),
+            &["log", "-p", "--text", "--all"],
+        )
     }
 }
 
 fn output(scratch: &Scratch, folder: &Path, args: &[&str]) -> String {
-    let done = scratch.command("git").arg("-C").arg(folder).args(args).assert().success();
-    String::from_utf8_lossy(&done.get_output().stdout).trim().to_owned()
+    let done = scratch
+        .command("git")
+        .arg("-C")
+        .arg(folder)
+        .args(args)
+        .assert()
+        .success();
+    String::from_utf8_lossy(&done.get_output().stdout)
+        .trim()
+        .to_owned()
 }
 
 pub struct Machine(pub Scratch);
@@ -95,7 +108,11 @@ impl Machine {
 
     pub fn key(&self) -> String {
         let listed = self.does(&["signer", "list", "--json"], 0).json();
-        let own = listed["signers"].as_array().unwrap().iter().find(|signer| signer["status"] == "own");
+        let own = listed["signers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|signer| signer["status"] == "own");
         own.unwrap()["key"].as_str().unwrap().to_owned()
     }
 
@@ -127,7 +144,9 @@ impl Machine {
 
     pub fn files(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.retain(|name| name != "MEMORY.md" && !name.starts_with('.'));
         names.sort();
         names
@@ -137,9 +156,16 @@ impl Machine {
     #[track_caller]
     pub fn is_verified(&self, name: &str) -> bool {
         let index = self.read("memories/MEMORY.md");
-        let is_listed_so =
-            !index.lines().find(|line| line.contains(&format!("({name}.md)"))).unwrap().contains("(inferred)");
-        assert_eq!(self.read(&format!("memories/{name}.md")).contains("trust-level: verified"), is_listed_so);
+        let is_listed_so = !index
+            .lines()
+            .find(|line| line.contains(&format!("({name}.md)")))
+            .unwrap()
+            .contains("(inferred)");
+        assert_eq!(
+            self.read(&format!("memories/{name}.md"))
+                .contains("trust-level: verified"),
+            is_listed_so
+        );
         is_listed_so
     }
 
@@ -172,6 +198,9 @@ pub fn converge(machines: &[&Machine]) {
         machine.sync(0);
     }
     for machine in machines {
-        assert_eq!((machine.head(), machine.git(&["status", "--porcelain"])), (machines[0].head(), String::new()));
+        assert_eq!(
+            (machine.head(), machine.git(&["status", "--porcelain"])),
+            (machines[0].head(), String::new())
+        );
     }
 }

@@ -13,8 +13,15 @@ fn kill_at(machine: &Machine, call: usize) -> bool {
         [ $(wc -l < ~/calls) = $KILL_AT ] && kill -9 $PPID; exit $code\n";
     machine.0.write("~/bin/git", script);
     machine.0.write("~/calls", "");
-    fs::set_permissions(machine.0.path("~/bin/git"), fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:/usr/local/bin:/usr/bin:/bin", machine.0.path("~/bin").display());
+    fs::set_permissions(
+        machine.0.path("~/bin/git"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    let path = format!(
+        "{}:/usr/local/bin:/usr/bin:/bin",
+        machine.0.path("~/bin").display()
+    );
     let mut sync = machine.0.process(HOOKWARD);
     sync.args(["memory", "sync"])
         .env("PATH", path)
@@ -35,7 +42,10 @@ fn a_kill_at_any_stage_loses_nothing_and_activates_nothing() {
     for call in 1.. {
         remote.push(|clone| {
             clone.write(&format!("memories/theirs{call}.md"), &note("theirs", ""));
-            clone.write("memories/common.md", &note("common", &format!("round {call}")));
+            clone.write(
+                "memories/common.md",
+                &note("common", &format!("round {call}")),
+            );
             clone.write("memories/bad.md", &note("bad", &github_token()));
         });
         a.add(&format!("mine{call}"), "");
@@ -46,8 +56,15 @@ fn a_kill_at_any_stage_loses_nothing_and_activates_nothing() {
             [0, 2].contains(&said.code) && a.git(&["status", "--porcelain"]).is_empty(),
             "at call {call}: {said:?}"
         );
-        assert_eq!((a.files("memories").len(), a.files("quarantine").len()), (2 * call + 1, 1), "at call {call}");
-        assert_eq!(a.read("memories/common.md"), note("common", &format!("round {call}")));
+        assert_eq!(
+            (a.files("memories").len(), a.files("quarantine").len()),
+            (2 * call + 1, 1),
+            "at call {call}"
+        );
+        assert_eq!(
+            a.read("memories/common.md"),
+            note("common", &format!("round {call}"))
+        );
         assert_eq!(a.head(), a.git(&["rev-parse", "origin/main"]));
         if !was_killed {
             return assert!(call > 20);
@@ -62,14 +79,19 @@ fn three_machines_converge_after_300_random_steps_and_lose_no_line() {
     let (mut random, mut written) = (fastrand::Rng::with_seed(5), BTreeSet::new());
     for step in 0..300 {
         let machine = &machines[random.usize(..3)];
-        let (line, new) = (format!("line-{step}-here"), format!("n{}", random.usize(..30)));
-        let existing = random.choice(machine.files("memories")).map(|file| file.trim_end_matches(".md").to_owned());
+        let (line, new) = (
+            format!("line-{step}-here"),
+            format!("n{}", random.usize(..30)),
+        );
+        let existing = random
+            .choice(machine.files("memories"))
+            .map(|file| file.trim_end_matches(".md").to_owned());
         match (random.usize(..20), existing) {
             (0..4, _) if !machine.has(&format!("memories/{new}.md")) => machine.add(&new, &line),
             (0..7, Some(name)) => machine.change(&name, |text| format!("{text}{line}\n")),
-            (7..9, Some(name)) => {
-                machine.change(&name, |text| text.replacen("The person", &format!("{line} The person"), 1))
-            }
+            (7..9, Some(name)) => machine.change(&name, |text| {
+                text.replacen("The person", &format!("{line} The person"), 1)
+            }),
             (9, _) => machine.add(&format!("bad{step}"), &format!("{line} {}", github_token())),
             (10, Some(name)) => drop(machine.does(&["quarantine", &name], 0)),
             (11, Some(name)) => drop(machine.try_to(&["promote", &name])),
@@ -84,16 +106,40 @@ fn three_machines_converge_after_300_random_steps_and_lose_no_line() {
                 assert!(said.code <= 3, "step {step}: {said:?}");
             }
         }
-        written.extend(everything(machine, "memories").contains(&line).then_some(line));
+        written.extend(
+            everything(machine, "memories")
+                .contains(&line)
+                .then_some(line),
+        );
     }
     converge(&machines.each_ref());
-    let kept: String =
-        machines.iter().map(|machine| everything(machine, "memories") + &everything(machine, "quarantine")).collect();
-    assert_eq!(written.iter().filter(|line| !kept.contains(*line)).collect::<Vec<_>>(), Vec::<&String>::new());
-    assert!(written.len() > 100 && !kept.contains("<<<<") && !remote.history().contains(&github_token()));
-    assert!(machines.iter().all(|machine| everything(machine, "memories") == everything(&machines[0], "memories")));
+    let kept: String = machines
+        .iter()
+        .map(|machine| everything(machine, "memories") + &everything(machine, "quarantine"))
+        .collect();
+    assert_eq!(
+        written
+            .iter()
+            .filter(|line| !kept.contains(*line))
+            .collect::<Vec<_>>(),
+        Vec::<&String>::new()
+    );
+    assert!(
+        written.len() > 100
+            && !kept.contains("<<<<")
+            && !remote.history().contains(&github_token())
+    );
+    assert!(
+        machines
+            .iter()
+            .all(|machine| everything(machine, "memories") == everything(&machines[0], "memories"))
+    );
 }
 
 fn everything(machine: &Machine, folder: &str) -> String {
-    machine.files(folder).iter().map(|name| machine.read(&format!("{folder}/{name}"))).collect()
+    machine
+        .files(folder)
+        .iter()
+        .map(|name| machine.read(&format!("{folder}/{name}")))
+        .collect()
 }

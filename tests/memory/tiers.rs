@@ -32,7 +32,9 @@ fn a_change_of_substance_drops_a_promotion_at_the_next_start() {
     a.does(&["index", "--check"], 0);
 
     let today = hookward_core::memory::dates::now();
-    a.change("tabs", |text| text.replace("metadata:", &format!("created-at: {today}\nmetadata:")));
+    a.change("tabs", |text| {
+        text.replace("metadata:", &format!("created-at: {today}\nmetadata:"))
+    });
     assert!(a.does(&["promote", "tabs"], 1).out.contains("seven days"));
     a.does(&["promote", "tabs", "--yes"], 0);
 }
@@ -46,8 +48,23 @@ fn any_file_can_be_quarantined_and_only_a_sound_one_restored() {
     a.write("memories/folder.md/inside.md", "");
     fs::write(a.path("memories/binary.txt"), [0xff, 0]).unwrap();
     symlink("/nowhere", a.path("memories/link.md")).unwrap();
-    for name in ["sound.md", "leaky.md", "broken.md", "folder.md", "binary.txt", "link.md"] {
-        a.does(&["quarantine", &format!("memories/{name}"), "--reason", "say \"no\"\n---"], 0);
+    for name in [
+        "sound.md",
+        "leaky.md",
+        "broken.md",
+        "folder.md",
+        "binary.txt",
+        "link.md",
+    ] {
+        a.does(
+            &[
+                "quarantine",
+                &format!("memories/{name}"),
+                "--reason",
+                "say \"no\"\n---",
+            ],
+            0,
+        );
     }
     a.does(&["quarantine", "memories/sound.md"], 0);
     a.does(&["quarantine", "memories/MEMORY.md"], 1);
@@ -68,9 +85,15 @@ fn a_session_start_quarantines_and_reports() {
     a.add("leaky", &github_token());
     a.write(
         "memories/fresh.md",
-        &note("fresh", "").replace("2020-01-01T00:00:00.000Z", &hookward_core::memory::dates::now()),
+        &note("fresh", "").replace(
+            "2020-01-01T00:00:00.000Z",
+            &hookward_core::memory::dates::now(),
+        ),
     );
-    a.write(".git/hookward-sync.json", "{\"format\": 1, \"last_success\": 1000000000}");
+    a.write(
+        ".git/hookward-sync.json",
+        "{\"format\": 1, \"last_success\": 1000000000}",
+    );
     let said = a.0.start("claude");
     for words in [
         "1 failed the checks",
@@ -81,8 +104,15 @@ fn a_session_start_quarantines_and_reports() {
         said.warns(words);
     }
     assert!(a.files("memories") == ["fresh.md"] && !said.out.contains("additionalContext"));
-    assert_eq!(a.does(&["status", "--json"], 1).json()["memories"]["by_tier"]["quarantined"], 1);
-    assert!(a.does(&["status", "--detail"], 1).out.contains("commits in 30 days"));
+    assert_eq!(
+        a.does(&["status", "--json"], 1).json()["memories"]["by_tier"]["quarantined"],
+        1
+    );
+    assert!(
+        a.does(&["status", "--detail"], 1)
+            .out
+            .contains("commits in 30 days")
+    );
     Machine(Scratch::empty()).does(&["status"], 2);
 }
 
@@ -90,9 +120,17 @@ fn a_session_start_quarantines_and_reports() {
 fn a_promotion_goes_stale_and_is_renewed() {
     let a = without_remote();
     let signer = Signer::open(&Places::under(a.0.home.clone())).unwrap();
-    a.write("memories/tabs.md", &tier::promoted("memories/tabs.md", &note("tabs", ""), &signer, "2020-01-01").unwrap());
+    a.write(
+        "memories/tabs.md",
+        &tier::promoted("memories/tabs.md", &note("tabs", ""), &signer, "2020-01-01").unwrap(),
+    );
     a.0.start("claude").warns("1 stale: memories/tabs.md");
-    assert!(a.is_verified("tabs") && a.does(&["audit", "--dry-run"], 0).out.contains("last verified on 2020-01-01"));
+    assert!(
+        a.is_verified("tabs")
+            && a.does(&["audit", "--dry-run"], 0)
+                .out
+                .contains("last verified on 2020-01-01")
+    );
     a.does(&["promote", "tabs"], 0);
     a.0.start("claude").passes();
 }
@@ -108,7 +146,13 @@ fn backfill_rehearses_backs_up_and_is_idempotent() {
     assert_eq!(a.read("memories/tabs.md"), text);
     a.does(&["backfill", "--execute"], 1);
     let (filled, files) = (a.read("memories/tabs.md"), a.files("memories"));
-    assert!(filled.contains("trust-level: inferred\r\n---") && a.read(&format!("memories/{}", files[2])) == text);
+    assert!(
+        filled.contains("trust-level: inferred\r\n---")
+            && a.read(&format!("memories/{}", files[2])) == text
+    );
     assert!(a.does(&["backfill", "--execute"], 1).out.contains("0 of 2"));
-    assert_eq!((a.read("memories/tabs.md"), a.files("memories")), (filled, files));
+    assert_eq!(
+        (a.read("memories/tabs.md"), a.files("memories")),
+        (filled, files)
+    );
 }

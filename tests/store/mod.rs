@@ -20,15 +20,27 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn with(init: &[&str]) -> Self {
-        let flags = if init.contains(&"--encrypted") { vec!["--passphrase-env", "PHRASE"] } else { Vec::new() };
-        let shelf = Self { scratch: Scratch::empty(), flags };
+        let flags = if init.contains(&"--encrypted") {
+            vec!["--passphrase-env", "PHRASE"]
+        } else {
+            Vec::new()
+        };
+        let shelf = Self {
+            scratch: Scratch::empty(),
+            flags,
+        };
         shelf.does(&[&["init"], init].concat());
         shelf
     }
 
     pub fn process(&self, args: &[&str]) -> std::process::Command {
         let mut command = self.scratch.process(HOOKWARD);
-        command.env("PHRASE", "correct horse").env("OTHER", "wrong horse").arg("store").args(&self.flags).args(args);
+        command
+            .env("PHRASE", "correct horse")
+            .env("OTHER", "wrong horse")
+            .arg("store")
+            .args(&self.flags)
+            .args(args);
         command
     }
 
@@ -63,7 +75,13 @@ impl Shelf {
 
     #[track_caller]
     pub fn import(&self, records: impl IntoIterator<Item = Value>) -> Value {
-        self.scratch.write("in.jsonl", &records.into_iter().map(|record| format!("{record}\n")).collect::<String>());
+        self.scratch.write(
+            "in.jsonl",
+            &records
+                .into_iter()
+                .map(|record| format!("{record}\n"))
+                .collect::<String>(),
+        );
         let done = self.does(&["import", "in.jsonl"]);
         std::fs::remove_file(self.scratch.path("in.jsonl")).unwrap();
         done
@@ -78,7 +96,9 @@ impl Shelf {
 pub fn corpus(count: usize) -> Vec<Value> {
     let mut random = fastrand::Rng::with_seed(51);
     let record = |number: usize| {
-        let words: String = (0..random.usize(2..12)).map(|_| format!(" w{}", random.usize(..300))).collect();
+        let words: String = (0..random.usize(2..12))
+            .map(|_| format!(" w{}", random.usize(..300)))
+            .collect();
         let session = random.bool().then(|| format!("s{}", number / 40));
         json!({"text": format!("only{number}{words}"), "scope": format!("scope{}", number % 3), "session": session, "markers": [format!("m:{}", number % 7)]})
     };

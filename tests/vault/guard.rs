@@ -16,7 +16,11 @@ use crate::terminal::Screen;
 
 fn run(scratch: &Scratch, secret: &str, words: &[&str]) -> Command {
     let mut command = scratch.process(HOOKWARD);
-    command.args(["run", "--secret", secret, "--"]).args(words).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(["run", "--secret", secret, "--"])
+        .args(words)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     command
 }
 
@@ -40,33 +44,64 @@ fn the_person_sees_the_command_and_approves_it_once_or_from_now_on() {
     let usual = || run(&scratch, "API_KEY", &["touch", "ran\u{1b}[2J"]);
     let (shown, ran) = asked(&mut guard, &mut usual(), "n\n");
     assert!(
-        !ran && shown.contains("my project") && shown.contains("API_KEY") && shown.contains("touch 'ran\\u{1b}[2J'"),
+        !ran && shown.contains("my project")
+            && shown.contains("API_KEY")
+            && shown.contains("touch 'ran\\u{1b}[2J'"),
         "{shown}"
     );
-    assert!(
-        fs::read_dir(&scratch.project).unwrap().all(|file| !file
+    assert!(fs::read_dir(&scratch.project).unwrap().all(|file| {
+        !file
             .unwrap()
             .file_name()
             .to_string_lossy()
-            .starts_with("ran"))
-    );
+            .starts_with("ran")
+    }));
     assert!(asked(&mut guard, &mut usual(), "o\n").1 && asked(&mut guard, &mut usual(), "c\n").1);
     assert!(usual().env("SHLVL", "3").status().unwrap().success());
 
     scratch.write("evil/touch", "#!/bin/sh\n");
-    fs::set_permissions(scratch.path("evil/touch"), fs::Permissions::from_mode(0o755)).unwrap();
-    for (name, value) in
-        [("PATH", "evil:/usr/bin"), ("PATH", "/usr/bin:evil"), ("LD_PRELOAD", "evil.so"), ("ANYTHING", "else")]
-    {
+    fs::set_permissions(
+        scratch.path("evil/touch"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    for (name, value) in [
+        ("PATH", "evil:/usr/bin"),
+        ("PATH", "/usr/bin:evil"),
+        ("LD_PRELOAD", "evil.so"),
+        ("ANYTHING", "else"),
+    ] {
         let (shown, ran) = asked(&mut guard, usual().env(name, value), "\n");
         assert!(!ran && shown.contains(name), "{shown}");
     }
     assert!(!asked(&mut guard, usual().current_dir(scratch.path("evil")), "n\n").1);
-    assert!(asked(&mut guard, &mut run(&scratch, "API_KEY", &["evil/touch"]), "c\n").1);
+    assert!(
+        asked(
+            &mut guard,
+            &mut run(&scratch, "API_KEY", &["evil/touch"]),
+            "c\n"
+        )
+        .1
+    );
     scratch.write("evil/touch", "#!/bin/sh\n# changed\n");
-    assert!(!asked(&mut guard, &mut run(&scratch, "API_KEY", &["evil/touch"]), "n\n").1);
+    assert!(
+        !asked(
+            &mut guard,
+            &mut run(&scratch, "API_KEY", &["evil/touch"]),
+            "n\n"
+        )
+        .1
+    );
     let dressed_up = pem("PRIVATE KEY", 1).replace("-----END", "touch unseen\n-----END");
-    assert!(asked(&mut guard, &mut run(&scratch, "API_KEY", &["echo", &dressed_up]), "n\n").0.contains("touch unseen"));
+    assert!(
+        asked(
+            &mut guard,
+            &mut run(&scratch, "API_KEY", &["echo", &dressed_up]),
+            "n\n"
+        )
+        .0
+        .contains("touch unseen")
+    );
     assert_eq!(scratch.log(&["--verdict", "block"]).len(), 8);
 }
 
@@ -78,13 +113,20 @@ fn a_tree_approval_covers_one_agent_and_the_secrets_that_were_named() {
     std::os::unix::fs::symlink("/bin/sh", scratch.path("~/bin/claude")).unwrap();
     let agent = |script: &str| {
         let mut command = scratch.process(scratch.path("~/bin/claude"));
-        command.args(["-c", &format!("{script} && :"), HOOKWARD]).stderr(Stdio::null());
+        command
+            .args(["-c", &format!("{script} && :"), HOOKWARD])
+            .stderr(Stdio::null());
         command
     };
-    let (shown, ran) =
-        asked(&mut guard, &mut agent("$0 run -s API_KEY true && sh -c \"$0 run -s API_KEY ls -d . >&2\""), "t\n");
+    let (shown, ran) = asked(
+        &mut guard,
+        &mut agent("$0 run -s API_KEY true && sh -c \"$0 run -s API_KEY ls -d . >&2\""),
+        "t\n",
+    );
     assert!(ran && shown.contains("[t]ree of claude"), "{shown}");
-    let mut second = agent("$0 run -s API_KEY true && $0 run -s OTHER_KEY true").spawn().unwrap();
+    let mut second = agent("$0 run -s API_KEY true && $0 run -s OTHER_KEY true")
+        .spawn()
+        .unwrap();
     let _guard = guard.answer(&[("Allow", "t"), ("Allow", "n")]);
     assert!(!second.wait().unwrap().success());
 }
@@ -106,17 +148,49 @@ fn status_and_lock_need_no_admission_and_a_guard_expires_within_its_cap() {
     let guard = unlock(&scratch, &["--pre-admit", "--for", "1m", "--max", "2m"]);
     let status = || scratch.run(&["vault", "status", "--json"]).json();
     assert!(status()["guard"]["pre_admit"] == true && status()["guard"]["pre_admit"] == true);
-    assert!(vault(&scratch, &["unlock"], &[]).ends(1).contains("a guard is running"));
+    assert!(
+        vault(&scratch, &["unlock"], &[])
+            .ends(1)
+            .contains("a guard is running")
+    );
     vault(&scratch, &["passwd"], &[]).ends(1);
-    scratch.hookward(&["vault", "renew", "--for", "10h"]).success();
-    assert_eq!(status()["guard"]["expires"], status()["guard"]["started"].as_u64().unwrap() + 120);
-    vault(&scratch, &["set", "LATER"], &[PASSWORD, ("Value", "set-meanwhile")]).ends(0);
-    assert!(run(&scratch, "LATER", &["sh", "-c", "[ $LATER = set-meanwhile ]"]).status().unwrap().success());
+    scratch
+        .hookward(&["vault", "renew", "--for", "10h"])
+        .success();
+    assert_eq!(
+        status()["guard"]["expires"],
+        status()["guard"]["started"].as_u64().unwrap() + 120
+    );
+    vault(
+        &scratch,
+        &["set", "LATER"],
+        &[PASSWORD, ("Value", "set-meanwhile")],
+    )
+    .ends(0);
+    assert!(
+        run(
+            &scratch,
+            "LATER",
+            &["sh", "-c", "[ $LATER = set-meanwhile ]"]
+        )
+        .status()
+        .unwrap()
+        .success()
+    );
     scratch.hookward(&["vault", "lock"]).success();
     guard.ends(0);
     assert_eq!(status()["last"]["cause"], "locked");
-    assert!(unlock(&scratch, &["--pre-admit", "--for", "1s"]).ends(0).contains("expired"));
-    assert!(!run(&scratch, "API_KEY", &["true"]).status().unwrap().success());
+    assert!(
+        unlock(&scratch, &["--pre-admit", "--for", "1s"])
+            .ends(0)
+            .contains("expired")
+    );
+    assert!(
+        !run(&scratch, "API_KEY", &["true"])
+            .status()
+            .unwrap()
+            .success()
+    );
     drop(unlock(&scratch, &[]));
     assert_eq!(status()["last"]["cause"], "crashed");
 }
@@ -137,17 +211,25 @@ fn a_caller_of_another_uid_is_refused() {
             .ancestors()
             .take_while(|path| path.starts_with(scratch.home.parent().unwrap()))
             .for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap());
-        let script =
-            "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); print(s.recv(999))";
-        let said =
-            scratch.command("setpriv").args(["--reuid=65534", "python3", "-c", script]).arg(&socket).output().unwrap();
-        assert!(String::from_utf8_lossy(&said.stdout).contains("is another user"), "{said:?}");
+        let script = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); print(s.recv(999))";
+        let said = scratch
+            .command("setpriv")
+            .args(["--reuid=65534", "python3", "-c", script])
+            .arg(&socket)
+            .output()
+            .unwrap();
+        assert!(
+            String::from_utf8_lossy(&said.stdout).contains("is another user"),
+            "{said:?}"
+        );
         assert_eq!(scratch.log(&[])[0]["rule"], "vault-refuse");
     }
 }
 
 fn exchange(mut socket: UnixStream, message: &[u8]) -> String {
-    let _ = socket.write_all(message).and_then(|()| socket.write_all(b"\n"));
+    let _ = socket
+        .write_all(message)
+        .and_then(|()| socket.write_all(b"\n"));
     let mut reply = Vec::new();
     let _ = socket.read_to_end(&mut reply);
     String::from_utf8_lossy(&reply).into_owned()
@@ -158,11 +240,32 @@ fn no_reply_to_any_message_holds_a_value() {
     let scratch = with_vault();
     let _guard = unlock(&scratch, &["--pre-admit"]);
     let (address, mut random) = (address(&scratch), fastrand::Rng::with_seed(42));
-    let words = ["API_KEY", "OTHER_KEY", "env", "/", "", "../x", &api_key(), &other_key()].map(str::to_owned);
+    let words = [
+        "API_KEY",
+        "OTHER_KEY",
+        "env",
+        "/",
+        "",
+        "../x",
+        &api_key(),
+        &other_key(),
+    ]
+    .map(str::to_owned);
     let mut kinds = std::collections::BTreeSet::new();
     for _ in 0..600 {
         let verb = random
-            .choice(["run", "run", "run", "list", "status", "renew", "get", "reveal", "export", &api_key()])
+            .choice([
+                "run",
+                "run",
+                "run",
+                "list",
+                "status",
+                "renew",
+                "get",
+                "reveal",
+                "export",
+                &api_key(),
+            ])
             .unwrap()
             .to_owned();
         let [a, b, c, d] = [(); 4].map(|()| random.choice(&words).unwrap());
@@ -173,7 +276,10 @@ fn no_reply_to_any_message_holds_a_value() {
             message[at] = random.u8(..);
         }
         let reply = exchange(address.connect().unwrap().unwrap(), &message);
-        assert!(!reply.contains(&api_key()[..12]) && !reply.contains(&other_key()[..12]), "{reply}");
+        assert!(
+            !reply.contains(&api_key()[..12]) && !reply.contains(&other_key()[..12]),
+            "{reply}"
+        );
         let last: Value = serde_json::from_str(reply.lines().last().unwrap_or("{}")).unwrap();
         kinds.insert(format!("{} {}", last["reply"], last["error"]));
     }

@@ -28,13 +28,19 @@ pub fn other_key() -> String {
 /// A project whose vault has API_KEY and OTHER_KEY.
 pub fn with_vault() -> Scratch {
     let scratch = Scratch::empty();
-    scratch.write(".env", &format!("API_KEY={}\nOTHER_KEY={}\n", api_key(), other_key()));
+    scratch.write(
+        ".env",
+        &format!("API_KEY={}\nOTHER_KEY={}\n", api_key(), other_key()),
+    );
     vault(&scratch, &["import", ".env", "--delete"], &NEW_PASSWORD).ends(0);
     scratch
 }
 
 pub fn file_of(scratch: &Scratch) -> PathBuf {
-    scratch.run(&["vault", "list", "--json"]).json()["vaults"][0]["path"].as_str().unwrap().into()
+    scratch.run(&["vault", "list", "--json"]).json()["vaults"][0]["path"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 pub fn unlock(scratch: &Scratch, flags: &[&str]) -> Screen {

@@ -13,7 +13,13 @@ const PATHS_SHOWN: usize = 4;
 
 /// Every key is there for every record.
 pub fn json(Record { seq, entry, .. }: Record) -> String {
-    let text = |text: String| if text.is_empty() { Value::Null } else { text.into() };
+    let text = |text: String| {
+        if text.is_empty() {
+            Value::Null
+        } else {
+            text.into()
+        }
+    };
     let Entry {
         time,
         verdict,
@@ -46,18 +52,38 @@ pub fn path(places: &Places, entry: &Entry, path: &str) -> String {
 /// What happened, fit for a terminal.
 pub fn detail(places: &Places, entry: &Entry) -> String {
     let shown = entry.paths.iter().take(PATHS_SHOWN);
-    let mut paths: Vec<_> = shown.map(|each| format!("{} {}", each.effect, path(places, entry, &each.path))).collect();
-    paths.extend((entry.paths.len() > PATHS_SHOWN).then(|| format!("and {} more", entry.paths.len() - PATHS_SHOWN)));
-    let command = if entry.command.is_empty() { String::new() } else { format!("$ {}", entry.command) };
-    let ruling = if entry.rule.is_empty() { String::new() } else { format!("[{}] {}", entry.rule, entry.message) };
-    let parts = [command, paths.join(", "), ruling].into_iter().filter(|part| !part.is_empty());
+    let mut paths: Vec<_> = shown
+        .map(|each| format!("{} {}", each.effect, path(places, entry, &each.path)))
+        .collect();
+    paths.extend(
+        (entry.paths.len() > PATHS_SHOWN)
+            .then(|| format!("and {} more", entry.paths.len() - PATHS_SHOWN)),
+    );
+    let command = if entry.command.is_empty() {
+        String::new()
+    } else {
+        format!("$ {}", entry.command)
+    };
+    let ruling = if entry.rule.is_empty() {
+        String::new()
+    } else {
+        format!("[{}] {}", entry.rule, entry.message)
+    };
+    let parts = [command, paths.join(", "), ruling]
+        .into_iter()
+        .filter(|part| !part.is_empty());
     printable(&parts.collect::<Vec<_>>().join("  "))
 }
 
 pub fn text(places: &Places, entry: &Entry, with_project: bool) -> String {
     let host = entry.host.map_or("person", |host| host.flag());
-    let project = with_project.then(|| short_path(Path::new(&entry.project), Path::new(""), &places.home) + "  ");
-    let agent = if entry.agent.is_empty() { String::new() } else { format!("({:.12}) ", entry.agent) };
+    let project = with_project
+        .then(|| short_path(Path::new(&entry.project), Path::new(""), &places.home) + "  ");
+    let agent = if entry.agent.is_empty() {
+        String::new()
+    } else {
+        format!("({:.12}) ", entry.agent)
+    };
     let (session, tool) = (printable(&entry.session), printable(&(agent + &entry.tool)));
     let (when, verdict) = (time::local(entry.time), printable(&entry.verdict));
     format!(

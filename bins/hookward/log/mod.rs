@@ -84,7 +84,12 @@ enum Action {
         #[command(flatten)]
         which: Which,
         /// Where to write it
-        #[arg(long, short, value_name = "FILE", default_value = "hookward-report.html")]
+        #[arg(
+            long,
+            short,
+            value_name = "FILE",
+            default_value = "hookward-report.html"
+        )]
         output: PathBuf,
     },
 }
@@ -92,10 +97,17 @@ enum Action {
 impl Which {
     fn filter(self, places: &Places, here: &Project) -> Filter {
         let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
-        let named = self.project.map(|folder| Project::discover(&here.start.join(folder)));
+        let named = self
+            .project
+            .map(|folder| Project::discover(&here.start.join(folder)));
         Filter {
-            project: named.as_ref().or((!self.all).then_some(here)).map(|project| text(project.main_root())),
-            path: self.path.map(|path| text(&Disk::new(&places.home).real(&here.start.join(path), false))),
+            project: named
+                .as_ref()
+                .or((!self.all).then_some(here))
+                .map(|project| text(project.main_root())),
+            path: self
+                .path
+                .map(|path| text(&Disk::new(&places.home).real(&here.start.join(path), false))),
             since: self.since,
             until: self.until,
             session: self.session,
@@ -111,7 +123,11 @@ impl Log {
         match self.action {
             Some(Action::Verify { json }) => return check(&places, json, out),
             Some(Action::Report { which, output }) => {
-                let page = report::page(&places, &Index::open(&places)?, &which.filter(&places, &project))?;
+                let page = report::page(
+                    &places,
+                    &Index::open(&places)?,
+                    &which.filter(&places, &project),
+                )?;
                 let shown = printable_path(&output);
                 storage::write_output(&output, |file| Ok(file.write_all(page.as_bytes())?))
                     .with_context(|| format!("cannot write {shown}"))?;
@@ -123,8 +139,15 @@ impl Log {
         if self.reindex {
             Index::discard(&places)?;
         }
-        let usual = if self.follow { Some(10) } else { (!self.which.all).then_some(USUAL_LIMIT) };
-        let filter = Filter { limit: self.limit.or(usual), ..self.which.filter(&places, &project) };
+        let usual = if self.follow {
+            Some(10)
+        } else {
+            (!self.which.all).then_some(USUAL_LIMIT)
+        };
+        let filter = Filter {
+            limit: self.limit.or(usual),
+            ..self.which.filter(&places, &project)
+        };
         let (index, mut out, mut count) = (Index::open(&places)?, BufWriter::new(out), 0);
         let line = |record: Record| {
             if self.json {
@@ -138,13 +161,19 @@ impl Log {
                 writeln!(out, "{}", line(record)).and_then(|()| out.flush())
             });
         }
-        index.each(&filter, &mut |record| writeln!(out, "{}", line(record)).map(|()| count += 1))?;
+        index.each(&filter, &mut |record| {
+            writeln!(out, "{}", line(record)).map(|()| count += 1)
+        })?;
         out.flush()?;
         match count {
             0 if !self.json => writeln!(
                 out,
                 "No records{}.",
-                if filter.project.is_some() { " match in this project; --all covers the others" } else { "" }
+                if filter.project.is_some() {
+                    " match in this project; --all covers the others"
+                } else {
+                    ""
+                }
             )?,
             USUAL_LIMIT if self.limit.is_none() && usual.is_some() => {
                 eprintln!("These are the latest {USUAL_LIMIT}; --limit shows more.")
@@ -170,14 +199,23 @@ fn follow(
     latest.into_iter().rev().try_for_each(&mut *print)?;
     loop {
         let from = segment;
-        for first in segments::list(places)?.into_iter().filter(|first| *first >= from) {
+        for first in segments::list(places)?
+            .into_iter()
+            .filter(|first| *first >= from)
+        {
             (segment, offset) = (first, if first == segment { offset } else { 0 });
             // Retention may have removed it since the listing.
-            let Some(file) = storage::if_present(segments::open(places, first))? else { continue };
+            let Some(file) = storage::if_present(segments::open(places, first))? else {
+                continue;
+            };
             segments::each_line(&file, offset, &mut |start, line| {
-                let Some(whole) = line.strip_suffix(b"\n") else { return Ok(()) };
+                let Some(whole) = line.strip_suffix(b"\n") else {
+                    return Ok(());
+                };
                 offset = start + line.len() as u64;
-                Record::parse(whole).filter(|record| filter.takes(record)).map_or(Ok(()), &mut *print)
+                Record::parse(whole)
+                    .filter(|record| filter.takes(record))
+                    .map_or(Ok(()), &mut *print)
             })?;
         }
         std::thread::sleep(Duration::from_millis(200));
@@ -194,14 +232,20 @@ fn check(places: &Places, json: bool, out: &mut dyn Write) -> anyhow::Result<Hea
         return Ok(Health::good_if(is_intact));
     }
     for (label, remarks) in [("note   ", &report.notes), ("PROBLEM", &report.problems)] {
-        remarks.iter().try_for_each(|remark| writeln!(out, "{label} {}: {}", remark.place, printable(&remark.what)))?;
+        remarks.iter().try_for_each(|remark| {
+            writeln!(out, "{label} {}: {}", remark.place, printable(&remark.what))
+        })?;
     }
     let signed = if report.signed_through == 0 {
         "none signed yet".to_owned()
     } else {
         format!("signed through {}", report.signed_through)
     };
-    let state = if is_intact { "is intact" } else { "is NOT intact" };
+    let state = if is_intact {
+        "is intact"
+    } else {
+        "is NOT intact"
+    };
     writeln!(
         out,
         "The journal in {} {state}: {} records, {signed}.",

@@ -20,7 +20,11 @@ const MINUTE: u64 = 60_000;
 const SCRIPT: &str = include_str!("report.js");
 
 fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 #[derive(Default)]
@@ -44,22 +48,44 @@ impl Tally {
         if entry.verdict == "block" {
             *self.rules.entry(entry.rule.clone()).or_default() += 1;
         }
-        let touched = entry.paths.iter().filter(|each| entry.verdict == "pass" && each.effect != "list");
-        let mut files: Vec<_> = touched.map(|each| &each.path).filter(|path| **path != entry.project).collect();
+        let touched = entry
+            .paths
+            .iter()
+            .filter(|each| entry.verdict == "pass" && each.effect != "list");
+        let mut files: Vec<_> = touched
+            .map(|each| &each.path)
+            .filter(|path| **path != entry.project)
+            .collect();
         files.dedup();
         for file in files {
             *self
                 .files
-                .entry(if across_projects { file.clone() } else { line::path(places, entry, file) })
+                .entry(if across_projects {
+                    file.clone()
+                } else {
+                    line::path(places, entry, file)
+                })
                 .or_default() += 1;
         }
         if self.records <= ROWS {
-            let who =
-                format!("{} {:.8} {:.8}", entry.host.map_or("person", |host| host.flag()), entry.session, entry.agent);
-            let project = if across_projects { format!("{}: ", entry.project) } else { String::new() };
-            let [verdict, who, tool, detail] =
-                [&entry.verdict, &who, &entry.tool, &(project + &line::detail(places, entry))]
-                    .map(|text| escaped(text));
+            let who = format!(
+                "{} {:.8} {:.8}",
+                entry.host.map_or("person", |host| host.flag()),
+                entry.session,
+                entry.agent
+            );
+            let project = if across_projects {
+                format!("{}: ", entry.project)
+            } else {
+                String::new()
+            };
+            let [verdict, who, tool, detail] = [
+                &entry.verdict,
+                &who,
+                &entry.tool,
+                &(project + &line::detail(places, entry)),
+            ]
+            .map(|text| escaped(text));
             self.rows += &format!(
                 "<tr data-verdict=\"{verdict}\"><td>{}<td><b>{verdict}</b><td>{who}<td>{tool}<td><code>{detail}</code>\n",
                 time::local(entry.time)
@@ -68,7 +94,9 @@ impl Tally {
     }
 
     fn timeline(&self) -> String {
-        let (Some(first), Some(last)) = (self.minutes.keys().next(), self.minutes.keys().next_back()) else {
+        let (Some(first), Some(last)) =
+            (self.minutes.keys().next(), self.minutes.keys().next_back())
+        else {
             return "<p class=none>No records.</p>".into();
         };
         let width = (last - first) / BARS + 1;
@@ -80,7 +108,8 @@ impl Tally {
         let tallest = bars.iter().map(|[all, _]| *all).max().unwrap_or(1);
         let bar = |([all, guarded], index): (&[usize; 2], u64)| {
             let when = time::local((first + index * width) * MINUTE);
-            let [quiet, loud] = [all - guarded, *guarded].map(|count| (count * 100).div_ceil(tallest));
+            let [quiet, loud] =
+                [all - guarded, *guarded].map(|count| (count * 100).div_ceil(tallest));
             format!(
                 "<div title=\"{when}: {all} records, {guarded} guarded\"><i class=loud style=\"height:{loud}%\"></i><i style=\"height:{quiet}%\"></i></div>"
             )
@@ -97,11 +126,20 @@ impl Tally {
 fn ranking(counts: &HashMap<String, usize>) -> String {
     let mut ranked: Vec<_> = counts.iter().collect();
     ranked.sort_by_key(|(name, count)| (std::cmp::Reverse(**count), *name));
-    let Some((_, most)) = ranked.first() else { return "<p class=none>None.</p>".into() };
-    let row = |(name, count): &(&String, &usize)| {
-        format!("<li style=\"--share:{}%\"><code>{}</code><span>{count}</span>", **count * 100 / **most, escaped(name))
+    let Some((_, most)) = ranked.first() else {
+        return "<p class=none>None.</p>".into();
     };
-    format!("<ol>{}</ol>", ranked.iter().take(RANKED).map(row).collect::<String>())
+    let row = |(name, count): &(&String, &usize)| {
+        format!(
+            "<li style=\"--share:{}%\"><code>{}</code><span>{count}</span>",
+            **count * 100 / **most,
+            escaped(name)
+        )
+    };
+    format!(
+        "<ol>{}</ol>",
+        ranked.iter().take(RANKED).map(row).collect::<String>()
+    )
 }
 
 pub fn page(places: &Places, index: &Index, filter: &Filter) -> io::Result<String> {
@@ -110,7 +148,12 @@ pub fn page(places: &Places, index: &Index, filter: &Filter) -> io::Result<Strin
         tally.add(places, &record.entry, filter.project.is_none());
         Ok(())
     })?;
-    let verdicts = || tally.verdicts.iter().map(|(verdict, count)| (escaped(verdict), count));
+    let verdicts = || {
+        tally
+            .verdicts
+            .iter()
+            .map(|(verdict, count)| (escaped(verdict), count))
+    };
     Ok(format!(
         include_str!("report.html"),
         style = include_str!("report.css"),
@@ -118,9 +161,13 @@ pub fn page(places: &Places, index: &Index, filter: &Filter) -> io::Result<Strin
         script_hash = base64::engine::general_purpose::STANDARD.encode(Sha256::digest(SCRIPT)),
         project = escaped(filter.project.as_deref().unwrap_or("All projects")),
         totals = verdicts()
-            .map(|(verdict, count)| format!("<span data-verdict=\"{verdict}\">{count} <b>{verdict}</b></span>"))
+            .map(|(verdict, count)| format!(
+                "<span data-verdict=\"{verdict}\">{count} <b>{verdict}</b></span>"
+            ))
             .collect::<String>(),
-        choices = verdicts().map(|(verdict, _)| format!("<option>{verdict}")).collect::<String>(),
+        choices = verdicts()
+            .map(|(verdict, _)| format!("<option>{verdict}"))
+            .collect::<String>(),
         timeline = tally.timeline(),
         rules = ranking(&tally.rules),
         files = ranking(&tally.files),

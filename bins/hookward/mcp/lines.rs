@@ -22,7 +22,11 @@ fn pass_on(mut server: io::PipeWriter) -> io::Result<()> {
         if !is_cut && serde_json::from_slice::<Value>(&line).is_ok() {
             server.write_all(&[line.trim_ascii(), b"\n"].concat())?;
         } else if is_cut || !line.trim_ascii().is_empty() {
-            let details = super::describe("", "parse_error", "a message is one line of JSON, of at most 16 MiB".into());
+            let details = super::describe(
+                "",
+                "parse_error",
+                "a message is one line of JSON, of at most 16 MiB".into(),
+            );
             writeln!(
                 io::stdout(),
                 "{}",

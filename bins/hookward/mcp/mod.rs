@@ -11,8 +11,9 @@ use hookward_core::VERSION;
 use hookward_core::mutex::locked;
 use hookward_core::store::{Author, Store, kind_of};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -44,12 +45,16 @@ fn code(kind: &str) -> i32 {
 }
 
 fn describe(tool: &str, kind: &str, message: String) -> Value {
-    let recoverable = !matches!(kind, "store_open_failed" | "store_locked" | "auth_failed" | "tool_error");
+    let recoverable = !matches!(
+        kind,
+        "store_open_failed" | "store_locked" | "auth_failed" | "tool_error"
+    );
     json!({"kind": kind, "code": code(kind), "message": message, "tool": tool, "recoverable": recoverable, "schema_version": schemas::VERSION})
 }
 
 fn protocol_error(details: Value) -> ErrorData {
-    let [kind, message] = ["kind", "message"].map(|key| details[key].as_str().unwrap_or_default().to_owned());
+    let [kind, message] =
+        ["kind", "message"].map(|key| details[key].as_str().unwrap_or_default().to_owned());
     ErrorData::new(ErrorCode(code(&kind)), message, Some(details))
 }
 
@@ -60,17 +65,28 @@ impl Server {
         let attempt = || {
             schemas::check(tool, &arguments)?;
             if tool == "schema" {
-                return Ok((json!({"schema_version": schemas::VERSION, "tools": schemas::tools()}), None));
+                return Ok((
+                    json!({"schema_version": schemas::VERSION, "tools": schemas::tools()}),
+                    None,
+                ));
             }
             let context = crate::context()?;
             let store = match held.take().filter(Store::is_current) {
                 Some(store) => store,
-                None => self.access.provide(&context).and_then(|()| self.access.open(&context, Author::Agent))?,
+                None => self
+                    .access
+                    .provide(&context)
+                    .and_then(|()| self.access.open(&context, Author::Agent))?,
             };
             tools::call(&context, held.insert(store), tool, arguments)
         };
-        attempt()
-            .map_err(|error| describe(tool, kind_of(&error), hookward_core::text::printable(&format!("{error:#}"))))
+        attempt().map_err(|error| {
+            describe(
+                tool,
+                kind_of(&error),
+                hookward_core::text::printable(&format!("{error:#}")),
+            )
+        })
     }
 }
 
@@ -97,18 +113,27 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         asker: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (mut result, text) = match self.call(&request.name, request.arguments.unwrap_or_default().into()) {
-            Ok((data, text)) => (CallToolResult::structured(data), text),
-            Err(details) if details["kind"] == "unknown_tool" => return Err(protocol_error(details)),
-            Err(details) => (CallToolResult::structured_error(json!({"error": details})), None),
-        };
+        let (mut result, text) =
+            match self.call(&request.name, request.arguments.unwrap_or_default().into()) {
+                Ok((data, text)) => (CallToolResult::structured(data), text),
+                Err(details) if details["kind"] == "unknown_tool" => {
+                    return Err(protocol_error(details));
+                }
+                Err(details) => (
+                    CallToolResult::structured_error(json!({"error": details})),
+                    None,
+                ),
+            };
         if let Some(data) = &result.structured_content {
-            result.content = vec![ContentBlock::text(hookward_core::text::printable_json(&data.to_string()))];
+            result.content = vec![ContentBlock::text(hookward_core::text::printable_json(
+                &data.to_string(),
+            ))];
         }
         if let Some(text) = text {
             result.content = vec![ContentBlock::text(text)];
-            let is_host =
-                asker.client_info().is_some_and(|client| HOSTS.iter().any(|host| client.name.starts_with(host)));
+            let is_host = asker
+                .client_info()
+                .is_some_and(|client| HOSTS.iter().any(|host| client.name.starts_with(host)));
             result.structured_content.take_if(|_| is_host);
         }
         Ok(result.into())
@@ -122,23 +147,36 @@ impl ServerHandler for Server {
     ) -> Result<CustomResult, ErrorData> {
         match self.call(&request.method, request.params.unwrap_or_else(|| json!({}))) {
             Ok((data, _)) => Ok(CustomResult(data)),
-            Err(details) if details["kind"] == "unknown_tool" => {
-                Err(protocol_error(describe(&request.method, "unknown_method", "there is no such method".into())))
-            }
+            Err(details) if details["kind"] == "unknown_tool" => Err(protocol_error(describe(
+                &request.method,
+                "unknown_method",
+                "there is no such method".into(),
+            ))),
             Err(details) => Err(protocol_error(details)),
         }
     }
 }
 
 pub fn serve(access: Access) -> Result<Health> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let (output, printer) = runtime.block_on(async { lines::printable() })?;
     let served: Result<Health> = runtime.block_on(async {
-        Server { access, store: Mutex::default() }.serve((lines::well_formed()?, output)).await?.waiting().await?;
+        Server {
+            access,
+            store: Mutex::default(),
+        }
+        .serve((lines::well_formed()?, output))
+        .await?
+        .waiting()
+        .await?;
         Ok(Health::Good)
     });
     // This closes the pipe, so the printer ends once it has written the last answer.
     drop(runtime);
-    printer.join().map_err(|_| anyhow::anyhow!("the answers could not be written"))??;
+    printer
+        .join()
+        .map_err(|_| anyhow::anyhow!("the answers could not be written"))??;
     served
 }

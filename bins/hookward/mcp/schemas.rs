@@ -7,7 +7,13 @@ use serde_json::{Value, json};
 
 pub const VERSION: u32 = 1;
 
-fn tool(name: &str, description: &str, only_reads: bool, properties: Value, required: &[&str]) -> Value {
+fn tool(
+    name: &str,
+    description: &str,
+    only_reads: bool,
+    properties: Value,
+    required: &[&str],
+) -> Value {
     json!({
         "name": name,
         "description": description,
@@ -21,7 +27,12 @@ pub fn tools() -> Value {
     let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
     let ids = |description: &str| json!({"type": "array", "items": {"type": "integer"}, "description": description});
     let (scope, kind) = (text("Such as the project's name"), one_of(Kind::NAMES));
-    let trust = one_of(&["agent_inferred", "tool_observed", "system_generated", "external_untrusted"]);
+    let trust = one_of(&[
+        "agent_inferred",
+        "tool_observed",
+        "system_generated",
+        "external_untrusted",
+    ]);
     let markers = json!({"type": "array", "items": {"type": "string"}, "description": "Words, or category:value"});
     let record = json!({
         "text": text("One fact, with no secret in it"), "subject": text("What it is about"), "scope": scope, "kind": kind,
@@ -51,13 +62,49 @@ pub fn tools() -> Value {
             record,
             &["text"]
         ),
-        tool("remember_session", "Store a conversation's turns, in order.", false, session, &["turns"]),
-        tool("recall", "Search the long-term memory. The best match comes first.", true, query, &[]),
-        tool("seal", "Put recent records into a page. It happens by itself.", false, json!({}), &[]),
-        tool("checkpoint", "Empty the write-ahead log. It happens by itself.", false, json!({}), &[]),
+        tool(
+            "remember_session",
+            "Store a conversation's turns, in order.",
+            false,
+            session,
+            &["turns"]
+        ),
+        tool(
+            "recall",
+            "Search the long-term memory. The best match comes first.",
+            true,
+            query,
+            &[]
+        ),
+        tool(
+            "seal",
+            "Put recent records into a page. It happens by itself.",
+            false,
+            json!({}),
+            &[]
+        ),
+        tool(
+            "checkpoint",
+            "Empty the write-ahead log. It happens by itself.",
+            false,
+            json!({}),
+            &[]
+        ),
         tool("stats", "Count the records.", true, json!({}), &[]),
-        tool("validate", "Check the store for damage.", true, json!({"deep": {"type": "boolean"}}), &[]),
-        tool("rebuild_indexes", "Build the indexes anew from the pages.", false, json!({}), &[]),
+        tool(
+            "validate",
+            "Check the store for damage.",
+            true,
+            json!({"deep": {"type": "boolean"}}),
+            &[]
+        ),
+        tool(
+            "rebuild_indexes",
+            "Build the indexes anew from the pages.",
+            false,
+            json!({}),
+            &[]
+        ),
         tool(
             "export_markdown",
             "Write a plain store's records to a file in its folder, for the person.",
@@ -71,15 +118,32 @@ pub fn tools() -> Value {
 /// That there is such a tool, and that it takes each of the arguments.
 pub fn check(name: &str, arguments: &Value) -> Result<()> {
     let tools = tools();
-    let tool = tools.as_array().into_iter().flatten().find(|tool| tool["name"] == name);
-    let taken = &tool.ok_or_else(|| fail("unknown_tool", "there is no such tool"))?["inputSchema"]["properties"];
-    let given = arguments.as_object().ok_or_else(|| fail("invalid_params", "the arguments are an object"))?;
-    let names =
-        || taken.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let tool = tools
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|tool| tool["name"] == name);
+    let taken = &tool.ok_or_else(|| fail("unknown_tool", "there is no such tool"))?["inputSchema"]
+        ["properties"];
+    let given = arguments
+        .as_object()
+        .ok_or_else(|| fail("invalid_params", "the arguments are an object"))?;
+    let names = || {
+        taken
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let is_taken = |key: &String| taken.get(key).is_some() || key == "_meta";
     ensure!(
         given.keys().all(is_taken),
-        fail("invalid_params", format!("{name} takes only these arguments: {}", names()))
+        fail(
+            "invalid_params",
+            format!("{name} takes only these arguments: {}", names())
+        )
     );
     Ok(())
 }

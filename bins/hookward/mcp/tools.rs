@@ -5,7 +5,9 @@ use hookward_core::context::Context;
 use hookward_core::storage;
 use hookward_core::store::record::Record;
 use hookward_core::store::transfer::Format;
-use hookward_core::store::{Author, Intake, Query, Rewrite, Store, SyncedNotes, Turn, expectation, fail};
+use hookward_core::store::{
+    Author, Intake, Query, Rewrite, Store, SyncedNotes, Turn, expectation, fail,
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -13,11 +15,22 @@ const USUAL_BUDGET: usize = 16 << 10;
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments).map_err(|error| {
-        fail("invalid_params", format!("an argument does not fit the tool's schema{}", expectation(&error)))
+        fail(
+            "invalid_params",
+            format!(
+                "an argument does not fit the tool's schema{}",
+                expectation(&error)
+            ),
+        )
     })
 }
 
-pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) -> Result<(Value, Option<String>)> {
+pub fn call(
+    context: &Context,
+    store: &Store,
+    tool: &str,
+    mut arguments: Value,
+) -> Result<(Value, Option<String>)> {
     arguments
         .as_object_mut()
         .into_iter()
@@ -32,13 +45,17 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
             for (key, usual) in [("kind", json!(kind)), ("trust", json!(trust))] {
                 arguments[key] = arguments.get(key).cloned().unwrap_or(usual);
             }
-            let (session, records) = intake().remember_session(store, parse::<Record>(arguments)?, turns)?;
+            let (session, records) =
+                intake().remember_session(store, parse::<Record>(arguments)?, turns)?;
             json!({"session": session, "records": records})
         }
         "recall" => {
             let query: Query = parse(arguments)?;
             let recalled = store.recall(
-                &Query { max_bytes: query.max_bytes.or(Some(USUAL_BUDGET)), ..query },
+                &Query {
+                    max_bytes: query.max_bytes.or(Some(USUAL_BUDGET)),
+                    ..query
+                },
                 Author::Agent,
                 &notes,
             )?;
@@ -52,11 +69,15 @@ pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) 
         "export_markdown" => {
             ensure!(
                 !store.is_encrypted(),
-                fail("invalid_request", "only the person can write an encrypted store out in the clear")
+                fail(
+                    "invalid_request",
+                    "only the person can write an encrypted store out in the clear"
+                )
             );
             let file = store.folder.join("export.md");
-            let (records, lost) =
-                storage::write_streamed(&file, |out| store.export(Format::Markdown, None, Author::Agent, &notes, out))?;
+            let (records, lost) = storage::write_streamed(&file, |out| {
+                store.export(Format::Markdown, None, Author::Agent, &notes, out)
+            })?;
             json!({"path": file.to_string_lossy(), "records": records, "lost": lost})
         }
         _ => return Err(fail("unknown_tool", "there is no such tool")),

@@ -43,15 +43,26 @@ impl Delivery {
             return Ok(Health::Good);
         }
         memory.write(path, report.as_bytes())?;
-        let news = format!("{news} The report is {}.", memory.context.shown(&memory.root.join(path)));
+        let news = format!(
+            "{news} The report is {}.",
+            memory.context.shown(&memory.root.join(path))
+        );
         writeln!(out, "{news}")?;
         if !self.no_notify {
             memory.alert(severity, &news)?;
         }
         let pushes = !self.no_push && Git::at(&memory.root).setting("remote.origin.url").is_some();
         // Offline, the report waits for the next sync like any note.
-        super::sync::quietly(memory.context, if pushes { Direction::Both } else { Direction::Neither }, out)
-            .map(|_| Health::Good)
+        super::sync::quietly(
+            memory.context,
+            if pushes {
+                Direction::Both
+            } else {
+                Direction::Neither
+            },
+            out,
+        )
+        .map(|_| Health::Good)
     }
 }
 
@@ -82,8 +93,15 @@ pub struct Audit {
 impl Audit {
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         let is_stored = !self.dry_run && !self.json && self.delivery.output.is_none();
-        if let Some((path, _)) = memory.last_audit().filter(|(_, date)| is_stored && dates::days_since(*date) < 6) {
-            writeln!(out, "{} is under six days old. --dry-run prints a fresh report.", memory.checker.shown(&path))?;
+        if let Some((path, _)) = memory
+            .last_audit()
+            .filter(|(_, date)| is_stored && dates::days_since(*date) < 6)
+        {
+            writeln!(
+                out,
+                "{} is under six days old. --dry-run prints a fresh report.",
+                memory.checker.shown(&path)
+            )?;
             return Ok(Health::Code(2));
         }
         let unused_days = dates::days_since(self.since / 1000);
@@ -95,17 +113,31 @@ impl Audit {
         let report = memory.audit_report(&audit);
         if self.json {
             for finding in &mut audit.findings {
-                (finding.path, finding.reason) =
-                    (memory.checker.shown(&finding.path), memory.checker.cleaned(finding.reason.as_bytes()));
+                (finding.path, finding.reason) = (
+                    memory.checker.shown(&finding.path),
+                    memory.checker.cleaned(finding.reason.as_bytes()),
+                );
             }
-            return Ok(writeln!(out, "{}", hookward_core::text::json(&audit)?).map(|()| Health::Good)?);
+            return Ok(
+                writeln!(out, "{}", hookward_core::text::json(&audit)?).map(|()| Health::Good)?
+            );
         }
         if self.dry_run {
             return Ok(write!(out, "{report}").map(|()| Health::Good)?);
         }
-        let severity = if audit.findings.iter().any(|finding| finding.new) { Severity::Warn } else { Severity::Info };
+        let severity = if audit.findings.iter().any(|finding| finding.new) {
+            Severity::Warn
+        } else {
+            Severity::Info
+        };
         let news = format!("The memory audit has {} findings.", audit.findings.len());
-        self.delivery.deliver(memory, &format!("audit/{}.md", dates::today()), &report, (severity, news), out)
+        self.delivery.deliver(
+            memory,
+            &format!("audit/{}.md", dates::today()),
+            &report,
+            (severity, news),
+            out,
+        )
     }
 }
 
@@ -125,20 +157,35 @@ pub struct SemanticReview {
 impl SemanticReview {
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory semantic-review")?;
-        let (prompt, path) = (memory.semantic_prompt(), format!("audit/semantic-{}.md", &dates::today()[..7]));
+        let (prompt, path) = (
+            memory.semantic_prompt(),
+            format!("audit/semantic-{}.md", &dates::today()[..7]),
+        );
         if self.dry_run {
             return Ok(write!(out, "{}", prompt.text).map(|()| Health::Good)?);
         }
-        if self.delivery.output.is_none() && clock::now().saturating_sub(memory.modified(&path)) < 25 * dates::DAY {
-            writeln!(out, "{path} is under 25 days old. --output FILE writes another.")?;
+        if self.delivery.output.is_none()
+            && clock::now().saturating_sub(memory.modified(&path)) < 25 * dates::DAY
+        {
+            writeln!(
+                out,
+                "{path} is under 25 days old. --output FILE writes another."
+            )?;
             return Ok(Health::Code(2));
         }
         if prompt.text.len() > LARGE_PROMPT {
-            writeln!(out, "The prompt is {} bytes long, so the model may miss things.", prompt.text.len())?;
+            writeln!(
+                out,
+                "The prompt is {} bytes long, so the model may miss things.",
+                prompt.text.len()
+            )?;
         }
         let report = memory.semantic_review(&prompt).or_else(|error| {
             if !self.delivery.no_notify {
-                memory.alert(Severity::Critical, &format!("The semantic review failed: {error:#}"))?;
+                memory.alert(
+                    Severity::Critical,
+                    &format!("The semantic review failed: {error:#}"),
+                )?;
             }
             Err(error)
         })?;
@@ -146,7 +193,10 @@ impl SemanticReview {
             memory,
             &path,
             &report,
-            (Severity::Info, format!("A model reviewed {} notes.", prompt.notes)),
+            (
+                Severity::Info,
+                format!("A model reviewed {} notes.", prompt.notes),
+            ),
             out,
         )
     }

@@ -15,8 +15,10 @@ use serde_json::json;
 use crate::Health;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit: 0 pass, 1 structure or secret, 2 format, 3 advice only, 64 bad usage.\n\n\
-    Example:\n  hookward memory check user_editor.md")]
+#[command(
+    after_help = "Exit: 0 pass, 1 structure or secret, 2 format, 3 advice only, 64 bad usage.\n\n\
+    Example:\n  hookward memory check user_editor.md"
+)]
 #[command(group = clap::ArgGroup::new("what").args(["files", "all", "staged", "committed"]))]
 pub struct Check {
     /// Notes or folders (default: every active note)
@@ -41,12 +43,24 @@ fn on_disk(checker: &Checker, file: &Path, shown: &str) -> (String, Vec<Remark>)
     checked(checker, file, shown, storage::read(file, FILE_BYTES))
 }
 
-fn checked(checker: &Checker, file: &Path, shown: &str, read: io::Result<Vec<u8>>) -> (String, Vec<Remark>) {
+fn checked(
+    checker: &Checker,
+    file: &Path,
+    shown: &str,
+    read: io::Result<Vec<u8>>,
+) -> (String, Vec<Remark>) {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let class = if name == INDEX { Class::Index } else { Class::Note };
+    let class = if name == INDEX {
+        Class::Index
+    } else {
+        Class::Note
+    };
     let remarks = match read {
         Ok(bytes) => checker.remarks(class, &name, &bytes, true),
-        Err(error) => vec![Remark::new(Kind::Structure, format!("it cannot be read: {error}"))],
+        Err(error) => vec![Remark::new(
+            Kind::Structure,
+            format!("it cannot be read: {error}"),
+        )],
     };
     (checker.shown(shown), remarks)
 }
@@ -56,10 +70,19 @@ fn in_folder(checker: &Checker, folder: &Path) -> Results {
         Ok(files) => files
             .iter()
             .chain(Some(&folder.join(INDEX)).filter(|index| index.symlink_metadata().is_ok()))
-            .map(|file| on_disk(checker, file, &file.file_name().unwrap_or_default().to_string_lossy()))
+            .map(|file| {
+                on_disk(
+                    checker,
+                    file,
+                    &file.file_name().unwrap_or_default().to_string_lossy(),
+                )
+            })
             .filter(|(name, remarks)| name != INDEX || !remarks.is_empty())
             .collect(),
-        Err(error) => vec![(checker.shown(&folder.to_string_lossy()), vec![Remark::new(Kind::Structure, error)])],
+        Err(error) => vec![(
+            checker.shown(&folder.to_string_lossy()),
+            vec![Remark::new(Kind::Structure, error)],
+        )],
     }
 }
 
@@ -71,13 +94,26 @@ fn in_git(context: &Context, staged: bool) -> Result<Results> {
         // This fails if the branch is damaged, which must not pass for one without commits.
         git.run(&["rev-list", "--all", "--max-count=1"])?;
     }
-    let mut tree = if staged { git.tree(Some(&git.staged_tree()?))? } else { head.clone() };
-    tree.retain(|path, blob| if staged { head.get(path) != Some(blob) } else { layout::class(path) != Class::Foreign });
+    let mut tree = if staged {
+        git.tree(Some(&git.staged_tree()?))?
+    } else {
+        head.clone()
+    };
+    tree.retain(|path, blob| {
+        if staged {
+            head.get(path) != Some(blob)
+        } else {
+            layout::class(path) != Class::Foreign
+        }
+    });
     let remarks = |path: &str, bytes: Option<&[u8]>| match bytes {
         Some(bytes) => checker.remarks(layout::class(path), layout::split(path).1, bytes, true),
         None => vec![Remark::new(Kind::Structure, UNREADABLE)],
     };
-    Ok(tree.iter().map(|(path, blob)| (checker.shown(path), remarks(path, blob.bytes.as_deref()))).collect())
+    Ok(tree
+        .iter()
+        .map(|(path, blob)| (checker.shown(path), remarks(path, blob.bytes.as_deref())))
+        .collect())
 }
 
 impl Check {
@@ -88,15 +124,23 @@ impl Check {
         if self.files.is_empty() && self.all.is_none() {
             let memory = super::open(context)?;
             let paths = [memory.paths(Class::Note), memory.paths(Class::Index)].concat();
-            let results = paths.iter().map(|path| checked(&memory.checker, path.as_ref(), path, memory.read(path)));
+            let results = paths
+                .iter()
+                .map(|path| checked(&memory.checker, path.as_ref(), path, memory.read(path)));
             let stray = |path: String| {
                 (
                     memory.checker.shown(&path),
-                    vec![Remark::new(Kind::Advice, "it is no note, and is neither checked nor synced")],
+                    vec![Remark::new(
+                        Kind::Advice,
+                        "it is no note, and is neither checked nor synced",
+                    )],
                 )
             };
             let unlisted = |folder: Unreadable| {
-                (memory.checker.shown(&folder.path), vec![Remark::new(Kind::Structure, memory.describe(&folder))])
+                (
+                    memory.checker.shown(&folder.path),
+                    vec![Remark::new(Kind::Structure, memory.describe(&folder))],
+                )
             };
             return Ok(results
                 .filter(|(path, remarks)| !path.ends_with(INDEX) || !remarks.is_empty())
@@ -122,8 +166,17 @@ impl Check {
 
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let (results, mut out) = (self.results(context)?, BufWriter::new(out));
-        let verdict = |remarks: &[Remark]| remarks.first().map_or(("PASS", ' ', 0), |gravest| gravest.kind.signs());
-        let count = |codes: &[u8]| results.iter().filter(|(_, remarks)| codes.contains(&verdict(remarks).2)).count();
+        let verdict = |remarks: &[Remark]| {
+            remarks
+                .first()
+                .map_or(("PASS", ' ', 0), |gravest| gravest.kind.signs())
+        };
+        let count = |codes: &[u8]| {
+            results
+                .iter()
+                .filter(|(_, remarks)| codes.contains(&verdict(remarks).2))
+                .count()
+        };
         let (pass, warn, fail) = (count(&[0]), count(&[3]), count(&[1, 2]));
         let is_one_file = matches!(&self.files[..], [file] if !file.is_dir());
         let code = match &results[..] {
@@ -142,9 +195,9 @@ impl Check {
         } else {
             for (file, remarks) in &results {
                 writeln!(out, "{file:<50} {}", verdict(remarks).0)?;
-                remarks
-                    .iter()
-                    .try_for_each(|remark| writeln!(out, "    [{}] {}", remark.kind.signs().1, remark.message))?;
+                remarks.iter().try_for_each(|remark| {
+                    writeln!(out, "    [{}] {}", remark.kind.signs().1, remark.message)
+                })?;
             }
             if !is_one_file {
                 writeln!(out, "{pass} pass, {warn} warn, {fail} fail")?;

@@ -16,8 +16,10 @@ use hookward_core::trust::keys::Signer;
 use crate::{Health, install, person};
 
 #[derive(clap::Args)]
-#[command(after_help = "Run it once with --remote on each machine, and without in each further project.\n\n\
-    Example:\n  hookward memory init --remote git@host:you/memory.git")]
+#[command(
+    after_help = "Run it once with --remote on each machine, and without in each further project.\n\n\
+    Example:\n  hookward memory init --remote git@host:you/memory.git"
+)]
 pub struct Init {
     /// A private git repository, which may be empty
     #[arg(long, value_name = "URL")]
@@ -35,10 +37,17 @@ pub struct Init {
 
 fn project_name(name: &str) -> Result<String, &'static str> {
     let is_plain = layout::is_plain_name(name) && !layout::is_markdown(name);
-    is_plain.then(|| name.to_owned()).ok_or("give a plain name for a folder")
+    is_plain
+        .then(|| name.to_owned())
+        .ok_or("give a plain name for a folder")
 }
 
-fn preview(context: &Context, checker: &Checker, adoption: &Adoption, out: &mut dyn Write) -> Result<()> {
+fn preview(
+    context: &Context,
+    checker: &Checker,
+    adoption: &Adoption,
+    out: &mut dyn Write,
+) -> Result<()> {
     if adoption.files.len() + adoption.left.len() > 0 {
         writeln!(out, "From {}:", context.shown(&adoption.source))?;
     }
@@ -46,18 +55,28 @@ fn preview(context: &Context, checker: &Checker, adoption: &Adoption, out: &mut 
         let name = checker.shown(layout::split(&file.path).1);
         match &file.failure {
             None => writeln!(out, "  adopt       {name}")?,
-            Some(failure) => writeln!(out, "  quarantine  {name}, on this machine only: {failure}")?,
+            Some(failure) => {
+                writeln!(out, "  quarantine  {name}, on this machine only: {failure}")?
+            }
         }
     }
-    Ok(adoption.left.iter().try_for_each(|name| writeln!(out, "  leave       {name}"))?)
+    Ok(adoption
+        .left
+        .iter()
+        .try_for_each(|name| writeln!(out, "  leave       {name}"))?)
 }
 
 impl Init {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory init")?;
-        let Context { places, project, .. } = context;
+        let Context {
+            places, project, ..
+        } = context;
         let (root, site) = (places.synced_memory(), crate::site(None)?);
-        ensure!(super::root(context) == root, "`init` sets up the usual clone; unset MEMORY_SYNC_CLONE");
+        ensure!(
+            super::root(context) == root,
+            "`init` sets up the usual clone; unset MEMORY_SYNC_CLONE"
+        );
         let is_clone = root.canonicalize().is_ok_and(|root| project.root == root);
         let is_project = !is_clone
             && (project.git.is_some()
@@ -65,45 +84,84 @@ impl Init {
         // With damaged links the project would be given another folder than the one that it has.
         Links::load(places)?;
         let earlier = Links::folder_of(places, project);
-        let folder =
-            self.project.map(|name| format!("projects/{name}")).or_else(|| is_project.then(|| earlier.clone()));
+        let folder = self
+            .project
+            .map(|name| format!("projects/{name}"))
+            .or_else(|| is_project.then(|| earlier.clone()));
         let checker = Checker::new(context, &root);
-        let adoption = folder.as_deref().map(|folder| Adoption::plan(context, &checker, folder)).transpose()?;
-        adoption.iter().try_for_each(|adoption| preview(context, &checker, adoption, out))?;
+        let adoption = folder
+            .as_deref()
+            .map(|folder| Adoption::plan(context, &checker, folder))
+            .transpose()?;
+        adoption
+            .iter()
+            .try_for_each(|adoption| preview(context, &checker, adoption, out))?;
         let planned = hookward_installer::memory::link(&site, folder.as_deref(), true)?;
         if self.dry_run {
             return install::print(&planned, &site, true, out).map(|()| Health::Good);
         }
         let adoption = adoption.filter(|adoption| !adoption.files.is_empty());
-        if adoption.is_some() && !self.yes && std::io::stdin().is_terminal() && !person::confirms("Adopt them?")? {
+        if adoption.is_some()
+            && !self.yes
+            && std::io::stdin().is_terminal()
+            && !person::confirms("Adopt them?")?
+        {
             writeln!(out, "Nothing was changed.")?;
             return Ok(Health::Findings);
         }
         // Git would look for a relative path from the clone.
-        let remote = self
-            .remote
-            .map(|url| Path::new(&url).canonicalize().map_or(url, |path| path.to_string_lossy().into_owned()));
-        let notes = init::prepare(context, &root, remote.as_deref(), &hookward_installer::memory::program(&site)?)?;
+        let remote = self.remote.map(|url| {
+            Path::new(&url)
+                .canonicalize()
+                .map_or(url, |path| path.to_string_lossy().into_owned())
+        });
+        let notes = init::prepare(
+            context,
+            &root,
+            remote.as_deref(),
+            &hookward_installer::memory::program(&site)?,
+        )?;
         notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
         if let Some(adoption) = adoption {
             let backup = adoption.carry_out(&Memory::open(context, root.clone())?)?;
-            writeln!(out, "The originals stay where they are, and a backup is in {}.", context.shown(&backup))?;
+            writeln!(
+                out,
+                "The originals stay where they are, and a backup is in {}.",
+                context.shown(&backup)
+            )?;
         }
         let linked = hookward_installer::memory::link(&site, folder.as_deref(), false)?;
         if !linked.steps.is_empty() {
             install::print(&linked, &site, false, out)?;
         }
         let has_remote = Git::at(&root).setting("remote.origin.url").is_some();
-        let is_done =
-            super::sync::quietly(context, if has_remote { Direction::Both } else { Direction::Neither }, out)?;
+        let is_done = super::sync::quietly(
+            context,
+            if has_remote {
+                Direction::Both
+            } else {
+                Direction::Neither
+            },
+            out,
+        )?;
         let place = |folder| context.shown(&root.join(folder));
         writeln!(out, "Shared notes are in {}.", place(layout::SHARED))?;
-        folder.iter().try_for_each(|folder| writeln!(out, "This project's are in {}.", place(folder)))?;
-        if folder.as_ref().is_some_and(|folder| *folder != earlier) && root.join(&earlier).is_dir() {
-            writeln!(out, "Its earlier notes stay in {}; move those that should still be loaded.", place(&earlier))?;
+        folder
+            .iter()
+            .try_for_each(|folder| writeln!(out, "This project's are in {}.", place(folder)))?;
+        if folder.as_ref().is_some_and(|folder| *folder != earlier) && root.join(&earlier).is_dir()
+        {
+            writeln!(
+                out,
+                "Its earlier notes stay in {}; move those that should still be loaded.",
+                place(&earlier)
+            )?;
         }
         let key = Signer::open(places)?.public();
-        writeln!(out, "On each other machine, approve this one: hookward memory signer add {key}")?;
+        writeln!(
+            out,
+            "On each other machine, approve this one: hookward memory signer add {key}"
+        )?;
         Ok(Health::good_if(is_done))
     }
 }

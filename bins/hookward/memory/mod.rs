@@ -84,7 +84,10 @@ fn with_memory(context: &Context, run: impl FnOnce(&Memory) -> Result<Health>) -
     health
 }
 
-#[expect(clippy::disallowed_methods, reason = "an empty variable, which has no absolute form, counts as not set")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "an empty variable, which has no absolute form, counts as not set"
+)]
 fn from_env(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
 }
@@ -100,8 +103,14 @@ fn open(context: &Context) -> Result<Memory<'_>> {
 /// The Markdown files directly in a folder, without the index.
 fn notes_in(folder: &std::path::Path) -> std::io::Result<Vec<PathBuf>> {
     use hookward_core::memory::layout::{INDEX, is_markdown};
-    let mut files: Vec<_> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    files.retain(|file| file.file_name().is_some_and(|name| name != INDEX && is_markdown(&name.to_string_lossy())));
+    let mut files: Vec<_> = folder
+        .read_dir()?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<_>>()?;
+    files.retain(|file| {
+        file.file_name()
+            .is_some_and(|name| name != INDEX && is_markdown(&name.to_string_lossy()))
+    });
     files.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     Ok(files)
 }

@@ -32,14 +32,26 @@ pub struct Schedule {
 impl Schedule {
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory schedule")?;
-        let Self { semantic_review, dry_run, .. } = self;
-        let staged_for_launchd =
-            std::env::var_os("LAUNCHD_TARGET_DIR").is_some() && std::env::var_os("SYSTEMD_USER_DIR").is_none();
-        let scheduler =
-            if self.scheduler == "launchd" || staged_for_launchd { Scheduler::Launchd } else { Scheduler::Systemd };
-        let options =
-            schedule::Options { scheduler, remove: self.remove || self.action == "remove", semantic_review, dry_run };
+        let Self {
+            semantic_review,
+            dry_run,
+            ..
+        } = self;
+        let staged_for_launchd = std::env::var_os("LAUNCHD_TARGET_DIR").is_some()
+            && std::env::var_os("SYSTEMD_USER_DIR").is_none();
+        let scheduler = if self.scheduler == "launchd" || staged_for_launchd {
+            Scheduler::Launchd
+        } else {
+            Scheduler::Systemd
+        };
+        let options = schedule::Options {
+            scheduler,
+            remove: self.remove || self.action == "remove",
+            semantic_review,
+            dry_run,
+        };
         let site = crate::site(self.prefix.as_deref())?;
-        install::print(&schedule::schedule(&site, &options)?, &site, dry_run, out).map(|()| Health::Good)
+        install::print(&schedule::schedule(&site, &options)?, &site, dry_run, out)
+            .map(|()| Health::Good)
     }
 }

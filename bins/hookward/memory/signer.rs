@@ -54,7 +54,9 @@ impl Signer {
         let is_revoked = standing == Standing::Revoked;
         // A stolen machine could give its name to another key, which would then be revoked in its place.
         let may_go_by_name = |key: &str| {
-            is_revoked && memory.signers.counts(key) && state.brought_by(key).any(|path| path == Card::path_of(key))
+            is_revoked
+                && memory.signers.counts(key)
+                && state.brought_by(key).any(|path| path == Card::path_of(key))
         };
         let key = memory.signers.find(&given, &keys, may_go_by_name)?;
         ensure!(
@@ -62,12 +64,21 @@ impl Signer {
             "that is this machine's key; `hookward trust rotate` replaces it first"
         );
         memory.signers.decide(&key, standing)?;
-        let news = format!("{key} is {} on this machine.", if is_revoked { "revoked" } else { "approved" });
+        let news = format!(
+            "{key} is {} on this machine.",
+            if is_revoked { "revoked" } else { "approved" }
+        );
         memory.record("memory-signer", &news, "signers")?;
         writeln!(out, "{news}")?;
         if is_revoked {
-            writeln!(out, "Revoke it on your other machines too, and take its access to the remote away.")?;
-            for path in state.brought_by(&key).filter(|path| layout::class(path) == Class::Note) {
+            writeln!(
+                out,
+                "Revoke it on your other machines too, and take its access to the remote away."
+            )?;
+            for path in state
+                .brought_by(&key)
+                .filter(|path| layout::class(path) == Class::Note)
+            {
                 writeln!(out, "  it last changed {}", memory.checker.shown(path))?;
             }
         }
@@ -82,12 +93,16 @@ fn list(memory: &Memory, keys: &[String], as_json: bool, out: &mut dyn Write) ->
     };
     let signers: Vec<_> = keys.iter().map(describe).collect();
     if as_json {
-        writeln!(out, "{}", hookward_core::text::json(&json!({"signers": signers}))?)?;
+        writeln!(
+            out,
+            "{}",
+            hookward_core::text::json(&json!({"signers": signers}))?
+        )?;
         return Ok(Health::Good);
     }
     for signer in &signers {
-        let [status, key, name, line] =
-            ["status", "key", "name", "ssh"].map(|field| signer[field].as_str().unwrap_or_default());
+        let [status, key, name, line] = ["status", "key", "name", "ssh"]
+            .map(|field| signer[field].as_str().unwrap_or_default());
         writeln!(out, "{status:<10}  {key}  {name}\n{:<10}  {line}", "")?;
     }
     Ok(Health::Good)

@@ -33,7 +33,11 @@ impl Status {
                 writeln!(
                     out,
                     "{}",
-                    if self.json { text::json(&json!({"error": error, "status_code": 2}))? } else { error }
+                    if self.json {
+                        text::json(&json!({"error": error, "status_code": 2}))?
+                    } else {
+                        error
+                    }
                 )?;
                 return Ok(Health::Code(2));
             }
@@ -42,8 +46,8 @@ impl Status {
             writeln!(out, "{}", text::json(&status)?)?;
             return Ok(Health::Code(status.status_code));
         }
-        let [verified, inferred, quarantined] =
-            [Tier::Verified, Tier::Inferred, Tier::Quarantined].map(|tier| status.memories.by_tier[&tier]);
+        let [verified, inferred, quarantined] = [Tier::Verified, Tier::Inferred, Tier::Quarantined]
+            .map(|tier| status.memories.by_tier[&tier]);
         writeln!(
             out,
             "Repository  {} ({}, {})",
@@ -51,15 +55,26 @@ impl Status {
             printable(&status.branch),
             status.tracking_status
         )?;
-        writeln!(out, "Last sync   {}", status.last_sync.as_deref().unwrap_or("never"))?;
+        writeln!(
+            out,
+            "Last sync   {}",
+            status.last_sync.as_deref().unwrap_or("never")
+        )?;
         writeln!(
             out,
             "Notes       {verified} verified ({} stale), {inferred} inferred, {quarantined} quarantined",
             status.stale.len()
         )?;
-        writeln!(out, "Commits     {} to push, {} to pull", status.pending.push, status.pending.pull)?;
+        writeln!(
+            out,
+            "Commits     {} to push, {} to pull",
+            status.pending.push, status.pending.pull
+        )?;
         writeln!(out, "Alerts      {} unread", status.unread_alerts)?;
-        status.failing.iter().try_for_each(|path| writeln!(out, "Failing     {path}"))?;
+        status
+            .failing
+            .iter()
+            .try_for_each(|path| writeln!(out, "Failing     {path}"))?;
         if self.detail {
             writeln!(out, "\nType       verified  inferred")?;
             for (kind, [verified, inferred]) in &status.memories.table {
@@ -75,8 +90,14 @@ impl Status {
                     machine.commits
                 )?;
             }
-            status.audit.iter().try_for_each(|path| writeln!(out, "Audit       {path}"))?;
-            status.stale.iter().try_for_each(|path| writeln!(out, "Stale       {path}"))?;
+            status
+                .audit
+                .iter()
+                .try_for_each(|path| writeln!(out, "Audit       {path}"))?;
+            status
+                .stale
+                .iter()
+                .try_for_each(|path| writeln!(out, "Stale       {path}"))?;
         }
         Ok(Health::Code(status.status_code))
     }

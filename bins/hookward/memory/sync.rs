@@ -57,7 +57,11 @@ fn options(context: &Context, direction: Direction) -> Options {
 }
 
 fn print(report: &Report, with_info: bool, out: &mut dyn Write) -> Result<()> {
-    for line in report.lines.iter().filter(|line| with_info || line.level != "INFO") {
+    for line in report
+        .lines
+        .iter()
+        .filter(|line| with_info || line.level != "INFO")
+    {
         writeln!(out, "{} {}: {}", line.level, line.stage, line.message)?;
     }
     Ok(())

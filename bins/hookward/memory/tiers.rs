@@ -23,7 +23,9 @@ pub struct Promote {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hookward memory quarantine project_deploy.md --reason 'I never said this'")]
+#[command(
+    after_help = "Example:\n  hookward memory quarantine project_deploy.md --reason 'I never said this'"
+)]
 pub struct Quarantine {
     #[arg(required = true)]
     files: Vec<PathBuf>,
@@ -33,7 +35,9 @@ pub struct Quarantine {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit: 2 if it fails the checks.\n\nExample:\n  hookward memory restore project_deploy.md")]
+#[command(
+    after_help = "Exit: 2 if it fails the checks.\n\nExample:\n  hookward memory restore project_deploy.md"
+)]
 pub struct Restore {
     file: PathBuf,
     /// Only printed
@@ -53,15 +57,21 @@ impl Promote {
         let mut promote = |file: &PathBuf| -> Result<bool> {
             let path = memory.locate(file, Class::Note)?;
             let shown = memory.checker.shown(&path);
-            let text = memory.read(&path).with_context(|| format!("cannot read {shown}"))?;
-            let doubt = memory.judge(&path, &text).filter(|active| active.tier != Tier::Verified).and_then(|active| {
-                let is_young =
-                    active.date("created-at").is_some_and(|created| dates::days_since(created) < WAITING_DAYS);
-                active
-                    .flagged
-                    .then_some("shows signs of prompt injection")
-                    .or(is_young.then_some("is under seven days old"))
-            });
+            let text = memory
+                .read(&path)
+                .with_context(|| format!("cannot read {shown}"))?;
+            let doubt = memory
+                .judge(&path, &text)
+                .filter(|active| active.tier != Tier::Verified)
+                .and_then(|active| {
+                    let is_young = active
+                        .date("created-at")
+                        .is_some_and(|created| dates::days_since(created) < WAITING_DAYS);
+                    active
+                        .flagged
+                        .then_some("shows signs of prompt injection")
+                        .or(is_young.then_some("is under seven days old"))
+                });
             if let Some(doubt) = doubt.filter(|_| !self.yes) {
                 writeln!(out, "{shown} {doubt}.")?;
                 if !person::confirms("Promote it all the same?")? {
@@ -72,7 +82,9 @@ impl Promote {
             writeln!(out, "{shown} is verified.")?;
             Ok(true)
         };
-        let done = self.files.iter().try_fold(true, |all, file| Ok::<_, anyhow::Error>(promote(file)? && all));
+        let done = self.files.iter().try_fold(true, |all, file| {
+            Ok::<_, anyhow::Error>(promote(file)? && all)
+        });
         memory.refresh_indexes().and(done).map(Health::good_if)
     }
 }
@@ -80,10 +92,21 @@ impl Promote {
 impl Quarantine {
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         let done = self.files.iter().try_for_each(|file| {
-            let moved = || memory.locate(file.file_name().map_or(file.as_path(), AsRef::as_ref), Class::Quarantined);
-            let path = memory.locate(file, Class::Note).or_else(|error| moved().map_err(|_| error))?;
+            let moved = || {
+                memory.locate(
+                    file.file_name().map_or(file.as_path(), AsRef::as_ref),
+                    Class::Quarantined,
+                )
+            };
+            let path = memory
+                .locate(file, Class::Note)
+                .or_else(|error| moved().map_err(|_| error))?;
             let place = memory.quarantine(&path, self.reason.as_deref(), Reach::Synced)?;
-            Ok(writeln!(out, "{} is in quarantine.", memory.checker.shown(&place))?)
+            Ok(writeln!(
+                out,
+                "{} is in quarantine.",
+                memory.checker.shown(&place)
+            )?)
         });
         memory.refresh_indexes().and(done).map(|()| Health::Good)
     }
@@ -102,17 +125,35 @@ impl Restore {
             )?;
             return Ok(Health::Code(2));
         }
-        if !self.yes && memory.judge(&path, &text).is_some_and(|active| active.flagged) {
-            writeln!(out, "{} shows signs of prompt injection.", memory.checker.shown(&entry))?;
+        if !self.yes
+            && memory
+                .judge(&path, &text)
+                .is_some_and(|active| active.flagged)
+        {
+            writeln!(
+                out,
+                "{} shows signs of prompt injection.",
+                memory.checker.shown(&entry)
+            )?;
             if !person::confirms("Restore it as verified all the same?")? {
                 return Ok(Health::Findings);
             }
         }
         // The version that stood in for a held one is in the history.
-        memory.restore(&entry, self.replace || State::load(&memory.root)?.holds(&entry))?;
+        memory.restore(
+            &entry,
+            self.replace || State::load(&memory.root)?.holds(&entry),
+        )?;
         memory.refresh_indexes()?;
-        let reason = self.reason.map(|reason| format!(" ({})", memory.checker.shown(&reason))).unwrap_or_default();
-        writeln!(out, "{} is back, and verified{reason}.", memory.checker.shown(&path))?;
+        let reason = self
+            .reason
+            .map(|reason| format!(" ({})", memory.checker.shown(&reason)))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "{} is back, and verified{reason}.",
+            memory.checker.shown(&path)
+        )?;
         Ok(Health::Good)
     }
 }

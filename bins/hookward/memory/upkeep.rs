@@ -30,9 +30,21 @@ impl Index {
                 continue;
             }
             is_current = false;
-            writeln!(out, "{} {}", if self.check { "Out of date:" } else { "Updated" }, memory.checker.shown(&path))?;
+            writeln!(
+                out,
+                "{} {}",
+                if self.check {
+                    "Out of date:"
+                } else {
+                    "Updated"
+                },
+                memory.checker.shown(&path)
+            )?;
             let [old, new] = [&old, text.as_bytes()].map(|bytes| memory.checker.cleaned(bytes));
-            for (sign, one, other) in [('-', &old, &new), ('+', &new, &old)].into_iter().filter(|_| self.check) {
+            for (sign, one, other) in [('-', &old, &new), ('+', &new, &old)]
+                .into_iter()
+                .filter(|_| self.check)
+            {
                 let other: HashSet<_> = other.lines().collect();
                 one.lines()
                     .filter(|line| !other.contains(line))
@@ -43,12 +55,21 @@ impl Index {
             memory.write_indexes(&survey)?;
         }
         for failing in &survey.failing {
-            writeln!(out, "{} fails its checks: {}", memory.checker.shown(&failing.path), failing.reason)?;
+            writeln!(
+                out,
+                "{} fails its checks: {}",
+                memory.checker.shown(&failing.path),
+                failing.reason
+            )?;
         }
         for unreadable in &survey.unreadable {
             writeln!(out, "{}", memory.describe(unreadable))?;
         }
-        Ok(Health::good_if(survey.failing.is_empty() && survey.unreadable.is_empty() && (is_current || !self.check)))
+        Ok(Health::good_if(
+            survey.failing.is_empty()
+                && survey.unreadable.is_empty()
+                && (is_current || !self.check),
+        ))
     }
 }
 
@@ -72,14 +93,22 @@ impl Backfill {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let folders = match (self.target_dir, super::open(context)) {
             (Some(folder), _) => vec![folder],
-            (None, Ok(memory)) => memory.note_folders().iter().map(|folder| memory.root.join(folder)).collect(),
+            (None, Ok(memory)) => memory
+                .note_folders()
+                .iter()
+                .map(|folder| memory.root.join(folder))
+                .collect(),
             (None, Err(error)) if super::root(context).exists() => return Err(error),
             (None, Err(_)) => vec![context.project.start.clone()],
         };
         let mut files = Vec::new();
         for folder in &folders {
             let listed = storage::if_present(super::notes_in(folder));
-            files.extend(listed.with_context(|| format!("cannot read {}", context.shown(folder)))?.unwrap_or_default());
+            files.extend(
+                listed
+                    .with_context(|| format!("cannot read {}", context.shown(folder)))?
+                    .unwrap_or_default(),
+            );
         }
         if files.is_empty() {
             writeln!(out, "There are no notes in {}.", context.shown(&folders[0]))?;
@@ -105,11 +134,19 @@ impl Backfill {
                 }
                 Err(error) => {
                     failed += 1;
-                    writeln!(out, "{}: left as it is, because {error}", context.shown(file))?;
+                    writeln!(
+                        out,
+                        "{}: left as it is, because {error}",
+                        context.shown(file)
+                    )?;
                 }
             }
         }
-        let verb = if self.execute { "changed" } else { "would change with --execute" };
+        let verb = if self.execute {
+            "changed"
+        } else {
+            "would change with --execute"
+        };
         writeln!(out, "{changed} of {} notes {verb}.", files.len())?;
         Ok(Health::good_if(failed == 0))
     }

@@ -58,7 +58,10 @@ pub struct Scan {
 }
 
 fn grade(name: &str) -> Result<Grade, &'static str> {
-    Grade::ALL.into_iter().find(|grade| grade.name() == name).ok_or("it is certain, likely or possible")
+    Grade::ALL
+        .into_iter()
+        .find(|grade| grade.name() == name)
+        .ok_or("it is certain, likely or possible")
 }
 
 fn is_dotenv(path: &std::path::Path) -> bool {
@@ -72,11 +75,13 @@ impl Scan {
         let (places, project) = crate::surroundings()?;
         let context = Context::load(Host::Claude, places, project)?;
         let root = &context.project.root;
-        let file = self.baseline.clone().unwrap_or_else(|| root.join(USUAL_BASELINE));
+        let file = self
+            .baseline
+            .clone()
+            .unwrap_or_else(|| root.join(USUAL_BASELINE));
         let baseline = match file.exists() || (self.baseline.is_some() && !self.write_baseline) {
-            true => {
-                Baseline::read(&file).with_context(|| format!("cannot read the baseline {}", printable_path(&file)))?
-            }
+            true => Baseline::read(&file)
+                .with_context(|| format!("cannot read the baseline {}", printable_path(&file)))?,
             false => Baseline::default(),
         };
 
@@ -84,7 +89,10 @@ impl Scan {
         let progress = |totals: &Totals| {
             let files = totals.files.load(Relaxed);
             if files % 64 == 1 {
-                bar.set_message(format!("{files} files, {}", HumanBytes(totals.bytes.load(Relaxed))));
+                bar.set_message(format!(
+                    "{files} files, {}",
+                    HumanBytes(totals.bytes.load(Relaxed))
+                ));
             }
         };
         let scan = scan::Scan::new(&context, &progress);
@@ -92,30 +100,52 @@ impl Scan {
         bar.finish_and_clear();
         done?;
 
-        let Results { mut hits, errors, mut binary_files } = scan.results();
+        let Results {
+            mut hits,
+            errors,
+            mut binary_files,
+        } = scan.results();
         binary_files.retain(|path| !context.policy.is_excepted(path));
-        errors.iter().for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
+        errors
+            .iter()
+            .for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
         hits.retain(|hit| hit.grade >= self.confidence && !context.policy.is_excepted(&hit.path));
         if self.write_baseline {
-            let (found, real) = (hits.len(), context.disk.real(&context.project.start.join(&file), true));
+            let (found, real) = (
+                hits.len(),
+                context.disk.real(&context.project.start.join(&file), true),
+            );
             // A file in the repository gets committed.
             hits.retain(|hit| hit.path.starts_with(root) || !real.starts_with(root));
-            baseline.extend(&file, &hits, root).with_context(|| format!("cannot write {}", printable_path(&file)))?;
+            baseline
+                .extend(&file, &hits, root)
+                .with_context(|| format!("cannot write {}", printable_path(&file)))?;
             if self.json || !matches!(self.format, Format::Text) {
                 writeln!(
                     out,
                     "{}",
-                    text::json(&serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors}))?
+                    text::json(
+                        &serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors})
+                    )?
                 )?;
             } else {
-                writeln!(out, "Accepted {} findings in {}.", hits.len(), context.shown(&file))?;
+                writeln!(
+                    out,
+                    "Accepted {} findings in {}.",
+                    hits.len(),
+                    context.shown(&file)
+                )?;
             }
             if found > hits.len() {
-                eprintln!("hookward: findings outside the repository need a --baseline FILE outside it");
+                eprintln!(
+                    "hookward: findings outside the repository need a --baseline FILE outside it"
+                );
             }
             return Ok(Health::good_if(errors.is_empty()));
         }
-        let (accepted, hits): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| baseline.accepts(hit, root));
+        let (accepted, hits): (Vec<_>, Vec<_>) = hits
+            .into_iter()
+            .partition(|hit| baseline.accepts(hit, root));
         let report = Report {
             context: &context,
             hits: &hits,
@@ -126,9 +156,12 @@ impl Scan {
         };
         report.write(if self.json { Format::Json } else { self.format }, out)?;
         if !self.json && matches!(self.format, Format::Text) && !self.staged && !self.history {
-            let usual = Some(root.join(".env")).filter(|file| self.paths.is_empty() && file.is_file());
-            let found =
-                hits.iter().map(|hit| hit.path.clone()).filter(|path| path.starts_with(root) && is_dotenv(path));
+            let usual =
+                Some(root.join(".env")).filter(|file| self.paths.is_empty() && file.is_file());
+            let found = hits
+                .iter()
+                .map(|hit| hit.path.clone())
+                .filter(|path| path.starts_with(root) && is_dotenv(path));
             let files: std::collections::BTreeSet<_> = found.chain(usual).collect();
             if !files.is_empty() {
                 let may_ask = hits.iter().any(|hit| files.contains(&hit.path));
@@ -140,19 +173,33 @@ impl Scan {
 
     fn search(&self, context: &Context, scan: &scan::Scan) -> anyhow::Result<()> {
         let project = &context.project;
-        let paths: Vec<_> = self.paths.iter().map(|path| context.disk.real(&project.start.join(path), false)).collect();
+        let paths: Vec<_> = self
+            .paths
+            .iter()
+            .map(|path| context.disk.real(&project.start.join(path), false))
+            .collect();
         if self.staged || self.history {
-            ensure!(project.git.is_some(), "{} is in no git repository", printable_path(&project.start));
+            ensure!(
+                project.git.is_some(),
+                "{} is in no git repository",
+                printable_path(&project.start)
+            );
             return Ok(if self.staged {
                 scan.staged(&project.root, &paths)
             } else {
                 scan.history(&project.root, &paths)
             }?);
         }
-        let paths = if paths.is_empty() { std::slice::from_ref(&project.start) } else { &paths };
+        let paths = if paths.is_empty() {
+            std::slice::from_ref(&project.start)
+        } else {
+            &paths
+        };
         scan.tree(paths, !self.no_ignore);
         if !self.no_ignore {
-            paths.iter().for_each(|folder| scan.tracked_though_ignored(folder));
+            paths
+                .iter()
+                .for_each(|folder| scan.tracked_though_ignored(folder));
         }
         if self.deep {
             scan.tree(&scan::deep_places(&context.places), false);

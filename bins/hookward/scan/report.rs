@@ -39,14 +39,17 @@ impl Report<'_> {
     }
 
     pub fn relative<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(&self.context.project.root).unwrap_or(path)
+        path.strip_prefix(&self.context.project.root)
+            .unwrap_or(path)
     }
 
     fn name_binary_files(&self, out: &mut dyn Write) -> io::Result<()> {
         if self.binary_files.is_empty() {
             return Ok(());
         }
-        let (shown, others) = self.binary_files.split_at(self.binary_files.len().min(MAX_BINARY_FILES_SHOWN));
+        let (shown, others) = self
+            .binary_files
+            .split_at(self.binary_files.len().min(MAX_BINARY_FILES_SHOWN));
         let names: Vec<_> = shown.iter().map(|path| self.context.shown(path)).collect();
         write!(out, "Not read, as binary: {}", names.join(", "))?;
         if !others.is_empty() {
@@ -56,12 +59,33 @@ impl Report<'_> {
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        for hit @ Hit { path, line, rule, grade, what, .. } in self.hits {
-            let commit = hit.commit.as_ref().map(|hash| format!(", added in {hash:.12}")).unwrap_or_default();
-            writeln!(out, "{}:{line}: {}: {what} [{rule}]{commit}", self.context.shown(path), grade.name())?;
+        for hit @ Hit {
+            path,
+            line,
+            rule,
+            grade,
+            what,
+            ..
+        } in self.hits
+        {
+            let commit = hit
+                .commit
+                .as_ref()
+                .map(|hash| format!(", added in {hash:.12}"))
+                .unwrap_or_default();
+            writeln!(
+                out,
+                "{}:{line}: {}: {what} [{rule}]{commit}",
+                self.context.shown(path),
+                grade.name()
+            )?;
         }
         self.name_binary_files(out)?;
-        let Totals { files, bytes, binary } = self.totals;
+        let Totals {
+            files,
+            bytes,
+            binary,
+        } = self.totals;
         write!(
             out,
             "{} found in {} files ({})",
@@ -69,16 +93,20 @@ impl Report<'_> {
             files.load(Relaxed),
             HumanBytes(bytes.load(Relaxed))
         )?;
-        for (count, what) in
-            [(self.accepted as u64, "in the baseline"), (binary.load(Relaxed), "binary files not read")]
-        {
+        for (count, what) in [
+            (self.accepted as u64, "in the baseline"),
+            (binary.load(Relaxed), "binary files not read"),
+        ] {
             if count > 0 {
                 write!(out, "; {count} {what}")?;
             }
         }
         writeln!(out, ".")?;
         if !self.hits.is_empty() {
-            writeln!(out, "Rotate each real secret and move it out of the file. --write-baseline accepts the rest.")?;
+            writeln!(
+                out,
+                "Rotate each real secret and move it out of the file. --write-baseline accepts the rest."
+            )?;
         }
         Ok(())
     }
@@ -90,8 +118,16 @@ impl Report<'_> {
                 "confidence": hit.grade.name(), "description": hit.what, "commit": hit.commit,
             })
         };
-        let Totals { files, bytes, binary } = self.totals;
-        let binary_files: Vec<_> = self.binary_files.iter().map(|path| self.relative(path).to_string_lossy()).collect();
+        let Totals {
+            files,
+            bytes,
+            binary,
+        } = self.totals;
+        let binary_files: Vec<_> = self
+            .binary_files
+            .iter()
+            .map(|path| self.relative(path).to_string_lossy())
+            .collect();
         json!({
             "version": 1, "findings": self.hits.iter().map(finding).collect::<Vec<_>>(), "accepted": self.accepted,
             "files": files, "bytes": bytes, "binary": binary, "errors": self.errors, "binary_files": binary_files,

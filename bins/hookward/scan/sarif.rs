@@ -12,7 +12,11 @@ use serde_json::{Value, json};
 
 use super::report::Report;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 const HELP: &str = "If the secret is real, rotate it and move it out of the file, for example with `hookward vault \
     import`. Otherwise accept it with `hookward scan --write-baseline`.";
 
@@ -42,7 +46,10 @@ pub fn log(report: &Report) -> Value {
 
 fn uri(path: &Path) -> String {
     let scheme = if path.is_absolute() { "file://" } else { "" };
-    format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH))
+    format!(
+        "{scheme}{}",
+        percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH)
+    )
 }
 
 fn rule(id: &str) -> Value {
@@ -57,9 +64,11 @@ fn rule(id: &str) -> Value {
 /// `ordinal` counts this rule's findings in this file.
 fn result(hit: &Hit, uri: &str, ordinal: usize) -> Value {
     // A hash of the value, or of its line, would let a guess be tested.
-    let fingerprint = format!("{:.16}:{ordinal}", sha256_hex(format!("{}\0{uri}", hit.rule).as_bytes()));
-    let region =
-        json!({"startLine": hit.line, "startColumn": hit.column, "endLine": hit.end.line, "endColumn": hit.end.column});
+    let fingerprint = format!(
+        "{:.16}:{ordinal}",
+        sha256_hex(format!("{}\0{uri}", hit.rule).as_bytes())
+    );
+    let region = json!({"startLine": hit.line, "startColumn": hit.column, "endLine": hit.end.line, "endColumn": hit.end.column});
     json!({
         "ruleId": hit.rule,
         "level": if hit.grade == Grade::Possible { "warning" } else { "error" },
@@ -74,7 +83,8 @@ fn result(hit: &Hit, uri: &str, ordinal: usize) -> Value {
 fn notifications(report: &Report) -> Vec<Value> {
     let mut notifications = Vec::new();
     for error in report.errors {
-        notifications.push(json!({"level": "error", "message": {"text": format!("Not scanned: {error}")}}));
+        notifications
+            .push(json!({"level": "error", "message": {"text": format!("Not scanned: {error}")}}));
     }
     for path in report.binary_files {
         notifications.push(json!({

@@ -26,23 +26,39 @@ pub fn passphrase(
     ask: impl FnOnce(&Terminal) -> Result<Secret>,
 ) -> Result<Secret> {
     if let Some(name) = variable {
-        #[expect(clippy::disallowed_methods, reason = "the error below covers a value that is not text")]
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the error below covers a value that is not text"
+        )]
         let value = std::env::var(name).ok().filter(|value| !value.is_empty());
         // The name is not repeated: it may be the passphrase itself.
-        return value
-            .map(Secret::new)
-            .ok_or_else(|| fail("store_locked", "the variable that should hold the passphrase is empty or not set"));
+        return value.map(Secret::new).ok_or_else(|| {
+            fail(
+                "store_locked",
+                "the variable that should hold the passphrase is empty or not set",
+            )
+        });
     }
-    let is_there = asker == Author::Person && (io::stdin().is_terminal() || io::stderr().is_terminal());
-    #[expect(clippy::disallowed_methods, reason = "the error below says that a terminal is needed")]
+    let is_there =
+        asker == Author::Person && (io::stdin().is_terminal() || io::stderr().is_terminal());
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the error below says that a terminal is needed"
+    )]
     let terminal = is_there.then(Terminal::open).and_then(Result::ok);
-    ask(&terminal
-        .ok_or_else(|| fail("store_locked", "it takes a passphrase: pass --passphrase-env NAME, or use a terminal"))?)
+    ask(&terminal.ok_or_else(|| {
+        fail(
+            "store_locked",
+            "it takes a passphrase: pass --passphrase-env NAME, or use a terminal",
+        )
+    })?)
 }
 
 impl Access {
     pub fn folder(&self, context: &Context) -> PathBuf {
-        self.store.clone().unwrap_or_else(|| context.places.default_store())
+        self.store
+            .clone()
+            .unwrap_or_else(|| context.places.default_store())
     }
 
     pub fn open(&self, context: &Context, asker: Author) -> Result<Store> {
@@ -50,7 +66,10 @@ impl Access {
         let is_as_expected = store.is_encrypted() || self.passphrase_env.is_none();
         ensure!(
             is_as_expected,
-            fail("auth_failed", "a passphrase was given, and the store is not encrypted; see `hookward store encrypt`")
+            fail(
+                "auth_failed",
+                "a passphrase was given, and the store is not encrypted; see `hookward store encrypt`"
+            )
         );
         Ok(store)
     }
@@ -58,7 +77,9 @@ impl Access {
     /// Where a plain store leaves the passphrase for another use.
     pub fn open_any(&self, context: &Context, asker: Author) -> Result<Store> {
         Store::open(&self.folder(context), || {
-            passphrase(self.passphrase_env.as_deref(), asker, |terminal| terminal.hidden("Passphrase"))
+            passphrase(self.passphrase_env.as_deref(), asker, |terminal| {
+                terminal.hidden("Passphrase")
+            })
         })
     }
 
@@ -69,7 +90,13 @@ impl Access {
                 .passphrase_env
                 .as_deref()
                 .map(|name| passphrase(Some(name), Author::Agent, |terminal| terminal.hidden("")));
-            Store::create(&self.folder(context), &Setup { passphrase: given.transpose()?, ..Setup::default() })?;
+            Store::create(
+                &self.folder(context),
+                &Setup {
+                    passphrase: given.transpose()?,
+                    ..Setup::default()
+                },
+            )?;
         }
         Ok(())
     }

@@ -105,7 +105,10 @@ enum Verb {
         deep: bool,
     },
     /// Build the store anew from all that can be read
-    #[command(visible_alias = "salvage", after_help = "Example:\n  hookward store rebuild-indexes --index filter")]
+    #[command(
+        visible_alias = "salvage",
+        after_help = "Example:\n  hookward store rebuild-indexes --index filter"
+    )]
     RebuildIndexes {
         #[arg(long, value_name = "exact|filter")]
         index: Option<IndexKind>,
@@ -136,21 +139,44 @@ impl Call<'_> {
     }
 
     fn report(&mut self, data: &impl Serialize, text: String) -> Result<Health> {
-        writeln!(self.out, "{}", if self.json { hookward_core::text::json(data)? } else { text })?;
+        writeln!(
+            self.out,
+            "{}",
+            if self.json {
+                hookward_core::text::json(data)?
+            } else {
+                text
+            }
+        )?;
         Ok(Health::Good)
     }
 
     fn run(&mut self, verb: Verb) -> Result<Health> {
         use Verb::*;
-        let is_for_anyone =
-            matches!(verb, Remember(_) | RememberSession(_) | Recall(_) | Checkpoint | Seal | Validate { .. } | Stats);
+        let is_for_anyone = matches!(
+            verb,
+            Remember(_)
+                | RememberSession(_)
+                | Recall(_)
+                | Checkpoint
+                | Seal
+                | Validate { .. }
+                | Stats
+        );
         let may = self.author == Author::Person || is_for_anyone && self.access.store.is_none();
         ensure!(
             may,
-            fail("invalid_request", "this is an agent's shell, and that verb, or another store, is for the person")
+            fail(
+                "invalid_request",
+                "this is an agent's shell, and that verb, or another store, is for the person"
+            )
         );
         match verb {
-            Init { encrypted, index, replace_damaged } => {
+            Init {
+                encrypted,
+                index,
+                replace_damaged,
+            } => {
                 if replace_damaged {
                     self.set_aside_damaged()?;
                 }
@@ -161,18 +187,30 @@ impl Call<'_> {
             Recall(verb) => verb.run(self),
             Import(verb) => verb.run(self),
             Export(verb) => verb.run(self),
-            Mark { id, status, named, by } => {
+            Mark {
+                id,
+                status,
+                named,
+                by,
+            } => {
                 let status = status.or(named).unwrap_or_default();
                 self.open()?.write(|writer| writer.mark(id, status, by))?;
-                self.report(&json!({"id": id, "status": status}), format!("Record {id} is {}.", status.name()))
+                self.report(
+                    &json!({"id": id, "status": status}),
+                    format!("Record {id} is {}.", status.name()),
+                )
             }
             Forget { ids } => self.forget(&ids),
-            Checkpoint => {
-                self.open()?.checkpoint().and_then(|()| self.report(&json!({"ok": true}), "The log is empty.".into()))
-            }
+            Checkpoint => self
+                .open()?
+                .checkpoint()
+                .and_then(|()| self.report(&json!({"ok": true}), "The log is empty.".into())),
             Seal => {
                 let sealed = self.open()?.write(|writer| writer.seal())?;
-                self.report(&json!({"sealed": sealed}), format!("Sealed {sealed} records."))
+                self.report(
+                    &json!({"sealed": sealed}),
+                    format!("Sealed {sealed} records."),
+                )
             }
             Compact { apply, archive } => self.compact(apply, archive),
             Validate { deep } => self.validate(deep),
@@ -186,15 +224,33 @@ impl Call<'_> {
 
 impl Command {
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
-        let author = if agent_shell_variable().is_some() { Author::Agent } else { Author::Person };
-        let mut call = Call { context: &crate::context()?, access: &self.access, author, json: self.json, out };
+        let author = if agent_shell_variable().is_some() {
+            Author::Agent
+        } else {
+            Author::Person
+        };
+        let mut call = Call {
+            context: &crate::context()?,
+            access: &self.access,
+            author,
+            json: self.json,
+            out,
+        };
         call.run(self.verb).map_err(|error| {
             let (kind, message) = (kind_of(&error), format!("{error:#}"));
             if self.json {
                 let report = json!({"error": {"kind": kind, "message": message}});
-                let _ = writeln!(call.out, "{}", hookward_core::text::printable_json(&report.to_string()));
+                let _ = writeln!(
+                    call.out,
+                    "{}",
+                    hookward_core::text::printable_json(&report.to_string())
+                );
             }
-            if kind == "tool_error" { error } else { anyhow!("{message} ({kind})") }
+            if kind == "tool_error" {
+                error
+            } else {
+                anyhow!("{message} ({kind})")
+            }
         })
     }
 }

@@ -39,7 +39,10 @@ pub struct Labels {
 
 impl Labels {
     pub fn record(self, (kind, trust): (Kind, Trust)) -> Record {
-        let (scope, markers) = (self.scope.unwrap_or_default(), self.marker.into_iter().collect());
+        let (scope, markers) = (
+            self.scope.unwrap_or_default(),
+            self.marker.into_iter().collect(),
+        );
         Record {
             scope,
             markers,
@@ -90,13 +93,29 @@ pub struct Remember {
 
 impl Remember {
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Self { text, subject, value_type, status, sensitivity, reference, session, .. } = self;
+        let Self {
+            text,
+            subject,
+            value_type,
+            status,
+            sensitivity,
+            reference,
+            session,
+            ..
+        } = self;
         let source = self.source.map(|source| {
             let (kind, reference) = source.split_once(':').unwrap_or((&source, ""));
-            Source { kind: kind.into(), reference: reference.into() }
+            Source {
+                kind: kind.into(),
+                reference: reference.into(),
+            }
         });
         let record = Record {
-            text: if text == "-" { read_stdin(MAX_TEXT_BYTES)? } else { text },
+            text: if text == "-" {
+                read_stdin(MAX_TEXT_BYTES)?
+            } else {
+                text
+            },
             links: self.link.into_iter().collect(),
             supersedes: self.supersedes.into_iter().collect(),
             subject,
@@ -120,7 +139,9 @@ impl Remember {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hookward store remember-session --turn 'user=Which port?' --turn 'assistant=8080'")]
+#[command(
+    after_help = "Example:\n  hookward store remember-session --turn 'user=Which port?' --turn 'assistant=8080'"
+)]
 pub struct RememberSession {
     /// Can be repeated (default: a JSON list of {"role", "text"} on stdin)
     #[arg(long, value_name = "ROLE=TEXT")]
@@ -134,29 +155,53 @@ pub struct RememberSession {
 
 impl RememberSession {
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let turn =
-            |given: &String| given.split_once('=').map(|(role, text)| Turn { role: role.into(), text: text.into() });
+        let turn = |given: &String| {
+            given.split_once('=').map(|(role, text)| Turn {
+                role: role.into(),
+                text: text.into(),
+            })
+        };
         let turns = if self.turn.is_empty() {
             let misfit = |error| {
-                fail("invalid_params", format!("stdin is no list of {{\"role\", \"text\"}}{}", expectation(&error)))
+                fail(
+                    "invalid_params",
+                    format!(
+                        "stdin is no list of {{\"role\", \"text\"}}{}",
+                        expectation(&error)
+                    ),
+                )
             };
             Some(serde_json::from_str(&read_stdin(MAX_SESSION_BYTES)?).map_err(misfit)?)
         } else {
             self.turn.iter().map(turn).collect()
         };
         let turns = turns.ok_or_else(|| {
-            fail("invalid_params", "a turn is --turn ROLE=TEXT, or {\"role\", \"text\"} in a list on stdin")
+            fail(
+                "invalid_params",
+                "a turn is --turn ROLE=TEXT, or {\"role\", \"text\"} in a list on stdin",
+            )
         })?;
-        let common = Record { session: self.session, ..self.labels.record(Turn::USUAL) };
-        let (session, records) =
-            Intake::new(call.context, call.author).remember_session(&call.open()?, common, turns)?;
+        let common = Record {
+            session: self.session,
+            ..self.labels.record(Turn::USUAL)
+        };
+        let (session, records) = Intake::new(call.context, call.author).remember_session(
+            &call.open()?,
+            common,
+            turns,
+        )?;
         let ids: Vec<_> = records.iter().map(|record| record.id.to_string()).collect();
-        call.report(&json!({"session": session, "records": records}), ids.join("\n"))
+        call.report(
+            &json!({"session": session, "records": records}),
+            ids.join("\n"),
+        )
     }
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hookward store recall 'when do we deploy' --scope shop --explain")]
+#[command(
+    after_help = "Example:\n  hookward store recall 'when do we deploy' --scope shop --explain"
+)]
 pub struct Recall {
     /// A question or some words; `-` reads them from stdin. With none, give a filter, and get its newest records
     query: Vec<String>,
@@ -202,7 +247,11 @@ impl Recall {
             include_secret_references,
             ..
         } = self;
-        let query = if self.query == ["-"] { read_stdin(MAX_TEXT_BYTES)? } else { self.query.join(" ") };
+        let query = if self.query == ["-"] {
+            read_stdin(MAX_TEXT_BYTES)?
+        } else {
+            self.query.join(" ")
+        };
         let query = Query {
             query,
             mode,
@@ -215,8 +264,14 @@ impl Recall {
             include_deprecated,
             include_secret_references,
         };
-        let recalled = call.open()?.recall(&query, call.author, &SyncedNotes::new(call.context))?;
-        let text = if call.json { String::new() } else { recalled.framed(self.explain).trim_end().to_owned() };
+        let recalled = call
+            .open()?
+            .recall(&query, call.author, &SyncedNotes::new(call.context))?;
+        let text = if call.json {
+            String::new()
+        } else {
+            recalled.framed(self.explain).trim_end().to_owned()
+        };
         call.report(&recalled, text)
     }
 }

@@ -38,16 +38,32 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Call { context, access, author, .. } = *call;
+        let Call {
+            context,
+            access,
+            author,
+            ..
+        } = *call;
         let is_sealed = |path: &PathBuf| std::fs::File::open(path).is_ok_and(transfer::is_sealed);
-        let store = if self.paths.iter().any(|path| path.is_file() && is_sealed(path)) {
+        let store = if self
+            .paths
+            .iter()
+            .any(|path| path.is_file() && is_sealed(path))
+        {
             access.open_any(context, author)?
         } else {
             call.open()?
         };
         let (intake, bar) = (Intake::new(context, author), ProgressBar::new_spinner());
-        let variable = self.export_passphrase_env.as_deref().or(access.passphrase_env.as_deref());
-        let passphrase = || passphrase(variable, author, |terminal| terminal.hidden("The export's passphrase"));
+        let variable = self
+            .export_passphrase_env
+            .as_deref()
+            .or(access.passphrase_env.as_deref());
+        let passphrase = || {
+            passphrase(variable, author, |terminal| {
+                terminal.hidden("The export's passphrase")
+            })
+        };
         let progress = |done: &Imported| {
             if (done.added + done.merged).is_multiple_of(4096) {
                 bar.set_message(format!("{} records", done.added + done.merged));
@@ -69,18 +85,33 @@ impl Import {
             if self.notes {
                 import.notes(Path::new(""))?;
             }
-            self.paths
-                .iter()
-                .try_for_each(|path| if path == "-" { import.file(io::stdin(), path) } else { import.path(path) })?;
+            self.paths.iter().try_for_each(|path| {
+                if path == "-" {
+                    import.file(io::stdin(), path)
+                } else {
+                    import.path(path)
+                }
+            })?;
             Ok(import.done)
         });
         bar.finish_and_clear();
         let done = done.context("nothing was imported")?;
-        let Imported { added, merged, flagged, refused, .. } = done;
-        let mut reasons: String =
-            done.reasons.iter().map(|reason| format!("Refused {}\n", printable(reason))).collect();
+        let Imported {
+            added,
+            merged,
+            flagged,
+            refused,
+            ..
+        } = done;
+        let mut reasons: String = done
+            .reasons
+            .iter()
+            .map(|reason| format!("Refused {}\n", printable(reason)))
+            .collect();
         reasons.extend(
-            done.ignored_keys.iter().map(|key| format!("Ignored the key `{key}`, which is no field of a record\n")),
+            done.ignored_keys
+                .iter()
+                .map(|key| format!("Ignored the key `{key}`, which is no field of a record\n")),
         );
         call.report(&done, format!("{reasons}{added} added, {merged} there already, {flagged} marked as possible injection, {refused} refused."))?;
         Ok(Health::good_if(refused == 0))
@@ -106,22 +137,55 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Call { context, access, author, .. } = *call;
+        let Call {
+            context,
+            access,
+            author,
+            ..
+        } = *call;
         let encrypts = self.encrypt || self.export_passphrase_env.is_some();
-        let store = if encrypts { access.open_any(context, author)? } else { call.open()? };
-        let is_store = |file: &PathBuf| {
-            file.exists() && file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("store.sqlite"))
+        let store = if encrypts {
+            access.open_any(context, author)?
+        } else {
+            call.open()?
         };
-        anyhow::ensure!(!self.output.as_ref().is_some_and(is_store), "that would overwrite a store");
-        let ending = self.output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
-        let is_json = self.format.or(ending).map_or(call.json, |name| name.contains("json"));
-        let variable = self.export_passphrase_env.as_deref().or(access.passphrase_env.as_deref());
+        let is_store = |file: &PathBuf| {
+            file.exists()
+                && file
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().starts_with("store.sqlite"))
+        };
+        anyhow::ensure!(
+            !self.output.as_ref().is_some_and(is_store),
+            "that would overwrite a store"
+        );
+        let ending = self
+            .output
+            .as_ref()
+            .and_then(|file| file.extension()?.to_str())
+            .map(str::to_lowercase);
+        let is_json = self
+            .format
+            .or(ending)
+            .map_or(call.json, |name| name.contains("json"));
+        let variable = self
+            .export_passphrase_env
+            .as_deref()
+            .or(access.passphrase_env.as_deref());
         let passphrase = encrypts
-            .then(|| passphrase(variable, author, |terminal| terminal.new_password("passphrase for the export")))
+            .then(|| {
+                passphrase(variable, author, |terminal| {
+                    terminal.new_password("passphrase for the export")
+                })
+            })
             .transpose()?;
         let export = |out: &mut dyn Write| {
             store.export(
-                if is_json { Format::Lines } else { Format::Markdown },
+                if is_json {
+                    Format::Lines
+                } else {
+                    Format::Markdown
+                },
                 passphrase.as_deref().map(String::as_str),
                 author,
                 &SyncedNotes::new(context),
@@ -135,12 +199,17 @@ impl Export {
                 export(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?))?
             }
         };
-        lost.iter().for_each(|what| eprintln!("hookward: not exported: {what}"));
+        lost.iter()
+            .for_each(|what| eprintln!("hookward: not exported: {what}"));
         if let Some(file) = &self.output {
             let text = format!(
                 "Wrote {records} records to {}, {}.",
                 context.shown(file),
-                if encrypts { "encrypted" } else { "in the clear" }
+                if encrypts {
+                    "encrypted"
+                } else {
+                    "in the clear"
+                }
             );
             call.report(
                 &json!({"records": records, "path": file.to_string_lossy(), "encrypted": encrypts, "lost": lost}),

@@ -40,25 +40,58 @@ pub struct Unlock {
 
 impl Unlock {
     pub fn run(self, context: &Context) -> Result<Health> {
-        ensure!(cfg!(target_os = "linux"), "a guard needs Linux; here `hookward run` asks for the password each time");
-        let (desk, paths) = (Desk::open(context, "unlock")?, self.which.choice().required(context)?);
-        let is_empty = |path: &PathBuf| Sealed::read(path).is_ok_and(|sealed| sealed.names().is_empty());
-        let paths: Vec<_> = paths.iter().filter(|path| **path == paths[0] || !is_empty(path)).cloned().collect();
+        ensure!(
+            cfg!(target_os = "linux"),
+            "a guard needs Linux; here `hookward run` asks for the password each time"
+        );
+        let (desk, paths) = (
+            Desk::open(context, "unlock")?,
+            self.which.choice().required(context)?,
+        );
+        let is_empty =
+            |path: &PathBuf| Sealed::read(path).is_ok_and(|sealed| sealed.names().is_empty());
+        let paths: Vec<_> = paths
+            .iter()
+            .filter(|path| **path == paths[0] || !is_empty(path))
+            .cloned()
+            .collect();
         let claim = Address::of(&context.places, &paths[0]).claim()?;
-        let names = (!self.pre_admit_secret.is_empty()).then(|| self.pre_admit_secret.into_iter().collect());
+        let names = (!self.pre_admit_secret.is_empty())
+            .then(|| self.pre_admit_secret.into_iter().collect());
         let pre_admit = (self.pre_admit || names.is_some()).then_some(names);
-        let settings = Settings { lasts: self.length, at_most: self.max, patience: self.ask_timeout, pre_admit };
-        let cause = session::serve(context, &desk.terminal, desk.unlock_all(&paths)?, claim, settings)?;
+        let settings = Settings {
+            lasts: self.length,
+            at_most: self.max,
+            patience: self.ask_timeout,
+            pre_admit,
+        };
+        let cause = session::serve(
+            context,
+            &desk.terminal,
+            desk.unlock_all(&paths)?,
+            claim,
+            settings,
+        )?;
         // Its window may be what ended it.
-        let cause = if cause == "locked" { "on request" } else { cause };
-        let _ = desk.terminal.say(&format!("The vault is locked ({cause})."));
+        let cause = if cause == "locked" {
+            "on request"
+        } else {
+            cause
+        };
+        let _ = desk
+            .terminal
+            .say(&format!("The vault is locked ({cause})."));
         Ok(Health::Good)
     }
 }
 
 /// The guard of the first of these vaults that has one.
 pub fn connect(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>> {
-    match vaults.iter().find_map(|vault| Address::of(&context.places, vault).connect().transpose()).transpose() {
+    match vaults
+        .iter()
+        .find_map(|vault| Address::of(&context.places, vault).connect().transpose())
+        .transpose()
+    {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             bail!(
                 "a sandbox keeps this command from the guard's socket. Ask the person to run `hookward doctor`, which gives the setting, or finds a damaged socket"
@@ -69,7 +102,10 @@ pub fn connect(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStrea
 }
 
 fn ask(context: &Context, vaults: &[PathBuf], request: &Request) -> Result<Option<Reply>> {
-    match connect(context, vaults)?.map(|socket| client::ask(socket, request)).transpose()? {
+    match connect(context, vaults)?
+        .map(|socket| client::ask(socket, request))
+        .transpose()?
+    {
         Some(Reply::Refused(refusal)) => bail!("the guard refused: {}", refusal.message),
         reply => Ok(reply),
     }
@@ -78,31 +114,50 @@ fn ask(context: &Context, vaults: &[PathBuf], request: &Request) -> Result<Optio
 pub fn lock(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
     let vaults = which.choice().guarded(context)?;
     // A guard that does not answer must not keep the other vault open.
-    let replies: Vec<_> = vaults.chunks(1).map(|vault| ask(context, vault, &Request::Lock)).collect();
+    let replies: Vec<_> = vaults
+        .chunks(1)
+        .map(|vault| ask(context, vault, &Request::Lock))
+        .collect();
     let replies = replies.into_iter().collect::<Result<Vec<_>>>()?;
     writeln!(
         out,
         "{}",
-        if replies.iter().any(Option::is_some) { "The vault is locked." } else { "No guard was running." }
+        if replies.iter().any(Option::is_some) {
+            "The vault is locked."
+        } else {
+            "No guard was running."
+        }
     )?;
     Ok(Health::Good)
 }
 
 fn describe(status: &Status, out: &mut dyn Write) -> Result<()> {
-    let [expires, cap] = [status.expires, status.renewable_until].map(|seconds| time::local(seconds * 1000));
+    let [expires, cap] =
+        [status.expires, status.renewable_until].map(|seconds| time::local(seconds * 1000));
     writeln!(out, "Unlocked until {expires}, and renewable until {cap}.")?;
-    writeln!(out, "{} secrets, {} requests, {} programs running.", status.secrets, status.requests, status.running)?;
+    writeln!(
+        out,
+        "{} secrets, {} requests, {} programs running.",
+        status.secrets, status.requests, status.running
+    )?;
     if status.pre_admit {
         writeln!(out, "The next caller gets in unasked.")?;
     }
-    Ok(status.grants.iter().try_for_each(|grant| writeln!(out, "Approved: {grant}"))?)
+    Ok(status
+        .grants
+        .iter()
+        .try_for_each(|grant| writeln!(out, "Approved: {grant}"))?)
 }
 
 pub fn status(context: &Context, report: &Report, out: &mut dyn Write) -> Result<Health> {
     let vaults = report.which.choice().guarded(context)?;
     if let Some(Reply::Status(status)) = ask(context, &vaults, &Request::Status)? {
         if report.json {
-            writeln!(out, "{}", text::json(&json!({"unlocked": true, "guard": status}))?)?;
+            writeln!(
+                out,
+                "{}",
+                text::json(&json!({"unlocked": true, "guard": status}))?
+            )?;
         } else {
             describe(&status, out)?;
         }
@@ -117,12 +172,24 @@ pub fn status(context: &Context, report: &Report, out: &mut dyn Write) -> Result
     }
     let last = sessions.into_iter().max_by_key(|last| last.started);
     if report.json {
-        writeln!(out, "{}", text::json(&json!({"unlocked": false, "last": last}))?)?;
+        writeln!(
+            out,
+            "{}",
+            text::json(&json!({"unlocked": false, "last": last}))?
+        )?;
     } else {
         let last = last.map(|last| {
-            format!(" The last one, of {}, ended: {}.", time::local(last.started * 1000), text::printable(&last.cause))
+            format!(
+                " The last one, of {}, ended: {}.",
+                time::local(last.started * 1000),
+                text::printable(&last.cause)
+            )
         });
-        writeln!(out, "No guard is running; `hookward vault unlock` starts one.{}", last.unwrap_or_default())?;
+        writeln!(
+            out,
+            "No guard is running; `hookward vault unlock` starts one.{}",
+            last.unwrap_or_default()
+        )?;
     }
     Ok(Health::Findings)
 }
@@ -140,8 +207,13 @@ pub struct Renew {
 impl Renew {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("vault renew")?;
-        match ask(context, &self.which.choice().required(context)?, &Request::Renew { seconds: self.length.as_secs() })?
-        {
+        match ask(
+            context,
+            &self.which.choice().required(context)?,
+            &Request::Renew {
+                seconds: self.length.as_secs(),
+            },
+        )? {
             Some(Reply::Status(status)) => describe(&status, out).map(|()| Health::Good),
             _ => bail!("no guard is running; `hookward vault unlock` starts one"),
         }

@@ -17,7 +17,9 @@ use super::{Desk, Which};
 use crate::{Health, person};
 
 #[derive(clap::Args, Default)]
-#[command(after_help = "With no vault yet, it makes one for this project.\n\nExample:\n  hookward vault import .env")]
+#[command(
+    after_help = "With no vault yet, it makes one for this project.\n\nExample:\n  hookward vault import .env"
+)]
 pub struct Import {
     #[arg(required = true)]
     files: Vec<PathBuf>,
@@ -38,12 +40,29 @@ pub struct Import {
 }
 
 /// After a scan. It asks only a person at a terminal.
-pub fn offer_import(context: &Context, files: Vec<PathBuf>, may_ask: bool, out: &mut dyn Write) -> Result<()> {
-    let names: Vec<_> = files.iter().map(|file| shell_quoted(&context.shown(file))).collect();
-    writeln!(out, "`hookward vault import {}` moves dotenv files into an encrypted vault.", names.join(" "))?;
-    let is_person = io::stdin().is_terminal() && io::stdout().is_terminal() && agent_shell_variable().is_none();
+pub fn offer_import(
+    context: &Context,
+    files: Vec<PathBuf>,
+    may_ask: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let names: Vec<_> = files
+        .iter()
+        .map(|file| shell_quoted(&context.shown(file)))
+        .collect();
+    writeln!(
+        out,
+        "`hookward vault import {}` moves dotenv files into an encrypted vault.",
+        names.join(" ")
+    )?;
+    let is_person =
+        io::stdin().is_terminal() && io::stdout().is_terminal() && agent_shell_variable().is_none();
     if may_ask && is_person && person::confirms("Do that now?")? {
-        Import { files, ..Import::default() }.run(context, out)?;
+        Import {
+            files,
+            ..Import::default()
+        }
+        .run(context, out)?;
     }
     Ok(())
 }
@@ -54,22 +73,38 @@ fn holds(vault: &Vault, name: &str, value: &Secret) -> bool {
 
 /// Such as "line 2 (A), line 5 (B)".
 fn literal_lines(source: &Source) -> String {
-    source.literal.iter().map(|(line, name)| format!("line {line} ({name})")).collect::<Vec<_>>().join(", ")
+    source
+        .literal
+        .iter()
+        .map(|(line, name)| format!("line {line} ({name})"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Completes "FILE stays, since …" if deleting the file would lose something.
 fn reason_to_keep(source: &Source, proof: &Vault) -> Option<String> {
     if !source.repeated.is_empty() {
         let names = Vec::from_iter(source.repeated.iter().cloned()).join(", ");
-        return Some(format!("it sets {names} twice, and the vault has only the last value"));
+        return Some(format!(
+            "it sets {names} twice, and the vault has only the last value"
+        ));
     }
     if !source.literal.is_empty() {
-        return Some(format!("your program may have had another value from {}", literal_lines(source)));
+        return Some(format!(
+            "your program may have had another value from {}",
+            literal_lines(source)
+        ));
     }
     if let Some(line) = source.commented_secrets.first() {
-        return Some(format!("a comment on line {line} holds a secret that is not in the vault"));
+        return Some(format!(
+            "a comment on line {line} holds a secret that is not in the vault"
+        ));
     }
-    if source.secrets.iter().any(|(name, value)| !holds(proof, name, value)) {
+    if source
+        .secrets
+        .iter()
+        .any(|(name, value)| !holds(proof, name, value))
+    {
         return Some("not all of its values are in the vault".into());
     }
     None
@@ -79,16 +114,21 @@ impl Import {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let desk = Desk::open(context, "import")?;
         let read = |file: &PathBuf| {
-            Source::read(&context.places, file).with_context(|| format!("cannot import {}", context.shown(file)))
+            Source::read(&context.places, file)
+                .with_context(|| format!("cannot import {}", context.shown(file)))
         };
         let sources: Vec<_> = self.files.iter().map(read).collect::<Result<_>>()?;
         for source in &sources {
             self.confirm_literal_lines(&desk, source, out)?;
         }
-        let (mut vault, password) = self.target(&desk, sources.iter().all(|source| source.sender.is_none()))?;
+        let (mut vault, password) =
+            self.target(&desk, sources.iter().all(|source| source.sender.is_none()))?;
         let mut wanted = BTreeMap::new();
         for source in &sources {
-            source.sender.as_ref().map_or(Ok(()), |sender| self.believe(&desk, sender))?;
+            source
+                .sender
+                .as_ref()
+                .map_or(Ok(()), |sender| self.believe(&desk, sender))?;
             for (name, value) in &source.secrets {
                 let is_other = wanted.get(name).map_or_else(
                     || vault.names().any(|it| it == name) && !holds(&vault, name, value),
@@ -103,22 +143,44 @@ impl Import {
                 }
             }
         }
-        let names = wanted.keys().map(|name| name.as_str()).collect::<Vec<_>>().join(", ");
+        let names = wanted
+            .keys()
+            .map(|name| name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ");
         vault.change(|vault| {
-            wanted.iter().try_for_each(|(name, value)| vault.set(name, value))?;
+            wanted
+                .iter()
+                .try_for_each(|(name, value)| vault.set(name, value))?;
             desk.record(&vault.path, &format!("Imported {names}"))
         })?;
         // From the disk and with the password, as it will be opened when the files are gone.
         let proof = Vault::open(&context.places, &Sealed::read(&vault.path)?, &password)?;
-        let listed = if wanted.is_empty() { ".".into() } else { format!(": {names}") };
-        writeln!(out, "Imported {} into {}{listed}", wanted.len(), desk.title(&vault.path))?;
+        let listed = if wanted.is_empty() {
+            ".".into()
+        } else {
+            format!(": {names}")
+        };
+        writeln!(
+            out,
+            "Imported {} into {}{listed}",
+            wanted.len(),
+            desk.title(&vault.path)
+        )?;
         if context.project.git.is_some() {
-            let declared =
-                sources.iter().filter(|source| source.sender.is_none()).flat_map(|source| source.secrets.keys());
+            let declared = sources
+                .iter()
+                .filter(|source| source.sender.is_none())
+                .flat_map(|source| source.secrets.keys());
             match manifest::extend(context, declared, self.which.env().is_none()) {
                 Ok(0) => {}
-                Ok(count) => writeln!(out, "Added {count} names to hookward.toml, which holds no values.")?,
-                Err(error) => writeln!(out, "The names were not added to hookward.toml: {error:#}")?,
+                Ok(count) => writeln!(
+                    out,
+                    "Added {count} names to hookward.toml, which holds no values."
+                )?,
+                Err(error) => {
+                    writeln!(out, "The names were not added to hookward.toml: {error:#}")?
+                }
             }
         }
         let mut is_whole = true;
@@ -133,7 +195,12 @@ impl Import {
         Ok(Health::good_if(is_whole))
     }
 
-    fn confirm_literal_lines(&self, desk: &Desk, source: &Source, out: &mut dyn Write) -> Result<()> {
+    fn confirm_literal_lines(
+        &self,
+        desk: &Desk,
+        source: &Source,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         if source.literal.is_empty() {
             return Ok(());
         }
@@ -148,7 +215,8 @@ impl Import {
         }
         desk.terminal.say(&warning)?;
         ensure!(
-            desk.terminal.confirms("Import it like that, and keep the file?")?,
+            desk.terminal
+                .confirms("Import it like that, and keep the file?")?,
             "nothing was imported; put exactly the value that you mean in single quotes, and import it again"
         );
         Ok(())
@@ -158,11 +226,18 @@ impl Import {
     fn target(&self, desk: &Desk, are_projects_files: bool) -> Result<(Vault, Secret)> {
         let (context, choice) = (desk.context, self.which.choice());
         let project = choice.project || !choice.global && context.project.git.is_some();
-        let own = Choice { project, ..choice.clone() }.for_new(context)?;
+        let own = Choice {
+            project,
+            ..choice.clone()
+        }
+        .for_new(context)?;
         match choice.existing(context)?.first() {
-            Some(path) if own.exists() || !project || !are_projects_files => desk.unlock_with(path, Role::Writer, None),
+            Some(path) if own.exists() || !project || !are_projects_files => {
+                desk.unlock_with(path, Role::Writer, None)
+            }
             Some(global) => {
-                desk.terminal.say("This project gets a vault of its own, with the global one's password.")?;
+                desk.terminal
+                    .say("This project gets a vault of its own, with the global one's password.")?;
                 let (_, password) = desk.unlock_with(global, Role::Runner, None)?;
                 desk.create_with(&own, password)
             }
@@ -173,25 +248,42 @@ impl Import {
     fn believe(&self, desk: &Desk, sender: &str) -> Result<()> {
         let is_expected = match &self.from {
             Some(expected) => expected.trim().eq_ignore_ascii_case(sender),
-            None => desk
-                .terminal
-                .confirms(&format!("The export is signed by\n  {sender}\nIs that your teammate's identity?"))?,
+            None => desk.terminal.confirms(&format!(
+                "The export is signed by\n  {sender}\nIs that your teammate's identity?"
+            ))?,
         };
-        ensure!(is_expected, "the export is not from whom you expect, so nothing was imported");
+        ensure!(
+            is_expected,
+            "the export is not from whom you expect, so nothing was imported"
+        );
         Ok(())
     }
 
     /// False if it was to be deleted, and stays.
-    fn dispose(&self, desk: &Desk, source: &Source, proof: &Vault, out: &mut dyn Write) -> Result<bool> {
+    fn dispose(
+        &self,
+        desk: &Desk,
+        source: &Source,
+        proof: &Vault,
+        out: &mut dyn Write,
+    ) -> Result<bool> {
         let (context, shown) = (desk.context, desk.context.shown(&source.path));
-        if context.disk.is_tracked(&context.disk.real(&context.project.start.join(&source.path), true)) {
-            writeln!(out, "Git tracks {shown}, so its history holds these values: rotate them.")?;
+        if context.disk.is_tracked(
+            &context
+                .disk
+                .real(&context.project.start.join(&source.path), true),
+        ) {
+            writeln!(
+                out,
+                "Git tracks {shown}, so its history holds these values: rotate them."
+            )?;
         }
         if let Some(reason) = reason_to_keep(source, proof) {
             writeln!(out, "{shown} stays, since {reason}.")?;
             return Ok(!self.delete);
         }
-        let question = format!("The vault opens, and has every value. Delete {shown}, with its comments?");
+        let question =
+            format!("The vault opens, and has every value. Delete {shown}, with its comments?");
         if self.delete || !self.keep && desk.terminal.confirms(&question).unwrap_or(false) {
             if let Err(error) = source.destroy() {
                 writeln!(out, "{shown} stays, since {error:#}.")?;

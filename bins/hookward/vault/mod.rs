@@ -40,19 +40,34 @@ pub struct Which {
 impl Which {
     fn env(&self) -> Option<String> {
         // A name that is not UTF-8 is refused later. Dropped here, it would select the default environment.
-        let from_variable = std::env::var_os("HOOKWARD_ENV").map(|name| name.to_string_lossy().into_owned());
-        self.env.clone().or(from_variable).filter(|name| !name.is_empty())
+        let from_variable =
+            std::env::var_os("HOOKWARD_ENV").map(|name| name.to_string_lossy().into_owned());
+        self.env
+            .clone()
+            .or(from_variable)
+            .filter(|name| !name.is_empty())
     }
 
     /// As they would be typed again, each after a space.
     fn flags(&self) -> String {
-        let file = self.vault.as_ref().map(|file| format!(" --vault {}", shell_quoted(&file.to_string_lossy())));
-        let others = [self.global.then(|| " --global".to_owned()), self.env().map(|name| format!(" --env {name}"))];
+        let file = self
+            .vault
+            .as_ref()
+            .map(|file| format!(" --vault {}", shell_quoted(&file.to_string_lossy())));
+        let others = [
+            self.global.then(|| " --global".to_owned()),
+            self.env().map(|name| format!(" --env {name}")),
+        ];
         file.unwrap_or_else(|| others.into_iter().flatten().collect())
     }
 
     pub fn choice(&self) -> Choice {
-        Choice { file: self.vault.clone(), global: self.global, project: self.project, env: self.env() }
+        Choice {
+            file: self.vault.clone(),
+            global: self.global,
+            project: self.project,
+            env: self.env(),
+        }
     }
 }
 
@@ -112,7 +127,10 @@ pub enum Verb {
     Export(team::Export),
     /// What `run` starts in a window
     #[command(hide = true)]
-    Ask { socket: String, vaults: Vec<PathBuf> },
+    Ask {
+        socket: String,
+        vaults: Vec<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -161,13 +179,27 @@ impl<'a> Desk<'a> {
     fn open(context: &'a Context, verb: &'a str) -> Result<Self> {
         person::refuse_in_agent_shell(&format!("vault {verb}"))?;
         cipher::harden_process()?;
-        Ok(Self { context, terminal: Terminal::open()?, verb })
+        Ok(Self {
+            context,
+            terminal: Terminal::open()?,
+            verb,
+        })
     }
 
     fn title(&self, path: &Path) -> String {
-        let (folder, env) = (path.parent().unwrap_or(path), path.file_stem().unwrap_or_default().to_string_lossy());
-        let env = if env == "default" { String::new() } else { format!(" ({env})") };
-        match folder.parent().filter(|top| top.ends_with("hookward/vaults")) {
+        let (folder, env) = (
+            path.parent().unwrap_or(path),
+            path.file_stem().unwrap_or_default().to_string_lossy(),
+        );
+        let env = if env == "default" {
+            String::new()
+        } else {
+            format!(" ({env})")
+        };
+        match folder
+            .parent()
+            .filter(|top| top.ends_with("hookward/vaults"))
+        {
             Some(_) if folder.ends_with("global") => format!("the global vault{env}"),
             Some(_) => format!("this project's vault{env}"),
             None => self.context.shown(path),
@@ -175,21 +207,34 @@ impl<'a> Desk<'a> {
     }
 
     fn record(&self, path: &Path, news: &str) -> Result<()> {
-        record(self.context, self.verb, &format!("{news} in {}.", self.title(path)))
+        record(
+            self.context,
+            self.verb,
+            &format!("{news} in {}.", self.title(path)),
+        )
     }
 
     /// Where this machine has lost its record of the vault's members, the person must confirm them.
     fn open_vault(&self, sealed: &Sealed, password: &str) -> Result<Vault> {
         let opened = Vault::open(&self.context.places, sealed, password);
-        let Some(lost) = opened.as_ref().err().and_then(|error| error.downcast_ref::<UnconfirmedRoster>()) else {
+        let Some(lost) = opened
+            .as_ref()
+            .err()
+            .and_then(|error| error.downcast_ref::<UnconfirmedRoster>())
+        else {
             return opened;
         };
         self.terminal.say("This machine's record of the vault's members is damaged, so this may be an older copy.")?;
         match &lost.roster {
             Some(roster) => self.terminal.say(team::describe(roster).trim_end())?,
-            None => self.terminal.say("It has no members: the password alone opens it.")?,
+            None => self
+                .terminal
+                .say("It has no members: the password alone opens it.")?,
         }
-        if !self.terminal.confirms("Check with an admin. Is that the current state of the team?")? {
+        if !self
+            .terminal
+            .confirms("Check with an admin. Is that the current state of the team?")?
+        {
             return opened;
         }
         self.record(&sealed.path, "Confirmed the members")?;
@@ -198,9 +243,17 @@ impl<'a> Desk<'a> {
     }
 
     /// A refusal is journaled too.
-    fn unlock_with(&self, path: &Path, least: Role, known: Option<&Secret>) -> Result<(Vault, Secret)> {
+    fn unlock_with(
+        &self,
+        path: &Path,
+        least: Role,
+        known: Option<&Secret>,
+    ) -> Result<(Vault, Secret)> {
         let sealed = Sealed::read(path)?;
-        let opened = match known.map(|known| self.open_vault(&sealed, known).map(|vault| (vault, known.clone()))) {
+        let opened = match known.map(|known| {
+            self.open_vault(&sealed, known)
+                .map(|vault| (vault, known.clone()))
+        }) {
             Some(Err(error)) if !error.is::<WrongPassword>() => Err(error),
             Some(Ok(opened)) => Ok(opened),
             _ => self
@@ -208,14 +261,23 @@ impl<'a> Desk<'a> {
                 .hidden(&format!("Password for {}", self.title(path)))
                 .and_then(|password| Ok((self.open_vault(&sealed, &password)?, password))),
         };
-        let allowed =
-            opened.and_then(|opened| opened.0.require(least, &format!("use `vault {}`", self.verb)).map(|()| opened));
-        allowed.or_else(|error| self.record(path, &format!("Refused ({error:#})")).and(Err(error)))
+        let allowed = opened.and_then(|opened| {
+            opened
+                .0
+                .require(least, &format!("use `vault {}`", self.verb))
+                .map(|()| opened)
+        });
+        allowed.or_else(|error| {
+            self.record(path, &format!("Refused ({error:#})"))
+                .and(Err(error))
+        })
     }
 
     /// The vault that takes changes.
     fn unlock(&self, which: &Which, least: Role) -> Result<Vault> {
-        Ok(self.unlock_with(&which.choice().required(self.context)?[0], least, None)?.0)
+        Ok(self
+            .unlock_with(&which.choice().required(self.context)?[0], least, None)?
+            .0)
     }
 
     /// One password is asked for once.
@@ -229,12 +291,16 @@ impl<'a> Desk<'a> {
     }
 
     fn create(&self, path: &Path) -> Result<(Vault, Secret)> {
-        self.terminal.say(&format!("Making {}. A lost password cannot be recovered.", self.title(path)))?;
+        self.terminal.say(&format!(
+            "Making {}. A lost password cannot be recovered.",
+            self.title(path)
+        ))?;
         self.create_with(path, self.terminal.new_password("password")?)
     }
 
     fn create_with(&self, path: &Path, password: Secret) -> Result<(Vault, Secret)> {
         let vault = Vault::create(&self.context.places, path, &password)?;
-        record(self.context, "init", &format!("Made {}.", self.title(path))).map(|()| (vault, password))
+        record(self.context, "init", &format!("Made {}.", self.title(path)))
+            .map(|()| (vault, password))
     }
 }

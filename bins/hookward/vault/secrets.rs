@@ -39,10 +39,17 @@ pub struct Named {
 }
 
 pub fn init(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
-    let (desk, path) = (Desk::open(context, "init")?, which.choice().for_new(context)?);
+    let (desk, path) = (
+        Desk::open(context, "init")?,
+        which.choice().for_new(context)?,
+    );
     ensure!(!path.exists(), "{} is there already", desk.title(&path));
     desk.create(&path)?;
-    writeln!(out, "Made {}. `hookward vault set NAME` adds a secret.", context.shown(&path))?;
+    writeln!(
+        out,
+        "Made {}. `hookward vault set NAME` adds a secret.",
+        context.shown(&path)
+    )?;
     Ok(Health::Good)
 }
 
@@ -58,7 +65,9 @@ pub fn list(context: &Context, report: &Report, out: &mut dyn Write) -> Result<H
         writeln!(
             out,
             "{}",
-            text::json(&json!({"names": names, "vaults": vaults.iter().map(describe).collect::<Result<Vec<_>>>()?}))?
+            text::json(
+                &json!({"names": names, "vaults": vaults.iter().map(describe).collect::<Result<Vec<_>>>()?})
+            )?
         )?;
     } else {
         names.iter().try_for_each(|name| writeln!(out, "{name}"))?;
@@ -72,7 +81,9 @@ pub fn passwd(context: &Context, which: &Which, out: &mut dyn Write) -> Result<H
     let mut vault = desk.unlock(which, Role::Writer)?;
     let password = desk.terminal.new_password("password")?;
     vault.change(|vault| {
-        vault.set_password(&password).and_then(|()| desk.record(&vault.path, "Changed the password"))
+        vault
+            .set_password(&password)
+            .and_then(|()| desk.record(&vault.path, "Changed the password"))
     })?;
     writeln!(out, "The password is changed.")?;
     Ok(Health::Good)
@@ -83,22 +94,37 @@ fn piped_value() -> Result<Secret> {
     let limit = VALUE_BYTES + 2;
     let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 1));
     storage::read_all(io::stdin(), limit as u64, &mut bytes).context("the value cannot be read")?;
-    let mut value = Secret::new(text::decode(&bytes).exact().context("the value cannot be read")?.into_owned());
-    let length = value.strip_suffix("\r\n").or(value.strip_suffix('\n')).unwrap_or(&value).len();
+    let mut value = Secret::new(
+        text::decode(&bytes)
+            .exact()
+            .context("the value cannot be read")?
+            .into_owned(),
+    );
+    let length = value
+        .strip_suffix("\r\n")
+        .or(value.strip_suffix('\n'))
+        .unwrap_or(&value)
+        .len();
     value.truncate(length);
     Ok(value)
 }
 
 /// Gives a clipboard's program the value, and waits for it to end.
 fn feed_clipboard(mut program: Child, value: Secret) -> Result<()> {
-    let mut input = program.stdin.take().context("the clipboard's program has no input")?;
+    let mut input = program
+        .stdin
+        .take()
+        .context("the clipboard's program has no input")?;
     let writer = thread::Builder::new().spawn(move || input.write_all(value.as_bytes()))?;
     let started = Instant::now();
     while started.elapsed() < CLIPBOARD_TIMEOUT {
         if let Some(status) = program.try_wait()?
             && writer.is_finished()
         {
-            ensure!(status.success() && matches!(writer.join(), Ok(Ok(()))), "the clipboard's program failed");
+            ensure!(
+                status.success() && matches!(writer.join(), Ok(Ok(()))),
+                "the clipboard's program failed"
+            );
             return Ok(());
         }
         thread::sleep(Duration::from_millis(10));
@@ -127,10 +153,20 @@ impl Named {
         } else {
             piped_value()?
         };
-        ensure!(!value.is_empty(), "the value is empty, so nothing was changed");
-        vault
-            .change(|vault| vault.set(name, &value).and_then(|()| desk.record(&vault.path, &format!("Set {name}"))))?;
-        let warning = if value.len() < 4 { " It is too short to be hidden in a program's output." } else { "" };
+        ensure!(
+            !value.is_empty(),
+            "the value is empty, so nothing was changed"
+        );
+        vault.change(|vault| {
+            vault
+                .set(name, &value)
+                .and_then(|()| desk.record(&vault.path, &format!("Set {name}")))
+        })?;
+        let warning = if value.len() < 4 {
+            " It is too short to be hidden in a program's output."
+        } else {
+            ""
+        };
         writeln!(out, "{name} is in {}.{warning}", desk.title(&vault.path))?;
         Ok(Health::Good)
     }
@@ -148,7 +184,11 @@ impl Named {
     pub fn remove(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let (desk, name) = (self.desk(context, "remove")?, &self.name);
         let mut vault = self.holder(&desk)?;
-        vault.change(|vault| vault.remove(name).and_then(|()| desk.record(&vault.path, &format!("Removed {name}"))))?;
+        vault.change(|vault| {
+            vault
+                .remove(name)
+                .and_then(|()| desk.record(&vault.path, &format!("Removed {name}")))
+        })?;
         writeln!(out, "{name} is removed from {}.", desk.title(&vault.path))?;
         Ok(Health::Good)
     }
@@ -156,7 +196,8 @@ impl Named {
     fn value(&self, desk: &Desk, done: &str) -> Result<Secret> {
         let vault = self.holder(desk)?;
         let value = vault.get(&self.name)?;
-        desk.record(&vault.path, &format!("{done} {}", self.name)).map(|()| value)
+        desk.record(&vault.path, &format!("{done} {}", self.name))
+            .map(|()| value)
     }
 
     pub fn reveal(self, context: &Context) -> Result<Health> {
@@ -178,12 +219,18 @@ impl Named {
                 .stderr(Stdio::null())
                 .spawn()
         };
-        let usable = CLIPBOARDS.iter().filter(|(variable, _)| std::env::var_os(variable).is_some());
+        let usable = CLIPBOARDS
+            .iter()
+            .filter(|(variable, _)| std::env::var_os(variable).is_some());
         let Some(Ok(program)) = usable.map(start).find(Result::is_ok) else {
             bail!("there is no clipboard: it needs a display, and wl-copy, xclip, xsel or pbcopy");
         };
         feed_clipboard(program, value)?;
-        writeln!(out, "{} is on the clipboard until you copy something else.", self.name)?;
+        writeln!(
+            out,
+            "{} is on the clipboard until you copy something else.",
+            self.name
+        )?;
         Ok(Health::Good)
     }
 }

@@ -33,7 +33,8 @@ impl IdentityVerb {
                 record(context, "identity", "An identity was made.")?;
                 Identity::load_or_create(&context.places)?
             }
-            (identity, _) => identity.context("you have no identity; `hookward vault identity create` makes one")?,
+            (identity, _) => identity
+                .context("you have no identity; `hookward vault identity create` makes one")?,
         };
         writeln!(out, "{}", identity.public())?;
         Ok(Health::Good)
@@ -41,7 +42,9 @@ impl IdentityVerb {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hookward vault member add ci --pubkey hookward1:… --role runner")]
+#[command(
+    after_help = "Example:\n  hookward vault member add ci --pubkey hookward1:… --role runner"
+)]
 pub struct Members {
     #[command(subcommand)]
     verb: MemberVerb,
@@ -52,7 +55,9 @@ pub struct Members {
 #[derive(clap::Subcommand)]
 enum MemberVerb {
     /// Add a member, or change one's role. The first makes it a team's vault, with you as its admin
-    #[command(after_help = "Example:\n  hookward vault member add ci --pubkey hookward1:… --role runner")]
+    #[command(
+        after_help = "Example:\n  hookward vault member add ci --pubkey hookward1:… --role runner"
+    )]
     Add {
         name: String,
         /// What `hookward vault identity show` prints for them
@@ -77,11 +82,16 @@ enum MemberVerb {
 }
 
 fn public_key(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_lowercase()).filter(|key| Identity::is_public(key)).ok_or("that is no identity's public key")
+    Some(text.trim().to_lowercase())
+        .filter(|key| Identity::is_public(key))
+        .ok_or("that is no identity's public key")
 }
 
 fn role(name: &str) -> Result<Role, &'static str> {
-    Role::ALL.into_iter().find(|role| role.name() == name).ok_or("it is admin, writer or runner")
+    Role::ALL
+        .into_iter()
+        .find(|role| role.name() == name)
+        .ok_or("it is admin, writer or runner")
 }
 
 fn change(
@@ -90,18 +100,40 @@ fn change(
     news: &str,
     edit: impl FnOnce(&mut Roster, &str) -> Result<()>,
 ) -> Result<()> {
-    vault.change(|vault| vault.change_roster(edit).and_then(|()| desk.record(&vault.path, news)))
+    vault.change(|vault| {
+        vault
+            .change_roster(edit)
+            .and_then(|()| desk.record(&vault.path, news))
+    })
 }
 
 fn add(roster: &mut Roster, own: &str, name: &str, key: String, role: Role) -> Result<()> {
-    ensure!(roster.member_with(&key).is_none_or(|(other, _)| other == name), "that key is another member's");
+    ensure!(
+        roster
+            .member_with(&key)
+            .is_none_or(|(other, _)| other == name),
+        "that key is another member's"
+    );
     if roster.members.is_empty() && key != own {
         let owner = if name == "owner" { "admin" } else { "owner" };
-        roster.members.insert(owner.into(), Member { key: own.into(), role: Role::Admin, grants: BTreeSet::new() });
+        roster.members.insert(
+            owner.into(),
+            Member {
+                key: own.into(),
+                role: Role::Admin,
+                grants: BTreeSet::new(),
+            },
+        );
     }
-    let member =
-        roster.members.entry(name.to_owned()).or_insert(Member { key: key.clone(), role, grants: BTreeSet::new() });
-    ensure!(member.key == key, "{name} has another key; remove that member first");
+    let member = roster.members.entry(name.to_owned()).or_insert(Member {
+        key: key.clone(),
+        role,
+        grants: BTreeSet::new(),
+    });
+    ensure!(
+        member.key == key,
+        "{name} has another key; remove that member first"
+    );
     member.role = role;
     Ok(())
 }
@@ -121,14 +153,26 @@ impl Members {
         let desk = Desk::open(context, "member")?;
         let mut vault = desk.unlock(
             &self.which,
-            if matches!(self.verb, MemberVerb::List { .. }) { Role::Runner } else { Role::Admin },
+            if matches!(self.verb, MemberVerb::List { .. }) {
+                Role::Runner
+            } else {
+                Role::Admin
+            },
         )?;
         match self.verb {
-            MemberVerb::Add { name, pubkey, role, yes } => {
+            MemberVerb::Add {
+                name,
+                pubkey,
+                role,
+                yes,
+            } => {
                 check_name(&name)?;
                 if vault.roster().is_none() {
                     let question = "From now on this vault needs a member's identity as well as the password. Go on?";
-                    ensure!(yes || desk.terminal.confirms(question)?, "nothing was changed");
+                    ensure!(
+                        yes || desk.terminal.confirms(question)?,
+                        "nothing was changed"
+                    );
                     let backup = context.shown(&vault.back_up()?);
                     writeln!(
                         out,
@@ -136,7 +180,9 @@ impl Members {
                     )?;
                 }
                 let news = format!("Made {name} a member with the role {}", role.name());
-                change(&desk, &mut vault, &news, |roster, own| add(roster, own, &name, pubkey, role))?;
+                change(&desk, &mut vault, &news, |roster, own| {
+                    add(roster, own, &name, pubkey, role)
+                })?;
                 writeln!(out, "{news}.")?;
             }
             MemberVerb::Remove { name } => {
@@ -144,12 +190,27 @@ impl Members {
                     .roster()
                     .and_then(|roster| roster.members.get(&name))
                     .context("the vault has no member of that name")?;
-                let known =
-                    vault.names().filter(|secret| vault.may_be_known_to(secret, member)).collect::<Vec<_>>().join(", ");
-                change(&desk, &mut vault, &format!("Removed the member {name}"), |roster, _| {
-                    roster.members.remove(&name).map(drop).context("that member is gone already")
-                })?;
-                writeln!(out, "{name} is removed. Change the password, and rotate what they could read: {known}")?;
+                let known = vault
+                    .names()
+                    .filter(|secret| vault.may_be_known_to(secret, member))
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                change(
+                    &desk,
+                    &mut vault,
+                    &format!("Removed the member {name}"),
+                    |roster, _| {
+                        roster
+                            .members
+                            .remove(&name)
+                            .map(drop)
+                            .context("that member is gone already")
+                    },
+                )?;
+                writeln!(
+                    out,
+                    "{name} is removed. Change the password, and rotate what they could read: {known}"
+                )?;
             }
             MemberVerb::List { json } => {
                 let roster = vault.roster().cloned().unwrap_or_default();
@@ -179,21 +240,40 @@ impl Grant {
         let desk = Desk::open(context, if gives { "grant" } else { "revoke" })?;
         let mut vault = desk.unlock(&self.which, Role::Admin)?;
         ensure!(
-            !gives || self.secrets.iter().all(|secret| vault.names().any(|name| name == secret)),
+            !gives
+                || self
+                    .secrets
+                    .iter()
+                    .all(|secret| vault.names().any(|name| name == secret)),
             "the vault has no secret of that name"
         );
         let (names, to) = (self.secrets.join(", "), &self.to);
-        let news = if gives { format!("Granted {names} to {to}") } else { format!("Revoked {names} from {to}") };
+        let news = if gives {
+            format!("Granted {names} to {to}")
+        } else {
+            format!("Revoked {names} from {to}")
+        };
         change(&desk, &mut vault, &news, |roster, _| {
             let Member { role, grants, .. } = roster.member(to)?;
             ensure!(gives || *role != Role::Admin, "an admin has every secret");
             for secret in &self.secrets {
-                ensure!(grants.remove(secret) || gives, "that is not granted to {to}");
+                ensure!(
+                    grants.remove(secret) || gives,
+                    "that is not granted to {to}"
+                );
                 grants.extend(gives.then(|| secret.clone()));
             }
             Ok(())
         })?;
-        writeln!(out, "{news}.{}", if gives { "" } else { " They may have kept the value: rotate it." })?;
+        writeln!(
+            out,
+            "{news}.{}",
+            if gives {
+                ""
+            } else {
+                " They may have kept the value: rotate it."
+            }
+        )?;
         Ok(Health::Good)
     }
 }
@@ -216,16 +296,36 @@ impl Export {
         let vault = desk.unlock(&self.which, Role::Writer)?;
         let (export, names) = export::Export::make(&context.places, &vault, &self.member)?;
         let (file, news) = (
-            self.output.unwrap_or_else(|| format!("{}.export", self.member).into()),
+            self.output
+                .unwrap_or_else(|| format!("{}.export", self.member).into()),
             format!("Exported {} for {}", names.join(", "), self.member),
         );
-        let is_export = storage::read_text(&file, 64 << 20).is_ok_and(|old| export::Export::parse(&old).is_ok());
-        ensure!(is_export || !file.exists(), "{} is there already, and is no export", context.shown(&file));
+        let is_export = storage::read_text(&file, 64 << 20)
+            .is_ok_and(|old| export::Export::parse(&old).is_ok());
+        ensure!(
+            is_export || !file.exists(),
+            "{} is there already, and is no export",
+            context.shown(&file)
+        );
         desk.record(&vault.path, &news)?;
-        storage::write_atomic(&file, (text::pretty_json(&export)? + "\n").as_bytes(), 0o600)?;
-        writeln!(out, "{news}. They run: hookward vault import {} --from {}", context.shown(&file), export.from)?;
-        if let Some(member) = vault.roster().and_then(|roster| roster.members.get(&self.member)) {
-            let is_unproven = |name: &&str| vault.may_be_known_to(name, member) && !vault.is_readable_by(name, member);
+        storage::write_atomic(
+            &file,
+            (text::pretty_json(&export)? + "\n").as_bytes(),
+            0o600,
+        )?;
+        writeln!(
+            out,
+            "{news}. They run: hookward vault import {} --from {}",
+            context.shown(&file),
+            export.from
+        )?;
+        if let Some(member) = vault
+            .roster()
+            .and_then(|roster| roster.members.get(&self.member))
+        {
+            let is_unproven = |name: &&str| {
+                vault.may_be_known_to(name, member) && !vault.is_readable_by(name, member)
+            };
             for name in vault.names().filter(is_unproven) {
                 writeln!(
                     out,

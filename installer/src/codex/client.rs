@@ -30,28 +30,49 @@ pub struct Listed {
 /// The hooks of a session started in `folder`; `None` if there is no `codex` on the `PATH`.
 pub fn list_hooks(folder: &Path) -> Result<Option<Vec<Listed>>> {
     let mut command = Command::new("codex");
-    command.args(["app-server", "-c", "analytics.enabled=false"]).current_dir(folder);
-    let mut server = match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn() {
+    command
+        .args(["app-server", "-c", "analytics.enabled=false"])
+        .current_dir(folder);
+    let mut server = match command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+    {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         started => started.context("cannot start codex")?,
     };
     let hooks = ask(&mut server, folder);
     // Its input is closed by now, which also ends the program behind npm's launcher.
-    server.kill().and_then(|()| server.wait()).context("cannot end codex")?;
-    hooks.map(Some).context("`codex app-server` did not list its hooks")
+    server
+        .kill()
+        .and_then(|()| server.wait())
+        .context("cannot end codex")?;
+    hooks
+        .map(Some)
+        .context("`codex app-server` did not list its hooks")
 }
 
 fn ask(server: &mut Child, folder: &Path) -> Result<Vec<Listed>> {
-    let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("it has no pipes")?;
+    let (mut input, output) = server
+        .stdin
+        .take()
+        .zip(server.stdout.take())
+        .context("it has no pipes")?;
     let (sender, lines) = mpsc::sync_channel(1);
     let output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
-    thread::Builder::new().spawn(move || output.split(b'\n').try_for_each(|line| sender.send(line)))?;
+    thread::Builder::new()
+        .spawn(move || output.split(b'\n').try_for_each(|line| sender.send(line)))?;
     let deadline = Instant::now() + PATIENCE;
     let reply_to = |id: u8| loop {
         // The time is checked for each line, since a server that never stops printing would always have one ready.
-        let left = deadline.checked_duration_since(Instant::now()).context("it gave no answer in time")?;
+        let left = deadline
+            .checked_duration_since(Instant::now())
+            .context("it gave no answer in time")?;
         let line = lines.recv_timeout(left).context("it gave no answer")??;
-        let Ok(reply) = serde_json::from_slice::<Value>(&line) else { continue };
+        let Ok(reply) = serde_json::from_slice::<Value>(&line) else {
+            continue;
+        };
         match reply.get("result") {
             _ if reply["id"] != id => {}
             Some(result) => return Ok(result.clone()),
@@ -60,9 +81,19 @@ fn ask(server: &mut Child, folder: &Path) -> Result<Vec<Listed>> {
         }
     };
     let client = json!({"name": "hookward", "version": crate::binaries::VERSION});
-    writeln!(input, "{}", json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}))?;
+    writeln!(
+        input,
+        "{}",
+        json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}})
+    )?;
     reply_to(1)?;
     writeln!(input, "{}", json!({"method": "initialized"}))?;
-    writeln!(input, "{}", json!({"id": 2, "method": "hooks/list", "params": {"cwds": [folder.to_string_lossy()]}}))?;
-    Ok(serde_json::from_value(reply_to(2)?["data"][0]["hooks"].take())?)
+    writeln!(
+        input,
+        "{}",
+        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [folder.to_string_lossy()]}})
+    )?;
+    Ok(serde_json::from_value(
+        reply_to(2)?["data"][0]["hooks"].take(),
+    )?)
 }

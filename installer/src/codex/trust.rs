@@ -42,8 +42,16 @@ pub fn entries(file: &Path, settings: &Value, listing: &[Listed]) -> Vec<Entry> 
                 && listed.command == Some(hook.line(Bins::Personal))
         });
         Some(match listed {
-            Some(listed) => Entry { hook, key: listed.key.clone(), hash: listed.current_hash.clone() },
-            None => Entry { hook, key: format!("{}{place}", file.display()), hash: hash(hook) },
+            Some(listed) => Entry {
+                hook,
+                key: listed.key.clone(),
+                hash: listed.current_hash.clone(),
+            },
+            None => Entry {
+                hook,
+                key: format!("{}{place}", file.display()),
+                hash: hash(hook),
+            },
         })
     };
     hooks_of(Host::Codex).filter_map(entry).collect()
@@ -62,7 +70,10 @@ impl Entry {
     /// As the person's `config.toml` has it.
     pub fn recorded_in(&self, config: &Value) -> Trust {
         let state = &config["hooks"]["state"][&self.key];
-        judge(state["enabled"] != false, state["trusted_hash"] == self.hash.as_str())
+        judge(
+            state["enabled"] != false,
+            state["trusted_hash"] == self.hash.as_str(),
+        )
     }
 
     /// As Codex reports it; `None` if Codex does not load the entry at all.
@@ -85,15 +96,32 @@ pub fn purpose(file: &Path) -> Purpose {
 }
 
 /// Trusts our entries in `file` and no other hook. A project's hooks load only if the project is trusted too.
-pub fn grant(plan: &mut Plan, site: &Site, file: &Path, with_project: bool, listing: &[Listed]) -> Result<Vec<Entry>> {
+pub fn grant(
+    plan: &mut Plan,
+    site: &Site,
+    file: &Path,
+    with_project: bool,
+    listing: &[Listed],
+) -> Result<Vec<Entry>> {
     let entries = entries(file, plan.file(file)?.tree(), listing);
     let root = site.project.main_root().to_string_lossy();
-    let project = with_project.then(|| Addition::default(&["projects", &root, "trust_level"], "trusted"));
-    let hooks =
-        entries.iter().map(|entry| Addition::forced(&["hooks", "state", &entry.key, "trusted_hash"], &*entry.hash));
+    let project =
+        with_project.then(|| Addition::default(&["projects", &root, "trust_level"], "trusted"));
+    let hooks = entries.iter().map(|entry| {
+        Addition::forced(
+            &["hooks", "state", &entry.key, "trusted_hash"],
+            &*entry.hash,
+        )
+    });
     let config = plan.file(&site.codex_user_config())?;
-    if !config.set(purpose(file), project.into_iter().chain(hooks).collect())?.is_empty() {
-        bail!("{} marks {root} as not trusted. Remove that entry if you do trust it.", config.path.display());
+    if !config
+        .set(purpose(file), project.into_iter().chain(hooks).collect())?
+        .is_empty()
+    {
+        bail!(
+            "{} marks {root} as not trusted. Remove that entry if you do trust it.",
+            config.path.display()
+        );
     }
     Ok(entries)
 }

@@ -9,13 +9,27 @@ pub fn check(site: &Site, scope: Scope) -> Vec<Check> {
     let reinstall = format!("Run `{}`.", scope.install_command());
     let problem = |name| {
         let copy = folder.join(name);
-        let fault = |what: &str| Some(Check::fault("programs", format!("{} {what}.", copy.display()), &reinstall));
-        let warning = |what: &str, fix| Some(Check::warning("programs", format!("{} {what}.", copy.display()), fix));
+        let fault = |what: &str| {
+            Some(Check::fault(
+                "programs",
+                format!("{} {what}.", copy.display()),
+                &reinstall,
+            ))
+        };
+        let warning = |what: &str, fix| {
+            Some(Check::warning(
+                "programs",
+                format!("{} {what}.", copy.display()),
+                fix,
+            ))
+        };
         let ours = binaries::own_version();
         match binaries::version_of(&copy) {
             None if !copy.exists() => fault("is missing"),
             None => fault("does not run, or is not Hookward's"),
-            Some(version) if version < ours => fault(&format!("is stale: version {version}, where this is {ours}")),
+            Some(version) if version < ours => fault(&format!(
+                "is stale: version {version}, where this is {ours}"
+            )),
             _ if binaries::writable_by_others(&copy) || binaries::writable_by_others(&folder) => {
                 fault("can be replaced by other users")
             }
@@ -25,16 +39,24 @@ pub fn check(site: &Site, scope: Scope) -> Vec<Check> {
             ),
             _ => match binaries::source_of(name) {
                 Ok(source) if source.exists() && !binaries::same_bytes(&source, &copy) => {
-                    fault(&format!("is stale or was altered: it differs from {}", source.display()))
+                    fault(&format!(
+                        "is stale or was altered: it differs from {}",
+                        source.display()
+                    ))
                 }
                 Ok(_) => None,
-                Err(error) => fault(&format!("cannot be compared with this hookward's copy ({error})")),
+                Err(error) => fault(&format!(
+                    "cannot be compared with this hookward's copy ({error})"
+                )),
             },
         }
     };
     let problems: Vec<_> = binaries::names().into_iter().filter_map(problem).collect();
     if problems.is_empty() {
-        return vec![Check::ok("programs", format!("{} holds version {VERSION}.", folder.display()))];
+        return vec![Check::ok(
+            "programs",
+            format!("{} holds version {VERSION}.", folder.display()),
+        )];
     }
     problems
 }

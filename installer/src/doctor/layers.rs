@@ -25,7 +25,11 @@ pub struct Layer {
 
 impl Layer {
     pub fn as_settings(&self) -> Settings<'_> {
-        Settings { path: &self.path, scope: self.scope, tree: &self.settings }
+        Settings {
+            path: &self.path,
+            scope: self.scope,
+            tree: &self.settings,
+        }
     }
 
     pub fn has_hooks(&self) -> bool {
@@ -36,13 +40,21 @@ impl Layer {
 pub fn load(site: &Site, host: Host) -> Vec<Layer> {
     let mut layers: Vec<Layer> = Vec::new();
     for (mut scope, path) in site.settings_files(host) {
-        if scope == Scope::Project && (path.ends_with(CLAUDE_LOCAL) || git::is_excluded(&site.project, &path)) {
+        if scope == Scope::Project
+            && (path.ends_with(CLAUDE_LOCAL) || git::is_excluded(&site.project, &path))
+        {
             scope = Scope::Local;
         }
         // Only the untracked files: a checkout of another branch may rightly take a tracked one away.
         let recorded = scope != Scope::Project
             && matches!(Records::of(site, scope.bins()).load(&resolve(&path)), Ok(Some(record)) if record.has_hooks);
-        let mut layer = Layer { path, scope, settings: Value::Null, fault: None, expected: recorded };
+        let mut layer = Layer {
+            path,
+            scope,
+            settings: Value::Null,
+            fault: None,
+            expected: recorded,
+        };
         if let Err(error) = read(&mut layer, host) {
             layer.fault = Some(format!("{error:#}"));
         }
@@ -52,11 +64,19 @@ pub fn load(site: &Site, host: Host) -> Vec<Layer> {
 }
 
 fn read(layer: &mut Layer, host: Host) -> Result<()> {
-    let Some(text) = read_if_present(&layer.path)? else { return Ok(()) };
+    let Some(text) = read_if_present(&layer.path)? else {
+        return Ok(());
+    };
     let names_ours = text.contains(BIN_DIR) || text.contains(MANAGED_BIN_DIR);
-    let is_json = layer.path.extension().is_some_and(|extension| extension == "json");
+    let is_json = layer
+        .path
+        .extension()
+        .is_some_and(|extension| extension == "json");
     let parsed = parse_settings(&layer.path, &text).and_then(|settings| {
-        match is_json.then(|| compare::rejection(&text, &settings, host)).flatten() {
+        match is_json
+            .then(|| compare::rejection(&text, &settings, host))
+            .flatten()
+        {
             Some(cause) => bail!(cause),
             None => Ok(settings),
         }

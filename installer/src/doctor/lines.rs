@@ -22,23 +22,39 @@ const REFUSED_ARGUMENT: &str = "rule bad-usage";
 
 /// A line that was changed is never run: it may be anything that a repository brought.
 pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
-    let made = tempfile::tempdir().and_then(|folder| std::fs::write(folder.path().join(".env"), "").map(|()| folder));
+    let made = tempfile::tempdir()
+        .and_then(|folder| std::fs::write(folder.path().join(".env"), "").map(|()| folder));
     let folder = match made {
         Ok(folder) => folder,
         Err(error) => {
-            return vec![Check::fault("canary", format!("No canary could be made: {error}."), "Check TMPDIR.")];
+            return vec![Check::fault(
+                "canary",
+                format!("No canary could be made: {error}."),
+                "Check TMPDIR.",
+            )];
         }
     };
     let secret = folder.path().join(".env").to_string_lossy().into_owned();
     let is_paused = hookward_core::pause::until(&site.places, &site.project).is_some();
     let mut checks = Vec::new();
-    for (hook, bins) in hooks_of(host).flat_map(|hook| [(hook, Bins::Personal), (hook, Bins::Managed)]) {
-        let intact = |layer: &&Layer| matches!(compare::presence(&layer.settings, hook, bins), Presence::Intact(_));
-        let Some(layer) = layers.iter().find(intact) else { continue };
+    for (hook, bins) in
+        hooks_of(host).flat_map(|hook| [(hook, Bins::Personal), (hook, Bins::Managed)])
+    {
+        let intact = |layer: &&Layer| {
+            matches!(
+                compare::presence(&layer.settings, hook, bins),
+                Presence::Intact(_)
+            )
+        };
+        let Some(layer) = layers.iter().find(intact) else {
+            continue;
+        };
         let name = format!("{} on {}'s {}", hook.program, host.title(), hook.event);
         let mut canaries = canary::for_hook(hook, &secret);
         canaries.retain(|canary| !is_paused || canary.wanted == Wanted::Pass);
-        let failure = canaries.iter().find_map(|canary| try_one(site, hook, bins, canary).err());
+        let failure = canaries
+            .iter()
+            .find_map(|canary| try_one(site, hook, bins, canary).err());
         checks.push(match failure {
             None => Check::ok("canary", format!("{name} answers its canaries rightly.")),
             Some(failure) => {
@@ -58,21 +74,35 @@ fn run_line(site: &Site, hook: &Hook, line: &str, canary: &Canary) -> Result<End
     event["session_id"] = CANARY_SESSION.into();
     event["cwd"] = json!(start.to_string_lossy());
 
-    let own_shell = std::env::var_os("SHELL").filter(|shell| hook.host == Host::Codex && Path::new(shell).is_file());
+    let own_shell = std::env::var_os("SHELL")
+        .filter(|shell| hook.host == Host::Codex && Path::new(shell).is_file());
     let mut command = Command::new(own_shell.unwrap_or_else(|| "/bin/sh".into()));
     // Under a staging prefix the programs are not yet where the line names them.
     let line = line.replacen(MANAGED_BIN_DIR, "$HOOKWARD_MANAGED_BIN", 1);
-    command.arg("-c").arg(line).env("HOOKWARD_MANAGED_BIN", site.bin_dir(Bins::Managed)).current_dir(start);
+    command
+        .arg("-c")
+        .arg(line)
+        .env("HOOKWARD_MANAGED_BIN", site.bin_dir(Bins::Managed))
+        .current_dir(start);
     if hook.host == Host::Claude {
         command.env("CLAUDE_PROJECT_DIR", start);
     }
-    process::run(&mut command, event.to_string().as_bytes(), process::PATIENCE)
-        .map_err(|error| format!("did not run: {error}."))
+    process::run(
+        &mut command,
+        event.to_string().as_bytes(),
+        process::PATIENCE,
+    )
+    .map_err(|error| format!("did not run: {error}."))
 }
 
 fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), String> {
     let line = hook.line(bins);
-    let mut answer = run_line(site, hook, &line.replacen(" && ", &format!(" {CANARY_FLAG} && "), 1), canary)?;
+    let mut answer = run_line(
+        site,
+        hook,
+        &line.replacen(" && ", &format!(" {CANARY_FLAG} && "), 1),
+        canary,
+    )?;
     if answer.stdout.contains(REFUSED_ARGUMENT) || answer.stderr.contains(REFUSED_ARGUMENT) {
         // Those programs pass over the events of later rows. The check of the copies reports that they are stale.
         if hook.since > Revision::default() {
@@ -82,17 +112,30 @@ fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), 
     }
 
     let said = &answer.stderr;
-    let reason = said.lines().rfind(|line| line.starts_with("Hookward")).unwrap_or(said.trim());
+    let reason = said
+        .lines()
+        .rfind(|line| line.starts_with("Hookward"))
+        .unwrap_or(said.trim());
     let whole = format!("{}{said}", answer.stdout);
     match (answer.code(), canary.wanted) {
         (Some(0), Wanted::Pass) if !answer.stdout.contains("missing or failed") => Ok(()),
         (Some(0), Wanted::Pass) => Err("is missing or failed.".into()),
         (Some(2), Wanted::Block) if !reason.is_empty() => Ok(()),
-        (Some(0 | 2), Wanted::Notice) if whole.contains(canary::TOKEN_KIND) && !whole.contains(&canary::token()) => {
+        (Some(0 | 2), Wanted::Notice)
+            if whole.contains(canary::TOKEN_KIND) && !whole.contains(&canary::token()) =>
+        {
             Ok(())
         }
         (Some(0), _) => Err(format!("let through {}.", canary.what)),
-        (Some(2), Wanted::Pass) => Err(format!("blocked {}: {}", canary.what, shortened(reason, 300))),
-        _ => Err(format!("gave no proper answer to {} (it {}).", canary.what, answer.outcome())),
+        (Some(2), Wanted::Pass) => Err(format!(
+            "blocked {}: {}",
+            canary.what,
+            shortened(reason, 300)
+        )),
+        _ => Err(format!(
+            "gave no proper answer to {} (it {}).",
+            canary.what,
+            answer.outcome()
+        )),
     }
 }

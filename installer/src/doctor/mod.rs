@@ -40,21 +40,39 @@ pub struct Check {
 
 impl Check {
     fn ok(topic: &'static str, finding: impl AsRef<str>) -> Self {
-        Self { topic, status: Status::Ok, finding: printable(finding.as_ref()), fix: None }
+        Self {
+            topic,
+            status: Status::Ok,
+            finding: printable(finding.as_ref()),
+            fix: None,
+        }
     }
 
     fn warning(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self { status: Status::Warning, fix: Some(printable(fix.as_ref())), ..Self::ok(topic, finding) }
+        Self {
+            status: Status::Warning,
+            fix: Some(printable(fix.as_ref())),
+            ..Self::ok(topic, finding)
+        }
     }
 
     /// A fault from a message that ends in `; ` and its repair, as those about stored files do.
     pub fn from_error(topic: &'static str, message: &str) -> Self {
-        let (cause, repair) = message.rsplit_once("; ").unwrap_or((message, "run `hookward repair`"));
-        Self::fault(topic, format!("{cause}."), format!("To repair it, {repair}."))
+        let (cause, repair) = message
+            .rsplit_once("; ")
+            .unwrap_or((message, "run `hookward repair`"));
+        Self::fault(
+            topic,
+            format!("{cause}."),
+            format!("To repair it, {repair}."),
+        )
     }
 
     pub fn fault(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self { status: Status::Fault, ..Self::warning(topic, finding, fix) }
+        Self {
+            status: Status::Fault,
+            ..Self::warning(topic, finding, fix)
+        }
     }
 }
 
@@ -69,12 +87,21 @@ pub struct Report {
 /// `others` are the findings about what the installer does not know: vaults, notes and the store.
 pub fn examine(site: &Site, others: Vec<Check>) -> Report {
     let hosts = Host::ALL.map(|host| (host, layers::load(site, host)));
-    let guarding = || hosts.iter().flat_map(|(_, layers)| layers).filter(|layer| layer.has_hooks());
+    let guarding = || {
+        hosts
+            .iter()
+            .flat_map(|(_, layers)| layers)
+            .filter(|layer| layer.has_hooks())
+    };
     // First, since the hooks that are tried below mend some of their files.
     let mut checks = stored::check(site);
     checks.extend(others);
     for (host, layers) in &hosts {
-        checks.extend(layers.iter().flat_map(|layer| settings::entries(site, layer, *host)));
+        checks.extend(
+            layers
+                .iter()
+                .flat_map(|layer| settings::entries(site, layer, *host)),
+        );
         if layers.iter().any(layers::Layer::has_hooks) {
             checks.extend(settings::newer_hooks(layers, *host));
             checks.extend(settings::reach(site, layers, *host));
@@ -87,9 +114,17 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
             }
         } else {
             // One host alone may be all that the person uses.
-            let check = if guarding().next().is_some() { Check::warning } else { Check::fault };
+            let check = if guarding().next().is_some() {
+                Check::warning
+            } else {
+                Check::fault
+            };
             let fix = format!("Run `hookward install --host {}`.", host.flag());
-            checks.push(check("settings", format!("{} is not guarded here.", host.title()), fix));
+            checks.push(check(
+                "settings",
+                format!("{} is not guarded here.", host.title()),
+                fix,
+            ));
         }
     }
     for bins in [Bins::Personal, Bins::Managed] {
@@ -101,25 +136,42 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
     checks.extend(unknown_values(site));
     checks.extend(running::paused(site));
     // It sees much of what is above again, and a staged managed install not at all.
-    if checks.iter().all(|check| check.status != Status::Fault) && site.prefix == std::path::Path::new("/") {
-        checks.extend(Host::ALL.into_iter().flat_map(|host| running::integrity(site, host)));
+    if checks.iter().all(|check| check.status != Status::Fault)
+        && site.prefix == std::path::Path::new("/")
+    {
+        checks.extend(
+            Host::ALL
+                .into_iter()
+                .flat_map(|host| running::integrity(site, host)),
+        );
     }
-    Report { version: 1, healthy: checks.iter().all(|check| check.status != Status::Fault), checks }
+    Report {
+        version: 1,
+        healthy: checks.iter().all(|check| check.status != Status::Fault),
+        checks,
+    }
 }
 
 pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
     let checks = settings::off_switches(site, &layers::load(site, host), host);
-    checks.into_iter().filter(|check| check.status == Status::Fault).collect()
+    checks
+        .into_iter()
+        .filter(|check| check.status == Status::Fault)
+        .collect()
 }
 
 /// The secret files whose values the text guards do not know, or know only in part.
 fn unknown_values(site: &Site) -> Vec<Check> {
     // A policy that does not load has a finding of its own.
-    let Ok(context) = Context::load(Host::Claude, site.places.clone(), site.project.clone()) else { return Vec::new() };
+    let Ok(context) = Context::load(Host::Claude, site.places.clone(), site.project.clone()) else {
+        return Vec::new();
+    };
     let check = |gap: &Gap| {
         let text = gap.to_string();
         match text.rsplit_once(". ").filter(|_| gap.needs_action()) {
-            Some((finding, fix)) => Check::warning("values", format!("{finding}."), format!("{fix}.")),
+            Some((finding, fix)) => {
+                Check::warning("values", format!("{finding}."), format!("{fix}."))
+            }
             None => Check::ok("values", format!("{text}.")),
         }
     };
@@ -129,12 +181,22 @@ fn unknown_values(site: &Site) -> Vec<Check> {
 fn policy(site: &Site) -> Vec<Check> {
     const FIX: &str = "Run `hookward check`, and mend what it shows.";
     let managed = &site.places.managed_policy;
-    if let Some(fault) = managed.exists().then(|| policy::ownership_fault(managed)).flatten() {
+    if let Some(fault) = managed
+        .exists()
+        .then(|| policy::ownership_fault(managed))
+        .flatten()
+    {
         return vec![Check::fault("policy", fault.to_string(), FIX)];
     }
     match Policy::load(&site.places, &site.project) {
-        Ok(policy) if policy.warnings.is_empty() => vec![Check::ok("policy", "The policy is valid.")],
-        Ok(policy) => policy.warnings.iter().map(|warning| Check::warning("policy", warning, FIX)).collect(),
+        Ok(policy) if policy.warnings.is_empty() => {
+            vec![Check::ok("policy", "The policy is valid.")]
+        }
+        Ok(policy) => policy
+            .warnings
+            .iter()
+            .map(|warning| Check::warning("policy", warning, FIX))
+            .collect(),
         Err(error) => vec![Check::fault("policy", error.to_string(), FIX)],
     }
 }

@@ -11,10 +11,21 @@ use crate::site::Site;
 /// What integrity-check would say at the next start.
 pub fn integrity(site: &Site, host: Host) -> Vec<Check> {
     let fault = |found: &integrity::Weakness| {
-        let finding = format!("A session of {} would trip the latch: {}.", host.title(), found.what);
-        Check::fault("integrity", finding, format!("To repair it, {}.", found.repair))
+        let finding = format!(
+            "A session of {} would trip the latch: {}.",
+            host.title(),
+            found.what
+        );
+        Check::fault(
+            "integrity",
+            finding,
+            format!("To repair it, {}.", found.repair),
+        )
     };
-    integrity::weaknesses(site, host).iter().map(fault).collect()
+    integrity::weaknesses(site, host)
+        .iter()
+        .map(fault)
+        .collect()
 }
 
 pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
@@ -24,7 +35,11 @@ pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
     let check = |program| {
         let finding = match last_call::of(&site.places, &site.project, host, program) {
             Some(time) => {
-                format!("{} last called {program} here {} ago.", host.title(), span(clock::now().saturating_sub(time)))
+                format!(
+                    "{} last called {program} here {} ago.",
+                    host.title(),
+                    span(clock::now().saturating_sub(time))
+                )
             }
             None => format!("{} has not yet called {program} here.", host.title()),
         };
@@ -35,7 +50,11 @@ pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
 
 pub fn paused(site: &Site) -> Option<Check> {
     let left = pause::until(&site.places, &site.project)?.saturating_sub(clock::now());
-    Some(Check::fault("pause", format!("The guards are paused for another {}.", span(left)), "Run `hookward resume`."))
+    Some(Check::fault(
+        "pause",
+        format!("The guards are paused for another {}.", span(left)),
+        "Run `hookward resume`.",
+    ))
 }
 
 fn span(seconds: u64) -> String {

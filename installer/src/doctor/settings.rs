@@ -13,30 +13,58 @@ use crate::site::{CLAUDE_LOCAL, Scope, Site};
 pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
     let path = layer.path.display();
     if let Some(cause) = &layer.fault {
-        let check = if layer.expected { Check::fault } else { Check::warning };
-        let finding = format!("{} cannot load {path}, or any hook in it: {cause}.", host.title());
+        let check = if layer.expected {
+            Check::fault
+        } else {
+            Check::warning
+        };
+        let finding = format!(
+            "{} cannot load {path}, or any hook in it: {cause}.",
+            host.title()
+        );
         return vec![check("settings", finding, "Mend that file.")];
     }
     if !layer.expected && !layer.has_hooks() {
         return Vec::new();
     }
     let install_writes_here = site.files(layer.scope, host).contains(&layer.path);
-    let check = if install_writes_here { Check::fault } else { Check::warning };
-    let fix = match install_writes_here {
-        true => format!("Run `{} --host {}`.", layer.scope.install_command(), host.flag()),
-        // Such as a work tree on an older branch, which the main checkout's entries still guard.
-        false => "Bring it in line with the main checkout's file, or take Hookward's entries out of it.".to_owned(),
+    let check = if install_writes_here {
+        Check::fault
+    } else {
+        Check::warning
     };
-    let faults: Vec<_> = hooks_in(host, compare::revision(&layer.settings, host).unwrap_or_default())
-        .filter_map(|hook| {
-            let state = match compare::presence(&layer.settings, hook, layer.scope.bins()) {
-                Presence::Intact(_) => return None,
-                Presence::Changed(_) => "was changed in",
-                Presence::Missing => "is missing from",
-            };
-            Some(check("settings", format!("The {} entry of {} {state} {path}.", hook.event, hook.program), &fix))
-        })
-        .collect();
+    let fix = match install_writes_here {
+        true => format!(
+            "Run `{} --host {}`.",
+            layer.scope.install_command(),
+            host.flag()
+        ),
+        // Such as a work tree on an older branch, which the main checkout's entries still guard.
+        false => {
+            "Bring it in line with the main checkout's file, or take Hookward's entries out of it."
+                .to_owned()
+        }
+    };
+    let faults: Vec<_> = hooks_in(
+        host,
+        compare::revision(&layer.settings, host).unwrap_or_default(),
+    )
+    .filter_map(|hook| {
+        let state = match compare::presence(&layer.settings, hook, layer.scope.bins()) {
+            Presence::Intact(_) => return None,
+            Presence::Changed(_) => "was changed in",
+            Presence::Missing => "is missing from",
+        };
+        Some(check(
+            "settings",
+            format!(
+                "The {} entry of {} {state} {path}.",
+                hook.event, hook.program
+            ),
+            &fix,
+        ))
+    })
+    .collect();
     if !faults.is_empty() {
         return faults;
     }
@@ -45,14 +73,22 @@ pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
 
 /// An install that lacks a newer hook is healthy, but could guard more.
 pub fn newer_hooks(layers: &[Layer], host: Host) -> Option<Check> {
-    let revision = layers.iter().filter_map(|layer| compare::revision(&layer.settings, host)).max()?;
+    let revision = layers
+        .iter()
+        .filter_map(|layer| compare::revision(&layer.settings, host))
+        .max()?;
     let newer = hooks_of(host).find(|hook| hook.since > revision)?;
     // A project's install is the one to name where there are several, since it covers its local file too.
     let guarding = layers.iter().filter(|layer| layer.has_hooks());
     let layer = guarding.min_by_key(|layer| layer.scope != Scope::Project)?;
     Some(Check::warning(
         "settings",
-        format!("{} lacks a newer hook: {} on {}.", host.title(), newer.program, newer.event),
+        format!(
+            "{} lacks a newer hook: {} on {}.",
+            host.title(),
+            newer.program,
+            newer.event
+        ),
         format!("Run `{} --update`.", layer.scope.install_command()),
     ))
 }
@@ -64,19 +100,31 @@ pub fn reach(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
         return Vec::new();
     }
     match host {
-        Host::Claude if guarding.any(|layer| layer.path == site.in_checkout(CLAUDE_LOCAL)) => Vec::new(),
+        Host::Claude if guarding.any(|layer| layer.path == site.in_checkout(CLAUDE_LOCAL)) => {
+            Vec::new()
+        }
         Host::Claude => vec![Check::fault(
             "reach",
-            format!("Claude Code is unguarded when started in a subfolder: {CLAUDE_LOCAL} lacks the hooks."),
+            format!(
+                "Claude Code is unguarded when started in a subfolder: {CLAUDE_LOCAL} lacks the hooks."
+            ),
             "Run `hookward install --local`.",
         )],
         Host::Codex => {
-            let bare = git::linked_work_trees(&site.project).into_iter().filter(|top| !top.join(".codex").is_dir());
+            let bare = git::linked_work_trees(&site.project)
+                .into_iter()
+                .filter(|top| !top.join(".codex").is_dir());
             bare.map(|top| {
-                let finding =
-                    format!("Codex is unguarded in the work tree {}: it has no .codex folder.", top.display());
+                let finding = format!(
+                    "Codex is unguarded in the work tree {}: it has no .codex folder.",
+                    top.display()
+                );
                 let folder = shell_quoted(&top.join(".codex").to_string_lossy());
-                Check::fault("reach", finding, format!("Run `mkdir {folder}`, or `hookward install --user`."))
+                Check::fault(
+                    "reach",
+                    finding,
+                    format!("Run `mkdir {folder}`, or `hookward install --user`."),
+                )
             })
             .collect()
         }
@@ -89,9 +137,15 @@ pub fn off_switches(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
     for switch in switches::off_switches(site, host, &layers) {
         let found = format!("{} sets {}", switch.path.display(), switch.setting);
         checks.push(if switch.is_withstood {
-            Check::ok("switch", format!("{found}, which the managed hooks withstand."))
+            Check::ok(
+                "switch",
+                format!("{found}, which the managed hooks withstand."),
+            )
         } else {
-            let finding = format!("{found}, which keeps {} from running the hooks.", host.title());
+            let finding = format!(
+                "{found}, which keeps {} from running the hooks.",
+                host.title()
+            );
             Check::fault("switch", finding, "Remove that setting.")
         });
     }

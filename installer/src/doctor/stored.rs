@@ -8,21 +8,36 @@ use super::Check;
 use crate::site::Site;
 
 pub fn check(site: &Site) -> Vec<Check> {
-    let Site { places, project, .. } = site;
-    let mut errors: Vec<_> = stored::all_damage(places, project).into_iter().map(|damage| damage.error).collect();
+    let Site {
+        places, project, ..
+    } = site;
+    let mut errors: Vec<_> = stored::all_damage(places, project)
+        .into_iter()
+        .map(|damage| damage.error)
+        .collect();
     errors.extend(stored::unwritable_folder(places));
     errors.extend(stored::held_locks(places));
     errors.extend(Index::check(places).err());
-    let mut checks: Vec<_> = errors.iter().map(|error| Check::from_error("storage", &error.to_string())).collect();
+    let mut checks: Vec<_> = errors
+        .iter()
+        .map(|error| Check::from_error("storage", &error.to_string()))
+        .collect();
     // A damaged head or keyring would only be reported a second time.
     if checks.is_empty() {
         checks.extend(journal(site));
     }
     if checks.is_empty() {
-        checks.push(Check::ok("storage", "Hookward's own files can be read and written."));
+        checks.push(Check::ok(
+            "storage",
+            "Hookward's own files can be read and written.",
+        ));
     }
     for clause in integrity::unreadable_settings(site) {
-        checks.push(Check::warning("settings", format!("{clause}."), "Mend that file."));
+        checks.push(Check::warning(
+            "settings",
+            format!("{clause}."),
+            "Mend that file.",
+        ));
     }
     checks
 }
@@ -32,7 +47,14 @@ fn journal(site: &Site) -> Option<Check> {
     match verify(&site.places) {
         Ok(report) => {
             let first = report.problems.first()?;
-            Some(Check::fault("journal", format!("The journal does not verify ({}). {}", first.place, first.what), FIX))
+            Some(Check::fault(
+                "journal",
+                format!(
+                    "The journal does not verify ({}). {}",
+                    first.place, first.what
+                ),
+                FIX,
+            ))
         }
         // Retention has removed a file while the journal was being read.
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,

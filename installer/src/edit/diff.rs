@@ -10,21 +10,40 @@ use crate::hooks::{Bins, HOOKS};
 
 /// Strings that were in the file before are hidden, since any of them may be a token.
 pub fn masked(path: &Path, before: Option<&str>, after: Option<&str>) -> String {
-    let name = |side: Option<&str>| side.map_or_else(|| "/dev/null".to_owned(), |_| printable_path(path));
+    let name =
+        |side: Option<&str>| side.map_or_else(|| "/dev/null".to_owned(), |_| printable_path(path));
     let mut shown = format!("--- {}\n+++ {}\n", name(before), name(after));
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     // Only in JSON can every line be masked by itself: TOML has comments and strings that span lines.
-    let context = if Format::of(path) == Format::Json { 2 } else { 0 };
-    let ours: String = HOOKS.iter().map(|hook| hook.group(Bins::Personal).to_string()).collect();
+    let context = if Format::of(path) == Format::Json {
+        2
+    } else {
+        0
+    };
+    let ours: String = HOOKS
+        .iter()
+        .map(|hook| hook.group(Bins::Personal).to_string())
+        .collect();
     let is_private = |text: &str| before.contains(text) && !ours.contains(text);
-    for line in TextDiff::from_lines(before, after).unified_diff().context_radius(context).to_string().lines() {
+    for line in TextDiff::from_lines(before, after)
+        .unified_diff()
+        .context_radius(context)
+        .to_string()
+        .lines()
+    {
         // A line of the person's that has only moved may be the inside of a string.
         let (mark, content) = line.split_at_checked(1).unwrap_or_default();
         let is_moved = context == 0
             && !content.trim().is_empty()
             && !content.starts_with('[')
-            && [before, after].iter().all(|side| side.lines().any(|other| other == content));
-        let line = if is_moved { &format!("{mark}…") } else { line };
+            && [before, after]
+                .iter()
+                .all(|side| side.lines().any(|other| other == content));
+        let line = if is_moved {
+            &format!("{mark}…")
+        } else {
+            line
+        };
         let parts: Vec<_> = mask(line, &is_private).split('\t').map(printable).collect();
         shown += &parts.join("\t");
         shown.push('\n');
@@ -38,7 +57,11 @@ fn mask(line: &str, is_private: &dyn Fn(&str) -> bool) -> String {
         let (literal, tail) = rest[start..].split_at(literal_length(&rest[start..]));
         let is_key = tail.trim_start().starts_with([':', '=']);
         shown += &rest[..start];
-        shown += if !is_key && is_private(literal) { "\"…\"" } else { literal };
+        shown += if !is_key && is_private(literal) {
+            "\"…\""
+        } else {
+            literal
+        };
         rest = tail;
     }
     shown + rest

@@ -35,8 +35,15 @@ impl Format {
             Format::Json if text.trim().is_empty() => Ok(json!({})),
             Format::Json => serde_json::from_str(text).context("it is not valid JSON"),
             Format::Toml => ::toml::from_str(text).map_err(|error| {
-                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                anyhow!("it is not valid TOML: {} at line {}", error.message(), before.matches('\n').count() + 1)
+                let before = error
+                    .span()
+                    .and_then(|span| text.get(..span.start))
+                    .unwrap_or_default();
+                anyhow!(
+                    "it is not valid TOML: {} at line {}",
+                    error.message(),
+                    before.matches('\n').count() + 1
+                )
             }),
             Format::Lines if text.is_empty() => Ok(json!({})),
             Format::Lines => Ok(json!({"lines": text.lines().collect::<Vec<_>>()})),
@@ -62,7 +69,9 @@ pub enum Edit<'a> {
 /// The exact text, byte order mark included.
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
     match storage::read(path, SIZE_LIMIT) {
-        Ok(bytes) => Ok(Some(String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text"))?)),
+        Ok(bytes) => Ok(Some(
+            String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text"))?,
+        )),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.into()),
     }
@@ -83,7 +92,12 @@ pub struct Document {
 impl Document {
     pub fn parse(format: Format, text: &str) -> Result<Self> {
         let body = text.strip_prefix(BOM).unwrap_or(text);
-        Ok(Self { format, bom: body.len() < text.len(), body: body.to_owned(), tree: format.parse(body)? })
+        Ok(Self {
+            format,
+            bom: body.len() < text.len(),
+            body: body.to_owned(),
+            tree: format.parse(body)?,
+        })
     }
 
     pub fn tree(&self) -> &Value {
@@ -108,7 +122,9 @@ impl Document {
             Format::Toml => toml::edit(&self.body, path, edit),
             Format::Lines => edit_lines(&self.body, path, edit),
         };
-        let body = body.with_context(|| format!("{} is not of the kind that the host expects", dotted(path)))?;
+        let body = body.with_context(|| {
+            format!("{} is not of the kind that the host expects", dotted(path))
+        })?;
         self.tree = self.format.parse(&body)?;
         self.body = body;
         Ok(())
@@ -129,7 +145,8 @@ impl Document {
 }
 
 pub fn is_empty(value: &Value) -> bool {
-    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|object| object.is_empty())
+    value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(|object| object.is_empty())
 }
 
 fn dotted(path: &[Key]) -> String {
@@ -143,11 +160,19 @@ fn dotted(path: &[Key]) -> String {
 fn edit_lines(text: &str, path: &[Key], edit: Edit) -> Option<String> {
     match (edit, path.last()?) {
         (Edit::Append(line), _) => {
-            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            let gap = if text.is_empty() || text.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            };
             Some(format!("{text}{gap}{}\n", line.as_str()?))
         }
         (Edit::Remove, Key::Index(gone)) => Some(
-            text.split_inclusive('\n').enumerate().filter(|(index, _)| index != gone).map(|(_, line)| line).collect(),
+            text.split_inclusive('\n')
+                .enumerate()
+                .filter(|(index, _)| index != gone)
+                .map(|(_, line)| line)
+                .collect(),
         ),
         _ => None,
     }

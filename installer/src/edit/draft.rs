@@ -40,9 +40,22 @@ impl Draft {
         let only_ours = is_blank && !is_empty(document.tree());
         let mut record = record.unwrap_or_else(|| Record::new(&target, !only_ours));
         record.existed &= before.is_some();
-        let original = (record.existed || !is_blank || path.is_symlink() && before.is_some())
-            .then(|| record.undo.as_ref().and_then(|undo| undo.restore(text)).unwrap_or_else(|| stripped.text()));
-        Ok(Self { path: path.to_owned(), target, before, original, document, record })
+        let original =
+            (record.existed || !is_blank || path.is_symlink() && before.is_some()).then(|| {
+                record
+                    .undo
+                    .as_ref()
+                    .and_then(|undo| undo.restore(text))
+                    .unwrap_or_else(|| stripped.text())
+            });
+        Ok(Self {
+            path: path.to_owned(),
+            target,
+            before,
+            original,
+            document,
+            record,
+        })
     }
 
     pub fn tree(&self) -> &Value {
@@ -60,24 +73,40 @@ impl Draft {
 
     /// Appends the missing entries and mends the changed ones, moving no other.
     pub fn add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
-        self.try_add_hooks(host, bins, revision).with_context(|| untouched(&self.path))
+        self.try_add_hooks(host, bins, revision)
+            .with_context(|| untouched(&self.path))
     }
 
     fn try_add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
         if Format::of(&self.path) == Format::Json
             && let Some(cause) = compare::rejection(&self.document.text(), self.tree(), host)
         {
-            bail!("{} would ignore the whole file, because {cause}", host.title());
+            bail!(
+                "{} would ignore the whole file, because {cause}",
+                host.title()
+            );
         }
         for hook in hooks_in(host, revision) {
-            let (groups, group) = ([Key::Name("hooks"), Key::Name(hook.event)], hook.group(bins));
+            let (groups, group) = (
+                [Key::Name("hooks"), Key::Name(hook.event)],
+                hook.group(bins),
+            );
             match compare::presence(self.tree(), hook, bins) {
                 Presence::Intact(_) => {}
-                Presence::Changed(at) if self.document.get(&groups)[at.group]["hooks"].get(1).is_none() => {
-                    self.document.edit(&[groups[0], groups[1], Key::Index(at.group)], Edit::Set(&group))?;
+                Presence::Changed(at)
+                    if self.document.get(&groups)[at.group]["hooks"]
+                        .get(1)
+                        .is_none() =>
+                {
+                    self.document.edit(
+                        &[groups[0], groups[1], Key::Index(at.group)],
+                        Edit::Set(&group),
+                    )?;
                 }
                 // A changed entry that shares its group stays: the group's matcher is not ours to reset.
-                Presence::Changed(_) | Presence::Missing => self.document.edit(&groups, Edit::Append(&group))?,
+                Presence::Changed(_) | Presence::Missing => {
+                    self.document.edit(&groups, Edit::Append(&group))?
+                }
             }
         }
         Ok(())
@@ -90,11 +119,14 @@ impl Draft {
 
     /// Makes `wanted` our additions for this purpose. Returns the settings that gave way to the person's own.
     pub fn set(&mut self, purpose: Purpose, wanted: Vec<Addition>) -> Result<Vec<String>> {
-        self.try_set(purpose, wanted).with_context(|| untouched(&self.path))
+        self.try_set(purpose, wanted)
+            .with_context(|| untouched(&self.path))
     }
 
     fn try_set(&mut self, purpose: Purpose, wanted: Vec<Addition>) -> Result<Vec<String>> {
-        let outdated = self.record.added.extract_if(.., |(of, addition)| *of == purpose && !wanted.contains(addition));
+        let outdated = self.record.added.extract_if(.., |(of, addition)| {
+            *of == purpose && !wanted.contains(addition)
+        });
         for (_, addition) in outdated {
             retract(&mut self.document, &addition)?;
         }
@@ -127,8 +159,18 @@ impl Draft {
             return (self.original.clone(), None);
         }
         let text = self.document.text();
-        let undo = self.original.as_ref().and_then(|original| Undo::between(original, &text));
-        (Some(text), Some(Record { has_hooks, undo, ..self.record.clone() }))
+        let undo = self
+            .original
+            .as_ref()
+            .and_then(|original| Undo::between(original, &text));
+        (
+            Some(text),
+            Some(Record {
+                has_hooks,
+                undo,
+                ..self.record.clone()
+            }),
+        )
     }
 }
 
@@ -148,7 +190,9 @@ fn remove_hooks(document: &mut Document) -> Result<bool> {
 }
 
 fn parts(addition: &Addition) -> (Vec<Key<'_>>, &Value) {
-    let (Addition::Item(keys, value) | Addition::Default(keys, value) | Addition::Forced(keys, value)) = addition;
+    let (Addition::Item(keys, value)
+    | Addition::Default(keys, value)
+    | Addition::Forced(keys, value)) = addition;
     (keys.iter().map(|key| Key::Name(key)).collect(), value)
 }
 
@@ -162,5 +206,9 @@ fn retract(document: &mut Document, addition: &Addition) -> Result<()> {
     if let Addition::Item(..) = addition {
         path.extend(index_in(document.get(&path), value).map(Key::Index));
     }
-    if document.get(&path) == value { document.remove(&path) } else { Ok(()) }
+    if document.get(&path) == value {
+        document.remove(&path)
+    } else {
+        Ok(())
+    }
 }

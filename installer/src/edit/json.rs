@@ -7,24 +7,51 @@ use serde_json::{Value, json};
 use super::document::{Edit, Key};
 
 /// `None` if the path runs into a value of another kind.
-#[expect(clippy::disallowed_methods, reason = "the text has been parsed before, and the caller reports a failed edit")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the text has been parsed before, and the caller reports a failed edit"
+)]
 pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
-    let root = CstRootNode::parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default()).ok()?;
+    let root = CstRootNode::parse(
+        if text.trim().is_empty() { "{}\n" } else { text },
+        &ParseOptions::default(),
+    )
+    .ok()?;
     let (last, parents) = path.split_last()?;
-    let parent = parents.iter().try_fold(root.value()?, |node, key| child(&node, *key, &json!({})))?;
+    let parent = parents
+        .iter()
+        .try_fold(root.value()?, |node, key| child(&node, *key, &json!({})))?;
     match (edit, *last) {
-        (Edit::Append(value), key) => drop(child(&parent, key, &json!([]))?.as_array()?.append(input(value))),
-        (Edit::Set(value), Key::Name(name)) => property_or(&parent.as_object()?, name, value).set_value(input(value)),
-        (Edit::Set(value), key) => drop(child(&parent, key, value)?.as_object()?.replace_with(input(value))),
+        (Edit::Append(value), key) => drop(
+            child(&parent, key, &json!([]))?
+                .as_array()?
+                .append(input(value)),
+        ),
+        (Edit::Set(value), Key::Name(name)) => {
+            property_or(&parent.as_object()?, name, value).set_value(input(value))
+        }
+        (Edit::Set(value), key) => drop(
+            child(&parent, key, value)?
+                .as_object()?
+                .replace_with(input(value)),
+        ),
         (Edit::Remove, Key::Name(name)) => property(&parent.as_object()?, name)?.remove(),
-        (Edit::Remove, Key::Index(index)) => parent.as_array()?.elements().into_iter().nth(index)?.remove(),
+        (Edit::Remove, Key::Index(index)) => parent
+            .as_array()?
+            .elements()
+            .into_iter()
+            .nth(index)?
+            .remove(),
     }
     Some(root.to_string())
 }
 
 /// Of a repeated key, the last: that is the one a JSON reader keeps.
 fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|property| property.decoded_name().as_deref() == Some(name))
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(name))
 }
 
 fn property_or(object: &CstObject, name: &str, default: &Value) -> CstObjectProp {
@@ -45,6 +72,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
     }
 }

@@ -32,16 +32,25 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(site: &'a Site, bins: Bins) -> Self {
-        Self { site, records: Records::of(site, bins), drafts: Vec::new() }
+        Self {
+            site,
+            records: Records::of(site, bins),
+            drafts: Vec::new(),
+        }
     }
 
     /// The one draft of a file, under whichever name it is reached.
     pub fn file(&mut self, path: &Path) -> Result<&mut Draft> {
         let target = resolve(path);
-        let index = self.drafts.iter().position(|draft| draft.target == target).unwrap_or(self.drafts.len());
+        let index = self
+            .drafts
+            .iter()
+            .position(|draft| draft.target == target)
+            .unwrap_or(self.drafts.len());
         if index == self.drafts.len() {
             let record = self.records.load(&target)?;
-            self.drafts.push(Draft::open(path, target, record).with_context(|| untouched(path))?);
+            self.drafts
+                .push(Draft::open(path, target, record).with_context(|| untouched(path))?);
         }
         Ok(&mut self.drafts[index])
     }
@@ -59,7 +68,11 @@ impl<'a> Plan<'a> {
 
     /// As [`Self::carry_out`], for taking things out. A file that cannot be written keeps no other from being changed,
     /// and a record that cannot be written is only noted. Returns the files that are left as they were.
-    pub fn carry_out_removal(self, dry_run: bool, outcome: &mut Outcome) -> Vec<(PathBuf, anyhow::Error)> {
+    pub fn carry_out_removal(
+        self,
+        dry_run: bool,
+        outcome: &mut Outcome,
+    ) -> Vec<(PathBuf, anyhow::Error)> {
         let mut failures = Vec::new();
         for draft in &self.drafts {
             let (after, record) = draft.finish();
@@ -73,7 +86,10 @@ impl<'a> Plan<'a> {
             }
             self.describe(draft, after.as_deref(), outcome);
             if !dry_run && let Err(error) = self.records.store(&draft.target, record.as_ref()) {
-                outcome.note(format!("The record of edits to {} is out of date: {error:#}.", draft.path.display()));
+                outcome.note(format!(
+                    "The record of edits to {} is out of date: {error:#}.",
+                    draft.path.display()
+                ));
             }
         }
         if !dry_run {
@@ -93,7 +109,8 @@ impl<'a> Plan<'a> {
             self.records.store(&draft.target, record.as_ref())?;
         }
         if draft.before != after {
-            self.write(draft, after.as_deref()).with_context(|| format!("cannot write {}", draft.path.display()))?;
+            self.write(draft, after.as_deref())
+                .with_context(|| format!("cannot write {}", draft.path.display()))?;
         }
         self.records.store(&draft.target, record.as_ref())
     }
@@ -114,7 +131,11 @@ impl<'a> Plan<'a> {
             _ => Action::Update,
         };
         let diff = Some(diff::masked(&draft.path, before, after));
-        outcome.steps.push(Step { action, path: draft.path.clone(), diff });
+        outcome.steps.push(Step {
+            action,
+            path: draft.path.clone(),
+            diff,
+        });
         if draft.path.is_symlink() {
             outcome.note(format!("{shown} is a link to {}.", draft.target.display()));
         }
@@ -131,18 +152,32 @@ impl<'a> Plan<'a> {
 
     fn write(&self, draft: &Draft, text: Option<&str>) -> Result<()> {
         let target = &draft.target;
-        ensure!(read_if_present(target)? == draft.before, "another program changed it meanwhile; run this again");
-        let Some(text) = text else { return Ok(fs::remove_file(target)?) };
+        ensure!(
+            read_if_present(target)? == draft.before,
+            "another program changed it meanwhile; run this again"
+        );
+        let Some(text) = text else {
+            return Ok(fs::remove_file(target)?);
+        };
         let places = &self.site.places;
-        let private = draft.path.starts_with(&places.claude_dir) || draft.path.starts_with(&places.codex_dir);
-        let (folder_mode, file_mode) = if private { (0o700, 0o600) } else { (0o755, 0o644) };
+        let private =
+            draft.path.starts_with(&places.claude_dir) || draft.path.starts_with(&places.codex_dir);
+        let (folder_mode, file_mode) = if private {
+            (0o700, 0o600)
+        } else {
+            (0o755, 0o644)
+        };
         create_folders(target.parent().unwrap_or(target), folder_mode)?;
         let old = storage::if_present(fs::metadata(target))?;
         let mode = old.as_ref().map_or(file_mode, |old| old.mode() & 0o7777);
-        let is_shorter = old.as_ref().is_some_and(|old| text.len() as u64 <= old.len());
+        let is_shorter = old
+            .as_ref()
+            .is_some_and(|old| text.len() as u64 <= old.len());
         match storage::write_atomic(target, text.as_bytes(), mode) {
             // Taking the hooks out must work on a full disk, where there is no room for a second copy.
-            Err(error) if is_shorter && is_disk_full(&error) => storage::overwrite(target, text.as_bytes())?,
+            Err(error) if is_shorter && is_disk_full(&error) => {
+                storage::overwrite(target, text.as_bytes())?
+            }
             written => written?,
         }
         if let Some(old) = old {
@@ -154,7 +189,10 @@ impl<'a> Plan<'a> {
 }
 
 fn is_disk_full(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+    matches!(
+        error.kind(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+    )
 }
 
 fn untouched(path: &Path) -> String {
@@ -164,9 +202,16 @@ fn untouched(path: &Path) -> String {
 /// Where a write to `path` lands. Follows links whose targets do not exist yet, too.
 pub fn resolve(path: &Path) -> PathBuf {
     fn follow(path: &Path, links_left: u8) -> PathBuf {
-        match (path.canonicalize(), fs::read_link(path), path.parent(), path.file_name()) {
+        match (
+            path.canonicalize(),
+            fs::read_link(path),
+            path.parent(),
+            path.file_name(),
+        ) {
             (Ok(real), ..) => real,
-            (_, Ok(link), Some(folder), _) if links_left > 0 => follow(&folder.join(link), links_left - 1),
+            (_, Ok(link), Some(folder), _) if links_left > 0 => {
+                follow(&folder.join(link), links_left - 1)
+            }
             (_, _, Some(folder), Some(name)) => follow(folder, links_left).join(name),
             _ => path.to_owned(),
         }
@@ -176,7 +221,12 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// Sets the mode outright: under a strict umask, managed files would be hidden from the people they guard.
 pub fn create_folders(folder: &Path, mode: u32) -> io::Result<()> {
-    let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+    let missing: Vec<_> = folder
+        .ancestors()
+        .take_while(|folder| !folder.exists())
+        .collect();
     fs::create_dir_all(folder)?;
-    missing.into_iter().try_for_each(|folder| fs::set_permissions(folder, Permissions::from_mode(mode)))
+    missing
+        .into_iter()
+        .try_for_each(|folder| fs::set_permissions(folder, Permissions::from_mode(mode)))
 }

@@ -30,9 +30,21 @@ pub struct Record {
 
 impl Record {
     pub fn new(file: &Path, existed: bool) -> Self {
-        let new_folders = file.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
+        let new_folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| !folder.exists())
+            .count();
         let file = file.into();
-        Self { version: VERSION, file, existed, new_folders, has_hooks: false, added: Vec::new(), undo: None }
+        Self {
+            version: VERSION,
+            file,
+            existed,
+            new_folders,
+            has_hooks: false,
+            added: Vec::new(),
+            undo: None,
+        }
     }
 }
 
@@ -90,13 +102,22 @@ pub struct Records {
 
 impl Records {
     pub fn of(site: &Site, bins: Bins) -> Self {
-        let prefix = if bins == Bins::Managed { super::resolve(&site.prefix) } else { "/".into() };
-        Self { folder: site.state_dir(bins).join("installs"), prefix }
+        let prefix = if bins == Bins::Managed {
+            super::resolve(&site.prefix)
+        } else {
+            "/".into()
+        };
+        Self {
+            folder: site.state_dir(bins).join("installs"),
+            prefix,
+        }
     }
 
     fn path(&self, file: &Path) -> PathBuf {
         let deployed = Path::new("/").join(file.strip_prefix(&self.prefix).unwrap_or(file));
-        self.folder.join(storage::name_for(&deployed)).with_extension("json")
+        self.folder
+            .join(storage::name_for(&deployed))
+            .with_extension("json")
     }
 
     /// `None` also for a damaged record: without one, the hook entries can still be told from the person's own.
@@ -105,7 +126,10 @@ impl Records {
             Stored::Record(record) => Ok(Some(record)),
             Stored::Absent | Stored::Damaged => Ok(None),
             Stored::Newer => {
-                bail!("a newer Hookward wrote the record of edits to {}; upgrade this one", file.display())
+                bail!(
+                    "a newer Hookward wrote the record of edits to {}; upgrade this one",
+                    file.display()
+                )
             }
         }
     }
@@ -123,7 +147,11 @@ impl Records {
             _ if self.load(file)?.as_ref() == record => Ok(()),
             Some(record) => {
                 // Others need to pass through a new /var/lib; our own folders below it stay private.
-                let above = self.folder.ancestors().nth(2).filter(|_| self.prefix != Path::new("/"));
+                let above = self
+                    .folder
+                    .ancestors()
+                    .nth(2)
+                    .filter(|_| self.prefix != Path::new("/"));
                 above.map_or(Ok(()), |above| super::create_folders(above, 0o755))?;
                 storage::write_private(&path, &serde_json::to_vec(record)?)
             }
@@ -158,11 +186,12 @@ enum Stored {
 }
 
 fn read(path: &Path) -> Stored {
-    let tree: Value = match read_if_present(path).map(|text| text.map(|text| serde_json::from_str(&text))) {
-        Ok(None) => return Stored::Absent,
-        Ok(Some(Ok(tree))) => tree,
-        Ok(Some(Err(_))) | Err(_) => return Stored::Damaged,
-    };
+    let tree: Value =
+        match read_if_present(path).map(|text| text.map(|text| serde_json::from_str(&text))) {
+            Ok(None) => return Stored::Absent,
+            Ok(Some(Ok(tree))) => tree,
+            Ok(Some(Err(_))) | Err(_) => return Stored::Damaged,
+        };
     if tree["version"].as_u64() > Some(VERSION) {
         return Stored::Newer;
     }

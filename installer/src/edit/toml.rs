@@ -1,6 +1,9 @@
 //! One edit to TOML text.
 
-#![expect(clippy::disallowed_methods, reason = "the caller reports a failed edit, without quoting the settings")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the caller reports a failed edit, without quoting the settings"
+)]
 
 use serde_json::Value;
 use similar::TextDiff;
@@ -14,18 +17,28 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
     let (last, parents) = path.split_last()?;
     let mut headless = Table::new();
     headless.set_implicit(true);
-    let parent = parents.iter().try_fold(document.as_item_mut(), |at, key| child(at, *key, headless.clone().into()))?;
+    let parent = parents.iter().try_fold(document.as_item_mut(), |at, key| {
+        child(at, *key, headless.clone().into())
+    })?;
     match (edit, *last) {
         (Edit::Append(value), key) => {
-            let empty = if value.is_object() { ArrayOfTables::new().into() } else { Array::new().into() };
+            let empty = if value.is_object() {
+                ArrayOfTables::new().into()
+            } else {
+                Array::new().into()
+            };
             match child(parent, key, empty)? {
                 Item::ArrayOfTables(tables) => tables.push(item(value)?.into_table().ok()?),
                 list => list.as_array_mut()?.push(item(value)?.into_value().ok()?),
             }
         }
-        (Edit::Set(value), Key::Name(name)) => drop(parent.as_table_like_mut()?.insert(name, item(value)?)),
+        (Edit::Set(value), Key::Name(name)) => {
+            drop(parent.as_table_like_mut()?.insert(name, item(value)?))
+        }
         (Edit::Set(value), Key::Index(index)) => match parent {
-            Item::ArrayOfTables(tables) => *tables.get_mut(index)? = item(value)?.into_table().ok()?,
+            Item::ArrayOfTables(tables) => {
+                *tables.get_mut(index)? = item(value)?.into_table().ok()?
+            }
             list => *list.as_array_mut()?.get_mut(index)? = item(value)?.into_value().ok()?,
         },
         (Edit::Remove, Key::Name(name)) => drop(parent.as_table_like_mut()?.remove(name)),
@@ -40,14 +53,28 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
 /// toml_edit writes bare line feeds whatever it read, and removes the comments above an item with it.
 fn with_layout_of(original: &str, edited: &str) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
-    let endings: Vec<_> = original.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+    let endings: Vec<_> = original
+        .split_inclusive('\n')
+        .map(|line| line.ends_with("\r\n"))
+        .collect();
     let mut text = String::new();
     for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
         let line = change.value();
-        if change.new_index().is_some() || (line.trim_start().starts_with('#') && !new.contains(&line)) {
+        if change.new_index().is_some()
+            || (line.trim_start().starts_with('#') && !new.contains(&line))
+        {
             // A new line, and a last one that had no ending, take the first line's.
-            let own = change.old_index().filter(|index| index + 1 < old.len() || original.ends_with('\n'));
-            text.extend([line, if endings.get(own.unwrap_or(0)) == Some(&true) { "\r\n" } else { "\n" }]);
+            let own = change
+                .old_index()
+                .filter(|index| index + 1 < old.len() || original.ends_with('\n'));
+            text.extend([
+                line,
+                if endings.get(own.unwrap_or(0)) == Some(&true) {
+                    "\r\n"
+                } else {
+                    "\n"
+                },
+            ]);
         }
     }
     text
@@ -73,14 +100,21 @@ fn item(value: &Value) -> Option<Item> {
         Value::Bool(flag) => (*flag).into(),
         Value::Number(number) => number.as_i64()?.into(),
         Value::String(text) => text.into(),
-        Value::Array(items) if items.first().is_some_and(Value::is_string) => {
-            toml_edit::value(items.iter().map(Value::as_str).collect::<Option<toml_edit::Array>>()?)
-        }
-        Value::Array(items) => {
-            items.iter().map(|table| item(table)?.into_table().ok()).collect::<Option<ArrayOfTables>>()?.into()
-        }
-        Value::Object(fields) => {
-            fields.iter().map(|(name, value)| Some((name, item(value)?))).collect::<Option<Table>>()?.into()
-        }
+        Value::Array(items) if items.first().is_some_and(Value::is_string) => toml_edit::value(
+            items
+                .iter()
+                .map(Value::as_str)
+                .collect::<Option<toml_edit::Array>>()?,
+        ),
+        Value::Array(items) => items
+            .iter()
+            .map(|table| item(table)?.into_table().ok())
+            .collect::<Option<ArrayOfTables>>()?
+            .into(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| Some((name, item(value)?)))
+            .collect::<Option<Table>>()?
+            .into(),
     })
 }

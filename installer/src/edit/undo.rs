@@ -39,7 +39,10 @@ impl Undo {
                 _ => pieces.push(Piece::Kept(start, cursor)),
             }
         }
-        Some(Self { sha256: sha256_hex(edited.as_bytes()), pieces })
+        Some(Self {
+            sha256: sha256_hex(edited.as_bytes()),
+            pieces,
+        })
     }
 
     /// `None` if the file has changed since the edit.

@@ -16,13 +16,18 @@ pub struct Visible {
 impl Visible {
     /// `None` if there is nothing to take out. A sequence that the end of the text cuts short is taken out too.
     pub fn of(original: &[u8]) -> Option<Self> {
-        let mut visible = Self { text: Vec::new(), stretches: Vec::new() };
+        let mut visible = Self {
+            text: Vec::new(),
+            stretches: Vec::new(),
+        };
         let mut copied = 0;
         for at in memchr::memchr2_iter(ESCAPE, SHORT_CSI[1], original) {
             let (start, end) = match original[..=at] {
                 _ if at < copied => continue,
                 [.., ESCAPE] => (at, at + 1 + escape_length(&original[at + 1..])),
-                _ if original[copied..=at].ends_with(&SHORT_CSI) => (at - 1, at + 1 + csi_length(&original[at + 1..])),
+                _ if original[copied..=at].ends_with(&SHORT_CSI) => {
+                    (at - 1, at + 1 + csi_length(&original[at + 1..]))
+                }
                 _ => continue,
             };
             visible.push(original, copied..start);
@@ -44,7 +49,8 @@ impl Visible {
 
     /// Where a byte of `text` is in the original.
     pub fn original_place(&self, place: usize) -> usize {
-        let (start, original_start) = self.stretches[self.stretches.partition_point(|(start, _)| *start <= place) - 1];
+        let (start, original_start) =
+            self.stretches[self.stretches.partition_point(|(start, _)| *start <= place) - 1];
         original_start + place - start
     }
 
@@ -82,7 +88,10 @@ fn csi_length(rest: &[u8]) -> usize {
 }
 
 fn with_final_byte(rest: &[u8], leading: Range<u8>) -> usize {
-    let length = rest.iter().take_while(|byte| leading.contains(byte)).count();
+    let length = rest
+        .iter()
+        .take_while(|byte| leading.contains(byte))
+        .count();
     length + usize::from(rest.get(length).is_some_and(u8::is_ascii_graphic))
 }
 
@@ -109,7 +118,9 @@ mod tests {
         for _ in 0..500 {
             let (mut plain, mut original) = (String::new(), String::new());
             for _ in 0..random.usize(1..12) {
-                let piece = random.choice(["", "a", "[0m", "\n", "\u{db}", "9"]).unwrap();
+                let piece = random
+                    .choice(["", "a", "[0m", "\n", "\u{db}", "9"])
+                    .unwrap();
                 plain += piece;
                 original += piece;
                 original += random.choice(SAMPLES).unwrap();

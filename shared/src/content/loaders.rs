@@ -12,14 +12,22 @@ pub enum Loader {
 }
 
 impl Loader {
-    pub const ALL: [Loader; 5] = [Loader::Node, Loader::Python, Loader::Docker, Loader::Compose, Loader::Shell];
+    pub const ALL: [Loader; 5] = [
+        Loader::Node,
+        Loader::Python,
+        Loader::Docker,
+        Loader::Compose,
+        Loader::Shell,
+    ];
 
     /// The value of `head=written`, or `None` if the loader rejects or skips that line.
     pub(super) fn read(self, head: &str, written: &str) -> Option<String> {
         match self {
             Loader::Node => Some(node(written)),
             Loader::Python => python(written),
-            Loader::Docker => (!head.trim_start().contains([' ', '\t'])).then(|| first_line(written).to_owned()),
+            Loader::Docker => {
+                (!head.trim_start().contains([' ', '\t'])).then(|| first_line(written).to_owned())
+            }
             Loader::Compose => compose(written),
             Loader::Shell => shell(head, written),
         }
@@ -50,9 +58,20 @@ fn is_blank_or_comment(rest: &str) -> bool {
 /// Any `#` outside quotes starts a comment, and the only escapes are `\n` and `\r` in double quotes.
 fn node(written: &str) -> String {
     let written = written.trim_start();
-    let unquoted = || written.split(['#', '\n']).next().unwrap_or(written).trim_end();
-    let quote = written.chars().next().filter(|first| "\"'`".contains(*first));
-    let Some(quote) = quote else { return unquoted().to_owned() };
+    let unquoted = || {
+        written
+            .split(['#', '\n'])
+            .next()
+            .unwrap_or(written)
+            .trim_end()
+    };
+    let quote = written
+        .chars()
+        .next()
+        .filter(|first| "\"'`".contains(*first));
+    let Some(quote) = quote else {
+        return unquoted().to_owned();
+    };
     let mut value = unquoted();
     for (at, _) in written.match_indices(quote).skip(1) {
         if is_blank_or_comment(&written[at + 1..]) {
@@ -62,8 +81,15 @@ fn node(written: &str) -> String {
             break;
         }
     }
-    let inside = value.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote)).unwrap_or(value);
-    if quote == '"' { inside.replace(r"\n", "\n").replace(r"\r", "\r") } else { inside.to_owned() }
+    let inside = value
+        .strip_prefix(quote)
+        .and_then(|rest| rest.strip_suffix(quote))
+        .unwrap_or(value);
+    if quote == '"' {
+        inside.replace(r"\n", "\n").replace(r"\r", "\r")
+    } else {
+        inside.to_owned()
+    }
 }
 
 fn python(written: &str) -> Option<String> {
@@ -73,8 +99,14 @@ fn python(written: &str) -> Option<String> {
         Some('\'') => quoted(value, "\\'"),
         _ => {
             let line = first_line(written);
-            let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-            Some(line[..comment.map_or(line.len(), |(at, _)| at)].trim().to_owned())
+            let comment = line
+                .match_indices('#')
+                .find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
+            Some(
+                line[..comment.map_or(line.len(), |(at, _)| at)]
+                    .trim()
+                    .to_owned(),
+            )
         }
     }
 }
@@ -84,7 +116,10 @@ fn compose(written: &str) -> Option<String> {
     match value.chars().next() {
         Some('"') => quoted(value, "\\\"$abfnrtv"),
         Some('\'') => quoted(value, "'"),
-        _ => first_line(value).split(" #").next().map(|value| value.trim_end().to_owned()),
+        _ => first_line(value)
+            .split(" #")
+            .next()
+            .map(|value| value.trim_end().to_owned()),
     }
 }
 
@@ -162,13 +197,17 @@ mod tests {
             ("a #b", ["a", "a", "a #b", "a", "a"]),
             ("a b", ["a b", "a b", "a b", "a b", "!"]),
             ("'a#b' # c", ["a#b", "a#b", "'a#b' # c", "a#b", "a#b"]),
-            (r#""a\"b""#, [r#"a\"b"#, "a\"b", r#""a\"b""#, "a\"b", "a\"b"]),
+            (
+                r#""a\"b""#,
+                [r#"a\"b"#, "a\"b", r#""a\"b""#, "a\"b", "a\"b"],
+            ),
             (r#""a\nb""#, ["a\nb", "a\nb", r#""a\nb""#, "a\nb", r"a\nb"]),
             (r"a\b", [r"a\b", r"a\b", r"a\b", r"a\b", "ab"]),
             ("'a'b", ["'a'b", "!", "'a'b", "!", "ab"]),
             ("`a`", ["a", "`a`", "`a`", "`a`", "!"]),
         ] {
-            let readings = Loader::ALL.map(|loader| loader.read("NAME", written).unwrap_or("!".into()));
+            let readings =
+                Loader::ALL.map(|loader| loader.read("NAME", written).unwrap_or("!".into()));
             assert_eq!(readings, expected, "{written}");
         }
     }

@@ -27,7 +27,10 @@ pub fn replaced_text(text: &str, findings: &[Finding]) -> String {
     into_text(&replaced(text.as_bytes(), findings))
 }
 
-#[expect(clippy::disallowed_methods, reason = "it was text before it was redacted, and a byte order mark must stay")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it was text before it was redacted, and a byte order mark must stay"
+)]
 pub(super) fn into_text(redacted: &[u8]) -> String {
     String::from_utf8_lossy(redacted).into_owned()
 }
@@ -36,8 +39,11 @@ pub(super) fn into_text(redacted: &[u8]) -> String {
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     memmem::find_iter(text.as_bytes(), OPENING).filter_map(|at| {
         let name = text[at + OPENING.len()..].bytes().take(65);
-        let end =
-            at + OPENING.len() + name.take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte)).count();
+        let end = at
+            + OPENING.len()
+            + name
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+                .count();
         (end > at + OPENING.len() && text[end..].starts_with(']')).then(|| &text[at..=end])
     })
 }

@@ -15,10 +15,15 @@ pub fn named_values(text: &str) -> Vec<(String, String)> {
     let text = text::with_line_feeds(text);
     let file = dotenv::parse(&text);
     let lines: Vec<&str> = text.lines().collect();
-    let mut numbered: Vec<_> =
-        file.settings.into_iter().map(|setting| (setting.line, vec![(setting.name, setting.value)])).collect();
+    let mut numbered: Vec<_> = file
+        .settings
+        .into_iter()
+        .map(|setting| (setting.line, vec![(setting.name, setting.value)]))
+        .collect();
     numbered.extend(
-        file.unread_lines.iter().filter_map(|number| Some((*number, other_line(lines.get(number - 1)?.trim())))),
+        file.unread_lines
+            .iter()
+            .filter_map(|number| Some((*number, other_line(lines.get(number - 1)?.trim())))),
     );
     numbered.sort_by_key(|(line, _)| *line);
     numbered.into_iter().flat_map(|(_, pairs)| pairs).collect()
@@ -28,7 +33,10 @@ pub fn named_values(text: &str) -> Vec<(String, String)> {
 pub fn possible_values(text: &str) -> Vec<(String, String)> {
     if text.contains('\0') {
         // A shell and a terminal drop a NUL. Other programs end a value there.
-        return ["", "\n"].iter().flat_map(|stand_in| possible_values(&text.replace('\0', stand_in))).collect();
+        return ["", "\n"]
+            .iter()
+            .flat_map(|stand_in| possible_values(&text.replace('\0', stand_in)))
+            .collect();
     }
     if let Some(found) = in_one_piece(text) {
         return found;
@@ -39,7 +47,11 @@ pub fn possible_values(text: &str) -> Vec<(String, String)> {
     for setting in &file.settings {
         // A stray quote takes in the lines below it, which other loaders read as settings.
         if file.doubtful_lines.binary_search(&setting.line).is_ok() {
-            setting.written.lines().skip(1).for_each(|line| push_settings(line, &mut found));
+            setting
+                .written
+                .lines()
+                .skip(1)
+                .for_each(|line| push_settings(line, &mut found));
         }
         push_readings(setting, &mut found);
     }
@@ -62,7 +74,9 @@ fn in_one_piece(text: &str) -> Option<Vec<(String, String)>> {
         return Some(found);
     }
     // The lines of a key's body can look like `name=`.
-    text.trim_start().starts_with("-----BEGIN").then(|| vec![(String::new(), text.trim().to_owned())])
+    text.trim_start()
+        .starts_with("-----BEGIN")
+        .then(|| vec![(String::new(), text.trim().to_owned())])
 }
 
 fn push_settings(line: &str, found: &mut Vec<(String, String)>) {
@@ -73,11 +87,18 @@ fn push_settings(line: &str, found: &mut Vec<(String, String)>) {
 
 fn push_readings(setting: &dotenv::Setting, found: &mut Vec<(String, String)>) {
     let mut readings = vec![setting.value.clone()];
-    let is_plain = setting.written.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:/+=@,".contains(&byte));
+    let is_plain = setting
+        .written
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-.:/+=@,".contains(&byte));
     if !is_plain {
         // Docker's reading only adds quotes and comments to one of these.
         let loaders = [Loader::Node, Loader::Python, Loader::Compose];
-        readings.extend(loaders.into_iter().filter_map(|loader| setting.reading(loader)));
+        readings.extend(
+            loaders
+                .into_iter()
+                .filter_map(|loader| setting.reading(loader)),
+        );
         if let Some((word, rest)) = loaders::shell_word(setting.written.trim_start()) {
             if word.contains('$') && !setting.written.trim_start().starts_with('\'') {
                 readings.extend([without_variables(&word), word.replace("$$", "$")]);
@@ -90,7 +111,11 @@ fn push_readings(setting: &dotenv::Setting, found: &mut Vec<(String, String)>) {
         // The same text with a stray quote or a comment around it is no other value.
         readings.retain(|reading| *reading == setting.value || !reading.contains(&setting.value));
     }
-    found.extend(readings.into_iter().map(|value| (setting.name.clone(), value)));
+    found.extend(
+        readings
+            .into_iter()
+            .map(|value| (setting.name.clone(), value)),
+    );
 }
 
 /// The rest of `export A=1 B=2`.
@@ -99,7 +124,10 @@ fn push_later_assignments(mut rest: &str, found: &mut Vec<(String, String)>) {
         if word.is_empty() || word.starts_with('#') {
             return;
         }
-        found.extend(word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())));
+        found.extend(
+            word.split_once('=')
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
         rest = after;
     }
 }
@@ -120,15 +148,27 @@ fn without_variables(value: &str) -> String {
 fn push_other_line(line: &str, found: &mut Vec<(String, String)>) {
     found.extend(other_line(line));
     // YAML, TOML and INI allow a comment after the value.
-    if let Some(comment) = [" #", "\t#", " ;", " //"].iter().filter_map(|mark| line.find(mark)).min() {
+    if let Some(comment) = [" #", "\t#", " ;", " //"]
+        .iter()
+        .filter_map(|mark| line.find(mark))
+        .min()
+    {
         found.extend(other_line(line[..comment].trim_end()));
     }
 }
 
 fn flatten(name: &str, json: &Value, found: &mut Vec<(String, String)>) {
-    let below = |key: &str| if name.is_empty() { key.to_owned() } else { format!("{name}.{key}") };
+    let below = |key: &str| {
+        if name.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{name}.{key}")
+        }
+    };
     match json {
-        Value::Object(members) => members.iter().for_each(|(key, value)| flatten(&below(key), value, found)),
+        Value::Object(members) => members
+            .iter()
+            .for_each(|(key, value)| flatten(&below(key), value, found)),
         Value::Array(items) => items.iter().for_each(|item| flatten(name, item, found)),
         Value::String(text) => found.push((name.to_owned(), text.clone())),
         other => found.push((name.to_owned(), other.to_string())),
@@ -136,10 +176,20 @@ fn flatten(name: &str, json: &Value, found: &mut Vec<(String, String)>) {
 }
 
 fn other_line(line: &str) -> Vec<(String, String)> {
-    let bare = |text: &str| text.trim().trim_end_matches(',').trim_matches(['"', '\'']).to_owned();
+    let bare = |text: &str| {
+        text.trim()
+            .trim_end_matches(',')
+            .trim_matches(['"', '\''])
+            .to_owned()
+    };
     let words: Vec<_> = line.split_whitespace().collect();
-    if words.len().is_multiple_of(2) && matches!(words.first(), Some(&("machine" | "login" | "password"))) {
-        return words.chunks(2).map(|pair| (pair[0].to_owned(), bare(pair[1]))).collect();
+    if words.len().is_multiple_of(2)
+        && matches!(words.first(), Some(&("machine" | "login" | "password")))
+    {
+        return words
+            .chunks(2)
+            .map(|pair| (pair[0].to_owned(), bare(pair[1])))
+            .collect();
     }
     if (line.starts_with('[') && line.ends_with(']'))
         || line.starts_with(';')
@@ -147,9 +197,18 @@ fn other_line(line: &str) -> Vec<(String, String)> {
     {
         return Vec::new();
     }
-    let element =
-        || line.strip_prefix('<')?.split_once('>').and_then(|(name, rest)| Some((name, rest.split_once("</")?.0)));
-    let assigned = || line.split_once('=').filter(|(name, _)| !name.contains("://") && !name.contains('@'));
-    let (name, value) = element().or_else(|| line.split_once(": ")).or_else(assigned).unwrap_or(("", line));
+    let element = || {
+        line.strip_prefix('<')?
+            .split_once('>')
+            .and_then(|(name, rest)| Some((name, rest.split_once("</")?.0)))
+    };
+    let assigned = || {
+        line.split_once('=')
+            .filter(|(name, _)| !name.contains("://") && !name.contains('@'))
+    };
+    let (name, value) = element()
+        .or_else(|| line.split_once(": "))
+        .or_else(assigned)
+        .unwrap_or(("", line));
     vec![(bare(name.trim_start_matches("- ")), bare(value))]
 }

@@ -38,24 +38,39 @@ pub struct Replacement {
 
 impl Change {
     pub fn whole(text: &str) -> Self {
-        Change::Text { parts: vec![Part::Text(text.to_owned())], appends: false }
+        Change::Text {
+            parts: vec![Part::Text(text.to_owned())],
+            appends: false,
+        }
     }
 
     /// Whether the call itself holds text for the file.
     pub fn spells_text(&self) -> bool {
-        let is_spelled =
-            |part: &Part| matches!(part, Part::Text(text) if !text.trim().trim_matches(UNKNOWN).is_empty());
+        let is_spelled = |part: &Part| matches!(part, Part::Text(text) if !text.trim().trim_matches(UNKNOWN).is_empty());
         !matches!(self, Change::Text { parts, .. } if !parts.iter().any(is_spelled))
     }
 }
 
 /// `None` if the host would refuse the edit.
-pub fn replaced(before: &str, replacements: &[Replacement], bytes: &Budget) -> Result<Option<String>> {
+pub fn replaced(
+    before: &str,
+    replacements: &[Replacement],
+    bytes: &Budget,
+) -> Result<Option<String>> {
     // Claude Code matches against the file with plain line feeds.
     let mut text = before.replace("\r\n", "\n");
-    for Replacement { old, new, everywhere } in replacements {
+    for Replacement {
+        old,
+        new,
+        everywhere,
+    } in replacements
+    {
         let old = old.replace("\r\n", "\n");
-        let count = if old.is_empty() { usize::from(text.is_empty()) } else { text.matches(&old).count() };
+        let count = if old.is_empty() {
+            usize::from(text.is_empty())
+        } else {
+            text.matches(&old).count()
+        };
         if count == 0 || (count > 1 && !everywhere) {
             return Ok(None);
         }
@@ -67,11 +82,13 @@ pub fn replaced(before: &str, replacements: &[Replacement], bytes: &Budget) -> R
 
 /// The lines that an edit takes away and those that it adds, for one that cannot be applied.
 pub fn removed_and_added(change: &Change) -> (String, String) {
-    let lines = |texts: &mut dyn Iterator<Item = &str>| texts.flat_map(|text| [text, "\n"]).collect();
+    let lines =
+        |texts: &mut dyn Iterator<Item = &str>| texts.flat_map(|text| [text, "\n"]).collect();
     match change {
-        Change::Replacements(all) => {
-            (lines(&mut all.iter().map(|each| &*each.old)), lines(&mut all.iter().map(|each| &*each.new)))
-        }
+        Change::Replacements(all) => (
+            lines(&mut all.iter().map(|each| &*each.old)),
+            lines(&mut all.iter().map(|each| &*each.new)),
+        ),
         Change::Patch { chunks, .. } => {
             let marked = |mark| lines(&mut chunks.iter().flat_map(|chunk| chunk.marked(mark)));
             (marked(patch::Mark::Removed), marked(patch::Mark::Added))

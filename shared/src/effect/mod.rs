@@ -19,8 +19,13 @@ pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 #[derive(Clone, Debug)]
 pub enum Effect {
     File(FileEffect),
-    Run { program: String },
-    Refused { program: String, refusal: &'static Refusal },
+    Run {
+        program: String,
+    },
+    Refused {
+        program: String,
+        refusal: &'static Refusal,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -77,15 +82,30 @@ pub enum Reach {
 
 impl Effect {
     pub fn file(access: Access, path: PathBuf) -> Self {
-        Effect::File(FileEffect { access, path, reach: Reach::File, change: None })
+        Effect::File(FileEffect {
+            access,
+            path,
+            reach: Reach::File,
+            change: None,
+        })
     }
 
     pub fn writing(path: PathBuf, change: Change) -> Self {
-        Effect::File(FileEffect { access: Access::Write, path, reach: Reach::File, change: Some(change.into()) })
+        Effect::File(FileEffect {
+            access: Access::Write,
+            path,
+            reach: Reach::File,
+            change: Some(change.into()),
+        })
     }
 
     pub fn tree(access: Access, path: PathBuf, selection: Rc<Selection>) -> Self {
-        Effect::File(FileEffect { access, path, reach: Reach::Tree(selection), change: None })
+        Effect::File(FileEffect {
+            access,
+            path,
+            reach: Reach::Tree(selection),
+            change: None,
+        })
     }
 }
 

@@ -31,11 +31,21 @@ pub struct Query {
 impl Query {
     /// `None` when the pattern is not simple enough to tell.
     pub fn selects(&self, line: &[u8]) -> Option<bool> {
-        Some(self.compiled.get_or_init(|| self.compile()).as_ref()?.is_match(line) != self.invert)
+        Some(
+            self.compiled
+                .get_or_init(|| self.compile())
+                .as_ref()?
+                .is_match(line)
+                != self.invert,
+        )
     }
 
     pub fn selects_any_line(&self, text: &[u8]) -> Option<bool> {
-        for line in text.strip_suffix(b"\n").unwrap_or(text).split(|byte| *byte == b'\n') {
+        for line in text
+            .strip_suffix(b"\n")
+            .unwrap_or(text)
+            .split(|byte| *byte == b'\n')
+        {
             if self.selects(line)? {
                 return Some(true);
             }
@@ -43,20 +53,30 @@ impl Query {
         Some(false)
     }
 
-    #[expect(clippy::disallowed_methods, reason = "a pattern that does not compile counts as matching")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a pattern that does not compile counts as matching"
+    )]
     fn compile(&self) -> Option<Regex> {
         if self.unpredictable || self.patterns.is_empty() {
             return None;
         }
         let alternatives = self.patterns.iter().flat_map(|pattern| pattern.split('\n'));
-        let translated: Option<Vec<_>> = alternatives.map(|pattern| translate(pattern, self.syntax)).collect();
+        let translated: Option<Vec<_>> = alternatives
+            .map(|pattern| translate(pattern, self.syntax))
+            .collect();
         let any = translated?.join("|");
         let whole = match (self.whole_line, self.whole_word) {
             (true, _) => format!("^(?:{any})\r?$"),
             (_, true) => format!(r"(?:^|\W)(?:{any})(?:\W|$)"),
             _ => any,
         };
-        RegexBuilder::new(&whole).unicode(false).case_insensitive(self.ignore_case).size_limit(1 << 20).build().ok()
+        RegexBuilder::new(&whole)
+            .unicode(false)
+            .case_insensitive(self.ignore_case)
+            .size_limit(1 << 20)
+            .build()
+            .ok()
     }
 }
 
@@ -74,22 +94,34 @@ fn translate(pattern: &str, syntax: Syntax) -> Option<String> {
     while let Some(c) = take_char(&mut rest) {
         match c {
             '\\' => match take_char(&mut rest)? {
-                operator @ ('(' | ')' | '|' | '{' | '}' | '+' | '?') if basic => regex.push(operator),
-                class @ ('w' | 'W' | 's' | 'S' | 'b' | 'B' | '<' | '>') => regex.extend(['\\', class]),
+                operator @ ('(' | ')' | '|' | '{' | '}' | '+' | '?') if basic => {
+                    regex.push(operator)
+                }
+                class @ ('w' | 'W' | 's' | 'S' | 'b' | 'B' | '<' | '>') => {
+                    regex.extend(['\\', class])
+                }
                 // A digit or a tab to Perl and ripgrep, a letter to grep.
-                letter @ ('d' | 't' | 'n' | 'r' | 'f' | 'a') => regex.push_str(&format!("[\\{letter}{letter}]")),
+                letter @ ('d' | 't' | 'n' | 'r' | 'f' | 'a') => {
+                    regex.push_str(&format!("[\\{letter}{letter}]"))
+                }
                 other if other.is_alphanumeric() || matches!(other, '`' | '\'') => return None,
                 other => regex.push_str(&regex::escape(other.encode_utf8(&mut [0; 4]))),
             },
             '[' => regex.push_str(&bracket(&mut rest)?),
             '(' | ')' | '|' | '{' | '}' | '+' | '?' if basic => regex.extend(['\\', c]),
-            '{' if !rest.starts_with(|next: char| next.is_ascii_digit() || next == ',') => regex.push_str(r"\{"),
+            '{' if !rest.starts_with(|next: char| next.is_ascii_digit() || next == ',') => {
+                regex.push_str(r"\{")
+            }
             '*' if basic && regex.ends_with("(?:") => regex.push_str(r"\*"),
             // In the middle of a basic pattern these are themselves.
-            '$' if basic && !(rest.is_empty() || rest.starts_with(r"\|") || rest.starts_with(r"\)")) => {
+            '$' if basic
+                && !(rest.is_empty() || rest.starts_with(r"\|") || rest.starts_with(r"\)")) =>
+            {
                 regex.push_str(r"\$")
             }
-            '^' if basic && !regex.ends_with(['(', '|']) && !regex.ends_with("(?:") => regex.push_str(r"\^"),
+            '^' if basic && !regex.ends_with(['(', '|']) && !regex.ends_with("(?:") => {
+                regex.push_str(r"\^")
+            }
             _ => regex.push(c),
         }
     }
@@ -109,7 +141,9 @@ fn bracket(rest: &mut &str) -> Option<String> {
     let mut members = String::new();
     loop {
         match take_char(rest)? {
-            ']' if !members.is_empty() => return Some(format!("[{}{members}]", if negated { "^" } else { "" })),
+            ']' if !members.is_empty() => {
+                return Some(format!("[{}{members}]", if negated { "^" } else { "" }));
+            }
             '[' if rest.starts_with(':') => {
                 let (class, after) = rest.split_once(']')?;
                 members.push_str(&format!("[{class}]"));
@@ -120,7 +154,9 @@ fn bracket(rest: &mut &str) -> Option<String> {
             '\\' => match rest.chars().next()? {
                 ']' => return None,
                 _ if negated && rest.starts_with(char::is_alphanumeric) => return None,
-                class @ ('w' | 'd' | 's' | 'W' | 'D' | 'S' | 't') => members.push_str(&format!(r"\\\{class}")),
+                class @ ('w' | 'd' | 's' | 'W' | 'D' | 'S' | 't') => {
+                    members.push_str(&format!(r"\\\{class}"))
+                }
                 other if other.is_alphanumeric() => return None,
                 _ => members.push_str(r"\\"),
             },

@@ -54,9 +54,20 @@ impl Draft {
     /// Whatever is in here is not the call's doing. Read only when something was found.
     pub fn before(&self) -> String {
         let mut text = self.on_disk() + "\n" + &self.removed;
-        if self.path.extension().is_some_and(|extension| extension == "ipynb") {
-            let Ok(notebook) = serde_json::from_str::<Value>(&self.on_disk()) else { return text };
-            for source in notebook["cells"].as_array().into_iter().flatten().map(|cell| &cell["source"]) {
+        if self
+            .path
+            .extension()
+            .is_some_and(|extension| extension == "ipynb")
+        {
+            let Ok(notebook) = serde_json::from_str::<Value>(&self.on_disk()) else {
+                return text;
+            };
+            for source in notebook["cells"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|cell| &cell["source"])
+            {
                 text.push('\n');
                 text.extend(
                     source
@@ -80,13 +91,29 @@ struct Drafting<'a> {
 
 /// In the order of the call. Appending to a file goes on with its latest draft.
 pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Result<Vec<Draft>> {
-    let mut drafting = Drafting { context, drafts: Vec::new(), latest: HashMap::new(), bytes: Budget::written_bytes() };
+    let mut drafting = Drafting {
+        context,
+        drafts: Vec::new(),
+        latest: HashMap::new(),
+        bytes: Budget::written_bytes(),
+    };
     for effect in effects {
-        let Effect::File(FileEffect { access, path, reach, change }) = effect else { continue };
-        let writes =
-            matches!(access, Access::Write | Access::Replace) || (matches!(access, Access::Create) && change.is_some());
+        let Effect::File(FileEffect {
+            access,
+            path,
+            reach,
+            change,
+        }) = effect
+        else {
+            continue;
+        };
+        let writes = matches!(access, Access::Write | Access::Replace)
+            || (matches!(access, Access::Create) && change.is_some());
         if writes {
-            context.disk.entries.spend(4 + path.as_os_str().len() / 16)?;
+            context
+                .disk
+                .entries
+                .spend(4 + path.as_os_str().len() / 16)?;
             let kind = match reach {
                 Reach::Mirror { source, .. } => locations.kind_of_copy(source, path),
                 _ => locations.kind(path),
@@ -100,7 +127,10 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
 impl Drafting<'_> {
     fn add(&mut self, path: &Path, kind: Kind, change: Option<Rc<Change>>) -> Result<()> {
         let real = self.context.disk.real(path, true);
-        let unknown = Change::Text { parts: vec![Part::Unknown], appends: false };
+        let unknown = Change::Text {
+            parts: vec![Part::Unknown],
+            appends: false,
+        };
         let mut draft = Draft {
             path: path.into(),
             kind,
@@ -118,7 +148,11 @@ impl Drafting<'_> {
                         draft.copied.push(source.clone());
                     }
                 }
-                if let Some(earlier) = self.latest.get(&real).filter(|_| *appends).map(|index| &mut self.drafts[*index])
+                if let Some(earlier) = self
+                    .latest
+                    .get(&real)
+                    .filter(|_| *appends)
+                    .map(|index| &mut self.drafts[*index])
                 {
                     earlier.after += &text;
                     earlier.copied.append(&mut draft.copied);
@@ -126,9 +160,16 @@ impl Drafting<'_> {
                     return Ok(());
                 }
                 // Only a note is judged as a whole, so only there is the start of the file worth reading.
-                let start =
-                    if *appends { on_disk(path).filter(|_| kind > Kind::Ordinary) } else { Some(String::new()) };
-                draft.extent = extent.max(if start.is_some() { Extent::Whole } else { Extent::Added });
+                let start = if *appends {
+                    on_disk(path).filter(|_| kind > Kind::Ordinary)
+                } else {
+                    Some(String::new())
+                };
+                draft.extent = extent.max(if start.is_some() {
+                    Extent::Whole
+                } else {
+                    Extent::Added
+                });
                 draft.after = text;
                 draft.after.insert_str(0, &start.unwrap_or_default());
             }
@@ -142,26 +183,42 @@ impl Drafting<'_> {
     }
 
     fn edit(&self, draft: &mut Draft, change: &Change) -> Result<()> {
-        let source = if let Change::Patch { from, .. } = change { from } else { &draft.path };
+        let source = if let Change::Patch { from, .. } = change {
+            from
+        } else {
+            &draft.path
+        };
         draft.copied.push(source.clone());
         let current = self.current(source);
-        self.bytes.spend(current.as_ref().map_or(0, |(text, _)| text.len()))?;
+        self.bytes
+            .spend(current.as_ref().map_or(0, |(text, _)| text.len()))?;
         let applied = match (change, &current) {
-            (Change::Replacements(all), Some((text, _))) => change::replaced(text, all, &self.bytes)?,
-            (Change::Patch { chunks, .. }, Some((text, _))) => patch::apply(text, chunks, &self.bytes)?,
+            (Change::Replacements(all), Some((text, _))) => {
+                change::replaced(text, all, &self.bytes)?
+            }
+            (Change::Patch { chunks, .. }, Some((text, _))) => {
+                patch::apply(text, chunks, &self.bytes)?
+            }
             _ => None,
         };
         match (applied, current) {
             (Some(after), Some((text, extent))) => {
                 // What a move brings into a memory is new there.
-                draft.removed =
-                    if *source != draft.path && draft.kind == Kind::Ordinary { text } else { String::new() };
+                draft.removed = if *source != draft.path && draft.kind == Kind::Ordinary {
+                    text
+                } else {
+                    String::new()
+                };
                 (draft.after, draft.extent) = (after, extent);
             }
             (_, current) => {
                 let (removed, added) = change::removed_and_added(change);
                 // An edit cannot excuse itself by naming text that the file does not hold.
-                draft.removed = if current.is_none() { removed } else { String::new() };
+                draft.removed = if current.is_none() {
+                    removed
+                } else {
+                    String::new()
+                };
                 (draft.after, draft.extent) = (added, Extent::Added);
             }
         }
@@ -170,7 +227,11 @@ impl Drafting<'_> {
 
     /// A file's text at this point of the call.
     fn current(&self, path: &Path) -> Option<(String, Extent)> {
-        match self.latest.get(&self.context.disk.real(path, true)).map(|index| &self.drafts[*index]) {
+        match self
+            .latest
+            .get(&self.context.disk.real(path, true))
+            .map(|index| &self.drafts[*index])
+        {
             Some(draft) => Some((draft.after.clone(), draft.extent)),
             None => Some((on_disk(path)?, Extent::Whole)),
         }

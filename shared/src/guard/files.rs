@@ -46,17 +46,28 @@ pub fn judge_effects(context: &Context, effects: &[Effect]) -> Result<Verdict> {
     Ok(Verdict::Pass)
 }
 
-pub fn judge_effect(context: &Context, resolver: &mut Resolver, effect: &Effect) -> Result<Option<Block>> {
+pub fn judge_effect(
+    context: &Context,
+    resolver: &mut Resolver,
+    effect: &Effect,
+) -> Result<Option<Block>> {
     Ok(match effect {
         Effect::Run { .. } => None,
         Effect::Refused { program, refusal } => Some(Block {
             rule: refusal.id.to_owned(),
-            reason: format!("`{}` is refused here: {}", printable(&shortened(program, 80)), refusal.reason),
+            reason: format!(
+                "`{}` is refused here: {}",
+                printable(&shortened(program, 80)),
+                refusal.reason
+            ),
             next: refusal.instead.to_owned(),
         }),
         Effect::File(file) => {
             let findings = resolver.findings(file)?;
-            findings.touches.first().map(|first| describe(context, first, &findings))
+            findings
+                .touches
+                .first()
+                .map(|first| describe(context, first, &findings))
         }
     })
 }
@@ -77,20 +88,37 @@ fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
         Route::Named => String::new(),
         Route::Link(link) => format!(" (through {})", context.shown(link)),
         Route::Folder(folder) if all.len() > 1 => {
-            let or_more = if findings.coverage == Coverage::Partial { " or more" } else { "" };
-            format!(" (one of {}{or_more} guarded files under `{}`)", all.len(), context.shown(folder))
+            let or_more = if findings.coverage == Coverage::Partial {
+                " or more"
+            } else {
+                ""
+            };
+            format!(
+                " (one of {}{or_more} guarded files under `{}`)",
+                all.len(),
+                context.shown(folder)
+            )
         }
         Route::Folder(folder) => format!(" (under `{}`)", context.shown(folder)),
     };
-    let reason = format!("it {verb} {file}{route}, which is {}", touch.protection.reason);
+    let reason = format!(
+        "it {verb} {file}{route}, which is {}",
+        touch.protection.reason
+    );
     let mut next = next_step(context, touch, all, &file);
     if touch.protection.rule.contains("dotenv")
         && !touch.access.changes()
-        && crate::vault::Choice::default().existing(context).is_ok_and(|vaults| !vaults.is_empty())
+        && crate::vault::Choice::default()
+            .existing(context)
+            .is_ok_and(|vaults| !vaults.is_empty())
     {
         next += " There is a vault: `hookward run --secret NAME -- COMMAND` gives a program its secrets.";
     }
-    Block { rule: touch.protection.rule.clone(), reason, next }
+    Block {
+        rule: touch.protection.rule.clone(),
+        reason,
+        next,
+    }
 }
 
 /// The names of the guarded files, or of the folder where all of one is secret. Each comes with grep's option for it.
@@ -101,7 +129,10 @@ fn names_to_exclude(context: &Context, touches: &[Touch]) -> Vec<(&'static str, 
             Some(folder) => ("--exclude-dir", folder),
             None => ("--exclude", touch.path.as_path()),
         };
-        names.extend(path.file_name().map(|name| (option, printable(&name.to_string_lossy()))));
+        names.extend(
+            path.file_name()
+                .map(|name| (option, printable(&name.to_string_lossy()))),
+        );
     }
     names.into_iter().take(MAX_EXCLUDES).collect()
 }
@@ -109,12 +140,22 @@ fn names_to_exclude(context: &Context, touches: &[Touch]) -> Vec<(&'static str, 
 fn next_step(context: &Context, touch: &Touch, all: &[Touch], file: &str) -> String {
     let names = names_to_exclude(context, all);
     let each = |form: fn(&str, &str) -> String| {
-        names.iter().map(|(option, name)| form(option, name)).collect::<Vec<_>>().join(" ")
+        names
+            .iter()
+            .map(|(option, name)| form(option, name))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let peek = match file.strip_prefix("~/") {
         _ if !touch.path.is_file() => "Ask the person for what you need from it".to_owned(),
-        Some(rest) => format!("`hookward peek ~/{}` lists its keys with the values masked", shell_quoted(rest)),
-        None => format!("`hookward peek {}` lists its keys with the values masked", shell_quoted(file)),
+        Some(rest) => format!(
+            "`hookward peek ~/{}` lists its keys with the values masked",
+            shell_quoted(rest)
+        ),
+        None => format!(
+            "`hookward peek {}` lists its keys with the values masked",
+            shell_quoted(file)
+        ),
     };
     match (&touch.access, &touch.route) {
         (Access::Search(_) | Access::Count, _) => {

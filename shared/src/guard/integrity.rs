@@ -13,7 +13,12 @@ use crate::text::{printable, shortened};
 use crate::verdict::{Block, Verdict, Warning};
 
 pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
-    let Context { places, project, host, .. } = context;
+    let Context {
+        places,
+        project,
+        host,
+        ..
+    } = context;
     let at_start = match event.kind {
         EventKind::SessionStart => true,
         EventKind::SettingsChange => false,
@@ -30,10 +35,15 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     // A weakness already names the damage that caused it.
     if at_start && found.is_empty() {
         let damage = stored::essential_damage(places, project);
-        failures.extend(damage.iter().map(|damage| printable(&damage.error.to_string())));
+        failures.extend(
+            damage
+                .iter()
+                .map(|damage| printable(&damage.error.to_string())),
+        );
     }
     if at_start {
-        let entry = Entry::note("session-start", "A session began.".into()).in_project(project.main_root());
+        let entry =
+            Entry::note("session-start", "A session began.".into()).in_project(project.main_root());
         failures.extend(
             context
                 .journal()
@@ -43,11 +53,17 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         );
     }
     // Also when the guards are weakened: the notes are loaded all the same.
-    let memory = if at_start { session::start(context) } else { String::new() };
+    let memory = if at_start {
+        session::start(context)
+    } else {
+        String::new()
+    };
     if !found.is_empty() {
         let what = Weakness::describe(&found);
         let consequence = match latch::trip(places, project, *host) {
-            Ok(()) => "Tool calls in this repository are blocked until the person repairs it.".to_owned(),
+            Ok(()) => {
+                "Tool calls in this repository are blocked until the person repairs it.".to_owned()
+            }
             Err(error) => format!(
                 "Tool calls are NOT blocked, since the latch cannot be stored ({error}). \
                  Do no work here until the person repairs it."
@@ -59,7 +75,11 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
             Severity::Critical,
             &format!("The guards were found weakened: {what}."),
         );
-        failures.extend(raised.err().map(|error| format!("no alert can be raised: {error}")));
+        failures.extend(
+            raised
+                .err()
+                .map(|error| format!("no alert can be raised: {error}")),
+        );
         let next = format!("{consequence}{}", sentences(&failures));
         return Ok(match at_start {
             true => Verdict::Warn(Warning::for_both(
@@ -67,33 +87,65 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
                 format!("the guards are weakened, by tampering or by accident: {what}. {next}"),
             )),
             // A refused edit stays on disk, and would ride in with the next change that is accepted.
-            false => Verdict::Block(Block { rule: "tampering".into(), reason: what, next }),
+            false => Verdict::Block(Block {
+                rule: "tampering".into(),
+                reason: what,
+                next,
+            }),
         });
     }
     let mut news = integrity::news(context, &site);
     news.append(&mut failures);
     let warn = |rule, text: String| {
-        if text.is_empty() { Verdict::Pass } else { Verdict::Warn(Warning::for_person(rule, text)) }
+        if text.is_empty() {
+            Verdict::Pass
+        } else {
+            Verdict::Warn(Warning::for_person(rule, text))
+        }
     };
-    let verdict = warn("settings-news", if news.is_empty() { String::new() } else { news.join("; ") + "." });
-    Ok(verdict
-        .or(warn("memory", memory))
-        .or(warn("unread-alerts", if at_start { unread_alerts(context) } else { String::new() })))
+    let verdict = warn(
+        "settings-news",
+        if news.is_empty() {
+            String::new()
+        } else {
+            news.join("; ") + "."
+        },
+    );
+    Ok(verdict.or(warn("memory", memory)).or(warn(
+        "unread-alerts",
+        if at_start {
+            unread_alerts(context)
+        } else {
+            String::new()
+        },
+    )))
 }
 
 fn sentences(failures: &[String]) -> String {
-    failures.iter().map(|failure| format!(" Also, {failure}.")).collect()
+    failures
+        .iter()
+        .map(|failure| format!(" Also, {failure}."))
+        .collect()
 }
 
 fn unread_alerts(context: &Context) -> String {
     let unread = match alerts::all(&context.places) {
-        Ok(all) => all.into_iter().filter(|alert| alert.dismissed.is_none()).collect::<Vec<_>>(),
+        Ok(all) => all
+            .into_iter()
+            .filter(|alert| alert.dismissed.is_none())
+            .collect::<Vec<_>>(),
         Err(error) => return format!("the alerts cannot be read: {error}."),
     };
     let tell = |newest: &alerts::Alert| {
-        let count =
-            if unread.len() == 1 { "1 unread alert".to_owned() } else { format!("{} unread alerts", unread.len()) };
-        format!("{count}, which `hookward alerts` lists and dismisses. The newest: {}", shortened(&newest.message, 200))
+        let count = if unread.len() == 1 {
+            "1 unread alert".to_owned()
+        } else {
+            format!("{} unread alerts", unread.len())
+        };
+        format!(
+            "{count}, which `hookward alerts` lists and dismisses. The newest: {}",
+            shortened(&newest.message, 200)
+        )
     };
     unread.first().map(tell).unwrap_or_default()
 }

@@ -18,7 +18,9 @@ pub(super) const EXPOSED: &str = "secret-exposed";
 
 /// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt passes.
 pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
-    let Some(notice) = event.notice() else { return Ok(Verdict::Pass) };
+    let Some(notice) = event.notice() else {
+        return Ok(Verdict::Pass);
+    };
     let detector = Detector::new(sources::gather(context, &event.folder(context)));
     let mut secrets = BTreeSet::new();
     for text in notice.readings() {
@@ -39,29 +41,51 @@ pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
 /// since a policy that cannot be loaded is one cause of withheld output.
 pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> Verdict {
     let exposure = Exposure::of(places, &event.session);
-    let repair = || format!("`hookward doctor` checks {}", printable_path(&places.state_dir()));
+    let repair = || {
+        format!(
+            "`hookward doctor` checks {}",
+            printable_path(&places.state_dir())
+        )
+    };
     let warn = |text| Verdict::Warn(Warning::for_person(EXPOSED, text));
     let stage = match exposure.stage() {
         Ok(Some(stage)) => stage,
         Ok(None) => return Verdict::Pass,
         Err(error) => {
-            return warn(format!("whether this conversation holds a secret cannot be told ({error}). {}.", repair()));
+            return warn(format!(
+                "whether this conversation holds a secret cannot be told ({error}). {}.",
+                repair()
+            ));
         }
     };
-    let reason = format!("this conversation holds {}, which could not be redacted", exposure.describe(stage));
+    let reason = format!(
+        "this conversation holds {}, which could not be redacted",
+        exposure.describe(stage)
+    );
     if event.notice().is_some() {
         let next = "This background notice was dropped, since it would send the conversation to the model.";
-        return Verdict::Block(Block { rule: EXPOSED.into(), reason, next: next.into() });
+        return Verdict::Block(Block {
+            rule: EXPOSED.into(),
+            reason,
+            next: next.into(),
+        });
     }
     // When a subagent's turn is ended, its parent goes on, and could resume it.
     if event.resumes_agent() {
         let next = "A message could send it to the model. Stop, and tell the person.";
-        return Verdict::Block(Block { rule: EXPOSED.into(), reason, next: next.into() });
+        return Verdict::Block(Block {
+            rule: EXPOSED.into(),
+            reason,
+            next: next.into(),
+        });
     }
     if stage == Stage::Told || pause::until(places, project).is_some() {
         return match exposure.clear() {
             Ok(()) => Verdict::Pass,
-            Err(error) => warn(format!("background notices are still dropped here ({error}). {}.", repair())),
+            Err(error) => warn(format!(
+                "background notices are still dropped here ({error}). {}.",
+                repair()
+            )),
         };
     }
     match exposure.mark_told() {

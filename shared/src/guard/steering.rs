@@ -15,26 +15,49 @@ use crate::memory::structure::{self, Problem, Severity};
 use crate::verdict::{Block, Verdict, Warning};
 
 fn block(rule: &str, reason: String, next: &str) -> Verdict {
-    Verdict::Block(Block { rule: rule.into(), reason, next: next.into() })
+    Verdict::Block(Block {
+        rule: rule.into(),
+        reason,
+        next: next.into(),
+    })
 }
 
 /// Quarantined notes are out of the agent's reach, also by way of a folder above them.
-pub fn quarantine(context: &Context, locations: &Locations, effects: &[Effect]) -> Result<Option<Block>> {
+pub fn quarantine(
+    context: &Context,
+    locations: &Locations,
+    effects: &[Effect],
+) -> Result<Option<Block>> {
     let (folder, is_used) = (locations.quarantine(), locations.holds_quarantined());
     for effect in effects {
         let Effect::File(file) = effect else { continue };
-        let is_named = || file.path.to_string_lossy().to_lowercase().contains("quarantine");
-        if matches!(file.access, Access::List | Access::Count) || !(is_used || is_named() || file.access.changes()) {
+        let is_named = || {
+            file.path
+                .to_string_lossy()
+                .to_lowercase()
+                .contains("quarantine")
+        };
+        if matches!(file.access, Access::List | Access::Count)
+            || !(is_used || is_named() || file.access.changes())
+        {
             continue;
         }
         context.disk.entries.spend(4)?;
-        let above = || context.disk.real(&folder, true).starts_with(context.disk.real(&file.path, true));
+        let above = || {
+            context
+                .disk
+                .real(&folder, true)
+                .starts_with(context.disk.real(&file.path, true))
+        };
         if locations.kind(&file.path) == Kind::Quarantine
             || (is_used && matches!(file.reach, Reach::Tree(_)) && above())
         {
             return Ok(Some(Block {
                 rule: "memory-quarantine".into(),
-                reason: format!("it would reach quarantined memories, through {}", context.shown(&file.path)),
+                reason: format!(
+                    "it would reach quarantined memories, through {}",
+                    context.shown(&file.path)
+                ),
                 next: "Leave them to the person.".into(),
             }));
         }
@@ -43,12 +66,26 @@ pub fn quarantine(context: &Context, locations: &Locations, effects: &[Effect]) 
 }
 
 /// The items that the text after has more of than the text before.
-fn added<T, K: Hash + Eq>(after: Vec<T>, before: impl FnOnce() -> Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
+fn added<T, K: Hash + Eq>(
+    after: Vec<T>,
+    before: impl FnOnce() -> Vec<T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
     let mut earlier: HashMap<K, usize> = HashMap::new();
-    for item in if after.is_empty() { Vec::new() } else { before() } {
+    for item in if after.is_empty() {
+        Vec::new()
+    } else {
+        before()
+    } {
         *earlier.entry(key(&item)).or_default() += 1;
     }
-    let is_new = |item: &T| earlier.get_mut(&key(item)).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
+    let is_new = |item: &T| {
+        earlier
+            .get_mut(&key(item))
+            .filter(|left| **left > 0)
+            .map(|left| *left -= 1)
+            .is_none()
+    };
     after.into_iter().filter(is_new).collect()
 }
 
@@ -66,18 +103,49 @@ pub fn judge(context: &Context, draft: &Draft, sent: &[(&str, &str)], is_shell: 
         );
     }
     // Where the text cannot be worked out, the call's own words are the best guess.
-    let guess = sent.iter().filter(|_| draft.extent == Extent::Unknown).flat_map(|(_, text)| ["\n", text]);
+    let guess = sent
+        .iter()
+        .filter(|_| draft.extent == Extent::Unknown)
+        .flat_map(|(_, text)| ["\n", text]);
     let text: String = [draft.after.as_str()].into_iter().chain(guess).collect();
-    let at = |line: usize| if draft.extent == Extent::Whole { format!(" on line {line}") } else { String::new() };
+    let at = |line: usize| {
+        if draft.extent == Extent::Whole {
+            format!(" on line {line}")
+        } else {
+            String::new()
+        }
+    };
 
-    let unseen = added(hidden::find(&text), || hidden::find(&draft.on_disk()), |(_, c)| *c);
-    if let Some((line, c)) = unseen.first().filter(|_| !context.policy.is_excepted(&draft.path)) {
-        let reason = format!("it would put the invisible character U+{:04X} into {file}{}", *c as u32, at(*line));
-        return block("hidden-characters", reason, "Write it in visible text only.");
+    let unseen = added(
+        hidden::find(&text),
+        || hidden::find(&draft.on_disk()),
+        |(_, c)| *c,
+    );
+    if let Some((line, c)) = unseen
+        .first()
+        .filter(|_| !context.policy.is_excepted(&draft.path))
+    {
+        let reason = format!(
+            "it would put the invisible character U+{:04X} into {file}{}",
+            *c as u32,
+            at(*line)
+        );
+        return block(
+            "hidden-characters",
+            reason,
+            "Write it in visible text only.",
+        );
     }
-    let signs = added(injection::find(&text), || injection::find(&draft.on_disk()), |hit| hit.words.clone());
-    let signs: Vec<_> =
-        signs.iter().take(5).map(|hit| format!("{}{} ({})", hit.sign.reason, at(hit.line), hit.sign.id)).collect();
+    let signs = added(
+        injection::find(&text),
+        || injection::find(&draft.on_disk()),
+        |hit| hit.words.clone(),
+    );
+    let signs: Vec<_> = signs
+        .iter()
+        .take(5)
+        .map(|hit| format!("{}{} ({})", hit.sign.reason, at(hit.line), hit.sign.id))
+        .collect();
     let warning = (!signs.is_empty()).then(|| {
         let text = format!(
             "{file} steers later sessions, and now has possible prompt injection: {}. If the person did not ask for it, \
@@ -87,14 +155,19 @@ pub fn judge(context: &Context, draft: &Draft, sent: &[(&str, &str)], is_shell: 
         Verdict::Warn(Warning::for_both("injection", text))
     });
     let of_note = if draft.kind >= Kind::Memory {
-        judge_tier(draft, &text, &file).or(judge_form(draft, &file)).or(judge_privacy(context, draft, &file))
+        judge_tier(draft, &text, &file)
+            .or(judge_form(draft, &file))
+            .or(judge_privacy(context, draft, &file))
     } else {
         Verdict::Pass
     };
     warning.unwrap_or(Verdict::Pass).or(of_note)
 }
 
-#[expect(clippy::disallowed_methods, reason = "text that is no note claims no tier, and `judge_form` reports it")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "text that is no note claims no tier, and `judge_form` reports it"
+)]
 fn as_note(text: &str) -> Option<Note> {
     Note::parse(text).ok()
 }
@@ -102,7 +175,12 @@ fn as_note(text: &str) -> Option<Note> {
 fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
     // Lines that are only added may be going into the header.
     let after = as_note(text).or_else(|| {
-        let lines = text.lines().map(str::trim).filter(|line| *line != "---").collect::<Vec<_>>().join("\n");
+        let lines = text
+            .lines()
+            .map(str::trim)
+            .filter(|line| *line != "---")
+            .collect::<Vec<_>>()
+            .join("\n");
         as_note(&format!("---\n{lines}\n---\n")).filter(|_| draft.extent != Extent::Whole)
     });
     let is_held = |note: &Note| note.get("trust-level") == Some("quarantined");
@@ -116,20 +194,30 @@ fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
             "Leave that to the person.",
         );
     }
-    let Some(after) = after.filter(Note::claims_verified) else { return Verdict::Pass };
+    let Some(after) = after.filter(Note::claims_verified) else {
+        return Verdict::Pass;
+    };
     let before = as_note(&draft.on_disk()).filter(Note::claims_verified);
-    match before
-        .filter(|before| after.get("last-verified").is_none_or(|date| before.get("last-verified") == Some(date)))
-    {
+    match before.filter(|before| {
+        after
+            .get("last-verified")
+            .is_none_or(|date| before.get("last-verified") == Some(date))
+    }) {
         None => block(
             "memory-trust",
             format!("it would mark {file} verified, which only the person may do"),
             "Write `trust-level: inferred`.",
         ),
-        Some(before) if before.body.trim() == after.body.trim() || draft.extent != Extent::Whole => Verdict::Pass,
+        Some(before)
+            if before.body.trim() == after.body.trim() || draft.extent != Extent::Whole =>
+        {
+            Verdict::Pass
+        }
         Some(_) => Verdict::Warn(Warning::for_both(
             "memory-trust",
-            format!("the person verified {file} as it was. Set `trust-level: inferred` now that its text changes."),
+            format!(
+                "the person verified {file} as it was. Set `trust-level: inferred` now that its text changes."
+            ),
         )),
     }
 }
@@ -140,7 +228,11 @@ fn judge_form(draft: &Draft, file: &str) -> Verdict {
     }
     let mut problems = structure::check("", &draft.after);
     problems.retain(|problem| problem.severity < Severity::Convention);
-    let listed = problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; ");
+    let listed = problems
+        .iter()
+        .map(|problem| problem.message.as_str())
+        .collect::<Vec<_>>()
+        .join("; ");
     match problems.first() {
         None => Verdict::Pass,
         Some(gravest) if draft.kind == Kind::SyncedNote && Problem::is_error(gravest) => block(
@@ -148,7 +240,10 @@ fn judge_form(draft: &Draft, file: &str) -> Verdict {
             format!("{file} would not be a valid memory: {listed}"),
             "Start with a `---` header that has `name`, `description` and `type`, and mend those points.",
         ),
-        Some(_) => Verdict::Warn(Warning::for_both("memory-structure", format!("in the memory {file}, {listed}."))),
+        Some(_) => Verdict::Warn(Warning::for_both(
+            "memory-structure",
+            format!("in the memory {file}, {listed}."),
+        )),
     }
 }
 
@@ -160,7 +255,9 @@ fn judge_privacy(context: &Context, draft: &Draft, file: &str) -> Verdict {
     let owner = Owner::load(context, &context.places.synced_memory());
     let find = |text: &str| {
         let found = owner.strangers(text.as_bytes()).into_iter();
-        found.map(|finding| (finding.identity(text.as_bytes()), finding.what)).collect::<Vec<_>>()
+        found
+            .map(|finding| (finding.identity(text.as_bytes()), finding.what))
+            .collect::<Vec<_>>()
     };
     added(find(&draft.after), || find(&draft.on_disk()), Clone::clone).first().map_or(Verdict::Pass, |(_, what)| {
         let next = "Leave it out, or ask the person to list it under `allow` in the [memory] table of their policy.";

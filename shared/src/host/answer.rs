@@ -57,7 +57,8 @@ impl Answer {
                 }
             }
             Verdict::Hold { detail, .. } => {
-                let reason = format!("Hookward: the work is not done. Mend this before you stop:{detail}");
+                let reason =
+                    format!("Hookward: the work is not done. Mend this before you stop:{detail}");
                 // Without the JSON, Claude Code puts the hook's whole command line before the reason.
                 Self {
                     stdout: Self::json(json!({"decision": "block", "reason": reason})).stdout,
@@ -73,8 +74,12 @@ impl Answer {
         match verdict {
             Verdict::Pass | Verdict::Warn(_) => Self::default(),
             // Codex joins the texts of these, and takes a refusal with no text for a pass.
-            Verdict::Redact { .. } | Verdict::Withhold(_) => Self::refusal("(The original is withheld.)".into()),
-            Verdict::Hold { .. } => Self::refusal("(The hold applies until that is mended.)".into()),
+            Verdict::Redact { .. } | Verdict::Withhold(_) => {
+                Self::refusal("(The original is withheld.)".into())
+            }
+            Verdict::Hold { .. } => {
+                Self::refusal("(The hold applies until that is mended.)".into())
+            }
             // It shows only one reason for a block, which may be this one.
             Verdict::Block(_) => Self::new(host, event, verdict),
         }
@@ -84,21 +89,33 @@ impl Answer {
         let opening = match event {
             "UserPromptSubmit" => "Hookward blocked this prompt",
             "ConfigChange" => "Hookward refused this change of settings",
-            "PostToolUse" | "PostToolUseFailure" => "The call ran, but Hookward has no record of it",
+            "PostToolUse" | "PostToolUseFailure" => {
+                "The call ran, but Hookward has no record of it"
+            }
             _ => "Hookward blocked this call",
         };
         let reason = format!("{opening}: {block}");
         let deny = json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason});
         let stdout = (host == Host::Claude && event == "PreToolUse")
             .then(|| Self::json(json!({"hookSpecificOutput": deny})).stdout);
-        Self { stdout: stdout.unwrap_or_default(), ..Self::refusal(reason) }
+        Self {
+            stdout: stdout.unwrap_or_default(),
+            ..Self::refusal(reason)
+        }
     }
 
     fn json(answer: Value) -> Self {
-        Self { stdout: printable_json(&answer.to_string()) + "\n", ..Self::default() }
+        Self {
+            stdout: printable_json(&answer.to_string()) + "\n",
+            ..Self::default()
+        }
     }
 
     fn refusal(reason: String) -> Self {
-        Self { stdout: String::new(), stderr: reason + "\n", code: 2 }
+        Self {
+            stdout: String::new(),
+            stderr: reason + "\n",
+            code: 2,
+        }
     }
 }

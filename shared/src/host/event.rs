@@ -94,7 +94,9 @@ struct Heading {
     session_id: String,
 }
 
-fn even_if_null<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Value>, D::Error> {
+fn even_if_null<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
@@ -109,7 +111,10 @@ const OTHER_EVENTS: &str = "PermissionRequest SessionEnd SubagentStart TaskCreat
 impl Event {
     /// The folder that its relative paths start from.
     pub fn folder(&self, context: &crate::context::Context) -> PathBuf {
-        context.project.start.join(self.cwd.as_deref().unwrap_or("".as_ref()))
+        context
+            .project
+            .start
+            .join(self.cwd.as_deref().unwrap_or("".as_ref()))
     }
 
     pub fn parse(json: &[u8]) -> Result<Self> {
@@ -122,10 +127,15 @@ impl Event {
         }
         let payload = parse_payload(json).map_err(describe)?;
         let missing = |field| Fault::input(format!("the event has no `{field}`"));
-        let name = payload.hook_event_name.ok_or_else(|| missing("hook_event_name"))?;
+        let name = payload
+            .hook_event_name
+            .ok_or_else(|| missing("hook_event_name"))?;
         let call = || {
             Ok(ToolCall {
-                tool: payload.tool_name.filter(|tool| !tool.is_empty()).ok_or_else(|| missing("tool_name"))?,
+                tool: payload
+                    .tool_name
+                    .filter(|tool| !tool.is_empty())
+                    .ok_or_else(|| missing("tool_name"))?,
                 input: payload.tool_input.ok_or_else(|| missing("tool_input"))?,
                 remote: payload.tool_target_is_remote == Some(true),
             })
@@ -133,12 +143,29 @@ impl Event {
         let kind = match name.as_str() {
             "PreToolUse" => EventKind::BeforeTool(call()?),
             "PostToolUse" => {
-                let output = Output(payload.tool_response.ok_or_else(|| missing("tool_response"))?);
-                EventKind::AfterTool { call: call()?, output, failed: false }
+                let output = Output(
+                    payload
+                        .tool_response
+                        .ok_or_else(|| missing("tool_response"))?,
+                );
+                EventKind::AfterTool {
+                    call: call()?,
+                    output,
+                    failed: false,
+                }
             }
             "PostToolUseFailure" => {
-                let output = Output(payload.error.or(payload.tool_response).ok_or_else(|| missing("error"))?);
-                EventKind::AfterTool { call: call()?, output, failed: true }
+                let output = Output(
+                    payload
+                        .error
+                        .or(payload.tool_response)
+                        .ok_or_else(|| missing("error"))?,
+                );
+                EventKind::AfterTool {
+                    call: call()?,
+                    output,
+                    failed: true,
+                }
             }
             "PostToolBatch" => {
                 let items = payload.tool_calls.ok_or_else(|| missing("tool_calls"))?;
@@ -152,18 +179,36 @@ impl Event {
             known if hookward_policy::listed(OTHER_EVENTS, known) => EventKind::Other,
             _ => return Err(Fault::input("`hook_event_name` names no known event")),
         };
-        let [session, agent, agent_name, call_id] =
-            [payload.session_id, payload.agent_id, payload.teammate_name.or(payload.agent_type), payload.tool_use_id]
-                .map(Option::unwrap_or_default);
-        Ok(Self { name, cwd: payload.cwd, session, agent, agent_name, call_id, kind, sender: Sender::Host })
+        let [session, agent, agent_name, call_id] = [
+            payload.session_id,
+            payload.agent_id,
+            payload.teammate_name.or(payload.agent_type),
+            payload.tool_use_id,
+        ]
+        .map(Option::unwrap_or_default);
+        Ok(Self {
+            name,
+            cwd: payload.cwd,
+            session,
+            agent,
+            agent_name,
+            call_id,
+            kind,
+            sender: Sender::Host,
+        })
     }
 
     /// The name and session of an event that [`Event::parse`] refused, if those two can be read.
     pub fn heading(json: &[u8]) -> Option<Self> {
-        let Ok(Heading { hook_event_name: name, session_id: session }) = serde_json::from_slice(json) else {
+        let Ok(Heading {
+            hook_event_name: name,
+            session_id: session,
+        }) = serde_json::from_slice(json)
+        else {
             return None;
         };
-        let answered = "PostToolUse PostToolUseFailure PostToolBatch UserPromptSubmit SessionStart Stop";
+        let answered =
+            "PostToolUse PostToolUseFailure PostToolBatch UserPromptSubmit SessionStart Stop";
         hookward_policy::listed(answered, &name).then(|| Self {
             name,
             cwd: None,
@@ -200,13 +245,20 @@ impl Event {
 
 impl ToolCall {
     pub fn new(tool: &str, input: Value) -> Self {
-        Self { tool: tool.to_owned(), input, remote: false }
+        Self {
+            tool: tool.to_owned(),
+            input,
+            remote: false,
+        }
     }
 }
 
 impl BatchItem {
     fn into_result(self) -> (ToolCall, Output) {
-        (ToolCall::new(&self.tool_name, self.tool_input), Output(self.tool_response.unwrap_or(Value::Null)))
+        (
+            ToolCall::new(&self.tool_name, self.tool_input),
+            Output(self.tool_response.unwrap_or(Value::Null)),
+        )
     }
 }
 
@@ -215,7 +267,11 @@ impl BatchItem {
 fn parse_payload(json: &[u8]) -> serde_json::Result<Payload> {
     serde_json::from_slice(json).or_else(|error| {
         let mended: Payload = serde_json::from_slice(&without_lone_surrogates(json))?;
-        if mended.hook_event_name.as_deref() == Some("PreToolUse") { Err(error) } else { Ok(mended) }
+        if mended.hook_event_name.as_deref() == Some("PreToolUse") {
+            Err(error)
+        } else {
+            Ok(mended)
+        }
     })
 }
 
@@ -225,7 +281,9 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
     let mut at = 0;
     while at < json.len() {
         match escaped_unit(json, at) {
-            Some(0xd800..=0xdbff) if matches!(escaped_unit(json, at + ESCAPE_BYTES), Some(0xdc00..=0xdfff)) => {
+            Some(0xd800..=0xdbff)
+                if matches!(escaped_unit(json, at + ESCAPE_BYTES), Some(0xdc00..=0xdfff)) =>
+            {
                 at += 2 * ESCAPE_BYTES;
             }
             Some(0xd800..=0xdfff) => {
@@ -242,7 +300,9 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
 /// The number of the `\uXXXX` escape that starts here.
 fn escaped_unit(json: &[u8], at: usize) -> Option<u32> {
     let digits = json.get(at..)?.strip_prefix(br"\u")?.get(..4)?;
-    digits.iter().try_fold(0, |unit, digit| Some(unit * 16 + char::from(*digit).to_digit(16)?))
+    digits.iter().try_fold(0, |unit, digit| {
+        Some(unit * 16 + char::from(*digit).to_digit(16)?)
+    })
 }
 
 /// serde's own message can quote the input, which can hold a secret.
@@ -253,9 +313,9 @@ fn describe(error: serde_json::Error) -> Fault {
             Fault::limit("the input is nested more than 128 levels deep")
         }
         serde_json::error::Category::Eof => Fault::input("the input is cut short"),
-        serde_json::error::Category::Data => {
-            Fault::input(format!("a field of the event has the wrong type or is repeated ({place})"))
-        }
+        serde_json::error::Category::Data => Fault::input(format!(
+            "a field of the event has the wrong type or is repeated ({place})"
+        )),
         _ => Fault::input(format!("the input is not valid JSON ({place})")),
     }
 }

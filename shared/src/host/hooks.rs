@@ -93,9 +93,14 @@ pub enum Bins {
 
 /// The hook program that a command line runs, however the rest of the line was edited.
 pub fn program_in(line: &str) -> Option<&'static str> {
-    let (_, rest) = line.split_once(BIN_DIR).or_else(|| line.split_once(MANAGED_BIN_DIR))?;
+    let (_, rest) = line
+        .split_once(BIN_DIR)
+        .or_else(|| line.split_once(MANAGED_BIN_DIR))?;
     let name = rest.strip_prefix('/')?.split(['"', '\'', ' ']).next()?;
-    HOOKS.iter().map(|hook| hook.program).find(|program| *program == name)
+    HOOKS
+        .iter()
+        .map(|hook| hook.program)
+        .find(|program| *program == name)
 }
 
 /// "The last status was 2" for both kinds of shell, since Codex uses the person's own and fish rejects `$?`.
@@ -109,8 +114,14 @@ impl Hook {
     pub fn line(&self, bins: Bins) -> String {
         let Hook { program, host, .. } = self;
         let run = match bins {
-            Bins::Personal => format!("\"$HOME/{BIN_DIR}/{program}\" --host {} && exit 0", host.flag()),
-            Bins::Managed => format!("\"{MANAGED_BIN_DIR}/{program}\" --host {} && exit 0", host.flag()),
+            Bins::Personal => format!(
+                "\"$HOME/{BIN_DIR}/{program}\" --host {} && exit 0",
+                host.flag()
+            ),
+            Bins::Managed => format!(
+                "\"{MANAGED_BIN_DIR}/{program}\" --host {} && exit 0",
+                host.flag()
+            ),
         };
         let cause = format!("its {program} hook is missing or failed. {REPAIR}");
         match self.if_broken {
@@ -129,14 +140,16 @@ impl Hook {
                 format!("{run}; echo '{stop}'; echo '{reason}' >&2; exit 2")
             }
             IfBroken::Warn => {
-                let warning = json!({"systemMessage": format!("Hookward did not check this: {cause}")});
+                let warning =
+                    json!({"systemMessage": format!("Hookward did not check this: {cause}")});
                 format!("{run}; {EXITED_WITH_2} && exit 2; echo '{warning}'")
             }
         }
     }
 
     pub fn handler(&self, bins: Bins) -> Value {
-        let mut handler = json!({"type": "command", "command": self.line(bins), "timeout": self.timeout});
+        let mut handler =
+            json!({"type": "command", "command": self.line(bins), "timeout": self.timeout});
         if self.if_broken != IfBroken::Warn {
             // The line itself cannot cover a timeout.
             handler["onFailure"] = "block".into();
@@ -150,8 +163,11 @@ impl Hook {
     }
 
     pub fn codex_event(&self) -> String {
-        let marked: String =
-            self.event.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain([c])).collect();
+        let marked: String = self
+            .event
+            .chars()
+            .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain([c]))
+            .collect();
         marked.trim_start_matches('_').to_lowercase()
     }
 

@@ -19,7 +19,12 @@ impl<'a> Notice<'a> {
             text.push_str(piece.split_once('>').map_or(piece, |(_tag, rest)| rest));
             text.push('\n');
         }
-        [self.0.to_owned(), text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")]
+        [
+            self.0.to_owned(),
+            text.replace("&lt;", "<")
+                .replace("&gt;", ">")
+                .replace("&amp;", "&"),
+        ]
     }
 }
 
@@ -31,8 +36,13 @@ mod tests {
     fn whatever_a_task_prints_is_read_back_on_lines_of_its_own() {
         const PIECES: [&str; 9] = ["a", "&", "<", ">", "&lt;", "&amp;", ";", "\n", CLOSING];
         for number in 0..PIECES.len().pow(4) {
-            let printed: String = (0..4).map(|place| PIECES[number / PIECES.len().pow(place) % PIECES.len()]).collect();
-            let escaped = printed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let printed: String = (0..4)
+                .map(|place| PIECES[number / PIECES.len().pow(place) % PIECES.len()])
+                .collect();
+            let escaped = printed
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
             let prompt = format!("{OPENING}\n<event>{escaped}</event>\n{CLOSING}");
             let [_, text] = Notice::of(&prompt).unwrap().readings();
             assert!(text.contains(&format!("\n{printed}\n")), "{printed:?}");

@@ -25,8 +25,7 @@ const DESTINATION_FIELDS: &str = "destination dest dst to target output out new"
 const DELETING: &str = "delete remove rm unlink trash";
 const MOVING: &str = "move rename mv";
 const COPYING: &str = "copy cp upload zip archive compress pack send";
-const WRITING: &str =
-    "write edit create append update replace save patch insert put modify set overwrite touch apply download truncate";
+const WRITING: &str = "write edit create append update replace save patch insert put modify set overwrite touch apply download truncate";
 const READING: &str = "read cat open view content contents load head tail show";
 const LISTING: &str = "list ls stat info exists tree glob find metadata search";
 const RUNNING: &str = "exec execute run shell bash terminal command process";
@@ -36,7 +35,12 @@ pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Resu
     let named = |list| name.iter().any(|word| listed(list, word));
     let mut fields = Vec::new();
     text_fields("", input, &mut fields, &Budget::steps())?;
-    let field = |names| fields.iter().find(|(key, _)| listed(names, key)).map(|(_, text)| *text);
+    let field = |names| {
+        fields
+            .iter()
+            .find(|(key, _)| listed(names, key))
+            .map(|(_, text)| *text)
+    };
     let session_cwd = cwd;
     let cwd = &field("cwd workdir working_directory")
         .map_or_else(|| cwd.to_owned(), |folder| typed_path(context, cwd, folder));
@@ -56,48 +60,91 @@ pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Resu
             "javascript" | "typescript" | "js" | "ts" | "node" => "node -e",
             _ => "python -c",
         };
-        effects.extend(shell::effects(context, &format!("{interpreter} {}", shell_quoted(code)), cwd)?);
+        effects.extend(shell::effects(
+            context,
+            &format!("{interpreter} {}", shell_quoted(code)),
+            cwd,
+        )?);
     }
     let searches_text = named("grep") || (named("search") && named("code text content pattern"));
     for (key, text) in &fields {
         let key = words(key);
         let is_path = key.last().is_some_and(|last| listed(PATH_FIELDS, last))
             || key.first().is_some_and(|first| first == "path");
-        let Some(typed) = is_path.then(|| local_path(text)).flatten() else { continue };
+        let Some(typed) = is_path.then(|| local_path(text)).flatten() else {
+            continue;
+        };
         let path = typed_path(context, cwd, &typed);
         let is_destination = key.iter().any(|word| listed(DESTINATION_FIELDS, word));
         let effect = match () {
-            () if is_destination && (named(MOVING) || named(COPYING) || !named(READING) && key[0] == "output") => {
+            () if is_destination
+                && (named(MOVING) || named(COPYING) || !named(READING) && key[0] == "output") =>
+            {
                 Effect::file(Access::Write, path)
             }
-            () if named(DELETING) || named(MOVING) => Effect::tree(Access::Delete, path, Rc::default()),
+            () if named(DELETING) || named(MOVING) => {
+                Effect::tree(Access::Delete, path, Rc::default())
+            }
             () if named(COPYING) => Effect::tree(Access::Read, path, Rc::default()),
-            () if named(WRITING) && named("directory folder dir") => Effect::file(Access::List, path),
+            () if named(WRITING) && named("directory folder dir") => {
+                Effect::file(Access::List, path)
+            }
             () if named(WRITING) => {
-                match field("content contents").filter(|_| named("write create") && input["mode"] != "append") {
-                    Some(text) if input.get("files").is_none() => Effect::writing(path, Change::whole(text)),
+                match field("content contents")
+                    .filter(|_| named("write create") && input["mode"] != "append")
+                {
+                    Some(text) if input.get("files").is_none() => {
+                        Effect::writing(path, Change::whole(text))
+                    }
                     _ => Effect::file(Access::Write, path),
                 }
             }
             () if searches_text && path.is_dir() => {
-                let patterns = field("pattern query regex substring_pattern").map(str::to_owned).into_iter().collect();
-                let query = Query { patterns, syntax: Syntax::Extended, ignore_case: true, ..Query::default() };
+                let patterns = field("pattern query regex substring_pattern")
+                    .map(str::to_owned)
+                    .into_iter()
+                    .collect();
+                let query = Query {
+                    patterns,
+                    syntax: Syntax::Extended,
+                    ignore_case: true,
+                    ..Query::default()
+                };
                 Effect::tree(
                     Access::Search(Rc::new(query)),
                     path,
-                    Rc::new(Selection { ignored: Ignored::Skipped, ..Selection::default() }),
+                    Rc::new(Selection {
+                        ignored: Ignored::Skipped,
+                        ..Selection::default()
+                    }),
                 )
             }
-            () if named(LISTING) && !named(READING) && !searches_text => Effect::file(Access::List, path),
-            () => Effect::file(if named(READING) { Access::Read } else { Access::Guess }, path),
+            () if named(LISTING) && !named(READING) && !searches_text => {
+                Effect::file(Access::List, path)
+            }
+            () => Effect::file(
+                if named(READING) {
+                    Access::Read
+                } else {
+                    Access::Guess
+                },
+                path,
+            ),
         };
         // A tool may ignore the folder that its input names, so a single file is judged from the session's too.
-        if let Effect::File(file @ FileEffect { reach: Reach::File, .. }) = &effect
+        if let Effect::File(
+            file @ FileEffect {
+                reach: Reach::File, ..
+            },
+        ) = &effect
             && cwd != session_cwd
             && file.access.shows()
         {
             let path = typed_path(context, session_cwd, &typed);
-            effects.extend(path.is_file().then(|| Effect::file(file.access.clone(), path)));
+            effects.extend(
+                path.is_file()
+                    .then(|| Effect::file(file.access.clone(), path)),
+            );
         }
         effects.push(effect);
     }
@@ -109,17 +156,29 @@ fn find_commands(value: &Value, commands: &mut Vec<String>) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| find_commands(item, commands)),
         Value::Object(members) => {
-            let arguments = ["args", "arguments"].iter().find_map(|key| members.get(*key)?.as_array());
-            let arguments = arguments.map_or_else(String::new, |words| format!(" {}", command_line(words)));
+            let arguments = ["args", "arguments"]
+                .iter()
+                .find_map(|key| members.get(*key)?.as_array());
+            let arguments =
+                arguments.map_or_else(String::new, |words| format!(" {}", command_line(words)));
             for (key, member) in members {
                 match (key.as_str(), member) {
-                    ("command" | "cmd", Value::String(text)) => commands.push(format!("{text}{arguments}")),
-                    ("command" | "cmd" | "argv", Value::Array(words)) if !is_list_of_commands(words) => {
+                    ("command" | "cmd", Value::String(text)) => {
+                        commands.push(format!("{text}{arguments}"))
+                    }
+                    ("command" | "cmd" | "argv", Value::Array(words))
+                        if !is_list_of_commands(words) =>
+                    {
                         commands.push(command_line(words) + &arguments);
                     }
                     ("command" | "cmd" | "argv" | "commands", Value::Array(lines)) => {
                         commands.extend(lines.iter().filter_map(Value::as_str).map(str::to_owned));
-                        commands.extend(lines.iter().filter_map(Value::as_array).map(|words| command_line(words)));
+                        commands.extend(
+                            lines
+                                .iter()
+                                .filter_map(Value::as_array)
+                                .map(|words| command_line(words)),
+                        );
                         // A program's path can hold a space too.
                         commands.extend((key != "commands").then(|| command_line(lines)));
                     }
@@ -134,7 +193,11 @@ fn find_commands(value: &Value, commands: &mut Vec<String>) {
 
 /// An array is one program with its arguments, unless it starts with a whole command.
 fn is_list_of_commands(items: &[Value]) -> bool {
-    items.first().is_some_and(|first| first.as_str().is_none_or(|text| text.contains(char::is_whitespace)))
+    items.first().is_some_and(|first| {
+        first
+            .as_str()
+            .is_none_or(|text| text.contains(char::is_whitespace))
+    })
 }
 
 fn command_line(words: &[Value]) -> String {
@@ -154,7 +217,9 @@ pub(super) fn text_fields<'v>(
 ) -> Result<()> {
     match value {
         Value::String(text) => steps.spend(1).map(|()| found.push((key, text))),
-        Value::Array(items) => items.iter().try_for_each(|item| text_fields(key, item, found, steps)),
+        Value::Array(items) => items
+            .iter()
+            .try_for_each(|item| text_fields(key, item, found, steps)),
         Value::Object(members) => members.iter().try_for_each(|(key, member)| {
             found.extend((key.len() >= 20).then_some(("", key.as_str())));
             text_fields(key, member, found, steps)
@@ -165,7 +230,8 @@ pub(super) fn text_fields<'v>(
 
 /// The path that a field's text names. A server may fold `..` as text, so padding does not make it prose.
 fn local_path(text: &str) -> Option<String> {
-    let path = file_url_path(text).or_else(|| (!text.contains("://") && !text.is_empty()).then(|| text.to_owned()))?;
+    let path = file_url_path(text)
+        .or_else(|| (!text.contains("://") && !text.is_empty()).then(|| text.to_owned()))?;
     let is_usable = |path: &String| path.len() <= MAX_PATH_BYTES && !path.contains(['\n', '\0']);
     if is_usable(&path) {
         return Some(path);

@@ -22,17 +22,29 @@ impl Output {
 
     /// As plain text, which is all that Codex takes in its place.
     pub(crate) fn text(&self) -> String {
-        self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned)
+        self.0
+            .as_str()
+            .map_or_else(|| self.0.to_string(), str::to_owned)
     }
 }
 
-fn mapped(name: &str, value: &Value, replace: &mut dyn FnMut(&str, &str) -> Option<String>) -> Value {
+fn mapped(
+    name: &str,
+    value: &Value,
+    replace: &mut dyn FnMut(&str, &str) -> Option<String>,
+) -> Value {
     match value {
         Value::String(text) => replace(name, text).unwrap_or_else(|| text.clone()).into(),
-        Value::Array(items) => items.iter().map(|item| mapped(name, item, replace)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| mapped(name, item, replace))
+            .collect(),
         Value::Object(members) => {
             let member = |(key, value): (&String, _)| {
-                (replace("", key).unwrap_or_else(|| key.clone()), mapped(key, value, replace))
+                (
+                    replace("", key).unwrap_or_else(|| key.clone()),
+                    mapped(key, value, replace),
+                )
             };
             Value::Object(members.iter().map(member).collect())
         }

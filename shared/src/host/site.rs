@@ -27,7 +27,11 @@ pub enum Scope {
 
 impl Scope {
     pub fn bins(self) -> Bins {
-        if self == Scope::Managed { Bins::Managed } else { Bins::Personal }
+        if self == Scope::Managed {
+            Bins::Managed
+        } else {
+            Bins::Personal
+        }
     }
 
     pub fn is_repository(self) -> bool {
@@ -53,7 +57,11 @@ pub struct Site {
 
 impl Site {
     pub fn new(places: Places, project: Project) -> Self {
-        Self { places, project, prefix: "/".into() }
+        Self {
+            places,
+            project,
+            prefix: "/".into(),
+        }
     }
 
     pub fn shown(&self, path: &Path) -> String {
@@ -85,7 +93,11 @@ impl Site {
 
     pub fn claude_managed_dir(&self) -> PathBuf {
         let macos = cfg!(target_os = "macos");
-        self.in_system(if macos { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" })
+        self.in_system(if macos {
+            "/Library/Application Support/ClaudeCode"
+        } else {
+            "/etc/claude-code"
+        })
     }
 
     pub fn codex_requirements(&self) -> PathBuf {
@@ -99,37 +111,69 @@ impl Site {
     /// Every file in which an install of this scope may have put something for the host.
     pub fn files(&self, scope: Scope, host: Host) -> Vec<PathBuf> {
         match (scope, host) {
-            (Scope::Project, Host::Claude) => vec![self.in_checkout(CLAUDE_SHARED), self.in_checkout(CLAUDE_LOCAL)],
+            (Scope::Project, Host::Claude) => vec![
+                self.in_checkout(CLAUDE_SHARED),
+                self.in_checkout(CLAUDE_LOCAL),
+            ],
             (Scope::Local, Host::Claude) => vec![self.in_checkout(CLAUDE_LOCAL)],
             (Scope::User, Host::Claude) => vec![self.places.claude_dir.join("settings.json")],
-            (Scope::Managed, Host::Claude) => vec![self.claude_managed_dir().join("managed-settings.d/hookward.json")],
+            (Scope::Managed, Host::Claude) => vec![
+                self.claude_managed_dir()
+                    .join("managed-settings.d/hookward.json"),
+            ],
             (Scope::Project | Scope::Local, Host::Codex) => {
-                vec![self.in_checkout(CODEX_HOOKS), self.in_checkout(CODEX_CONFIG)]
+                vec![
+                    self.in_checkout(CODEX_HOOKS),
+                    self.in_checkout(CODEX_CONFIG),
+                ]
             }
-            (Scope::User, Host::Codex) => vec![self.places.codex_dir.join("hooks.json"), self.codex_user_config()],
+            (Scope::User, Host::Codex) => vec![
+                self.places.codex_dir.join("hooks.json"),
+                self.codex_user_config(),
+            ],
             (Scope::Managed, Host::Codex) => vec![self.codex_requirements()],
         }
     }
 
     /// Every file that may bear on a session here, each once.
     pub fn settings_files(&self, host: Host) -> Vec<(Scope, PathBuf)> {
-        let of_scope = |scope| self.files(scope, host).into_iter().map(move |path| (scope, path));
-        let mut files: Vec<_> = [Scope::Managed, Scope::User, Scope::Project].into_iter().flat_map(of_scope).collect();
+        let of_scope = |scope| {
+            self.files(scope, host)
+                .into_iter()
+                .map(move |path| (scope, path))
+        };
+        let mut files: Vec<_> = [Scope::Managed, Scope::User, Scope::Project]
+            .into_iter()
+            .flat_map(of_scope)
+            .collect();
         let project = &self.project;
         match host {
             Host::Claude => {
                 let managed = self.claude_managed_dir();
-                let drop_ins = fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
-                let drop_ins =
-                    drop_ins.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|e| e == "json"));
-                files
-                    .extend(drop_ins.chain([managed.join("managed-settings.json")]).map(|path| (Scope::Managed, path)));
+                let drop_ins = fs::read_dir(managed.join("managed-settings.d"))
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+                let drop_ins = drop_ins
+                    .map(|entry| entry.path())
+                    .filter(|path| path.extension().is_some_and(|e| e == "json"));
+                files.extend(
+                    drop_ins
+                        .chain([managed.join("managed-settings.json")])
+                        .map(|path| (Scope::Managed, path)),
+                );
                 for folder in [&project.root, &project.start] {
-                    files.extend([CLAUDE_SHARED, CLAUDE_LOCAL].map(|name| (Scope::Project, folder.join(name))));
+                    files.extend(
+                        [CLAUDE_SHARED, CLAUDE_LOCAL]
+                            .map(|name| (Scope::Project, folder.join(name))),
+                    );
                 }
             }
             Host::Codex => {
-                let folders = project.start.ancestors().take_while(|folder| folder.starts_with(&project.root));
+                let folders = project
+                    .start
+                    .ancestors()
+                    .take_while(|folder| folder.starts_with(&project.root));
                 files.extend(folders.map(|folder| (Scope::Project, folder.join(CODEX_CONFIG))));
             }
         }

@@ -7,16 +7,30 @@ use crate::effect::Effect;
 use crate::limits::{COMMAND_BYTES, Fault, Result};
 use crate::{shell, storage, text};
 
-pub(super) fn effects(context: &Context, name: &str, arguments: &str, cwd: &Path) -> Result<Vec<Effect>> {
+pub(super) fn effects(
+    context: &Context,
+    name: &str,
+    arguments: &str,
+    cwd: &Path,
+) -> Result<Vec<Effect>> {
     let mut effects = Vec::new();
     for file in files(context, name, cwd) {
-        let unreadable = |error| Fault::input(format!("the skill {} cannot be read: {error}", context.shown(&file)));
-        let Some(bytes) = storage::if_present(storage::read(&file, COMMAND_BYTES as u64)).map_err(unreadable)? else {
+        let unreadable = |error| {
+            Fault::input(format!(
+                "the skill {} cannot be read: {error}",
+                context.shown(&file)
+            ))
+        };
+        let Some(bytes) =
+            storage::if_present(storage::read(&file, COMMAND_BYTES as u64)).map_err(unreadable)?
+        else {
             continue;
         };
         let folder = file.parent().unwrap_or(cwd).to_string_lossy();
         for command in commands(&text::decode(&bytes).text) {
-            let command = command.replace("${CLAUDE_SKILL_DIR}", &folder).replace("$ARGUMENTS", arguments);
+            let command = command
+                .replace("${CLAUDE_SKILL_DIR}", &folder)
+                .replace("$ARGUMENTS", arguments);
             effects.extend(shell::effects(context, &command, cwd)?);
         }
     }
@@ -28,23 +42,40 @@ fn files(context: &Context, name: &str, cwd: &Path) -> Vec<PathBuf> {
     let name = name.trim_start_matches('/').replace(':', "/");
     let project = &context.project;
     let above = [cwd, &project.start].into_iter().flat_map(Path::ancestors);
-    let mut folders: Vec<_> = above.filter(|it| it.starts_with(&project.root)).map(|it| it.join(".claude")).collect();
+    let mut folders: Vec<_> = above
+        .filter(|it| it.starts_with(&project.root))
+        .map(|it| it.join(".claude"))
+        .collect();
     folders.push(context.places.claude_dir.clone());
     folders.sort();
     folders.dedup();
-    let inside = [format!("skills/{name}/SKILL.md"), format!("commands/{name}.md")];
-    folders.iter().flat_map(|folder| inside.iter().map(|file| folder.join(file))).collect()
+    let inside = [
+        format!("skills/{name}/SKILL.md"),
+        format!("commands/{name}.md"),
+    ];
+    folders
+        .iter()
+        .flat_map(|folder| inside.iter().map(|file| folder.join(file)))
+        .collect()
 }
 
 /// The code spans that follow a `!` at the start of a word, and the fenced blocks that open with `!`.
 fn commands(skill: &str) -> Vec<&str> {
     let mut found = Vec::new();
     for (at, opening) in skill.match_indices("```!") {
-        found.extend(skill[at + opening.len()..].split_once("```").map(|(command, _)| command));
+        found.extend(
+            skill[at + opening.len()..]
+                .split_once("```")
+                .map(|(command, _)| command),
+        );
     }
     for (at, opening) in skill.match_indices("!`") {
         if at == 0 || skill[..at].ends_with(char::is_whitespace) {
-            found.extend(skill[at + opening.len()..].split_once('`').map(|(command, _)| command));
+            found.extend(
+                skill[at + opening.len()..]
+                    .split_once('`')
+                    .map(|(command, _)| command),
+            );
         }
     }
     found

@@ -43,7 +43,11 @@ pub fn off_switches<'a>(site: &Site, host: Host, layers: &[Settings<'a>]) -> Vec
         };
         for (setting, stops) in switches {
             let is_withstood = has_managed_hooks && stops == Stops::UnmanagedHooks;
-            found.push(OffSwitch { path: layer.path, setting, is_withstood });
+            found.push(OffSwitch {
+                path: layer.path,
+                setting,
+                is_withstood,
+            });
         }
     }
     found
@@ -59,25 +63,44 @@ fn of_claude(layer: &Settings) -> Vec<(String, Stops)> {
     let is_managed = layer.scope == Scope::Managed;
     let mut found = Vec::new();
     if layer.tree["disableAllHooks"] == true {
-        let stops = if is_managed { Stops::AllHooks } else { Stops::UnmanagedHooks };
+        let stops = if is_managed {
+            Stops::AllHooks
+        } else {
+            Stops::UnmanagedHooks
+        };
         found.push(("\"disableAllHooks\": true".to_owned(), stops));
     }
     if is_managed && layer.tree["allowManagedHooksOnly"] == true {
-        found.push(("\"allowManagedHooksOnly\": true".to_owned(), Stops::UnmanagedHooks));
+        found.push((
+            "\"allowManagedHooksOnly\": true".to_owned(),
+            Stops::UnmanagedHooks,
+        ));
     }
     for (name, value) in layer.tree["env"].as_object().into_iter().flatten() {
-        let redirects = hookward_policy::listed(REDIRECTING, name) || name.starts_with(BASH_FUNCTION_PREFIX);
+        let redirects =
+            hookward_policy::listed(REDIRECTING, name) || name.starts_with(BASH_FUNCTION_PREFIX);
         if redirects && !value.is_null() {
             // The managed lines name their program outright, where the personal ones go through HOME.
-            let stops = if name == "HOME" { Stops::UnmanagedHooks } else { Stops::AllHooks };
+            let stops = if name == "HOME" {
+                Stops::UnmanagedHooks
+            } else {
+                Stops::AllHooks
+            };
             found.push((format!("{name:?} under \"env\""), stops));
         }
     }
     found
 }
 
-fn of_codex(site: &Site, layer: &Settings, layers: &[Settings], has_managed_hooks: bool) -> Vec<(String, Stops)> {
-    let is_pinned = layers.iter().any(|it| it.scope == Scope::Managed && feature(it, FEATURE) == Some(true));
+fn of_codex(
+    site: &Site,
+    layer: &Settings,
+    layers: &[Settings],
+    has_managed_hooks: bool,
+) -> Vec<(String, Stops)> {
+    let is_pinned = layers
+        .iter()
+        .any(|it| it.scope == Scope::Managed && feature(it, FEATURE) == Some(true));
     let mut found = Vec::new();
     for key in [FEATURE, OLDER_FEATURE] {
         if feature(layer, key) != Some(false) {
@@ -91,7 +114,10 @@ fn of_codex(site: &Site, layer: &Settings, layers: &[Settings], has_managed_hook
         }
     }
     if layer.scope == Scope::Managed && layer.tree["allow_managed_hooks_only"] == true {
-        found.push(("allow_managed_hooks_only = true".to_owned(), Stops::UnmanagedHooks));
+        found.push((
+            "allow_managed_hooks_only = true".to_owned(),
+            Stops::UnmanagedHooks,
+        ));
     }
     found
 }
@@ -104,12 +130,21 @@ fn feature(layer: &Settings, key: &str) -> Option<bool> {
 fn is_overridden(site: &Site, layer: &Settings, key: &str, layers: &[Settings]) -> bool {
     let config = layers.iter().find(|it| it.path == site.codex_user_config());
     let is_trusted = config.is_some_and(|config| project_is_trusted(site, config.tree));
-    let is_above_start =
-        |it: &Settings| it.path.ancestors().nth(2).is_some_and(|top| site.project.start.starts_with(top));
-    let mut loaded = layers.iter().filter(|it| it.scope == Scope::User || (is_trusted && is_above_start(it)));
+    let is_above_start = |it: &Settings| {
+        it.path
+            .ancestors()
+            .nth(2)
+            .is_some_and(|top| site.project.start.starts_with(top))
+    };
+    let mut loaded = layers
+        .iter()
+        .filter(|it| it.scope == Scope::User || (is_trusted && is_above_start(it)));
     loaded.any(|other| {
         let outranks = feature(other, key) == Some(true) && rank(other) > rank(layer);
-        outranks || (key == OLDER_FEATURE && layer.scope != Scope::Managed && feature(other, FEATURE).is_some())
+        outranks
+            || (key == OLDER_FEATURE
+                && layer.scope != Scope::Managed
+                && feature(other, FEATURE).is_some())
     })
 }
 

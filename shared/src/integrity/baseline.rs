@@ -59,7 +59,10 @@ struct Envelope {
 
 /// With the file's name, so that one repository's baseline cannot stand in for another's.
 fn message(file: &Path, baseline: &Value) -> String {
-    format!("{}\n{baseline}", file.file_name().unwrap_or_default().display())
+    format!(
+        "{}\n{baseline}",
+        file.file_name().unwrap_or_default().display()
+    )
 }
 
 fn folder(places: &Places) -> PathBuf {
@@ -85,7 +88,8 @@ impl Baseline {
 
     /// Whether this, the machine's baseline, lists one for the repository that is no longer there.
     pub fn misses(&self, site: &Site) -> bool {
-        self.repositories.contains(&Self::name_of(&site.project)) && !Self::project_file(site).exists()
+        self.repositories.contains(&Self::name_of(&site.project))
+            && !Self::project_file(site).exists()
     }
 
     pub fn of_machine(places: &Places) -> io::Result<Self> {
@@ -102,14 +106,21 @@ impl Baseline {
     }
 
     fn read(places: &Places, file: &Path) -> io::Result<Self> {
-        if storage::if_present(file.symlink_metadata()).map_err(|error| storage::unusable(file, error))?.is_none() {
+        if storage::if_present(file.symlink_metadata())
+            .map_err(|error| storage::unusable(file, error))?
+            .is_none()
+        {
             return Ok(Self::default());
         }
         let Envelope { baseline, by } = storage::read_json(file)?;
         let keyring = Keyring::load(places)?;
         let verified = match by.filter(|by| by.fits(Purpose::Baseline, &message(file, &baseline))) {
-            Some(by) if keyring.is_own(&by.key) => serde_json::from_value(baseline).map_err(io::Error::from),
-            Some(_) => Err(io::Error::other("the baseline was signed by a key that is revoked or not this machine's")),
+            Some(by) if keyring.is_own(&by.key) => {
+                serde_json::from_value(baseline).map_err(io::Error::from)
+            }
+            Some(_) => Err(io::Error::other(
+                "the baseline was signed by a key that is revoked or not this machine's",
+            )),
             None => Err(io::Error::other("the baseline was altered")),
         };
         verified.map_err(|error| storage::unusable(file, error))
@@ -121,7 +132,11 @@ impl Baseline {
         let before = Self::read(places, file)?;
         let mut after = before.clone();
         edit(&mut after);
-        if after != before { after.write(&Signer::open(places)?, file) } else { Ok(()) }
+        if after != before {
+            after.write(&Signer::open(places)?, file)
+        } else {
+            Ok(())
+        }
     }
 
     fn write(&self, signer: &Signer, file: &Path) -> io::Result<()> {
@@ -132,10 +147,15 @@ impl Baseline {
 
     /// Signs every sound baseline with the current key, so that an old key can be revoked without tripping a latch.
     pub fn sign_all_again(places: &Places) -> io::Result<()> {
-        let (_lock, signer) = (storage::lock(&Self::machine_file(places))?, Signer::open(places)?);
+        let (_lock, signer) = (
+            storage::lock(&Self::machine_file(places))?,
+            Signer::open(places)?,
+        );
         for file in storage::list(&folder(places))? {
             // A baseline that cannot be trusted must not gain a good signature.
-            if file.extension().is_some_and(|extension| extension == "json")
+            if file
+                .extension()
+                .is_some_and(|extension| extension == "json")
                 && let Ok(baseline) = Self::read(places, &file)
             {
                 baseline.write(&signer, &file)?;
@@ -147,6 +167,13 @@ impl Baseline {
     pub fn expect(&mut self, host: Host, scope: Scope, site: &Site) {
         let by_git = scope == Scope::Project && host == Host::Codex && site.project.git.is_some();
         let revision = super::installed_revision(site, scope, host).unwrap_or_default();
-        self.hosts.insert(host, Expected { since: clock::now_millis(), by_git, revision });
+        self.hosts.insert(
+            host,
+            Expected {
+                since: clock::now_millis(),
+                by_git,
+                revision,
+            },
+        );
     }
 }

@@ -11,7 +11,11 @@ use crate::project::Project;
 use crate::storage;
 
 fn file(places: &Places, project: &Project, host: Host, hook: &str) -> PathBuf {
-    places.state_dir().join(format!("last-call/{}-{}-{hook}", storage::name_for(project.main_root()), host.flag()))
+    places.state_dir().join(format!(
+        "last-call/{}-{}-{hook}",
+        storage::name_for(project.main_root()),
+        host.flag()
+    ))
 }
 
 /// It is only for `doctor` to show, so a failure is let pass.
@@ -25,6 +29,8 @@ pub fn mark(places: &Places, project: &Project, host: Host, hook: &str) {
 
 /// In seconds since 1970.
 pub fn of(places: &Places, project: &Project, host: Host, hook: &str) -> Option<u64> {
-    let Ok(found) = fs::metadata(file(places, project, host, hook)) else { return None };
+    let Ok(found) = fs::metadata(file(places, project, host, hook)) else {
+        return None;
+    };
     Some(found.mtime() as u64)
 }

@@ -28,7 +28,10 @@ struct Latch {
 }
 
 pub fn file(places: &Places, project: &Project) -> PathBuf {
-    places.state_dir().join("latches").join(storage::name_for(project.main_root()) + ".json")
+    places
+        .state_dir()
+        .join("latches")
+        .join(storage::name_for(project.main_root()) + ".json")
 }
 
 /// Checks that a latch's file can be read, and changes nothing.
@@ -39,13 +42,17 @@ pub fn check(path: &Path) -> io::Result<()> {
 /// The sessions that tripped the latch, and this one. Whatever is in the file's place trips it for this one.
 fn sessions(file: &Path, project: &Project, host: Host) -> Latch {
     let mut latch = storage::read_json(file).unwrap_or_else(|_| Latch::default());
-    latch.tripped.insert((host, StoredPath(project.start.clone())));
+    latch
+        .tripped
+        .insert((host, StoredPath(project.start.clone())));
     latch
 }
 
 /// Whether calls look for weaknesses. They do unless the latch's file is known to be absent.
 pub fn is_tripped(file: &Path) -> bool {
-    !file.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    !file
+        .symlink_metadata()
+        .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
 /// Trips the latch. An error means that calls are not blocked.
@@ -72,8 +79,9 @@ pub fn block(places: &Places, project: &Project, host: Host) -> Option<Block> {
     }
     let _lock = storage::lock_within(&file, LOCK_TIMEOUT);
     let look = |(host, StoredPath(start)): &(Host, StoredPath)| {
-        let found =
-            start.is_dir().then(|| super::weaknesses(&Site::new(places.clone(), Project::discover(start)), *host));
+        let found = start.is_dir().then(|| {
+            super::weaknesses(&Site::new(places.clone(), Project::discover(start)), *host)
+        });
         found.filter(|found| !found.is_empty())
     };
     let Some(found) = sessions(&file, project, host).tripped.iter().find_map(look) else {

@@ -27,7 +27,10 @@ pub struct Seal {
 }
 
 fn message(head: &Link, earlier: &Link, kept_from: u64) -> String {
-    format!("{} {} {} {} {kept_from}", head.seq, head.hash, earlier.seq, earlier.hash)
+    format!(
+        "{} {} {} {} {kept_from}",
+        head.seq, head.hash, earlier.seq, earlier.hash
+    )
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -46,11 +49,19 @@ pub fn check(path: &Path) -> io::Result<()> {
 
 impl Seal {
     pub fn new(signer: &Signer, head: Link, earlier: Link, kept_from: u64) -> Self {
-        Self { by: signer.sign(Purpose::JournalHead, &message(&head, &earlier, kept_from)), head, earlier, kept_from }
+        Self {
+            by: signer.sign(Purpose::JournalHead, &message(&head, &earlier, kept_from)),
+            head,
+            earlier,
+            kept_from,
+        }
     }
 
     pub fn is_signed(&self) -> bool {
-        self.by.fits(Purpose::JournalHead, &message(&self.head, &self.earlier, self.kept_from))
+        self.by.fits(
+            Purpose::JournalHead,
+            &message(&self.head, &self.earlier, self.kept_from),
+        )
     }
 
     pub fn latest(places: &Places) -> io::Result<Option<Self>> {

@@ -67,11 +67,21 @@ impl Entry {
     /// For what is not about a call.
     pub fn note(rule: &str, message: String) -> Self {
         let (verdict, hook) = ("note".into(), "hookward".into());
-        Self { time: clock::now_millis(), verdict, hook, rule: rule.into(), message, ..Self::default() }
+        Self {
+            time: clock::now_millis(),
+            verdict,
+            hook,
+            rule: rule.into(),
+            message,
+            ..Self::default()
+        }
     }
 
     pub fn in_project(self, project: &Path) -> Self {
-        Self { project: project.to_string_lossy().into_owned(), ..self }
+        Self {
+            project: project.to_string_lossy().into_owned(),
+            ..self
+        }
     }
 }
 
@@ -96,7 +106,13 @@ pub struct Record {
 impl Record {
     /// The record that follows another, and its line.
     pub fn after(seq: u64, hash: &str, entry: Entry) -> serde_json::Result<(Self, String)> {
-        let record = Self { format: FORMAT, seq: seq + 1, prev: hash.to_owned(), entry, hash: String::new() };
+        let record = Self {
+            format: FORMAT,
+            seq: seq + 1,
+            prev: hash.to_owned(),
+            entry,
+            hash: String::new(),
+        };
         let mut line = serde_json::to_string(&record)?;
         line.pop();
         let hash = sha256_hex(line.as_bytes());
@@ -104,9 +120,14 @@ impl Record {
         Ok((Self { hash, ..record }, line))
     }
 
-    #[expect(clippy::disallowed_methods, reason = "`log verify` reports each line that is no record")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "`log verify` reports each line that is no record"
+    )]
     pub fn parse(line: &[u8]) -> Option<Self> {
-        serde_json::from_slice(line).ok().filter(|record: &Self| record.seq < 1 << 60)
+        serde_json::from_slice(line)
+            .ok()
+            .filter(|record: &Self| record.seq < 1 << 60)
     }
 
     /// Whether the line that this was read from still has the text that was hashed.

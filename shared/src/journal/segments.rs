@@ -19,8 +19,17 @@ pub fn path(places: &Places, first: u64) -> PathBuf {
 
 /// Their first numbers, the oldest first.
 pub fn list(places: &Places) -> io::Result<Vec<u64>> {
-    #[expect(clippy::disallowed_methods, reason = "a file that is not named by a number is no segment")]
-    let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok();
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a file that is not named by a number is no segment"
+    )]
+    let number = |path: &PathBuf| {
+        path.file_name()?
+            .to_str()?
+            .strip_suffix(".jsonl")?
+            .parse()
+            .ok()
+    };
     let folder = folder(places);
     let paths = storage::list(&folder).map_err(|error| storage::unusable(&folder, error))?;
     let mut firsts: Vec<u64> = paths.iter().filter_map(number).collect();
@@ -31,11 +40,17 @@ pub fn list(places: &Places) -> io::Result<Vec<u64>> {
 /// Opens a segment for reading.
 pub fn open(places: &Places, first: u64) -> io::Result<File> {
     let path = path(places, first);
-    storage::open_regular(&path).map(|(file, _)| file).map_err(|error| storage::unusable(&path, error))
+    storage::open_regular(&path)
+        .map(|(file, _)| file)
+        .map_err(|error| storage::unusable(&path, error))
 }
 
 /// Visits each line from an offset on, with its own offset. A torn last line has no line break.
-pub fn each_line(file: &File, mut offset: u64, visit: &mut dyn FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
+pub fn each_line(
+    file: &File,
+    mut offset: u64,
+    visit: &mut dyn FnMut(u64, &[u8]) -> io::Result<()>,
+) -> io::Result<()> {
     let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, file), Vec::new());
     reader.seek(SeekFrom::Start(offset))?;
     while reader.read_until(b'\n', &mut line)? > 0 {
@@ -57,7 +72,9 @@ pub fn tail(file: &File, length: u64) -> io::Result<(Option<Record>, u64)> {
         let mut bytes = vec![0; (length - start) as usize];
         file.read_exact_at(&mut bytes, start)?;
         let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
-        let last = bytes[..whole].rsplit(|byte| *byte == b'\n').find_map(Record::parse);
+        let last = bytes[..whole]
+            .rsplit(|byte| *byte == b'\n')
+            .find_map(Record::parse);
         if last.is_some() || start == 0 {
             return Ok((last, start + whole as u64));
         }

@@ -49,8 +49,14 @@ pub fn verify(places: &Places) -> io::Result<Report> {
     // Read first: writers only add, so whatever this names must be found afterwards.
     let latest = Seal::latest(places);
     let firsts = segments::list(places)?;
-    let files: Vec<_> = firsts.iter().map(|first| segments::path(places, *first)).collect();
-    let opened: Vec<_> = firsts.iter().map(|first| segments::open(places, *first)).collect::<io::Result<_>>()?;
+    let files: Vec<_> = firsts
+        .iter()
+        .map(|first| segments::path(places, *first))
+        .collect();
+    let opened: Vec<_> = firsts
+        .iter()
+        .map(|first| segments::open(places, *first))
+        .collect::<io::Result<_>>()?;
     let wanted = match &latest {
         Ok(Some(seal)) => Some([seal.head.seq, seal.earlier.seq]),
         _ => None,
@@ -69,7 +75,11 @@ pub fn verify(places: &Places) -> io::Result<Report> {
         let (name, mut number) = (path.file_name().unwrap_or_default().to_string_lossy(), 0);
         segments::each_line(file, 0, &mut |_, line| {
             number += 1;
-            walk.line(line, &|| format!("{name}:{number}"), Some(path) == files.last());
+            walk.line(
+                line,
+                &|| format!("{name}:{number}"),
+                Some(path) == files.last(),
+            );
             if wanted.is_some_and(|wanted| wanted.contains(&walk.last.seq)) {
                 walk.signed.insert(walk.last.seq, walk.last.hash.clone());
             }
@@ -82,32 +92,53 @@ pub fn verify(places: &Places) -> io::Result<Report> {
 impl Walk {
     fn problem(&mut self, place: String, record: u64, what: String) {
         if self.report.problems.len() < MOST_PROBLEMS {
-            self.report.problems.push(Remark { place, record, what });
+            self.report.problems.push(Remark {
+                place,
+                record,
+                what,
+            });
         }
     }
 
     fn line(&mut self, line: &[u8], place: &dyn Fn() -> String, in_newest: bool) {
         let expected = self.last.seq + 1;
         if in_newest && !line.ends_with(b"\n") {
-            let what = "The last record is torn: its writer was stopped. The next writer drops it.".into();
-            return self.report.notes.push(Remark { place: place(), record: expected, what });
+            let what =
+                "The last record is torn: its writer was stopped. The next writer drops it.".into();
+            return self.report.notes.push(Remark {
+                place: place(),
+                record: expected,
+                what,
+            });
         }
         let Some(record) = Record::parse(line) else {
             self.after_damage = true;
-            return self.problem(place(), expected, format!("Record {expected} was edited: it cannot be read."));
+            return self.problem(
+                place(),
+                expected,
+                format!("Record {expected} was edited: it cannot be read."),
+            );
         };
         let (seq, is_intact) = (record.seq, record.is_intact(line));
         let fault = match () {
-            () if !is_intact => {
-                Some(format!("Record {} was edited.", if self.first.is_some() { expected } else { seq }))
-            }
+            () if !is_intact => Some(format!(
+                "Record {} was edited.",
+                if self.first.is_some() { expected } else { seq }
+            )),
             () if self.first.is_none() || self.after_damage => None,
             () if seq == expected + 1 => Some(format!("Record {expected} was removed or moved.")),
-            () if seq > expected => Some(format!("Records {expected} to {} were removed or moved.", seq - 1)),
-            () if seq < expected => Some(format!("Record {seq} is out of order: it stands after {}.", self.last.seq)),
-            () if record.prev != self.last.hash => {
-                Some(format!("Record {} was edited, and given a new hash.", seq - 1))
-            }
+            () if seq > expected => Some(format!(
+                "Records {expected} to {} were removed or moved.",
+                seq - 1
+            )),
+            () if seq < expected => Some(format!(
+                "Record {seq} is out of order: it stands after {}.",
+                self.last.seq
+            )),
+            () if record.prev != self.last.hash => Some(format!(
+                "Record {} was edited, and given a new hash.",
+                seq - 1
+            )),
             () => None,
         };
         if let Some(what) = fault {
@@ -119,35 +150,67 @@ impl Walk {
             self.seal(seal, place());
         }
         if [TORN_RECORD, LOST_RECORD, LOST_HEAD].contains(&record.entry.rule.as_str()) {
-            self.report.notes.push(Remark { place: place(), record: seq, what: record.entry.message });
+            self.report.notes.push(Remark {
+                place: place(),
+                record: seq,
+                what: record.entry.message,
+            });
         }
-        (self.last, self.after_damage) = (Link { seq, hash: record.hash }, !is_intact);
+        (self.last, self.after_damage) = (
+            Link {
+                seq,
+                hash: record.hash,
+            },
+            !is_intact,
+        );
         self.report.records += 1;
     }
 
     fn seal(&mut self, seal: &Seal, place: String) {
         let seq = seal.head.seq;
         if !seal.is_signed() {
-            return self.problem(place, seq, format!("The signature over record {seq} is not valid."));
+            return self.problem(
+                place,
+                seq,
+                format!("The signature over record {seq} is not valid."),
+            );
         }
         let is_known = |link: &&Link| {
-            link.seq < self.first.unwrap_or(1) || self.signed.get(&link.seq).is_some_and(|hash| *hash == link.hash)
+            link.seq < self.first.unwrap_or(1)
+                || self
+                    .signed
+                    .get(&link.seq)
+                    .is_some_and(|hash| *hash == link.hash)
         };
-        if let Some(Link { seq, .. }) = [&seal.head, &seal.earlier].into_iter().find(|link| !is_known(link)) {
+        if let Some(Link { seq, .. }) = [&seal.head, &seal.earlier]
+            .into_iter()
+            .find(|link| !is_known(link))
+        {
             let what = match *seq > self.last.seq {
                 true => {
-                    format!("The journal was cut: it was signed through record {seq}, and ends at {}.", self.last.seq)
+                    format!(
+                        "The journal was cut: it was signed through record {seq}, and ends at {}.",
+                        self.last.seq
+                    )
                 }
-                false => format!("The journal was cut or rewritten at or before record {seq}, which was signed."),
+                false => format!(
+                    "The journal was cut or rewritten at or before record {seq}, which was signed."
+                ),
             };
             return self.problem(place, self.last.seq.min(*seq), what);
         }
         if self.keyring.is_own(&seal.by.key) {
             self.kept_from = self.kept_from.max(seal.kept_from);
-            (self.report.signed_through, self.foreign) = (self.report.signed_through.max(seq), None);
+            (self.report.signed_through, self.foreign) =
+                (self.report.signed_through.max(seq), None);
         } else if seq > self.report.signed_through {
-            let what = format!("Record {seq} was signed by a key that is revoked or not this machine's.");
-            self.foreign = Some(Remark { place, record: seq, what });
+            let what =
+                format!("Record {seq} was signed by a key that is revoked or not this machine's.");
+            self.foreign = Some(Remark {
+                place,
+                record: seq,
+                what,
+            });
         }
     }
 
@@ -155,16 +218,25 @@ impl Walk {
         let place = || "journal-head.json".to_owned();
         match latest {
             Ok(Some(seal)) if seal.is_signed() && !self.keyring.is_own(&seal.by.key) => {
-                let what = "The head was signed by a key that is revoked or not this machine's.".into();
+                let what =
+                    "The head was signed by a key that is revoked or not this machine's.".into();
                 self.problem(place(), seal.head.seq, what)
             }
             Ok(Some(seal)) => self.seal(&seal, place()),
             // The very first seal may have been stopped before it was kept.
-            Ok(None) if self.signed.len() < 2 && self.signed.keys().all(|seq| seq + 1 == self.last.seq) => {}
-            Ok(None) => {
-                self.problem(place(), self.last.seq, "The signed head is missing, so a cut would not show.".into())
-            }
-            Err(error) => self.problem(place(), self.last.seq, format!("The signed head cannot be read: {error}.")),
+            Ok(None)
+                if self.signed.len() < 2
+                    && self.signed.keys().all(|seq| seq + 1 == self.last.seq) => {}
+            Ok(None) => self.problem(
+                place(),
+                self.last.seq,
+                "The signed head is missing, so a cut would not show.".into(),
+            ),
+            Err(error) => self.problem(
+                place(),
+                self.last.seq,
+                format!("The signed head cannot be read: {error}."),
+            ),
         }
         if let Some(first) = self.first.filter(|first| *first > self.kept_from) {
             self.problem(

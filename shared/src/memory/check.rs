@@ -52,7 +52,10 @@ pub struct Remark {
 
 impl Remark {
     pub fn new(kind: Kind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string() }
+        Self {
+            kind,
+            message: message.to_string(),
+        }
     }
 }
 
@@ -80,7 +83,11 @@ impl Checker {
         let mut found = self.detector.find(bytes);
         found.retain(|finding| {
             let text = text::decode(&bytes[finding.span.clone()]).text;
-            finding.counts() && !self.allowed.iter().any(|pattern| glob::matches(pattern, &text))
+            finding.counts()
+                && !self
+                    .allowed
+                    .iter()
+                    .any(|pattern| glob::matches(pattern, &text))
         });
         if !matches!(class, Class::Card | Class::Foreign | Class::Report) {
             found.extend(self.owner.strangers(bytes));
@@ -88,7 +95,11 @@ impl Checker {
         }
         found.dedup_by(|next, kept| {
             let overlaps = next.span.start < kept.span.end;
-            kept.span.end = if overlaps { kept.span.end.max(next.span.end) } else { kept.span.end };
+            kept.span.end = if overlaps {
+                kept.span.end.max(next.span.end)
+            } else {
+                kept.span.end
+            };
             overlaps
         });
         found
@@ -105,24 +116,44 @@ impl Checker {
 
     /// A path, fit for a terminal or a log: a file's name may hold a secret too.
     pub fn shown(&self, path: &str) -> String {
-        shortened(&printable(&redact::replaced_text(path, &self.detector.find(path.as_bytes()))), 200)
+        shortened(
+            &printable(&redact::replaced_text(
+                path,
+                &self.detector.find(path.as_bytes()),
+            )),
+            200,
+        )
     }
 
     /// The gravest first. Without `advice`, only what blocks.
     pub fn remarks(&self, class: Class, name: &str, bytes: &[u8], advice: bool) -> Vec<Remark> {
         if class == Class::Stray {
-            return vec![Remark::new(Kind::Structure, "it is no note: a Markdown file with a plain name")];
+            return vec![Remark::new(
+                Kind::Structure,
+                "it is no note: a Markdown file with a plain name",
+            )];
         }
         if class == Class::Note && bytes.len() as u64 > NOTE_BYTES {
-            return vec![Remark::new(Kind::Structure, format!("it is larger than {} KiB", NOTE_BYTES >> 10))];
+            return vec![Remark::new(
+                Kind::Structure,
+                format!("it is larger than {} KiB", NOTE_BYTES >> 10),
+            )];
         }
         let leak = |finding: Finding| {
             let line = memchr::memchr_iter(b'\n', &bytes[..finding.span.start]).count() + 1;
             Remark::new(Kind::Secret, format!("line {line} has {}", finding.what))
         };
-        let mut remarks: Vec<_> = self.leaks(class, bytes).into_iter().take(MOST_OF_A_KIND).map(leak).collect();
+        let mut remarks: Vec<_> = self
+            .leaks(class, bytes)
+            .into_iter()
+            .take(MOST_OF_A_KIND)
+            .map(leak)
+            .collect();
         let in_name = self.leaks(class, name.as_bytes()).into_iter();
-        remarks.extend(in_name.map(|finding| Remark::new(Kind::Secret, format!("its name has {}", finding.what))));
+        remarks
+            .extend(in_name.map(|finding| {
+                Remark::new(Kind::Secret, format!("its name has {}", finding.what))
+            }));
         match str::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => {
                 if matches!(class, Class::Note | Class::Index) {
@@ -131,20 +162,31 @@ impl Checker {
             }
             // Claude Code reads a note as UTF-8 only.
             _ if class != Class::Foreign => {
-                remarks.push(Remark::new(Kind::Structure, "it is not UTF-8 text; save it as UTF-8"));
+                remarks.push(Remark::new(
+                    Kind::Structure,
+                    "it is not UTF-8 text; save it as UTF-8",
+                ));
             }
             _ => {
                 let decoded = self.leaks(class, text::decode(bytes).text.as_bytes());
                 let first = decoded.first().filter(|_| remarks.is_empty());
-                remarks.extend(first.map(|finding| Remark::new(Kind::Secret, format!("it has {}", finding.what))));
+                remarks.extend(
+                    first.map(|finding| {
+                        Remark::new(Kind::Secret, format!("it has {}", finding.what))
+                    }),
+                );
             }
         }
         if let Some(header) = Note::decoded_header(bytes).filter(|_| class == Class::Note) {
             let is_new = |escaped: &Remark| !remarks.iter().any(|plain| plain.kind == escaped.kind);
-            let escaped: Vec<_> =
-                self.remarks(Class::Index, "", header.as_bytes(), advice).into_iter().filter(is_new).collect();
-            let in_header =
-                |Remark { kind, message }| Remark::new(kind, format!("with its header's escapes undone, {message}"));
+            let escaped: Vec<_> = self
+                .remarks(Class::Index, "", header.as_bytes(), advice)
+                .into_iter()
+                .filter(is_new)
+                .collect();
+            let in_header = |Remark { kind, message }| {
+                Remark::new(kind, format!("with its header's escapes undone, {message}"))
+            };
             remarks.extend(escaped.into_iter().map(in_header));
         }
         remarks.retain(|remark| advice || remark.kind.blocks());
@@ -155,14 +197,21 @@ impl Checker {
     /// Why the file may not be at that path in the repository, if it may not.
     pub fn failure(&self, path: &str, bytes: &[u8]) -> Option<String> {
         let remarks = self.remarks(layout::class(path), layout::split(path).1, bytes, false);
-        let messages: Vec<_> = remarks.into_iter().take(3).map(|remark| remark.message).collect();
+        let messages: Vec<_> = remarks
+            .into_iter()
+            .take(3)
+            .map(|remark| remark.message)
+            .collect();
         (!messages.is_empty()).then(|| messages.join("; "))
     }
 }
 
 fn on_text(class: Class, name: &str, text: &str, advice: bool) -> Vec<Remark> {
     let unseen = |(line, c): (usize, char)| {
-        Remark::new(Kind::Format, format!("line {line} has the invisible character U+{:04X}", c as u32))
+        Remark::new(
+            Kind::Format,
+            format!("line {line} has the invisible character U+{:04X}", c as u32),
+        )
     };
     let mut remarks: Vec<_> = hidden::find(text).into_iter().take(1).map(unseen).collect();
     if class == Class::Note {
@@ -177,9 +226,20 @@ fn on_text(class: Class, name: &str, text: &str, advice: bool) -> Vec<Remark> {
     }
     if advice {
         let sign = |hit: injection::Hit| {
-            Remark::new(Kind::Injection, format!("line {} has {} ({})", hit.line, hit.sign.reason, hit.sign.id))
+            Remark::new(
+                Kind::Injection,
+                format!(
+                    "line {} has {} ({})",
+                    hit.line, hit.sign.reason, hit.sign.id
+                ),
+            )
         };
-        remarks.extend(injection::find(text).into_iter().take(MOST_OF_A_KIND).map(sign));
+        remarks.extend(
+            injection::find(text)
+                .into_iter()
+                .take(MOST_OF_A_KIND)
+                .map(sign),
+        );
     }
     remarks
 }

@@ -16,7 +16,9 @@ fn folded(path: &str) -> String {
 
 /// Each folder on the way to `path`, and then the path itself.
 fn prefixes(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
+    path.match_indices('/')
+        .map(|(at, _)| &path[..at])
+        .chain([path])
 }
 
 /// The spellings of each file or folder that has more than one.
@@ -26,7 +28,10 @@ impl Collisions {
     pub fn among<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
         let mut spellings: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for prefix in paths.into_iter().flat_map(|path| prefixes(path)) {
-            spellings.entry(folded(prefix)).or_default().insert(prefix.to_owned());
+            spellings
+                .entry(folded(prefix))
+                .or_default()
+                .insert(prefix.to_owned());
         }
         spellings.retain(|_, all| all.len() > 1);
         Self(spellings)
@@ -39,17 +44,22 @@ impl Collisions {
     /// Whether on this disk `path` leads to a file or through a folder that is spelled otherwise.
     pub fn is_alias(&self, root: &Path, path: &str) -> bool {
         !self.0.is_empty()
-            && prefixes(path)
-                .any(|prefix| self.0.contains_key(&folded(prefix)) && is_listed_otherwise(&root.join(prefix)))
+            && prefixes(path).any(|prefix| {
+                self.0.contains_key(&folded(prefix)) && is_listed_otherwise(&root.join(prefix))
+            })
     }
 }
 
 fn is_listed_otherwise(path: &Path) -> bool {
-    let (Some(folder), Some(name), Ok(_)) = (path.parent(), path.file_name(), path.symlink_metadata()) else {
+    let (Some(folder), Some(name), Ok(_)) =
+        (path.parent(), path.file_name(), path.symlink_metadata())
+    else {
         return false;
     };
     // A folder that cannot be listed is reported as unreadable, and nothing in it is touched.
-    let Ok(mut entries) = fs::read_dir(folder) else { return false };
+    let Ok(mut entries) = fs::read_dir(folder) else {
+        return false;
+    };
     entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() != name))
 }
 
@@ -66,7 +76,13 @@ mod tests {
             ("m/caf\u{e9}.md", "m/cafe.md", 0),
             ("p/a/plan.md", "p/b/Plan.md", 0),
         ] {
-            assert_eq!(Collisions::among(&[one.to_owned(), other.to_owned()]).groups().count(), groups, "{one}");
+            assert_eq!(
+                Collisions::among(&[one.to_owned(), other.to_owned()])
+                    .groups()
+                    .count(),
+                groups,
+                "{one}"
+            );
         }
     }
 }

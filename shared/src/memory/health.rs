@@ -31,7 +31,11 @@ pub fn faults(places: &Places) -> Vec<Fault> {
             io::ErrorKind::Unsupported => "a newer Hookward wrote it",
             _ => "it is damaged",
         };
-        Fault { repair: set_aside_command(&path), path, problem: problem.into() }
+        Fault {
+            repair: set_aside_command(&path),
+            path,
+            problem: problem.into(),
+        }
     };
     if let Err(error) = State::load(&root) {
         faults.push(to_set_aside(State::file(&root), error));
@@ -44,12 +48,26 @@ pub fn faults(places: &Places) -> Vec<Fault> {
         faults.push(to_set_aside(lock_file, error));
     }
     let cards = Card::damaged_in(&root);
-    for found in unreadable::all(&root).into_iter().filter(|found| !cards.contains(&found.path)) {
-        faults.push(Fault { path: root.join(found.path), problem: found.problem, repair: found.repair });
+    for found in unreadable::all(&root)
+        .into_iter()
+        .filter(|found| !cards.contains(&found.path))
+    {
+        faults.push(Fault {
+            path: root.join(found.path),
+            problem: found.problem,
+            repair: found.repair,
+        });
     }
     for path in cards {
-        let (problem, repair) = ("it is no valid signer card".into(), "hookward memory sync".into());
-        faults.push(Fault { path: root.join(path), problem, repair });
+        let (problem, repair) = (
+            "it is no valid signer card".into(),
+            "hookward memory sync".into(),
+        );
+        faults.push(Fault {
+            path: root.join(path),
+            problem,
+            repair,
+        });
     }
     faults
 }

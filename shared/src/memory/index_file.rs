@@ -24,7 +24,9 @@ pub struct IndexFile {
 
 impl Memory<'_> {
     fn generated_entries_file(&self, path: &str) -> PathBuf {
-        self.root.join(".git/hookward-index").join(storage::name_for(Path::new(path)))
+        self.root
+            .join(".git/hookward-index")
+            .join(storage::name_for(Path::new(path)))
     }
 
     /// The entries that this machine wrote into the index, the newest first.
@@ -43,10 +45,19 @@ impl Memory<'_> {
         let (mut own, mut replaced) = Own::with_edited_entries(content, &generated);
         // Another machine's index may have been pulled by hand. Only then is every note's entry worked out.
         if !replaced.is_empty() || own != Own::of(content) {
-            generated.extend(notes.iter().flat_map(|active| index::possible_entries(active)));
+            generated.extend(
+                notes
+                    .iter()
+                    .flat_map(|active| index::possible_entries(active)),
+            );
             (own, replaced) = Own::with_edited_entries(content, &generated);
         }
-        Ok(IndexFile { path: path.to_owned(), bytes, own, replaced })
+        Ok(IndexFile {
+            path: path.to_owned(),
+            bytes,
+            own,
+            replaced,
+        })
     }
 
     pub(super) fn write_index(&self, old: &IndexFile, text: &str) -> Result<()> {
@@ -63,25 +74,43 @@ impl Memory<'_> {
     fn remember_entries(&self, path: &str, text: &str) {
         let earlier = self.generated_entries(path);
         let known: HashSet<_> = earlier.iter().map(String::as_str).collect();
-        if index::entries(text).all(|entry| known.contains(entry.trim_end())) || !self.root.join(".git").is_dir() {
+        if index::entries(text).all(|entry| known.contains(entry.trim_end()))
+            || !self.root.join(".git").is_dir()
+        {
             return;
         }
         let mut seen = HashSet::new();
-        let mut entries: Vec<_> =
-            index::entries(text).map(str::trim_end).chain(earlier.iter().map(String::as_str)).collect();
+        let mut entries: Vec<_> = index::entries(text)
+            .map(str::trim_end)
+            .chain(earlier.iter().map(String::as_str))
+            .collect();
         entries.retain(|entry| seen.insert(*entry));
         entries.truncate(MAX_REMEMBERED_ENTRIES);
         // Without it more lines are kept than need be, and none is lost.
-        let _ = storage::write_cache(&self.generated_entries_file(path), entries.join("\n").as_bytes());
+        let _ = storage::write_cache(
+            &self.generated_entries_file(path),
+            entries.join("\n").as_bytes(),
+        );
     }
 
     fn back_up_replaced_lines(&self, old: &IndexFile) -> Result<()> {
         let shown = self.checker.shown(&old.path);
         let lines = self.checker.cleaned(old.replaced.join("\n").as_bytes());
-        let name = format!("{}-{}.md", dates::today(), &crate::digest::sha256_hex(lines.as_bytes())[..8]);
-        let backup = self.context.places.claude_dir.join("backups/memory/index").join(name);
+        let name = format!(
+            "{}-{}.md",
+            dates::today(),
+            &crate::digest::sha256_hex(lines.as_bytes())[..8]
+        );
+        let backup = self
+            .context
+            .places
+            .claude_dir
+            .join("backups/memory/index")
+            .join(name);
         storage::write_private(&backup, format!("From {shown}:\n\n{lines}\n").as_bytes())
-            .with_context(|| format!("cannot write the backup {}", text::printable_path(&backup)))?;
+            .with_context(|| {
+                format!("cannot write the backup {}", text::printable_path(&backup))
+            })?;
         self.notices.borrow_mut().push(format!(
             "generated entries replace {} lines of {shown}, which are kept in {}",
             old.replaced.len(),

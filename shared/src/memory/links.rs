@@ -47,10 +47,27 @@ impl Links {
             Err(_) => None,
         };
         given.unwrap_or_else(|| {
-            let by_place = || root.strip_prefix(&places.home).unwrap_or(root).to_string_lossy().into_owned();
-            let identity = project.remotes().into_iter().next().unwrap_or_else(by_place);
-            let last = identity.rsplit('/').next().unwrap_or_default().to_lowercase();
-            let name: String = last.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();
+            let by_place = || {
+                root.strip_prefix(&places.home)
+                    .unwrap_or(root)
+                    .to_string_lossy()
+                    .into_owned()
+            };
+            let identity = project
+                .remotes()
+                .into_iter()
+                .next()
+                .unwrap_or_else(by_place);
+            let last = identity
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_lowercase();
+            let name: String = last
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+                .take(40)
+                .collect();
             format!("projects/{name}-{}", &sha256_hex(identity.as_bytes())[..12])
         })
     }

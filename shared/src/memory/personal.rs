@@ -33,13 +33,23 @@ pub struct Owner {
     reason = "a name that is not set, or not text, makes nothing count as the owner's"
 )]
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty()).map(|value| value.to_lowercase())
+    env::var(name)
+        .ok()
+        .filter(|value| !value.is_empty())
+        .map(|value| value.to_lowercase())
 }
 
 impl Owner {
     pub fn load(context: &Context, root: &Path) -> Self {
-        let asked_in = if root.join(".git").exists() { root } else { &context.project.start };
-        let mut owner = Self { git: Some((Git::at(asked_in), OnceCell::new())), ..Self::default() };
+        let asked_in = if root.join(".git").exists() {
+            root
+        } else {
+            &context.project.start
+        };
+        let mut owner = Self {
+            git: Some((Git::at(asked_in), OnceCell::new())),
+            ..Self::default()
+        };
         owner.users.extend(variable("USER"));
         owner.learn(&Self::card(context));
         if let Ok(signers) = Signers::load(&context.places, root) {
@@ -54,13 +64,29 @@ impl Owner {
 
     /// What this machine's own settings say.
     pub fn card(context: &Context) -> Card {
-        #[expect(clippy::disallowed_methods, reason = "without the variable no further address counts as the owner's")]
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "without the variable no further address counts as the owner's"
+        )]
         let listed = env::var("OWNER_EMAILS").unwrap_or_default();
         let memory = &context.policy.memory;
         Card {
-            emails: listed.split_whitespace().map(str::to_owned).chain(memory.owner_emails.iter().cloned()).collect(),
-            user: context.places.home.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            handles: ["OWNER_HOME_USER", "OWNER_GITHUB_HANDLE"].into_iter().filter_map(variable).collect(),
+            emails: listed
+                .split_whitespace()
+                .map(str::to_owned)
+                .chain(memory.owner_emails.iter().cloned())
+                .collect(),
+            user: context
+                .places
+                .home
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            handles: ["OWNER_HOME_USER", "OWNER_GITHUB_HANDLE"]
+                .into_iter()
+                .filter_map(variable)
+                .collect(),
             allow: memory.allow.clone(),
             ..Card::default()
         }
@@ -69,52 +95,103 @@ impl Owner {
     /// Anyone who can push can write a card, so only its narrow patterns count.
     pub fn learn_shared(&mut self, card: &Card) {
         let is_narrow = |pattern: &&String| {
-            let literal = pattern.strip_prefix('*').or(pattern.strip_suffix('*')).unwrap_or(pattern);
+            let literal = pattern
+                .strip_prefix('*')
+                .or(pattern.strip_suffix('*'))
+                .unwrap_or(pattern);
             literal.len() >= 7 && !glob::has_wildcard(literal)
         };
-        self.learn(&Card { allow: card.allow.iter().filter(is_narrow).cloned().collect(), ..card.clone() });
+        self.learn(&Card {
+            allow: card.allow.iter().filter(is_narrow).cloned().collect(),
+            ..card.clone()
+        });
     }
 
     fn learn(&mut self, card: &Card) {
-        self.emails.extend(card.emails.iter().map(|email| email.to_lowercase()));
-        self.handles.extend(card.handles.iter().map(|handle| handle.to_lowercase()));
-        self.users.extend(card.handles.iter().chain([&card.user]).map(|user| user.to_lowercase()));
-        self.allowed.extend(card.allow.iter().map(|pattern| pattern.to_lowercase()));
+        self.emails
+            .extend(card.emails.iter().map(|email| email.to_lowercase()));
+        self.handles
+            .extend(card.handles.iter().map(|handle| handle.to_lowercase()));
+        self.users.extend(
+            card.handles
+                .iter()
+                .chain([&card.user])
+                .map(|user| user.to_lowercase()),
+        );
+        self.allowed
+            .extend(card.allow.iter().map(|pattern| pattern.to_lowercase()));
     }
 
     fn has_address(&self, address: &str) -> bool {
-        let no_reply = address.strip_suffix("@users.noreply.github.com").and_then(|mailbox| mailbox.rsplit('+').next());
+        let no_reply = address
+            .strip_suffix("@users.noreply.github.com")
+            .and_then(|mailbox| mailbox.rsplit('+').next());
         let from_git = |(git, email): &(Git, OnceCell<String>)| {
-            *email.get_or_init(|| git.setting("user.email").unwrap_or_default().to_lowercase()) == address
+            *email.get_or_init(|| git.setting("user.email").unwrap_or_default().to_lowercase())
+                == address
         };
         self.emails.iter().any(|own| own == address)
-            || self.handles.iter().any(|handle| Some(handle.as_str()) == no_reply)
+            || self
+                .handles
+                .iter()
+                .any(|handle| Some(handle.as_str()) == no_reply)
             || self.git.as_ref().is_some_and(from_git)
     }
 
     /// What is not the owner's own, nor allowed. In the order of the text.
     pub fn strangers(&self, text: &[u8]) -> Vec<Finding> {
-        let lower = |span: &Range<usize>| crate::text::decode(&text[span.clone()]).text.to_lowercase();
-        let is_new = |span: &Range<usize>| !self.allowed.iter().any(|pattern| glob::matches(pattern, &lower(span)));
+        let lower =
+            |span: &Range<usize>| crate::text::decode(&text[span.clone()]).text.to_lowercase();
+        let is_new = |span: &Range<usize>| {
+            !self
+                .allowed
+                .iter()
+                .any(|pattern| glob::matches(pattern, &lower(span)))
+        };
         let is_others = |span: &Range<usize>| {
-            let user = lower(span).rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-            !listed(IMPERSONAL_HOMES, &user) && !self.users.contains(&user) && !has_file_ending(&user)
+            let user = lower(span)
+                .rsplit(['/', '\\'])
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            !listed(IMPERSONAL_HOMES, &user)
+                && !self.users.contains(&user)
+                && !has_file_ending(&user)
         };
         let mut found = Vec::new();
-        let mut add = |spans: &mut dyn Iterator<Item = Range<usize>>, rule: &'static str, what: &str| {
-            found.extend(spans.map(|span| Finding {
-                span,
-                grade: Grade::Likely,
-                rule,
-                name: rule.into(),
-                what: what.into(),
-            }));
-        };
-        let others = &mut addresses(text).filter(is_new).filter(|span| !self.has_address(&lower(span)));
-        add(others, "email-address", "an e-mail address that is not the owner's");
-        add(&mut homes(text).filter(is_others).filter(is_new), "home-folder", "somebody else's home folder");
-        add(&mut private_addresses(text).filter(is_new), "private-address", "a private IP address");
-        add(&mut fingerprints(text).filter(is_new), "ssh-fingerprint", "an SSH key's fingerprint");
+        let mut add =
+            |spans: &mut dyn Iterator<Item = Range<usize>>, rule: &'static str, what: &str| {
+                found.extend(spans.map(|span| Finding {
+                    span,
+                    grade: Grade::Likely,
+                    rule,
+                    name: rule.into(),
+                    what: what.into(),
+                }));
+            };
+        let others = &mut addresses(text)
+            .filter(is_new)
+            .filter(|span| !self.has_address(&lower(span)));
+        add(
+            others,
+            "email-address",
+            "an e-mail address that is not the owner's",
+        );
+        add(
+            &mut homes(text).filter(is_others).filter(is_new),
+            "home-folder",
+            "somebody else's home folder",
+        );
+        add(
+            &mut private_addresses(text).filter(is_new),
+            "private-address",
+            "a private IP address",
+        );
+        add(
+            &mut fingerprints(text).filter(is_new),
+            "ssh-fingerprint",
+            "an SSH key's fingerprint",
+        );
         found.sort_by_key(|finding| finding.span.start);
         found
     }
@@ -122,17 +199,24 @@ impl Owner {
 
 /// Runs are cut short, so that the cost stays linear.
 fn run<'a>(bytes: impl Iterator<Item = &'a u8>, also: &[u8]) -> usize {
-    bytes.take(255).take_while(|byte| byte.is_ascii_alphanumeric() || also.contains(byte)).count()
+    bytes
+        .take(255)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || also.contains(byte))
+        .count()
 }
 
 /// Where a run from `at` ends, without a sentence's full stop.
 fn word_end(text: &[u8], at: usize, also: &[u8]) -> usize {
     let word = &text[at..at + run(text[at..].iter(), also)];
-    at + word.iter().rposition(u8::is_ascii_alphanumeric).map_or(0, |last| last + 1)
+    at + word
+        .iter()
+        .rposition(u8::is_ascii_alphanumeric)
+        .map_or(0, |last| last + 1)
 }
 
 fn has_file_ending(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, ending)| listed(FILE_ENDINGS, ending))
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| listed(FILE_ENDINGS, ending))
 }
 
 #[expect(clippy::disallowed_methods, reason = "the span holds only ASCII")]
@@ -142,46 +226,64 @@ fn addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         let address = str::from_utf8(&text[span.clone()]).ok()?.to_lowercase();
         let (mailbox, domain) = address.split_once('@')?;
         let top = domain.rsplit_once('.')?.1;
-        let is_login =
-            text[..span.start].ends_with(b"/") || matches!(text[span.end..], [b':', next, ..] if next > b' ');
-        let is_example = EXAMPLE_DOMAINS
-            .split(' ')
-            .any(|example| domain.strip_suffix(example).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')));
-        let is_nobodys = is_example || listed(IMPERSONAL_MAILBOXES, mailbox) || has_file_ending(domain);
-        let is_address = !mailbox.is_empty() && top.len() > 1 && top.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let is_login = text[..span.start].ends_with(b"/")
+            || matches!(text[span.end..], [b':', next, ..] if next > b' ');
+        let is_example = EXAMPLE_DOMAINS.split(' ').any(|example| {
+            domain
+                .strip_suffix(example)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        });
+        let is_nobodys =
+            is_example || listed(IMPERSONAL_MAILBOXES, mailbox) || has_file_ending(domain);
+        let is_address = !mailbox.is_empty()
+            && top.len() > 1
+            && top.bytes().all(|byte| byte.is_ascii_alphabetic());
         (is_address && !is_login && !is_nobodys).then_some(span)
     })
 }
 
 fn homes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    ["/home/", "/Users/", ":\\Users\\"].into_iter().flat_map(move |top| {
-        memmem::find_iter(text, top).filter_map(move |at| {
-            let is_whole = top.starts_with(':') || run(text[..at].iter().rev(), b"._-~}") == 0;
-            let name = at + top.len();
-            (is_whole && text.get(name)?.is_ascii_alphabetic()).then(|| at..word_end(text, name, b"._-"))
+    ["/home/", "/Users/", ":\\Users\\"]
+        .into_iter()
+        .flat_map(move |top| {
+            memmem::find_iter(text, top).filter_map(move |at| {
+                let is_whole = top.starts_with(':') || run(text[..at].iter().rev(), b"._-~}") == 0;
+                let name = at + top.len();
+                (is_whole && text.get(name)?.is_ascii_alphabetic())
+                    .then(|| at..word_end(text, name, b"._-"))
+            })
         })
-    })
 }
 
-#[expect(clippy::disallowed_methods, reason = "digits that do not parse are no address")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "digits that do not parse are no address"
+)]
 fn private_addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    ["10.", "172.", "192.168."].into_iter().flat_map(|start| memmem::find_iter(text, start)).filter_map(|at| {
-        let span = at..word_end(text, at, b".");
-        let address: Ipv4Addr = str::from_utf8(&text[span.clone()]).ok()?.parse().ok()?;
-        let before = text[at.saturating_sub(9)..at].to_ascii_lowercase();
-        let is_version = ["version ", "version: ", "=="].iter().any(|word| before.ends_with(word.as_bytes()));
-        let is_range = address.octets()[3] == 0 && text[span.end..].starts_with(b"/");
-        (address.is_private()
-            && run(before.iter().rev(), b".") == 0
-            && !is_version
-            && !is_range
-            && !listed(COMMON_ADDRESSES, &address.to_string()))
-        .then_some(span)
-    })
+    ["10.", "172.", "192.168."]
+        .into_iter()
+        .flat_map(|start| memmem::find_iter(text, start))
+        .filter_map(|at| {
+            let span = at..word_end(text, at, b".");
+            let address: Ipv4Addr = str::from_utf8(&text[span.clone()]).ok()?.parse().ok()?;
+            let before = text[at.saturating_sub(9)..at].to_ascii_lowercase();
+            let is_version = ["version ", "version: ", "=="]
+                .iter()
+                .any(|word| before.ends_with(word.as_bytes()));
+            let is_range = address.octets()[3] == 0 && text[span.end..].starts_with(b"/");
+            (address.is_private()
+                && run(before.iter().rev(), b".") == 0
+                && !is_version
+                && !is_range
+                && !listed(COMMON_ADDRESSES, &address.to_string()))
+            .then_some(span)
+        })
 }
 
 fn fingerprints(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    memmem::find_iter(text, "SHA256:").filter(|at| run(text[at + 7..].iter(), b"+/") == 43).map(|at| at..at + 50)
+    memmem::find_iter(text, "SHA256:")
+        .filter(|at| run(text[at + 7..].iter(), b"+/") == 43)
+        .map(|at| at..at + 50)
 }
 
 #[cfg(test)]
@@ -198,8 +300,15 @@ mod tests {
             ..Card::default()
         });
         let print = format!("SHA256:{}", "a+".repeat(22).split_at(43).0);
-        let found =
-            ["other@host.invalid", "/home/other", "/Users/other", "10.1.2.3", "172.31.0.9", "192.168.1.20", &print];
+        let found = [
+            "other@host.invalid",
+            "/home/other",
+            "/Users/other",
+            "10.1.2.3",
+            "172.31.0.9",
+            "192.168.1.20",
+            &print,
+        ];
         let harmless = [
             "dev@HOST.invalid",
             "anyone@team.invalid",
@@ -225,12 +334,25 @@ mod tests {
         ];
         let mut random = fastrand::Rng::with_seed(22);
         for _ in 0..500 {
-            let (wanted, other) = (random.choice(found).unwrap(), random.choice(harmless).unwrap());
-            let (open, close) =
-                random.choice([(" ", "."), ("(", ")"), ("\n", "\r\n"), ("`", "`"), (" é ", "")]).unwrap();
+            let (wanted, other) = (
+                random.choice(found).unwrap(),
+                random.choice(harmless).unwrap(),
+            );
+            let (open, close) = random
+                .choice([
+                    (" ", "."),
+                    ("(", ")"),
+                    ("\n", "\r\n"),
+                    ("`", "`"),
+                    (" é ", ""),
+                ])
+                .unwrap();
             let text = format!("{open}{other}{close} and{open}{wanted}{close}");
-            let spans: Vec<_> =
-                owner.strangers(text.as_bytes()).into_iter().map(|finding| &text[finding.span]).collect();
+            let spans: Vec<_> = owner
+                .strangers(text.as_bytes())
+                .into_iter()
+                .map(|finding| &text[finding.span])
+                .collect();
             assert_eq!(spans, [wanted], "{text}");
         }
     }

@@ -50,16 +50,22 @@ impl Active {
     pub fn is_stale(&self, days: u64) -> bool {
         let was_verified = self.note.claims_verified() || self.note.get(tier::DEMOTED).is_some();
         self.date("last-verified")
-            .map_or(self.note.claims_verified(), |date| was_verified && dates::days_since(date) > days)
+            .map_or(self.note.claims_verified(), |date| {
+                was_verified && dates::days_since(date) > days
+            })
     }
 }
 
 /// What can be listed of a folder. Whoever acts on a file's absence asks [`super::unreadable`] or [`Memory::is_gone`].
 pub(super) fn entries(root: &Path, folder: &str) -> Vec<(String, fs::FileType)> {
-    let Ok(listing) = fs::read_dir(root.join(folder)) else { return Vec::new() };
+    let Ok(listing) = fs::read_dir(root.join(folder)) else {
+        return Vec::new();
+    };
     let mut found = Vec::new();
     for entry in listing {
-        if let Ok((kind, name)) = entry.and_then(|entry| Ok((entry.file_type()?, entry.file_name()))) {
+        if let Ok((kind, name)) =
+            entry.and_then(|entry| Ok((entry.file_type()?, entry.file_name())))
+        {
             found.push((format!("{folder}/{}", name.to_string_lossy()), kind));
         }
     }
@@ -72,16 +78,29 @@ fn is_plain_folder((path, kind): &(String, fs::FileType)) -> bool {
 
 impl<'a> Memory<'a> {
     pub fn open(context: &'a Context, root: PathBuf) -> Result<Self> {
-        let missing = || format!("{} is no memory repository; `hookward memory init` makes one", context.shown(&root));
+        let missing = || {
+            format!(
+                "{} is no memory repository; `hookward memory init` makes one",
+                context.shown(&root)
+            )
+        };
         if !root.join(SHARED).is_dir() {
             match Unreadable::folder(&root, SHARED) {
-                Some(Unreadable { problem, repair, .. }) => {
-                    bail!("{} cannot be read: {problem}; run `{repair}`", context.shown(&root.join(SHARED)))
+                Some(Unreadable {
+                    problem, repair, ..
+                }) => {
+                    bail!(
+                        "{} cannot be read: {problem}; run `{repair}`",
+                        context.shown(&root.join(SHARED))
+                    )
                 }
                 None => bail!(missing()),
             }
         }
-        let (signers, checker) = (Signers::load(&context.places, &root)?, Checker::new(context, &root));
+        let (signers, checker) = (
+            Signers::load(&context.places, &root)?,
+            Checker::new(context, &root),
+        );
         Ok(Self {
             context,
             signers,
@@ -94,24 +113,36 @@ impl<'a> Memory<'a> {
     }
 
     fn folders_in(&self, top: &str) -> impl Iterator<Item = String> {
-        entries(&self.root, top).into_iter().filter(is_plain_folder).map(|(path, _)| path)
+        entries(&self.root, top)
+            .into_iter()
+            .filter(is_plain_folder)
+            .map(|(path, _)| path)
     }
 
     /// The shared folder, and each project's.
     pub fn note_folders(&self) -> Vec<String> {
-        [SHARED.to_owned()].into_iter().chain(self.folders_in("projects")).collect()
+        [SHARED.to_owned()]
+            .into_iter()
+            .chain(self.folders_in("projects"))
+            .collect()
     }
 
     /// In order.
     pub fn paths(&self, class: Class) -> Vec<String> {
         let folders = match class {
             Class::Note | Class::Index | Class::Stray => self.note_folders(),
-            Class::Quarantined => self.folders_in("quarantine").chain(["quarantine".into()]).collect(),
+            Class::Quarantined => self
+                .folders_in("quarantine")
+                .chain(["quarantine".into()])
+                .collect(),
             Class::Report => vec!["audit".into()],
             Class::Card => vec!["signers".into()],
             Class::Foreign => Vec::new(),
         };
-        let all = folders.iter().flat_map(|folder| entries(&self.root, folder)).map(|(path, _)| path);
+        let all = folders
+            .iter()
+            .flat_map(|folder| entries(&self.root, folder))
+            .map(|(path, _)| path);
         let mut paths: Vec<_> = all.filter(|path| layout::class(path) == class).collect();
         paths.sort_unstable();
         paths
@@ -119,9 +150,13 @@ impl<'a> Memory<'a> {
 
     /// What lies among the notes and is none, apart from hidden files and backups.
     pub fn strays(&self) -> Vec<String> {
-        let is_expected = |name: &str| name.starts_with(['.', '#']) || name.ends_with('~') || name.contains(".bak");
-        let no_folders =
-            entries(&self.root, "projects").into_iter().filter(|entry| !is_plain_folder(entry)).map(|(path, _)| path);
+        let is_expected = |name: &str| {
+            name.starts_with(['.', '#']) || name.ends_with('~') || name.contains(".bak")
+        };
+        let no_folders = entries(&self.root, "projects")
+            .into_iter()
+            .filter(|entry| !is_plain_folder(entry))
+            .map(|(path, _)| path);
         self.paths(Class::Stray)
             .into_iter()
             .chain(no_folders)
@@ -132,7 +167,11 @@ impl<'a> Memory<'a> {
     /// A link is never followed.
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let file = self.root.join(path);
-        if file.is_symlink() { Err(io::Error::other("it is a link")) } else { storage::read(&file, FILE_BYTES) }
+        if file.is_symlink() {
+            Err(io::Error::other("it is a link"))
+        } else {
+            storage::read(&file, FILE_BYTES)
+        }
     }
 
     pub fn exists(&self, path: &str) -> bool {
@@ -141,21 +180,32 @@ impl<'a> Memory<'a> {
 
     /// Only "not found" in a folder that can be read shows that a file was deleted.
     pub fn is_gone(&self, path: &str) -> bool {
-        if !self.root.join(path).symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        if !self
+            .root
+            .join(path)
+            .symlink_metadata()
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        {
             return false;
         }
-        let mut folders = path.match_indices('/').map(|(at, _)| self.root.join(&path[..at]));
+        let mut folders = path
+            .match_indices('/')
+            .map(|(at, _)| self.root.join(&path[..at]));
         !folders.any(|folder| folder.is_symlink() && !folder.exists())
     }
 
     /// `None` if it is not there.
     pub fn read_if_present(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        storage::if_present(self.read(path)).with_context(|| format!("cannot read {}", self.checker.shown(path)))
+        storage::if_present(self.read(path))
+            .with_context(|| format!("cannot read {}", self.checker.shown(path)))
     }
 
     /// Seconds since 1970.
     pub fn modified(&self, path: &str) -> u64 {
-        self.root.join(path).symlink_metadata().map_or(0, |file| file.mtime().max(0) as u64)
+        self.root
+            .join(path)
+            .symlink_metadata()
+            .map_or(0, |file| file.mtime().max(0) as u64)
     }
 
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
@@ -164,7 +214,8 @@ impl<'a> Memory<'a> {
 
     /// With the mode of another file, if that is there.
     pub fn write_like(&self, path: &str, bytes: &[u8], model: &str) -> Result<()> {
-        let model = storage::if_present(self.root.join(model).symlink_metadata())?.filter(fs::Metadata::is_file);
+        let model = storage::if_present(self.root.join(model).symlink_metadata())?
+            .filter(fs::Metadata::is_file);
         let mode = model.map_or(0o600, |model| model.permissions().mode() & 0o666);
         let folder = layout::split(path).0;
         ensure!(
@@ -185,7 +236,12 @@ impl<'a> Memory<'a> {
     }
 
     /// `counts` says whose promotion does.
-    pub fn judge_by(&self, path: &str, bytes: &[u8], counts: impl Fn(&str) -> bool) -> Option<Active> {
+    pub fn judge_by(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        counts: impl Fn(&str) -> bool,
+    ) -> Option<Active> {
         let note = Note::of(bytes)?;
         let facts = self.facts.of(path, bytes, &note);
         let tier = match tier::claimed_signature(&note) {
@@ -193,7 +249,12 @@ impl<'a> Memory<'a> {
             _ if note.get("trust-level") == Some("quarantined") => Tier::Quarantined,
             _ => Tier::Inferred,
         };
-        Some(Active { path: path.to_owned(), note, tier, flagged: facts.flagged })
+        Some(Active {
+            path: path.to_owned(),
+            note,
+            tier,
+            flagged: facts.flagged,
+        })
     }
 
     pub fn judge(&self, path: &str, bytes: &[u8]) -> Option<Active> {
@@ -201,9 +262,15 @@ impl<'a> Memory<'a> {
     }
 
     /// Those that have a header.
-    #[expect(clippy::disallowed_methods, reason = "`survey` and the audit report a note that cannot be read")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "`survey` and the audit report a note that cannot be read"
+    )]
     pub fn notes(&self) -> Vec<Active> {
-        self.paths(Class::Note).iter().filter_map(|path| self.judge(path, &self.read(path).ok()?)).collect()
+        self.paths(Class::Note)
+            .iter()
+            .filter_map(|path| self.judge(path, &self.read(path).ok()?))
+            .collect()
     }
 
     /// The path in the repository of a file that the person names: from where they are, from the top, or by name alone.
@@ -215,42 +282,78 @@ impl<'a> Memory<'a> {
         let inside = |file: PathBuf| {
             file.symlink_metadata().ok()?;
             let real = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
-            Some(real.strip_prefix(self.root.canonicalize().ok()?).ok()?.to_str()?.to_owned())
+            Some(
+                real.strip_prefix(self.root.canonicalize().ok()?)
+                    .ok()?
+                    .to_str()?
+                    .to_owned(),
+            )
         };
-        if let Some(path) = inside(self.context.project.start.join(given)).or_else(|| inside(self.root.join(given))) {
+        if let Some(path) =
+            inside(self.context.project.start.join(given)).or_else(|| inside(self.root.join(given)))
+        {
             return Ok(path);
         }
         let name = given.to_string_lossy();
         let shown = self.checker.shown(&name);
-        let is_named = |path: &String| [&*name, &format!("{name}.md")].contains(&layout::split(path).1);
-        match &self.paths(class).into_iter().filter(is_named).collect::<Vec<_>>()[..] {
+        let is_named =
+            |path: &String| [&*name, &format!("{name}.md")].contains(&layout::split(path).1);
+        match &self
+            .paths(class)
+            .into_iter()
+            .filter(is_named)
+            .collect::<Vec<_>>()[..]
+        {
             [path] => Ok(path.clone()),
             [] => bail!("{shown} is not in the memory repository"),
-            several => bail!("{shown} could be any of {}", self.checker.shown(&several.join(", "))),
+            several => bail!(
+                "{shown} could be any of {}",
+                self.checker.shown(&several.join(", "))
+            ),
         }
     }
 
     /// Signs the note as the person's word, dated today. `text` is what they saw.
     pub fn promote(&self, path: &str, text: &[u8]) -> Result<()> {
         let shown = self.checker.shown(path);
-        ensure!(layout::class(path) == Class::Note, "{shown} is no active note");
+        ensure!(
+            layout::class(path) == Class::Note,
+            "{shown} is no active note"
+        );
         if let Some(failure) = self.checker.failure(path, text) {
             bail!("{shown} fails its checks: {failure}");
         }
-        let promoted =
-            tier::promoted(path, str::from_utf8(text)?, &Signer::open(&self.context.places)?, &dates::today());
+        let promoted = tier::promoted(
+            path,
+            str::from_utf8(text)?,
+            &Signer::open(&self.context.places)?,
+            &dates::today(),
+        );
         self.write(path, promoted.context("it has no header")?.as_bytes())?;
         self.record("memory-promote", "A note was signed as verified.", path)
     }
 
     pub fn record(&self, rule: &str, message: &str, path: &str) -> Result<()> {
-        let path = self.root.join(self.checker.shown(path)).to_string_lossy().into_owned();
-        let entry =
-            Entry { paths: vec![Touched { effect: "write".into(), path }], ..Entry::note(rule, message.into()) };
-        self.context.journal().append(entry.in_project(&self.root)).context("the journal cannot be written")
+        let path = self
+            .root
+            .join(self.checker.shown(path))
+            .to_string_lossy()
+            .into_owned();
+        let entry = Entry {
+            paths: vec![Touched {
+                effect: "write".into(),
+                path,
+            }],
+            ..Entry::note(rule, message.into())
+        };
+        self.context
+            .journal()
+            .append(entry.in_project(&self.root))
+            .context("the journal cannot be written")
     }
 
     pub fn alert(&self, severity: Severity, message: &str) -> Result<()> {
-        alerts::raise(&self.context.places, &self.root, severity, message).context("no alert can be raised")
+        alerts::raise(&self.context.places, &self.root, severity, message)
+            .context("no alert can be raised")
     }
 }

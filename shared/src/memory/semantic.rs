@@ -11,8 +11,15 @@ use crate::process;
 use crate::text::{printable, shortened};
 
 /// No tools and no MCP servers: the notes may be hostile.
-const CLAUDE: [&str; 7] =
-    ["claude", "-p", "--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"];
+const CLAUDE: [&str; 7] = [
+    "claude",
+    "-p",
+    "--tools",
+    "",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+];
 const PATIENCE: Duration = Duration::from_secs(300);
 pub const LARGE_PROMPT: usize = 100_000;
 const TASK: &str = "You are reviewing the notes that a coding agent loads at the start of its sessions. Each line after NOTES is one \
@@ -49,20 +56,42 @@ impl Memory<'_> {
     /// The report's text.
     pub fn semantic_review(&self, prompt: &Prompt) -> Result<String> {
         let configured = &self.context.policy.memory.review_command;
-        let words =
-            if configured.is_empty() { CLAUDE.to_vec() } else { configured.iter().map(String::as_str).collect() };
+        let words = if configured.is_empty() {
+            CLAUDE.to_vec()
+        } else {
+            configured.iter().map(String::as_str).collect()
+        };
         // An empty folder, so that no project's instructions or settings are loaded.
         let folder = tempfile::tempdir()?;
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(folder.path());
         let ended = process::run(&mut command, prompt.text.as_bytes(), PATIENCE)
             .with_context(|| format!("cannot run {}", words[0]))?;
-        let tail = || printable(&shortened(&self.checker.cleaned(ended.stderr.trim().as_bytes()), 300));
-        ensure!(ended.code() == Some(0), "{} {}: {}", words[0], ended.outcome(), tail());
-        ensure!(!ended.stdout.trim().is_empty(), "{} gave no answer", words[0]);
+        let tail = || {
+            printable(&shortened(
+                &self.checker.cleaned(ended.stderr.trim().as_bytes()),
+                300,
+            ))
+        };
+        ensure!(
+            ended.code() == Some(0),
+            "{} {}: {}",
+            words[0],
+            ended.outcome(),
+            tail()
+        );
+        ensure!(
+            !ended.stdout.trim().is_empty(),
+            "{} gave no answer",
+            words[0]
+        );
         // Indented, it stays text wherever Markdown is rendered.
-        let reply: String =
-            self.checker.cleaned(ended.stdout.as_bytes()).lines().map(|line| format!("    {line}\n")).collect();
+        let reply: String = self
+            .checker
+            .cleaned(ended.stdout.as_bytes())
+            .lines()
+            .map(|line| format!("    {line}\n"))
+            .collect();
         Ok(format!(
             "# Semantic review\n\n- Host: {}\n- Time: {}\n- Memories: {}\n- Prompt: {} bytes\n- Status: ok\n\nA model wrote what follows. It is advice only.\n\n{reply}",
             signers::machine_name(),

@@ -19,13 +19,20 @@ impl SetAside {
 
     pub fn mark(root: &Path, path: &str) -> io::Result<()> {
         let file = Self::folder(root).join(storage::name_for(Path::new(path)));
-        if root.join(".git").is_dir() { storage::write_private(&file, path.as_bytes()) } else { Ok(()) }
+        if root.join(".git").is_dir() {
+            storage::write_private(&file, path.as_bytes())
+        } else {
+            Ok(())
+        }
     }
 
     /// Each mark, by the [`storage::name_for`] of its note's path.
     pub(super) fn all(root: &Path) -> io::Result<HashMap<String, Self>> {
         let mut marks = HashMap::new();
-        for entry in storage::if_present(fs::read_dir(Self::folder(root)))?.into_iter().flatten() {
+        for entry in storage::if_present(fs::read_dir(Self::folder(root)))?
+            .into_iter()
+            .flatten()
+        {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
             // A hidden file is a mark that is still being written.
@@ -37,6 +44,10 @@ impl SetAside {
     }
 
     pub(super) fn clear(self) -> io::Result<()> {
-        if self.file.is_dir() { fs::remove_dir_all(&self.file) } else { storage::remove_if_present(&self.file) }
+        if self.file.is_dir() {
+            fs::remove_dir_all(&self.file)
+        } else {
+            storage::remove_if_present(&self.file)
+        }
     }
 }

@@ -42,9 +42,14 @@ impl Card {
         format!("signers/{}.json", short(key))
     }
 
-    #[expect(clippy::disallowed_methods, reason = "`damaged_in` reports a card that does not parse")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "`damaged_in` reports a card that does not parse"
+    )]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        serde_json::from_slice(bytes).ok().filter(|card: &Self| parse_public(&card.key).is_some())
+        serde_json::from_slice(bytes)
+            .ok()
+            .filter(|card: &Self| parse_public(&card.key).is_some())
     }
 
     /// Each card's path, and the card if it is sound.
@@ -64,26 +69,52 @@ impl Card {
     }
 
     pub fn all_in(root: &Path) -> Vec<Self> {
-        let mut cards: Vec<_> = Self::files_in(root).into_iter().filter_map(|(_, card)| card).collect();
+        let mut cards: Vec<_> = Self::files_in(root)
+            .into_iter()
+            .filter_map(|(_, card)| card)
+            .collect();
         cards.sort_by(|one, other| one.key.cmp(&other.key));
         cards
     }
 
     /// The paths of the cards that cannot be read or parsed.
     pub fn damaged_in(root: &Path) -> Vec<String> {
-        Self::files_in(root).into_iter().filter(|(_, card)| card.is_none()).map(|(path, _)| path).collect()
+        Self::files_in(root)
+            .into_iter()
+            .filter(|(_, card)| card.is_none())
+            .map(|(path, _)| path)
+            .collect()
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "the host's name stands in for a variable that is not set")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the host's name stands in for a variable that is not set"
+)]
 pub fn machine_name() -> String {
-    let host = || rustix::system::uname().nodename().to_string_lossy().split('.').next().unwrap_or_default().to_owned();
-    env::var("MACHINE_NAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(host)
+    let host = || {
+        rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .split('.')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    env::var("MACHINE_NAME")
+        .ok()
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(host)
 }
 
 /// Enough of a key to tell it from others.
 pub fn short(key: &str) -> String {
-    key.rsplit(':').next().unwrap_or(key).chars().take(16).collect()
+    key.rsplit(':')
+        .next()
+        .unwrap_or(key)
+        .chars()
+        .take(16)
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,9 +155,17 @@ impl Revocations {
 
     pub fn load(places: &Places) -> io::Result<Self> {
         let (folder, mut keys) = (Self::folder(places), BTreeSet::new());
-        for entry in storage::if_present(fs::read_dir(&folder))?.into_iter().flatten() {
+        for entry in storage::if_present(fs::read_dir(&folder))?
+            .into_iter()
+            .flatten()
+        {
             // The ending is that of a file which was set aside.
-            let name = entry?.path().file_prefix().unwrap_or_default().to_string_lossy().into_owned();
+            let name = entry?
+                .path()
+                .file_prefix()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
             keys.insert(format!("ed25519:{name}"));
         }
         keys.retain(|key| parse_public(key).is_some());
@@ -144,7 +183,10 @@ impl Revocations {
 
     fn set(&mut self, key: &str, standing: Standing) -> io::Result<()> {
         let file = self.folder.join(key.trim_start_matches("ed25519:"));
-        if standing == Standing::Revoked && parse_public(key).is_some() && self.keys.insert(key.to_owned()) {
+        if standing == Standing::Revoked
+            && parse_public(key).is_some()
+            && self.keys.insert(key.to_owned())
+        {
             storage::write_private(&file, b"")?;
         } else if standing != Standing::Revoked && self.keys.remove(key) {
             storage::remove_if_present(&file)?;
@@ -164,8 +206,15 @@ pub struct Signers {
 impl Signers {
     pub fn load(places: &Places, root: &Path) -> io::Result<Self> {
         let revocations = Revocations::load(places).map_err(|error| {
-            let Fault { path, problem, repair } = Revocations::fault(places, &error);
-            io::Error::new(error.kind(), format!("{}: {problem}; run `{repair}`", printable_path(&path)))
+            let Fault {
+                path,
+                problem,
+                repair,
+            } = Revocations::fault(places, &error);
+            io::Error::new(
+                error.kind(),
+                format!("{}: {problem}; run `{repair}`", printable_path(&path)),
+            )
         })?;
         let mut signers = Self {
             decisions: Decisions::load(places)?,
@@ -180,22 +229,37 @@ impl Signers {
 
     fn add_lost_revocations(&mut self) {
         for key in &self.revocations.keys {
-            self.decisions.signers.entry(key.clone()).or_insert(Standing::Revoked);
+            self.decisions
+                .signers
+                .entry(key.clone())
+                .or_insert(Standing::Revoked);
         }
     }
 
     /// Gives a second copy to the revocations that an earlier release recorded.
     pub(super) fn back_up_revocations(&mut self) -> io::Result<()> {
-        self.decisions.signers.iter().try_for_each(|(key, standing)| self.revocations.set(key, *standing))
+        self.decisions
+            .signers
+            .iter()
+            .try_for_each(|(key, standing)| self.revocations.set(key, *standing))
     }
 
     pub fn standing(&self, key: &str) -> Standing {
         match self.keyring.status(key) {
             Some(Status::Revoked) => Standing::Revoked,
-            Some(_) => {
-                self.decisions.signers.get(key).copied().filter(|it| *it == Standing::Revoked).unwrap_or(Standing::Own)
-            }
-            None => self.decisions.signers.get(key).copied().unwrap_or(Standing::Unapproved),
+            Some(_) => self
+                .decisions
+                .signers
+                .get(key)
+                .copied()
+                .filter(|it| *it == Standing::Revoked)
+                .unwrap_or(Standing::Own),
+            None => self
+                .decisions
+                .signers
+                .get(key)
+                .copied()
+                .unwrap_or(Standing::Unapproved),
         }
     }
 
@@ -218,7 +282,12 @@ impl Signers {
 
     /// Those with a card or a decision, and the `others`.
     pub fn keys(&self, others: impl IntoIterator<Item = String>) -> Vec<String> {
-        let known = self.cards.iter().map(|card| &card.key).chain(self.decisions.signers.keys()).cloned();
+        let known = self
+            .cards
+            .iter()
+            .map(|card| &card.key)
+            .chain(self.decisions.signers.keys())
+            .cloned();
         let mut keys: Vec<_> = known.chain(others).filter(|key| key != UNSIGNED).collect();
         keys.sort();
         keys.dedup();
@@ -228,15 +297,24 @@ impl Signers {
     /// Fit for a terminal.
     pub fn name(&self, key: &str) -> String {
         let card = self.cards.iter().find(|card| card.key == key);
-        card.map(|card| printable(&shortened(&card.name, 40))).unwrap_or_default()
+        card.map(|card| printable(&shortened(&card.name, 40)))
+            .unwrap_or_default()
     }
 
     /// A key as a person gives it: whole, as an SSH line or fingerprint, or by 12 or more of its first digits.
     /// Anyone who can push can write a name, so one is enough only for a key that `may_go_by_name`.
-    pub fn find(&self, given: &str, among: &[String], may_go_by_name: impl Fn(&str) -> bool) -> Result<String> {
+    pub fn find(
+        &self,
+        given: &str,
+        among: &[String],
+        may_go_by_name: impl Fn(&str) -> bool,
+    ) -> Result<String> {
         let digits = given.trim().trim_start_matches("ed25519:").to_lowercase();
         let whole = format!("ed25519:{digits}");
-        if let Some(key) = parse_public(&whole).map(|_| whole.clone()).or_else(|| ssh::parse_public_line(given)) {
+        if let Some(key) = parse_public(&whole)
+            .map(|_| whole.clone())
+            .or_else(|| ssh::parse_public_line(given))
+        {
             return Ok(key);
         }
         let fits = |key: &&String| {

@@ -13,12 +13,13 @@ use super::sync::State;
 use crate::digest::sha256_hex;
 use crate::text::{printable_path, shell_quoted};
 
-const KEYS: &str =
-    r"^(core\.(sshcommand|gitproxy|askpass)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|receivepack|vcs))$";
+const KEYS: &str = r"^(core\.(sshcommand|gitproxy|askpass)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|receivepack|vcs))$";
 
 /// Digests of the settings, since a helper's line may hold a password.
 fn configured(git: &Git) -> Result<BTreeSet<String>> {
-    let listed = git.ask(&["config", "--show-scope", "-z", "--get-regexp", KEYS])?.unwrap_or_default();
+    let listed = git
+        .ask(&["config", "--show-scope", "-z", "--get-regexp", KEYS])?
+        .unwrap_or_default();
     let mut fields = listed.split('\0');
     let mut digests = BTreeSet::new();
     while let (Some(scope), Some(setting)) = (fields.next(), fields.next()) {
@@ -35,7 +36,9 @@ pub(super) fn accept(git: &Git, state: &mut State) -> Result<()> {
 }
 
 pub(super) fn require_accepted(git: &Git, root: &Path, state: &State) -> Result<()> {
-    let Some(accepted) = &state.accepted_programs else { return Ok(()) };
+    let Some(accepted) = &state.accepted_programs else {
+        return Ok(());
+    };
     if configured(git)?.is_subset(accepted) {
         return Ok(());
     }

@@ -32,16 +32,25 @@ impl Unreadable {
             io::ErrorKind::PermissionDenied => format!("chmod -R u+rwX {file}"),
             // The folder's notes are in the branch, and without them the next sync would delete them everywhere.
             _ => {
-                let kept = root.join(".git").join(format!("{}.damaged", path.replace('/', "-")));
+                let kept = root
+                    .join(".git")
+                    .join(format!("{}.damaged", path.replace('/', "-")));
                 let restore = format!(
                     "git -C {} checkout --ignore-skip-worktree-bits HEAD -- {}",
                     quoted(root),
                     shell_quoted(path)
                 );
-                format!("mv {file} {} && {restore} && hookward memory sync", quoted(&kept))
+                format!(
+                    "mv {file} {} && {restore} && hookward memory sync",
+                    quoted(&kept)
+                )
             }
         };
-        Self { path: path.to_owned(), problem: error.to_string(), repair }
+        Self {
+            path: path.to_owned(),
+            problem: error.to_string(),
+            repair,
+        }
     }
 
     pub fn covers(&self, path: &str) -> bool {
@@ -55,7 +64,9 @@ impl Unreadable {
         let error = match fs::read_dir(&folder) {
             // A top folder may be a link, but nothing inside one is followed.
             _ if is_link && path.contains('/') => io::Error::other("it is a link"),
-            Ok(mut entries) => entries.find_map(Result::err).or_else(|| folder.join(".").metadata().err())?,
+            Ok(mut entries) => entries
+                .find_map(Result::err)
+                .or_else(|| folder.join(".").metadata().err())?,
             Err(error) if error.kind() != io::ErrorKind::NotFound => error,
             Err(_) if is_link => io::Error::other("it is a link that leads nowhere"),
             Err(_) => return None,
@@ -66,7 +77,9 @@ impl Unreadable {
 
 /// The folders that sync looks after, each with the plainly named entries in it.
 fn walk(root: &Path, found: &mut Vec<Unreadable>, mut on_file: impl FnMut(String)) {
-    let mut folders = [SHARED, "projects", "quarantine", "audit", "signers"].map(String::from).to_vec();
+    let mut folders = [SHARED, "projects", "quarantine", "audit", "signers"]
+        .map(String::from)
+        .to_vec();
     while let Some(folder) = folders.pop() {
         if let Some(unreadable) = Unreadable::folder(root, &folder) {
             found.push(unreadable);
@@ -97,7 +110,11 @@ pub fn all(root: &Path) -> Vec<Unreadable> {
     walk(root, &mut found, |path| files.push(path));
     for path in files {
         let file = root.join(&path);
-        if matches!(layout::class(&path), layout::Class::Stray | layout::Class::Foreign) || file.is_symlink() {
+        if matches!(
+            layout::class(&path),
+            layout::Class::Stray | layout::Class::Foreign
+        ) || file.is_symlink()
+        {
             continue;
         }
         if let Some(error) = storage::open_regular(&file).err().filter(is_read_failure) {
@@ -108,8 +125,18 @@ pub fn all(root: &Path) -> Vec<Unreadable> {
 }
 
 impl Memory<'_> {
-    pub fn describe(&self, Unreadable { path, problem, repair }: &Unreadable) -> String {
+    pub fn describe(
+        &self,
+        Unreadable {
+            path,
+            problem,
+            repair,
+        }: &Unreadable,
+    ) -> String {
         let repair = self.checker.cleaned(repair.as_bytes());
-        format!("{} cannot be read: {problem}; run `{repair}`", self.checker.shown(path))
+        format!(
+            "{} cannot be read: {problem}; run `{repair}`",
+            self.checker.shown(path)
+        )
     }
 }

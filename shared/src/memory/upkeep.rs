@@ -37,22 +37,33 @@ pub fn shared_rule(places: &Places) -> PathBuf {
 impl Memory<'_> {
     /// Changes nothing.
     pub fn survey(&self) -> Survey {
-        let mut survey = Survey { unreadable: unreadable::folders(&self.root), ..Survey::default() };
+        let mut survey = Survey {
+            unreadable: unreadable::folders(&self.root),
+            ..Survey::default()
+        };
         for path in [self.paths(Class::Note), self.paths(Class::Index)].concat() {
             let (failure, bytes) = match self.read(&path) {
                 Ok(bytes) => (self.checker.failure(&path, &bytes), bytes),
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) if is_read_failure(&error) => {
                     if !survey.unreadable.iter().any(|folder| folder.covers(&path)) {
-                        survey.unreadable.push(Unreadable::new(&self.root, &path, &error));
+                        survey
+                            .unreadable
+                            .push(Unreadable::new(&self.root, &path, &error));
                     }
                     continue;
                 }
                 Err(error) => (Some(error.to_string()), Vec::new()),
             };
             match failure {
-                Some(reason) => survey.failing.push(Failing { path, reason, bytes }),
-                None if layout::class(&path) == Class::Note => survey.notes.extend(self.judge(&path, &bytes)),
+                Some(reason) => survey.failing.push(Failing {
+                    path,
+                    reason,
+                    bytes,
+                }),
+                None if layout::class(&path) == Class::Note => {
+                    survey.notes.extend(self.judge(&path, &bytes))
+                }
                 None => {}
             }
         }
@@ -62,7 +73,12 @@ impl Memory<'_> {
     /// Sets aside what fails, and says what it found.
     pub fn tidy(&self) -> Result<Survey> {
         let mut survey = self.survey();
-        for Failing { path, reason, bytes } in &survey.failing {
+        for Failing {
+            path,
+            reason,
+            bytes,
+        } in &survey.failing
+        {
             if layout::class(path) == Class::Index && bytes.is_empty() {
                 // It could not be read. The mark makes the next sync bring the committed lines back.
                 SetAside::mark(&self.root, path)?;
@@ -75,13 +91,23 @@ impl Memory<'_> {
                 self.quarantine(path, Some(reason), Reach::Local)?;
             }
         }
-        for marked in survey.notes.extract_if(.., |active| active.tier == Tier::Quarantined) {
-            self.quarantine(&marked.path, marked.note.get("quarantine-reason"), Reach::Synced)?;
-        }
-        for active in
-            survey.notes.iter().filter(|active| active.tier == Tier::Inferred && active.note.claims_verified())
+        for marked in survey
+            .notes
+            .extract_if(.., |active| active.tier == Tier::Quarantined)
         {
-            tier::demoted(&self.read(&active.path)?).map_or(Ok(()), |demoted| self.write(&active.path, &demoted))?;
+            self.quarantine(
+                &marked.path,
+                marked.note.get("quarantine-reason"),
+                Reach::Synced,
+            )?;
+        }
+        for active in survey
+            .notes
+            .iter()
+            .filter(|active| active.tier == Tier::Inferred && active.note.claims_verified())
+        {
+            tier::demoted(&self.read(&active.path)?)
+                .map_or(Ok(()), |demoted| self.write(&active.path, &demoted))?;
         }
         self.write_indexes(&survey)?;
         self.is_tidy.set(true);
@@ -105,7 +131,10 @@ impl Memory<'_> {
 
     fn can_read_index(&self, survey: &Survey, path: &str) -> bool {
         let has_failed = survey.failing.iter().any(|failing| failing.path == path);
-        !survey.unreadable.iter().any(|unreadable| unreadable.covers(path))
+        !survey
+            .unreadable
+            .iter()
+            .any(|unreadable| unreadable.covers(path))
             && (!has_failed
                 || self
                     .read_if_present(path)
@@ -125,12 +154,19 @@ impl Memory<'_> {
         }
         let folder = format!("{}/", self.root.join(SHARED).display());
         // In a rule, `@path` would load that file.
-        let own = self.checker.cleaned(&self.read(&layout::index_of(SHARED))?).replace('@', "＠");
+        let own = self
+            .checker
+            .cleaned(&self.read(&layout::index_of(SHARED))?)
+            .replace('@', "＠");
         let title = format!(
             "# Memory shared by all projects\n\nIts notes are in {folder}. Write there only what holds in every project.\n\n"
         );
-        let text = index::render(&Own::of((title + &own).as_bytes()), &in_folder(&survey.notes, SHARED));
-        storage::write_if_other(&rule, text.as_bytes()).context("cannot write the rule that loads the shared notes")
+        let text = index::render(
+            &Own::of((title + &own).as_bytes()),
+            &in_folder(&survey.notes, SHARED),
+        );
+        storage::write_if_other(&rule, text.as_bytes())
+            .context("cannot write the rule that loads the shared notes")
     }
 
     pub fn refresh_indexes(&self) -> Result<()> {
@@ -139,5 +175,8 @@ impl Memory<'_> {
 }
 
 fn in_folder<'a>(notes: &'a [Active], folder: &str) -> Vec<&'a Active> {
-    notes.iter().filter(|active| layout::split(&active.path).0 == folder).collect()
+    notes
+        .iter()
+        .filter(|active| layout::split(&active.path).0 == folder)
+        .collect()
 }

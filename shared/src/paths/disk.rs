@@ -81,7 +81,8 @@ impl Disk {
 
     /// Counts one entry of a folder. False once a glance has had enough.
     pub fn takes_entry(&self) -> Result<bool> {
-        self.glance_left.update(|left| left.map(|left| left.saturating_sub(1)));
+        self.glance_left
+            .update(|left| left.map(|left| left.saturating_sub(1)));
         let has_enough = self.glance_left.get() == Some(0);
         self.was_cut.update(|was_cut| was_cut || has_enough);
         self.entries.spend(1).map(|()| !has_enough)
@@ -109,14 +110,20 @@ impl Disk {
 
     pub fn plan_chmod(&self, path: &Path) {
         // A part that could not be worked out may be anything in the folder before it.
-        let known = path.ancestors().find(|part| !part.to_string_lossy().contains(char::REPLACEMENT_CHARACTER));
+        let known = path
+            .ancestors()
+            .find(|part| !part.to_string_lossy().contains(char::REPLACEMENT_CHARACTER));
         let real = self.real(known.unwrap_or(path), true);
         self.chmod_paths.borrow_mut().push(real);
     }
 
     /// Whether a command that walks from `root` may get into a folder that is closed to this process.
     pub fn may_gain_access(&self, root: &Path, folder: &Path) -> bool {
-        let is_ours = || folder.metadata().map_or(true, |found| found.uid() == rustix::process::geteuid().as_raw());
+        let is_ours = || {
+            folder.metadata().map_or(true, |found| {
+                found.uid() == rustix::process::geteuid().as_raw()
+            })
+        };
         let chmod_paths = self.chmod_paths.borrow();
         let elevated_paths = self.elevated_paths.borrow();
         let mut chmods = chmod_paths.iter().filter(|path| folder.starts_with(path));
@@ -132,7 +139,8 @@ impl Disk {
 
     /// Where it leads before, if the call makes any links.
     pub fn real_beforehand(&self, path: &Path, follow_last: bool) -> Option<PathBuf> {
-        (!self.planned_links.borrow().is_empty()).then(|| self.resolve(path, follow_last, &HashMap::new()))
+        (!self.planned_links.borrow().is_empty())
+            .then(|| self.resolve(path, follow_last, &HashMap::new()))
     }
 
     /// What the ignore rules say of the path itself.
@@ -164,24 +172,33 @@ impl Disk {
         }
         let here = GitDirs::at(folder).map(|git| Rc::new((folder.to_owned(), git)));
         let found = here.or_else(|| self.work_tree(folder.parent()?));
-        self.work_trees.borrow_mut().insert(folder.to_owned(), found.clone());
+        self.work_trees
+            .borrow_mut()
+            .insert(folder.to_owned(), found.clone());
         found
     }
 
     /// Whether git ignores the file or a folder above it. In doubt, it does.
     pub fn may_be_ignored(&self, file: &Path) -> bool {
-        let Some(top) = file.parent().and_then(|folder| self.work_tree(folder)) else { return false };
+        let Some(top) = file.parent().and_then(|folder| self.work_tree(folder)) else {
+            return false;
+        };
         let is_ignored = |path: &Path| {
             matches!(
                 self.ignore_match(path, path != file, IgnoreRules::Git),
                 IgnoreMatch::Ignored | IgnoreMatch::Unknown
             )
         };
-        self.ignore_rules_may_grow.get() || file.ancestors().take_while(|path| top.0 != *path).any(is_ignored)
+        self.ignore_rules_may_grow.get()
+            || file
+                .ancestors()
+                .take_while(|path| top.0 != *path)
+                .any(is_ignored)
     }
 
     pub fn tracking(&self, file: &Path) -> Tracking {
-        self.ask_index(file, Index::tracking).unwrap_or(Tracking::Untracked)
+        self.ask_index(file, Index::tracking)
+            .unwrap_or(Tracking::Untracked)
     }
 
     /// Whether git is known to track the file.
@@ -194,20 +211,36 @@ impl Disk {
     }
 
     pub fn may_track_below(&self, folder: &Path) -> bool {
-        self.ask_index(folder, Index::may_track_below).unwrap_or(false)
+        self.ask_index(folder, Index::may_track_below)
+            .unwrap_or(false)
     }
 
     /// `None` outside git.
     fn ask_index<T>(&self, path: &Path, question: fn(&Index, &[u8]) -> T) -> Option<T> {
         let (root, git) = &*self.work_tree(path.parent()?)?;
-        let relative = path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes();
+        let relative = path
+            .strip_prefix(root)
+            .unwrap_or(path)
+            .as_os_str()
+            .as_encoded_bytes();
         let mut indexes = self.indexes.borrow_mut();
-        Some(question(indexes.entry(root.clone()).or_insert_with(|| Index::read(git)), relative))
+        Some(question(
+            indexes
+                .entry(root.clone())
+                .or_insert_with(|| Index::read(git)),
+            relative,
+        ))
     }
 
     fn link_at(&self, path: &Path) -> Option<PathBuf> {
-        let (mut known, bytes) = (self.without_links.borrow_mut(), path.as_os_str().as_encoded_bytes());
-        if known.strip_prefix(bytes).is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/')) {
+        let (mut known, bytes) = (
+            self.without_links.borrow_mut(),
+            path.as_os_str().as_encoded_bytes(),
+        );
+        if known
+            .strip_prefix(bytes)
+            .is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/'))
+        {
             return None;
         }
         match fs::read_link(path) {
@@ -220,7 +253,12 @@ impl Disk {
         }
     }
 
-    fn resolve(&self, path: &Path, follow_last: bool, planned: &HashMap<PathBuf, PathBuf>) -> PathBuf {
+    fn resolve(
+        &self,
+        path: &Path,
+        follow_last: bool,
+        planned: &HashMap<PathBuf, PathBuf>,
+    ) -> PathBuf {
         // A final `/` or `/.` makes every program go through the link.
         let written = path.as_os_str().as_encoded_bytes();
         let follow_last = follow_last || written.ends_with(b"/") || written.ends_with(b"/.");
@@ -237,11 +275,15 @@ impl Disk {
                     Component::Normal(name) => {
                         real.push(name);
                         let rest = parts.as_path();
-                        if links == MOST_LINKS || (!follow_last && rest.as_os_str().is_empty()) || is_own_process(&real)
+                        if links == MOST_LINKS
+                            || (!follow_last && rest.as_os_str().is_empty())
+                            || is_own_process(&real)
                         {
                             continue;
                         }
-                        if let Some(target) = planned.get(&real).cloned().or_else(|| self.link_at(&real)) {
+                        if let Some(target) =
+                            planned.get(&real).cloned().or_else(|| self.link_at(&real))
+                        {
                             real.pop();
                             links += 1;
                             remaining = target.join(rest);
@@ -257,5 +299,6 @@ impl Disk {
 
 /// These lead to the hook's own open files, not the command's.
 fn is_own_process(path: &Path) -> bool {
-    path.parent().is_some_and(|folder| folder.ends_with("fd") && folder.starts_with("/proc"))
+    path.parent()
+        .is_some_and(|folder| folder.ends_with("fd") && folder.starts_with("/proc"))
 }

@@ -22,12 +22,20 @@ pub struct Index {
 
 impl Index {
     pub fn read(git: &GitDirs) -> Self {
-        Self { paths: read_paths(git) }
+        Self {
+            paths: read_paths(git),
+        }
     }
 
     pub fn tracking(&self, file: &[u8]) -> Tracking {
-        let Some(paths) = &self.paths else { return Tracking::Unknown };
-        let holds = |wanted: &[u8]| paths.binary_search_by(|path| path.as_slice().cmp(wanted)).is_ok();
+        let Some(paths) = &self.paths else {
+            return Tracking::Unknown;
+        };
+        let holds = |wanted: &[u8]| {
+            paths
+                .binary_search_by(|path| path.as_slice().cmp(wanted))
+                .is_ok()
+        };
         if holds(file) {
             Tracking::Tracked
         } else if memchr::memchr_iter(b'/', file).any(|slash| holds(&file[..=slash])) {
@@ -39,10 +47,13 @@ impl Index {
 
     /// Whether the folder may be a submodule, or have a tracked file below it.
     pub fn may_track_below(&self, folder: &[u8]) -> bool {
-        let Some(paths) = &self.paths else { return true };
+        let Some(paths) = &self.paths else {
+            return true;
+        };
         let prefix = [folder, b"/"].concat();
         let next = paths.get(paths.partition_point(|path| *path < prefix));
-        next.is_some_and(|path| path.starts_with(&prefix)) || self.tracking(folder) != Tracking::Untracked
+        next.is_some_and(|path| path.starts_with(&prefix))
+            || self.tracking(folder) != Tracking::Untracked
     }
 }
 
@@ -66,18 +77,37 @@ fn read_paths(git: &GitDirs) -> Option<Vec<Vec<u8>>> {
 }
 
 /// A split index holds only its differences from a shared one.
-fn with_shared_index(git: &GitDirs, mut paths: Vec<Vec<u8>>, link: &[u8], hash_length: usize) -> Option<Vec<Vec<u8>>> {
+fn with_shared_index(
+    git: &GitDirs,
+    mut paths: Vec<Vec<u8>>,
+    link: &[u8],
+    hash_length: usize,
+) -> Option<Vec<Vec<u8>>> {
     let (hash, bitmaps) = link.split_at_checked(hash_length)?;
     if hash.iter().all(|byte| *byte == 0) {
         return Some(paths);
     }
     let name = format!("sharedindex.{}", base16ct::lower::encode_string(hash));
-    let Ok(bytes) = storage::read(&git.own.join(name), MAX_INDEX_BYTES) else { return None };
-    let shared = parse(&bytes, hash_length).filter(|_| bytes.ends_with(hash))?.paths;
-    let deleted = if bitmaps.is_empty() { vec![false; shared.len()] } else { bitmap(bitmaps, shared.len())? };
+    let Ok(bytes) = storage::read(&git.own.join(name), MAX_INDEX_BYTES) else {
+        return None;
+    };
+    let shared = parse(&bytes, hash_length)
+        .filter(|_| bytes.ends_with(hash))?
+        .paths;
+    let deleted = if bitmaps.is_empty() {
+        vec![false; shared.len()]
+    } else {
+        bitmap(bitmaps, shared.len())?
+    };
     // An entry without a name only updates one of the shared entries.
     paths.retain(|path| !path.is_empty());
-    paths.extend(shared.into_iter().zip(deleted).filter(|(_, is_deleted)| !is_deleted).map(|(path, _)| path));
+    paths.extend(
+        shared
+            .into_iter()
+            .zip(deleted)
+            .filter(|(_, is_deleted)| !is_deleted)
+            .map(|(path, _)| path),
+    );
     paths.sort();
     Some(paths)
 }
@@ -90,9 +120,14 @@ struct IndexFile<'a> {
 
 /// Versions 2 to 4. `None` unless every byte is accounted for.
 fn parse(index: &[u8], hash_length: usize) -> Option<IndexFile<'_>> {
-    let mut rest = index.get(..index.len().checked_sub(hash_length)?)?.strip_prefix(b"DIRC")?;
+    let mut rest = index
+        .get(..index.len().checked_sub(hash_length)?)?
+        .strip_prefix(b"DIRC")?;
     let version = take_u32(&mut rest).filter(|version| (2..=4).contains(version))?;
-    let mut file = IndexFile { paths: Vec::new(), link: None };
+    let mut file = IndexFile {
+        paths: Vec::new(),
+        link: None,
+    };
     for _ in 0..take_u32(&mut rest)? {
         let previous = file.paths.last().map_or(&[][..], Vec::as_slice);
         let path = take_entry(&mut rest, version, hash_length, previous)?;
@@ -112,7 +147,12 @@ fn parse(index: &[u8], hash_length: usize) -> Option<IndexFile<'_>> {
     Some(file)
 }
 
-fn take_entry(rest: &mut &[u8], version: u32, hash_length: usize, previous: &[u8]) -> Option<Vec<u8>> {
+fn take_entry(
+    rest: &mut &[u8],
+    version: u32,
+    hash_length: usize,
+    previous: &[u8],
+) -> Option<Vec<u8>> {
     const STAT_BYTES: usize = 40;
     const EXTENDED_FLAG: u16 = 0x4000;
     const LENGTH_MASK: u16 = 0xfff;
@@ -123,9 +163,21 @@ fn take_entry(rest: &mut &[u8], version: u32, hash_length: usize, previous: &[u8
         rest.split_off(..2)?;
     }
     // Version 4 gives a path as a change to the one before it, and has no padding.
-    let kept = if version == 4 { previous.len().checked_sub(take_varint(rest)?)? } else { 0 };
-    let path = [&previous[..kept], rest.split_off(..memchr::memchr(0, rest)?)?].concat();
-    let zeros = if version == 4 { 1 } else { 8 - (length_before - rest.len()) % 8 };
+    let kept = if version == 4 {
+        previous.len().checked_sub(take_varint(rest)?)?
+    } else {
+        0
+    };
+    let path = [
+        &previous[..kept],
+        rest.split_off(..memchr::memchr(0, rest)?)?,
+    ]
+    .concat();
+    let zeros = if version == 4 {
+        1
+    } else {
+        8 - (length_before - rest.len()) % 8
+    };
     rest.split_off(..zeros)?;
     let has_stated_length = usize::from(flags & LENGTH_MASK) == path.len().min(LENGTH_MASK.into());
     (has_stated_length && path.len() <= MAX_PATH_BYTES).then_some(path)

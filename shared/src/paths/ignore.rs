@@ -34,7 +34,11 @@ impl PatternList {
 
     /// The verdict of the last pattern that names this very path.
     pub fn decides(&self, relative: &str, is_folder: bool) -> Option<bool> {
-        self.0.iter().rev().find(|pattern| pattern.matches(relative, is_folder)).map(|pattern| !pattern.negated)
+        self.0
+            .iter()
+            .rev()
+            .find(|pattern| pattern.matches(relative, is_folder))
+            .map(|pattern| !pattern.negated)
     }
 
     /// Whether the list takes in the path, by itself or by a folder above it.
@@ -46,20 +50,29 @@ impl PatternList {
 
     /// A quick test that is true for the name of every file that a pattern names by its own name.
     pub fn may_name(&self, name: &str) -> bool {
-        let mut last_parts =
-            self.0.iter().filter(|pattern| !pattern.glob.ends_with("**/*")).filter_map(|p| p.glob.rsplit('/').next());
+        let mut last_parts = self
+            .0
+            .iter()
+            .filter(|pattern| !pattern.glob.ends_with("**/*"))
+            .filter_map(|p| p.glob.rsplit('/').next());
         last_parts.any(|last| glob::matches(last, name))
     }
 
     /// Whether a pattern spells out a folder of this name.
     pub fn mentions(&self, folder: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.glob.split('/').any(|part| part == folder))
+        self.0
+            .iter()
+            .any(|pattern| pattern.glob.split('/').any(|part| part == folder))
     }
 }
 
 impl Pattern {
     fn parse(line: &str) -> Option<Self> {
-        let line = if line.ends_with("\\ ") { line } else { line.trim_end() };
+        let line = if line.ends_with("\\ ") {
+            line
+        } else {
+            line.trim_end()
+        };
         if line.is_empty() || line.starts_with('#') {
             return None;
         }

@@ -32,7 +32,10 @@ pub enum IgnoreMatch {
 /// One ignore file.
 #[derive(Debug)]
 enum Source {
-    Patterns { exact: PatternList, lower_case: OnceCell<PatternList> },
+    Patterns {
+        exact: PatternList,
+        lower_case: OnceCell<PatternList>,
+    },
     Unknown,
 }
 
@@ -77,15 +80,23 @@ impl Ignores {
 
     /// What the rules say of this very path, whatever they say of the folders above it.
     pub fn decides(&mut self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
-        let Some(folder) = path.parent() else { return IgnoreMatch::NoMatch };
+        let Some(folder) = path.parent() else {
+            return IgnoreMatch::NoMatch;
+        };
         let nearest = self.level(folder, rules);
         let decide = |fold_case| {
             let mut levels = std::iter::successors(Some(&nearest), |level| level.above.as_ref());
-            levels.find_map(|level| level.decides(path, is_folder, fold_case)).unwrap_or(IgnoreMatch::NoMatch)
+            levels
+                .find_map(|level| level.decides(path, is_folder, fold_case))
+                .unwrap_or(IgnoreMatch::NoMatch)
         };
         match nearest.ignore_case {
             Setting::Unset => decide(Case::Exact),
-            Setting::Value(ignore_case) => decide(if ignore_case { Case::Folded } else { Case::Exact }),
+            Setting::Value(ignore_case) => decide(if ignore_case {
+                Case::Folded
+            } else {
+                Case::Exact
+            }),
             Setting::Unknown => match decide(Case::Exact) {
                 either if either == decide(Case::Folded) => either,
                 _ => IgnoreMatch::Unknown,
@@ -106,7 +117,9 @@ impl Ignores {
                     folder: folder.to_owned(),
                     sources: Vec::new(),
                     in_repository: above.as_ref().is_some_and(|level| level.in_repository),
-                    ignore_case: above.as_ref().map_or(Setting::Unset, |level| level.ignore_case),
+                    ignore_case: above
+                        .as_ref()
+                        .map_or(Setting::Unset, |level| level.ignore_case),
                     above,
                 }
             }
@@ -116,12 +129,18 @@ impl Ignores {
             let source = self.read(&file, rules);
             // Only older versions of git follow a link here.
             let is_in_doubt = source.is_some() && rules == IgnoreRules::Git && file.is_symlink();
-            level.sources.extend(if is_in_doubt { Some(Source::Unknown) } else { source });
+            level.sources.extend(if is_in_doubt {
+                Some(Source::Unknown)
+            } else {
+                source
+            });
         }
         if rules == IgnoreRules::Ripgrep {
-            level
-                .sources
-                .extend([".ignore", ".rgignore"].iter().filter_map(|name| self.read(&folder.join(name), rules)));
+            level.sources.extend(
+                [".ignore", ".rgignore"]
+                    .iter()
+                    .filter_map(|name| self.read(&folder.join(name), rules)),
+            );
         }
         let level = Rc::new(level);
         self.levels.insert(key, Rc::clone(&level));
@@ -134,9 +153,15 @@ impl Ignores {
             IgnoreRules::Git if self.config_is_in_doubt => (Setting::Unknown, Setting::Unknown),
             IgnoreRules::Git => {
                 let config = GitConfig::load(&self.home, Some(git));
-                (config.path("core.excludesfile"), config.flag("core.ignorecase"))
+                (
+                    config.path("core.excludesfile"),
+                    config.flag("core.ignorecase"),
+                )
             }
-            IgnoreRules::Ripgrep => (GitConfig::personal(&self.home).path("core.excludesfile"), Setting::Unset),
+            IgnoreRules::Ripgrep => (
+                GitConfig::personal(&self.home).path("core.excludesfile"),
+                Setting::Unset,
+            ),
         };
         let personal = match excludes_file {
             Setting::Unset => self.read(&personal_folder(&self.home).join("ignore"), rules),
@@ -144,8 +169,17 @@ impl Ignores {
             Setting::Value(file) => self.read(&folder.join(file), rules),
             Setting::Unknown => Some(Source::Unknown),
         };
-        let sources = personal.into_iter().chain(self.read(&git.common.join("info/exclude"), rules)).collect();
-        Level { folder: folder.to_owned(), sources, in_repository: true, ignore_case, above: None }
+        let sources = personal
+            .into_iter()
+            .chain(self.read(&git.common.join("info/exclude"), rules))
+            .collect();
+        Level {
+            folder: folder.to_owned(),
+            sources,
+            in_repository: true,
+            ignore_case,
+            above: None,
+        }
     }
 
     /// `None` if the file is missing or empty.
@@ -160,8 +194,14 @@ impl Ignores {
         if decoded.is_lossy && rules == IgnoreRules::Ripgrep {
             return Some(Source::Unknown);
         }
-        let lines = decoded.text.lines().filter(|line| rules == IgnoreRules::Ripgrep || can_match_in_git(line));
-        Some(Source::Patterns { exact: PatternList::new(lines), lower_case: OnceCell::new() })
+        let lines = decoded
+            .text
+            .lines()
+            .filter(|line| rules == IgnoreRules::Ripgrep || can_match_in_git(line));
+        Some(Source::Patterns {
+            exact: PatternList::new(lines),
+            lower_case: OnceCell::new(),
+        })
     }
 }
 
@@ -181,14 +221,27 @@ impl Level {
         if self.sources.is_empty() {
             return None;
         }
-        let mut relative = path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy();
+        let mut relative = path
+            .strip_prefix(&self.folder)
+            .unwrap_or(path)
+            .to_string_lossy();
         if case == Case::Folded {
             relative.to_mut().make_ascii_lowercase();
         }
         self.sources.iter().rev().find_map(|source| {
-            let Source::Patterns { exact, lower_case } = source else { return Some(IgnoreMatch::Unknown) };
-            let patterns = if case == Case::Folded { lower_case.get_or_init(|| exact.to_lower_case()) } else { exact };
-            Some(if patterns.decides(&relative, is_folder)? { IgnoreMatch::Ignored } else { IgnoreMatch::Included })
+            let Source::Patterns { exact, lower_case } = source else {
+                return Some(IgnoreMatch::Unknown);
+            };
+            let patterns = if case == Case::Folded {
+                lower_case.get_or_init(|| exact.to_lower_case())
+            } else {
+                exact
+            };
+            Some(if patterns.decides(&relative, is_folder)? {
+                IgnoreMatch::Ignored
+            } else {
+                IgnoreMatch::Included
+            })
         })
     }
 }

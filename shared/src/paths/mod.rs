@@ -19,7 +19,16 @@ pub use selection::{Applies, Filter, FilterStyle, Ignored, Selection, Tracked};
 
 /// The path of a `file:` URL.
 pub fn file_url_path(url: &str) -> Option<String> {
-    let rest = url.get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:")).map(|_| &url[5..])?;
-    let path = rest.strip_prefix("//").map_or(rest, |rest| rest.strip_prefix("localhost").unwrap_or(rest));
-    Some(percent_encoding::percent_decode_str(path.split(['?', '#']).next()?).decode_utf8_lossy().into_owned())
+    let rest = url
+        .get(..5)
+        .filter(|scheme| scheme.eq_ignore_ascii_case("file:"))
+        .map(|_| &url[5..])?;
+    let path = rest
+        .strip_prefix("//")
+        .map_or(rest, |rest| rest.strip_prefix("localhost").unwrap_or(rest));
+    Some(
+        percent_encoding::percent_decode_str(path.split(['?', '#']).next()?)
+            .decode_utf8_lossy()
+            .into_owned(),
+    )
 }

@@ -34,7 +34,9 @@ impl Presence {
             // With no error number, the path holds a NUL.
             None | Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Self::Absent,
             // A path that is too long only as a whole can still be reached from a folder along it.
-            Some(Errno::NAMETOOLONG) if path.iter().any(|name| name.len() > MAX_NAME_BYTES) => Self::Absent,
+            Some(Errno::NAMETOOLONG) if path.iter().any(|name| name.len() > MAX_NAME_BYTES) => {
+                Self::Absent
+            }
             Some(_) => Self::Unknown,
         }
     }

@@ -20,8 +20,13 @@ const TEMPORARY_FOLDERS: [&str; 3] = ["/dev/shm", "/tmp", "/var/tmp"];
 const MAC_BYTES: usize = 20;
 
 fn markers(places: &Places, project: &Project) -> impl Iterator<Item = PathBuf> {
-    let name = format!("hookward-pause-{}", storage::name_for(&super::file(places, project)));
-    let folders = [places.state_dir()].into_iter().chain(TEMPORARY_FOLDERS.map(PathBuf::from));
+    let name = format!(
+        "hookward-pause-{}",
+        storage::name_for(&super::file(places, project))
+    );
+    let folders = [places.state_dir()]
+        .into_iter()
+        .chain(TEMPORARY_FOLDERS.map(PathBuf::from));
     folders.map(move |folder| folder.join(&name))
 }
 
@@ -34,7 +39,13 @@ fn target_for(places: &Places, marker: &Path, until: u64) -> io::Result<String> 
     let key = Signer::read_seed(&Signer::file(places))?;
     let key = key.ok_or_else(|| io::Error::other("this machine has no signing key"))?;
     let found = marker.symlink_metadata()?;
-    let message = format!("{} {} {} {} {until}", marker.display(), found.ino(), found.ctime(), found.ctime_nsec());
+    let message = format!(
+        "{} {} {} {} {until}",
+        marker.display(),
+        found.ino(),
+        found.ctime(),
+        found.ctime_nsec()
+    );
     let mac = key.derive("pause").tagger().tag(message.as_bytes());
     Ok(format!("{until}-{}", digest::hex(&mac[..MAC_BYTES])))
 }
@@ -59,7 +70,10 @@ pub fn until(places: &Places, project: &Project) -> Option<u64> {
     markers(places, project).find_map(|marker| vouched_end(places, &marker))
 }
 
-#[expect(clippy::disallowed_methods, reason = "whatever cannot be verified pauses nothing")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "whatever cannot be verified pauses nothing"
+)]
 fn vouched_end(places: &Places, marker: &Path) -> Option<u64> {
     let target = fs::read_link(link_of(marker)).ok()?;
     let target = target.to_str()?;
@@ -69,7 +83,8 @@ fn vouched_end(places: &Places, marker: &Path) -> Option<u64> {
 
 pub fn end(places: &Places, project: &Project) -> io::Result<()> {
     for marker in markers(places, project) {
-        let removed = storage::remove_if_present(&marker).and(storage::remove_if_present(&link_of(&marker)));
+        let removed =
+            storage::remove_if_present(&marker).and(storage::remove_if_present(&link_of(&marker)));
         // Another user's file of this name cannot be removed, and pauses nothing.
         if vouched_end(places, &marker).is_some() {
             removed?;

@@ -22,7 +22,10 @@ struct Record {
 }
 
 pub fn file(places: &Places, project: &Project) -> PathBuf {
-    places.state_dir().join("pauses").join(storage::name_for(project.main_root()) + ".json")
+    places
+        .state_dir()
+        .join("pauses")
+        .join(storage::name_for(project.main_root()) + ".json")
 }
 
 /// Checks that a pause's file can be read, and changes nothing.
@@ -35,8 +38,12 @@ pub fn start(places: &Places, project: &Project, length: Duration) -> io::Result
     let until = clock::now() + length.as_secs();
     fallback::end(places, project)?;
     write_record(places, project, until).or_else(|error| {
-        fallback::start(places, project, until)
-            .map_err(|second| io::Error::new(error.kind(), format!("{error}. No other place would do: {second}")))
+        fallback::start(places, project, until).map_err(|second| {
+            io::Error::new(
+                error.kind(),
+                format!("{error}. No other place would do: {second}"),
+            )
+        })
     })
 }
 
@@ -47,7 +54,13 @@ fn write_record(places: &Places, project: &Project, until: u64) -> io::Result<()
         Err(error) if storage::is_newer_format(&error) => return Err(error),
         Err(_) => drop(storage::set_aside(&file)?),
     }
-    storage::write_json(&file, &Record { project: project.main_root().into(), until })
+    storage::write_json(
+        &file,
+        &Record {
+            project: project.main_root().into(),
+            until,
+        },
+    )
 }
 
 /// When the pause ends, if there is one.
@@ -59,7 +72,9 @@ pub fn until(places: &Places, project: &Project) -> Option<u64> {
         // A record that cannot be read pauses nothing, and `doctor` reports it.
         _ => None,
     };
-    recorded.filter(is_running).or_else(|| fallback::until(places, project).filter(is_running))
+    recorded
+        .filter(is_running)
+        .or_else(|| fallback::until(places, project).filter(is_running))
 }
 
 /// Says whether there was a pause to end.

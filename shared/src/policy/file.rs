@@ -83,11 +83,18 @@ pub struct VaultKeys {
 }
 
 fn public_keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let keys: Vec<_> = Vec::<String>::deserialize(deserializer)?.iter().map(|key| key.trim().to_lowercase()).collect();
-    let are_valid = keys.iter().all(|key| crate::trust::keys::parse_public(key).is_some());
-    are_valid
-        .then_some(keys)
-        .ok_or_else(|| de::Error::custom("a key is `ed25519:` and 64 hex digits, as `hookward trust keys` shows it"))
+    let keys: Vec<_> = Vec::<String>::deserialize(deserializer)?
+        .iter()
+        .map(|key| key.trim().to_lowercase())
+        .collect();
+    let are_valid = keys
+        .iter()
+        .all(|key| crate::trust::keys::parse_public(key).is_some());
+    are_valid.then_some(keys).ok_or_else(|| {
+        de::Error::custom(
+            "a key is `ed25519:` and 64 hex digits, as `hookward trust keys` shows it",
+        )
+    })
 }
 
 /// As in `.gitignore`. A form that would silently match nothing there is an error here.
@@ -98,16 +105,28 @@ impl<'de> Deserialize<'de> for PathPattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         let text = text.trim();
-        let before_letter = |(at, _): (usize, &str)| text[at + 1..].starts_with(char::is_alphanumeric);
+        let before_letter =
+            |(at, _): (usize, &str)| text[at + 1..].starts_with(char::is_alphanumeric);
         let problem = match text.trim_start_matches('!') {
             "" | "/" | "." | "./" => "a pattern is empty; write `**` for everything",
             body if body.split('/').any(|part| part == "..") => {
                 "a pattern cannot hold `..`; write it from the root or from `~/`"
             }
-            body if body.starts_with('#') => r"a pattern that starts with `#` is a comment; write `\#`",
-            _ if text.match_indices('\\').any(before_letter) => r"a pattern has `\` between folders; write `/`",
-            body if body.contains('{') && body.contains(',') => "`{a,b}` is not expanded; write one pattern for each",
-            _ => return Ok(Self(text.strip_prefix("./").map_or_else(|| text.to_owned(), |rest| format!("/{rest}")))),
+            body if body.starts_with('#') => {
+                r"a pattern that starts with `#` is a comment; write `\#`"
+            }
+            _ if text.match_indices('\\').any(before_letter) => {
+                r"a pattern has `\` between folders; write `/`"
+            }
+            body if body.contains('{') && body.contains(',') => {
+                "`{a,b}` is not expanded; write one pattern for each"
+            }
+            _ => {
+                return Ok(Self(
+                    text.strip_prefix("./")
+                        .map_or_else(|| text.to_owned(), |rest| format!("/{rest}")),
+                ));
+            }
         };
         Err(de::Error::custom(problem))
     }
@@ -121,7 +140,9 @@ impl<'de> Deserialize<'de> for MinVersion {
         let numbers = |version: &str| -> Option<[u64; 3]> {
             let mut parts = version.split('.').map(str::parse);
             let mut next = || parts.next().unwrap_or(Ok(0));
-            let (Ok(major), Ok(minor), Ok(patch)) = (next(), next(), next()) else { return None };
+            let (Ok(major), Ok(minor), Ok(patch)) = (next(), next(), next()) else {
+                return None;
+            };
             Some([major, minor, patch])
         };
         let wanted = String::deserialize(deserializer)?;
@@ -160,23 +181,46 @@ impl PolicyFile {
     pub fn read(path: &Path) -> Result<Option<String>, PolicyError> {
         match storage::read_text(path, POLICY_BYTES) {
             Ok(text) => Ok(Some(text)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            Err(error) => {
-                Err(PolicyError { file: path.into(), line: None, message: error.to_string(), suggestion: None })
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Ok(None)
             }
+            Err(error) => Err(PolicyError {
+                file: path.into(),
+                line: None,
+                message: error.to_string(),
+                suggestion: None,
+            }),
         }
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, PolicyError> {
         toml::from_str(text).map_err(|error| {
             let error = toml::from_str::<VersionOnly>(text).err().unwrap_or(error);
-            let marker = text.lines().position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"));
-            let line_of = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            let message = if marker.is_some() { "a merge conflict is not resolved" } else { error.message() };
+            let marker = text
+                .lines()
+                .position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"));
+            let line_of = |offset| {
+                text.bytes()
+                    .take(offset)
+                    .filter(|byte| *byte == b'\n')
+                    .count()
+            };
+            let message = if marker.is_some() {
+                "a merge conflict is not resolved"
+            } else {
+                error.message()
+            };
             PolicyError {
                 file: path.into(),
-                line: marker.or(error.span().map(|span| line_of(span.start))).map(|index| index + 1),
-                message: printable(&shortened(&message.replace("unknown field", "unknown key"), 300)),
+                line: marker
+                    .or(error.span().map(|span| line_of(span.start)))
+                    .map(|index| index + 1),
+                message: printable(&shortened(
+                    &message.replace("unknown field", "unknown key"),
+                    300,
+                )),
                 suggestion: suggestion(message),
             }
         })
@@ -187,17 +231,32 @@ fn suggestion(message: &str) -> Option<String> {
     if message.contains("expected a sequence") {
         return Some("write a list, as in [\"a\", \"b\"]".to_owned());
     }
-    let mut keys = message.strip_prefix("unknown field")?.split('`').skip(1).step_by(2);
+    let mut keys = message
+        .strip_prefix("unknown field")?
+        .split('`')
+        .skip(1)
+        .step_by(2);
     let written = shortened(keys.next()?, 64).to_lowercase();
-    let (distance, nearest) = keys.map(|key| (strsim::levenshtein(&written, key), key)).min()?;
+    let (distance, nearest) = keys
+        .map(|key| (strsim::levenshtein(&written, key), key))
+        .min()?;
     (distance <= 3).then(|| format!("did you mean `{nearest}`?"))
 }
 
 impl fmt::Display for PolicyError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let suggestion = self.suggestion.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
-        write!(f, "{}{line}: {}{suggestion}", printable_path(&self.file), self.message)
+        let suggestion = self
+            .suggestion
+            .as_ref()
+            .map(|text| format!(" ({text})"))
+            .unwrap_or_default();
+        write!(
+            f,
+            "{}{line}: {}{suggestion}",
+            printable_path(&self.file),
+            self.message
+        )
     }
 }
 

@@ -31,14 +31,20 @@ pub struct Gate {
 
 impl Gate {
     pub fn command_line(&self) -> String {
-        self.run.iter().map(|word| shell_quoted(word)).collect::<Vec<_>>().join(" ")
+        self.run
+            .iter()
+            .map(|word| shell_quoted(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let words = Vec::<String>::deserialize(deserializer)?;
     let has_program = words.first().is_some_and(|program| !program.is_empty());
-    has_program.then_some(words).ok_or_else(|| de::Error::custom("`run` needs a program, as in [\"cargo\", \"test\"]"))
+    has_program
+        .then_some(words)
+        .ok_or_else(|| de::Error::custom("`run` needs a program, as in [\"cargo\", \"test\"]"))
 }
 
 #[derive(Debug)]
@@ -51,11 +57,21 @@ impl Default for Timeout {
 }
 
 impl<'de> Deserialize<'de> for Timeout {
-    #[expect(clippy::disallowed_methods, reason = "the caller names the form that is expected")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the caller names the form that is expected"
+    )]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let length = u64::deserialize(deserializer).ok().map(Duration::from_secs);
-        let problem =
-            || de::Error::custom(format!("`timeout` is a number of seconds, from 1 to {}", LONGEST_GATE.as_secs()));
-        length.filter(|length| !length.is_zero() && *length <= LONGEST_GATE).map(Self).ok_or_else(problem)
+        let problem = || {
+            de::Error::custom(format!(
+                "`timeout` is a number of seconds, from 1 to {}",
+                LONGEST_GATE.as_secs()
+            ))
+        };
+        length
+            .filter(|length| !length.is_zero() && *length <= LONGEST_GATE)
+            .map(Self)
+            .ok_or_else(problem)
     }
 }

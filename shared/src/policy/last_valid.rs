@@ -14,9 +14,17 @@ const HEADER: &str = "# hookward last valid policy, format 2\n";
 const TRAILER: &str = "\n# end of the copy\n";
 
 /// The policy in force for this file, with a warning if it is not what the file now says.
-pub fn load(places: &Places, path: &Path) -> Result<Option<(PolicyFile, Option<String>)>, PolicyError> {
-    let Some(text) = PolicyFile::read(path).transpose() else { return Ok(None) };
-    let copy = places.state_dir().join("last-valid").join(storage::name_for(path));
+pub fn load(
+    places: &Places,
+    path: &Path,
+) -> Result<Option<(PolicyFile, Option<String>)>, PolicyError> {
+    let Some(text) = PolicyFile::read(path).transpose() else {
+        return Ok(None);
+    };
+    let copy = places
+        .state_dir()
+        .join("last-valid")
+        .join(storage::name_for(path));
     match text.and_then(|text| Ok((PolicyFile::parse(path, &text)?, text))) {
         Ok((file, text)) => {
             // Without the copy a later typo blocks calls, which is safe; so failing here is not fatal.
@@ -24,7 +32,10 @@ pub fn load(places: &Places, path: &Path) -> Result<Option<(PolicyFile, Option<S
             Ok(Some((file, None)))
         }
         Err(error) => match read_copy(&copy) {
-            Ok(file) => Ok(Some((file, Some(format!("{error}. Its last valid version stays in force."))))),
+            Ok(file) => Ok(Some((
+                file,
+                Some(format!("{error}. Its last valid version stays in force.")),
+            ))),
             Err(_) => Err(error),
         },
     }
@@ -32,7 +43,10 @@ pub fn load(places: &Places, path: &Path) -> Result<Option<(PolicyFile, Option<S
 
 fn read_copy(copy: &Path) -> io::Result<PolicyFile> {
     let kept = storage::read_text(copy, 4 * POLICY_BYTES)?;
-    let text = kept.strip_prefix(HEADER).and_then(|rest| rest.strip_suffix(TRAILER)).or(kept.strip_prefix(HEADER_1));
+    let text = kept
+        .strip_prefix(HEADER)
+        .and_then(|rest| rest.strip_suffix(TRAILER))
+        .or(kept.strip_prefix(HEADER_1));
     match text.map(|text| PolicyFile::parse(copy, text)) {
         Some(Ok(file)) => Ok(file),
         _ => Err(io::Error::other("it is damaged")),
@@ -41,5 +55,7 @@ fn read_copy(copy: &Path) -> io::Result<PolicyFile> {
 
 /// Checks that a kept copy can be read, and changes nothing.
 pub fn check(copy: &Path) -> io::Result<()> {
-    read_copy(copy).map(drop).map_err(|error| storage::unusable(copy, error))
+    read_copy(copy)
+        .map(drop)
+        .map_err(|error| storage::unusable(copy, error))
 }

@@ -10,16 +10,20 @@ use crate::trust::allowance::Allowances;
 
 impl Policy {
     pub fn vouched(&self) -> &Vouched {
-        self.vouched.get_or_init(|| Vouched::load(&self.anchors.places, &self.anchors.project, &self.team_keys))
+        self.vouched.get_or_init(|| {
+            Vouched::load(&self.anchors.places, &self.anchors.project, &self.team_keys)
+        })
     }
 
     pub fn is_excepted(&self, path: &Path) -> bool {
-        let allowances =
-            self.allowances.get_or_init(|| Allowances::of(&self.anchors.places, self.anchors.project.main_root()));
+        let allowances = self
+            .allowances
+            .get_or_init(|| Allowances::of(&self.anchors.places, self.anchors.project.main_root()));
         // Signatures are checked only for a path that they could matter to.
         let excepts = |rules: &Rules| {
             self.covers(rules.layer, &rules.except, path, false)
-                && (rules.layer != Layer::Project || self.covers(rules.layer, self.trusted_except(rules), path, false))
+                && (rules.layer != Layer::Project
+                    || self.covers(rules.layer, self.trusted_except(rules), path, false))
         };
         allowances.covers(path) || self.layers.iter().any(excepts)
     }
@@ -27,10 +31,14 @@ impl Policy {
     fn trusted_except<'r>(&self, rules: &'r Rules) -> &'r Patterns {
         rules.trusted_except.get_or_init(|| {
             let written = &rules.written.except;
-            let counts =
-                |index: &usize| Entry::except(written, *index).is_none_or(|entry| self.vouched().covers(&entry));
+            let counts = |index: &usize| {
+                Entry::except(written, *index).is_none_or(|entry| self.vouched().covers(&entry))
+            };
             Patterns::new(
-                &(0..written.len()).filter(counts).map(|index| written[index].clone()).collect::<Vec<_>>(),
+                &(0..written.len())
+                    .filter(counts)
+                    .map(|index| written[index].clone())
+                    .collect::<Vec<_>>(),
                 false,
             )
         })
@@ -44,18 +52,39 @@ impl Policy {
     pub fn gates_for(&self, teammate: Option<&String>) -> Vec<&Gate> {
         let applies = |gate: &Gate| match teammate {
             Some(name) => {
-                gate.teammates.is_empty() || gate.teammates.iter().any(|pattern| glob::matches(pattern, name))
+                gate.teammates.is_empty()
+                    || gate
+                        .teammates
+                        .iter()
+                        .any(|pattern| glob::matches(pattern, name))
             }
             None => gate.on_stop,
         };
-        self.gates.iter().filter(|each| applies(&each.1) && self.counts(each)).map(|(_, gate)| gate).collect()
+        self.gates
+            .iter()
+            .filter(|each| applies(&each.1) && self.counts(each))
+            .map(|(_, gate)| gate)
+            .collect()
     }
 
     /// The titles of the project's entries that do not count.
     pub fn untrusted(&self) -> Vec<String> {
-        let lists = self.layers.iter().filter(|rules| rules.layer == Layer::Project).map(|rules| &rules.written.except);
-        let excepts = lists.flat_map(|list| (0..list.len()).filter_map(|index| Entry::except(list, index)));
-        let gates = self.gates.iter().filter(|each| !self.counts(each)).map(|(_, gate)| Entry::Gate(gate));
-        excepts.filter(|entry| !self.vouched().covers(entry)).chain(gates).map(|entry| entry.title()).collect()
+        let lists = self
+            .layers
+            .iter()
+            .filter(|rules| rules.layer == Layer::Project)
+            .map(|rules| &rules.written.except);
+        let excepts =
+            lists.flat_map(|list| (0..list.len()).filter_map(|index| Entry::except(list, index)));
+        let gates = self
+            .gates
+            .iter()
+            .filter(|each| !self.counts(each))
+            .map(|(_, gate)| Entry::Gate(gate));
+        excepts
+            .filter(|entry| !self.vouched().covers(entry))
+            .chain(gates)
+            .map(|entry| entry.title())
+            .collect()
     }
 }

@@ -19,12 +19,22 @@ pub fn ownership_fault(path: &Path) -> Option<PolicyError> {
             let part = printable_path(&part);
             let quoted = shell_quoted(&part);
             let repair = format!("run `sudo chown -h root {quoted} && sudo chmod go-w {quoted}`");
-            (format!("someone other than root can write {part}"), Some(repair))
+            (
+                format!("someone other than root can write {part}"),
+                Some(repair),
+            )
         }
         Err(error) => (format!("its owner cannot be examined ({error})"), None),
     };
-    let message = format!("{cause}, so its exceptions, gates, keys and other settings that loosen are ignored");
-    Some(PolicyError { file: path.into(), line: None, message, suggestion })
+    let message = format!(
+        "{cause}, so its exceptions, gates, keys and other settings that loosen are ignored"
+    );
+    Some(PolicyError {
+        file: path.into(),
+        line: None,
+        message,
+        suggestion,
+    })
 }
 
 /// The first file or folder on the way to `path`, as written or with links followed, that is not root's alone.
@@ -40,7 +50,8 @@ fn writable_part(path: &Path) -> io::Result<Option<PathBuf>> {
 
 fn is_roots_alone(metadata: &fs::Metadata) -> bool {
     // A link's own mode means nothing, and in a sticky folder only its owner can replace an entry.
-    let is_mode_harmless = metadata.is_symlink() || (metadata.is_dir() && metadata.mode() & STICKY != 0);
+    let is_mode_harmless =
+        metadata.is_symlink() || (metadata.is_dir() && metadata.mode() & STICKY != 0);
     metadata.uid() == ROOT && (is_mode_harmless || metadata.mode() & WRITABLE_BY_OTHERS == 0)
 }
 
@@ -50,8 +61,10 @@ pub fn keep_only_restrictions(file: &mut PolicyFile) {
     file.gates.clear();
     file.trust = None;
     file.journal = None;
-    file.memory =
-        file.memory.take().map(|keys| MemoryKeys { require_signers: keys.require_signers, ..MemoryKeys::default() });
+    file.memory = file.memory.take().map(|keys| MemoryKeys {
+        require_signers: keys.require_signers,
+        ..MemoryKeys::default()
+    });
 }
 
 #[cfg(test)]
@@ -66,14 +79,19 @@ mod tests {
     fn a_managed_policy_that_others_can_write_only_tightens() {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap();
-        let places = Places { managed_policy: home.join("policy.toml"), ..Places::under(home.clone()) };
+        let places = Places {
+            managed_policy: home.join("policy.toml"),
+            ..Places::under(home.clone())
+        };
         let load = |mode| {
             let text = b"[paths]\nexcept = ['.env']\nsecret = ['*.csv']\n";
             storage::write_atomic(&places.managed_policy, text, mode).unwrap();
             Policy::load(&places, &Project::discover(&home)).unwrap()
         };
         let policy = load(0o666);
-        assert!(!policy.is_excepted(&home.join(".env")) && policy.names_secret(&home.join("a.csv")));
+        assert!(
+            !policy.is_excepted(&home.join(".env")) && policy.names_secret(&home.join("a.csv"))
+        );
         assert!(policy.warnings[0].contains("other than root"));
 
         let is_root = home.metadata().unwrap().uid() == ROOT;

@@ -69,8 +69,14 @@ impl Layer {
 
 /// Where each layer's file would be. A linked work tree also obeys its main checkout's file.
 pub fn files(places: &Places, project: &Project) -> Vec<(Layer, PathBuf)> {
-    let mut files = vec![(Layer::Managed, places.managed_policy.clone()), (Layer::Personal, places.personal_policy())];
-    files.extend([&project.root, project.main_root()].map(|root: &Path| (Layer::Project, root.join(POLICY_FILE))));
+    let mut files = vec![
+        (Layer::Managed, places.managed_policy.clone()),
+        (Layer::Personal, places.personal_policy()),
+    ];
+    files.extend(
+        [&project.root, project.main_root()]
+            .map(|root: &Path| (Layer::Project, root.join(POLICY_FILE))),
+    );
     files.dedup();
     files
 }
@@ -93,19 +99,25 @@ impl Policy {
         };
         let (mut megabytes, mut days) = (None, None);
         for (layer, path) in files(places, project) {
-            let Some((mut file, warning)) = last_valid::load(places, &path)? else { continue };
+            let Some((mut file, warning)) = last_valid::load(places, &path)? else {
+                continue;
+            };
             if layer == Layer::Managed {
                 let fault = ownership_fault(&path);
                 // The last valid copy lies in the person's home, so it does not speak for root either.
                 if fault.is_some() || warning.is_some() {
                     managed::keep_only_restrictions(&mut file);
                 }
-                policy.warnings.extend(fault.map(|fault| format!("{fault}.")));
+                policy
+                    .warnings
+                    .extend(fault.map(|fault| format!("{fault}.")));
             }
             policy.warnings.extend(warning);
             policy.strict |= file.paths.strict;
             policy.layers.push(Rules::new(layer, file.paths));
-            policy.gates.extend(file.gates.into_iter().map(|gate| (layer, gate)));
+            policy
+                .gates
+                .extend(file.gates.into_iter().map(|gate| (layer, gate)));
             let memory = file.memory.unwrap_or_default();
             if layer == Layer::Project && path.parent() == Some(&project.root) {
                 (policy.secrets, policy.vault) = (file.secrets, file.vault);
@@ -117,10 +129,15 @@ impl Policy {
                 if policy.memory.review_command.is_empty() {
                     policy.memory.review_command = memory.review_command;
                 }
-                policy.team_keys.extend(file.trust.unwrap_or_default().team_keys);
+                policy
+                    .team_keys
+                    .extend(file.trust.unwrap_or_default().team_keys);
                 // The managed layer comes first, and wins.
                 let journal = file.journal.unwrap_or_default();
-                (megabytes, days) = (megabytes.or(journal.max_megabytes), days.or(journal.keep_days));
+                (megabytes, days) = (
+                    megabytes.or(journal.max_megabytes),
+                    days.or(journal.keep_days),
+                );
             }
         }
         policy.retention.megabytes = megabytes.map_or(policy.retention.megabytes, u64::from);

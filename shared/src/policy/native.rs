@@ -16,12 +16,28 @@ impl Policy {
     pub fn host_patterns(&self) -> HostPatterns {
         let mut patterns = HostPatterns::default();
         for rule in PATH_RULES {
-            let list = if rule.class == Class::Secret { &mut patterns.secret } else { &mut patterns.read_only };
+            let list = if rule.class == Class::Secret {
+                &mut patterns.secret
+            } else {
+                &mut patterns.read_only
+            };
             list.extend(rule.native.split_whitespace().map(str::to_owned));
         }
         for rules in &self.layers {
-            patterns.secret.extend(rules.written.secret.iter().filter_map(|pattern| host_glob(&pattern.0)));
-            patterns.read_only.extend(rules.written.read_only.iter().filter_map(|pattern| host_glob(&pattern.0)));
+            patterns.secret.extend(
+                rules
+                    .written
+                    .secret
+                    .iter()
+                    .filter_map(|pattern| host_glob(&pattern.0)),
+            );
+            patterns.read_only.extend(
+                rules
+                    .written
+                    .read_only
+                    .iter()
+                    .filter_map(|pattern| host_glob(&pattern.0)),
+            );
         }
         patterns
     }

@@ -31,11 +31,19 @@ const FIXED_SETTINGS: [&str; 8] = [
 ];
 
 /// The settings that say how to read a repository and which files differ. None of them names a program.
-const FORMAT_SETTINGS: &str = "core.repositoryformatversion extensions.objectformat extensions.refstorage";
+const FORMAT_SETTINGS: &str =
+    "core.repositoryformatversion extensions.objectformat extensions.refstorage";
 const WORK_TREE_SETTINGS: &str = "core.filemode core.ignorecase core.symlinks core.precomposeunicode core.autocrlf \
     core.eol core.trustctime core.checkstat core.excludesfile core.attributesfile core.sparsecheckout \
     core.sparsecheckoutcone index.sparse";
-const SHARED_ENTRIES: [&str; 6] = ["objects", "refs", "packed-refs", "reftable", "info", "shallow"];
+const SHARED_ENTRIES: [&str; 6] = [
+    "objects",
+    "refs",
+    "packed-refs",
+    "reftable",
+    "info",
+    "shallow",
+];
 
 /// Git in that folder, with filters, drivers, hooks and lazy fetches switched off.
 ///
@@ -54,9 +62,12 @@ pub fn git(folder: &Path) -> Command {
             | (b"diff" | b"merge", Some(_), b"textconv" | b"command" | b"driver")
             | (b"diff", None, b"external")
             | (b"core", None, b"alternaterefscommand") => drop(overrides.insert(key.clone())),
-            (b"hook", Some(name), b"command") => drop(overrides.insert([b"hook.", name, b".enabled"].concat())),
+            (b"hook", Some(name), b"command") => {
+                drop(overrides.insert([b"hook.", name, b".enabled"].concat()))
+            }
             // Older versions do not know GIT_NO_LAZY_FETCH.
-            (b"extensions", None, b"partialclone") | (b"remote", Some(_), b"promisor" | b"partialclonefilter") => {
+            (b"extensions", None, b"partialclone")
+            | (b"remote", Some(_), b"promisor" | b"partialclonefilter") => {
                 git.env("GIT_ALLOW_PROTOCOL", "");
             }
             _ => {}
@@ -70,7 +81,9 @@ pub fn git(folder: &Path) -> Command {
 
 fn with_fixed_settings(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(folder).env("GIT_NO_LAZY_FETCH", "1").arg("--no-pager");
+    git.current_dir(folder)
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .arg("--no-pager");
     for setting in FIXED_SETTINGS {
         git.args(["-c", setting]);
     }
@@ -80,7 +93,9 @@ fn with_fixed_settings(folder: &Path) -> Command {
 fn set_empty(git: &mut Command, key: &[u8]) {
     if key.contains(&b'=') {
         // `-c` would end the key at its first `=`.
-        git.env("HOOKWARD_EMPTY", "").arg(OsStr::from_bytes(&[b"--config-env=", key, b"=HOOKWARD_EMPTY"].concat()));
+        git.env("HOOKWARD_EMPTY", "").arg(OsStr::from_bytes(
+            &[b"--config-env=", key, b"=HOOKWARD_EMPTY"].concat(),
+        ));
     } else {
         git.arg("-c").arg(OsStr::from_bytes(&[key, b"="].concat()));
     }
@@ -101,8 +116,15 @@ fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
         Err(cause) => cause,
     };
     // Git can read some configurations that Hookward cannot, and listing one runs nothing.
-    match output(with_fixed_settings(folder).args(["config", "-z", "--name-only", "--list"]), PATIENCE) {
-        Ok(listed) if listed.status.success() => Ok(listed.stdout.split(|byte| *byte == 0).map(Vec::from).collect()),
+    match output(
+        with_fixed_settings(folder).args(["config", "-z", "--name-only", "--list"]),
+        PATIENCE,
+    ) {
+        Ok(listed) if listed.status.success() => Ok(listed
+            .stdout
+            .split(|byte| *byte == 0)
+            .map(Vec::from)
+            .collect()),
         _ => Err(io::Error::other(cause)),
     }
 }
@@ -125,19 +147,33 @@ pub struct IsolatedGit {
 
 impl IsolatedGit {
     /// `private_folder` must be one that the agent cannot write.
-    pub fn new(root: &Path, dirs: &GitDirs, home: &Path, private_folder: &Path) -> io::Result<Self> {
+    pub fn new(
+        root: &Path,
+        dirs: &GitDirs,
+        home: &Path,
+        private_folder: &Path,
+    ) -> io::Result<Self> {
         let format = GitConfig::repository_format(dirs);
         format.possible_keys().map_err(io::Error::other)?;
         let mut settings = copy_settings(&format, FORMAT_SETTINGS);
-        settings.extend(copy_settings(&GitConfig::load(home, Some(dirs)), WORK_TREE_SETTINGS));
+        settings.extend(copy_settings(
+            &GitConfig::load(home, Some(dirs)),
+            WORK_TREE_SETTINGS,
+        ));
 
         storage::create_private_dir(private_folder)?;
-        let common_dir = tempfile::Builder::new().prefix(".git-").tempdir_in(private_folder)?;
+        let common_dir = tempfile::Builder::new()
+            .prefix(".git-")
+            .tempdir_in(private_folder)?;
         fs::write(common_dir.path().join("config"), settings)?;
         for name in SHARED_ENTRIES {
             symlink(dirs.common.join(name), common_dir.path().join(name))?;
         }
-        Ok(Self { root: root.to_owned(), git_dir: dirs.own.clone(), common_dir })
+        Ok(Self {
+            root: root.to_owned(),
+            git_dir: dirs.own.clone(),
+            common_dir,
+        })
     }
 
     pub fn command(&self) -> Command {
@@ -145,10 +181,14 @@ impl IsolatedGit {
         for (name, _) in env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"GIT_")) {
             git.env_remove(name);
         }
-        git.env("GIT_DIR", &self.git_dir).env("GIT_COMMON_DIR", self.common_dir.path());
-        git.env("GIT_WORK_TREE", &self.root).env("GIT_OPTIONAL_LOCKS", "0");
-        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null");
-        git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+        git.env("GIT_DIR", &self.git_dir)
+            .env("GIT_COMMON_DIR", self.common_dir.path());
+        git.env("GIT_WORK_TREE", &self.root)
+            .env("GIT_OPTIONAL_LOCKS", "0");
+        git.env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.env("GIT_NO_LAZY_FETCH", "1")
+            .env("GIT_ALLOW_PROTOCOL", "");
         git
     }
 }
@@ -157,7 +197,10 @@ impl IsolatedGit {
 fn copy_settings(config: &GitConfig, keys: &str) -> Vec<u8> {
     let mut file = Vec::new();
     for key in keys.split_ascii_whitespace() {
-        let (Setting::Value(value), Some((section, name))) = (config.get(key), key.split_once('.')) else { continue };
+        let (Setting::Value(value), Some((section, name))) = (config.get(key), key.split_once('.'))
+        else {
+            continue;
+        };
         file.extend(format!("[{section}]\n{name} = \"").bytes());
         for byte in value {
             match byte {

@@ -22,8 +22,14 @@ struct Entry {
 
 impl Entry {
     fn of(hit: &Hit, root: &Path) -> Self {
-        let path = hit.path.strip_prefix(root).unwrap_or(&hit.path).to_string_lossy().into_owned();
-        let fingerprint = digest::sha256_hex(format!("{path}\0{}", hit.digest).as_bytes())[..12].to_owned();
+        let path = hit
+            .path
+            .strip_prefix(root)
+            .unwrap_or(&hit.path)
+            .to_string_lossy()
+            .into_owned();
+        let fingerprint =
+            digest::sha256_hex(format!("{path}\0{}", hit.digest).as_bytes())[..12].to_owned();
         Self { path, fingerprint }
     }
 }
@@ -35,9 +41,14 @@ impl Baseline {
 
     /// Earlier entries stay: a scan may have covered only a part.
     pub fn extend(mut self, file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
-        self.findings.extend(hits.iter().map(|hit| Entry::of(hit, root)));
+        self.findings
+            .extend(hits.iter().map(|hit| Entry::of(hit, root)));
         let json = storage::versioned_json(&self)?;
-        storage::write_atomic(file, text::printable_json(&text::decode(&json).text).as_bytes(), 0o644)
+        storage::write_atomic(
+            file,
+            text::printable_json(&text::decode(&json).text).as_bytes(),
+            0o644,
+        )
     }
 
     pub fn accepts(&self, hit: &Hit, root: &Path) -> bool {

@@ -14,8 +14,15 @@ use super::{Content, Hit, Scan, Totals, locked};
 use crate::project::{GitDirs, work_tree_of};
 use crate::{storage, text};
 
-const RAW: [&str; 7] =
-    ["--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative"];
+const RAW: [&str; 7] = [
+    "--raw",
+    "-z",
+    "--no-abbrev",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-relative",
+];
 
 struct Version {
     commit: Option<String>,
@@ -32,8 +39,12 @@ fn git(root: &Path, arguments: &[&OsStr]) -> io::Result<(Child, BufReader<ChildS
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn();
-    let mut child = started.map_err(|error| io::Error::other(format!("git cannot be started: {error}")))?;
-    let output = child.stdout.take().ok_or_else(|| io::Error::other("git has no output"))?;
+    let mut child =
+        started.map_err(|error| io::Error::other(format!("git cannot be started: {error}")))?;
+    let output = child
+        .stdout
+        .take()
+        .ok_or_else(|| io::Error::other("git has no output"))?;
     Ok((child, BufReader::new(output)))
 }
 
@@ -47,7 +58,9 @@ fn versions(output: impl BufRead) -> impl Iterator<Item = io::Result<Version>> {
                 Err(error) => return Some(Err(error)),
             };
             let [_, mode, old, new, _] = field.split(' ').collect::<Vec<_>>()[..] else {
-                commit = Some(field).filter(|hash| !hash.is_empty()).or(commit.take());
+                commit = Some(field)
+                    .filter(|hash| !hash.is_empty())
+                    .or(commit.take());
                 continue;
             };
             let path = fields.next()?.map(|path| OsStr::from_bytes(&path).into());
@@ -79,9 +92,20 @@ impl Scan<'_> {
     }
 
     fn forced_files(&self, folder: &Path) -> io::Result<()> {
-        let (mut lister, output) =
-            git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"].map(OsStr::new))?;
-        let files = output.split(0).map(|name| Ok(folder.join(OsStr::from_bytes(&name?))));
+        let (mut lister, output) = git(
+            folder,
+            &[
+                "ls-files",
+                "-z",
+                "--cached",
+                "--ignored",
+                "--exclude-standard",
+            ]
+            .map(OsStr::new),
+        )?;
+        let files = output
+            .split(0)
+            .map(|name| Ok(folder.join(OsStr::from_bytes(&name?))));
         let mut files = files.collect::<io::Result<Vec<_>>>()?;
         // One that cannot be examined stays in, so that the scan reports it.
         files.retain(|file| match storage::if_present(file.symlink_metadata()) {
@@ -89,16 +113,29 @@ impl Scan<'_> {
             Err(_) => true,
         });
         self.tree(&files, false);
-        lister.wait()?.success().then_some(()).ok_or_else(|| io::Error::other("`git ls-files` failed"))
+        lister
+            .wait()?
+            .success()
+            .then_some(())
+            .ok_or_else(|| io::Error::other("`git ls-files` failed"))
     }
 
     /// Every branch, tag and stash.
     pub fn history(&self, root: &Path, paths: &[PathBuf]) -> io::Result<()> {
-        let log =
-            ["log", "--all", "--root", "--reverse", "--full-history", "--diff-merges=first-parent", "--format=%H"];
+        let log = [
+            "log",
+            "--all",
+            "--root",
+            "--reverse",
+            "--full-history",
+            "--diff-merges=first-parent",
+            "--format=%H",
+        ];
         self.changes(root, &log, paths)?;
         if GitDirs::at(root).is_some_and(|git| git.common.join("shallow").exists()) {
-            locked(&self.errors).push("the commits that this shallow clone lacks; run `git fetch --unshallow`".into());
+            locked(&self.errors).push(
+                "the commits that this shallow clone lacks; run `git fetch --unshallow`".into(),
+            );
         }
         let Totals { files, binary, .. } = &self.totals;
         if !paths.is_empty() && files.load(Relaxed) + binary.load(Relaxed) == 0 {
@@ -109,16 +146,27 @@ impl Scan<'_> {
 
     fn changes(&self, root: &Path, verb: &[&str], paths: &[PathBuf]) -> io::Result<()> {
         let words = verb.iter().chain(&RAW).chain(&["--"]).map(OsStr::new);
-        let (mut lister, output) =
-            git(root, &words.chain(paths.iter().map(|path| path.as_os_str())).collect::<Vec<_>>())?;
+        let (mut lister, output) = git(
+            root,
+            &words
+                .chain(paths.iter().map(|path| path.as_os_str()))
+                .collect::<Vec<_>>(),
+        )?;
         let queue = Mutex::new(versions(output).enumerate());
-        let workers = thread::available_parallelism().map_or(1, usize::from).min(8);
+        let workers = thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(8);
         let found: io::Result<Vec<_>> = thread::scope(|scope| {
-            let running: Vec<_> =
-                (0..workers).map(|_| scope.spawn(|| self.work(root, &|| locked(&queue).next()))).collect();
+            let running: Vec<_> = (0..workers)
+                .map(|_| scope.spawn(|| self.work(root, &|| locked(&queue).next())))
+                .collect();
             running
                 .into_iter()
-                .map(|worker| worker.join().unwrap_or_else(|_| Err(io::Error::other("a worker failed"))))
+                .map(|worker| {
+                    worker
+                        .join()
+                        .unwrap_or_else(|_| Err(io::Error::other("a worker failed")))
+                })
                 .collect()
         });
         drop(queue);
@@ -129,8 +177,10 @@ impl Scan<'_> {
         // A merge adds again what its branch added.
         found.sort();
         let mut seen = HashSet::new();
-        let firsts =
-            found.into_iter().map(|(_, hit)| hit).filter(|hit| seen.insert((hit.path.clone(), hit.digest.clone())));
+        let firsts = found
+            .into_iter()
+            .map(|(_, hit)| hit)
+            .filter(|hit| seen.insert((hit.path.clone(), hit.digest.clone())));
         locked(&self.hits).extend(firsts);
         Ok(())
     }
@@ -141,12 +191,23 @@ impl Scan<'_> {
         next: &dyn Fn() -> Option<(usize, io::Result<Version>)>,
     ) -> io::Result<Vec<(usize, Hit)>> {
         let (mut reader, output) = git(root, &["cat-file", "--batch"].map(OsStr::new))?;
-        let input = reader.stdin.take().ok_or_else(|| io::Error::other("git has no input"))?;
-        let mut blobs = Blobs { input, output, window: Vec::new() };
+        let input = reader
+            .stdin
+            .take()
+            .ok_or_else(|| io::Error::other("git has no input"))?;
+        let mut blobs = Blobs {
+            input,
+            output,
+            window: Vec::new(),
+        };
         let mut found = Vec::new();
         while let Some((order, version)) = next() {
             let version = version?;
-            found.extend(self.added_by(&version, root, &mut blobs)?.into_iter().map(|hit| (order, hit)));
+            found.extend(
+                self.added_by(&version, root, &mut blobs)?
+                    .into_iter()
+                    .map(|hit| (order, hit)),
+            );
         }
         drop(blobs);
         reader.wait().map(|_| found)
@@ -169,7 +230,13 @@ impl Scan<'_> {
             let earlier: HashSet<_> = earlier.into_iter().map(|hit| hit.digest).collect();
             hits.retain(|hit| !earlier.contains(&hit.digest));
         }
-        Ok(hits.into_iter().map(|hit| Hit { commit: version.commit.clone(), ..hit }).collect())
+        Ok(hits
+            .into_iter()
+            .map(|hit| Hit {
+                commit: version.commit.clone(),
+                ..hit
+            })
+            .collect())
     }
 }
 
@@ -182,7 +249,12 @@ struct Blobs {
 
 impl Blobs {
     /// `None` for the hash that stands for no file. The inner error is this blob's alone; the outer one ends the scan.
-    fn read(&mut self, scan: &Scan, blob: &str, path: &Path) -> io::Result<Option<io::Result<Content>>> {
+    fn read(
+        &mut self,
+        scan: &Scan,
+        blob: &str,
+        path: &Path,
+    ) -> io::Result<Option<io::Result<Content>>> {
         if blob.bytes().all(|digit| digit == b'0') {
             return Ok(None);
         }
@@ -200,7 +272,9 @@ impl Blobs {
         bytes.set_limit(bytes.limit() + 1);
         io::copy(&mut bytes, &mut io::sink())?;
         if bytes.limit() > 0 {
-            return Err(io::Error::other(format!("git ended in the middle of the object {blob}")));
+            return Err(io::Error::other(format!(
+                "git ended in the middle of the object {blob}"
+            )));
         }
         Ok(Some(content))
     }

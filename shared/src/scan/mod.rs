@@ -99,13 +99,25 @@ impl<'a> Scan<'a> {
             hit.path = self.redacted_path(&hit.path);
         }
         hits.sort();
-        hits.dedup_by(|a, b| (&a.path, a.line, &a.commit, &a.digest) == (&b.path, b.line, &b.commit, &b.digest));
-        let mut errors: Vec<_> = locked(&self.errors).iter().map(|error| self.redacted(error)).collect();
+        hits.dedup_by(|a, b| {
+            (&a.path, a.line, &a.commit, &a.digest) == (&b.path, b.line, &b.commit, &b.digest)
+        });
+        let mut errors: Vec<_> = locked(&self.errors)
+            .iter()
+            .map(|error| self.redacted(error))
+            .collect();
         errors.sort();
-        let mut binary_files: Vec<_> = locked(&self.binary_files).iter().map(|path| self.redacted_path(path)).collect();
+        let mut binary_files: Vec<_> = locked(&self.binary_files)
+            .iter()
+            .map(|path| self.redacted_path(path))
+            .collect();
         binary_files.sort();
         binary_files.dedup();
-        Results { hits, errors, binary_files }
+        Results {
+            hits,
+            errors,
+            binary_files,
+        }
     }
 
     fn redacted(&self, text: &str) -> String {
@@ -134,7 +146,12 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn read(&self, path: &Path, mut source: impl Read, window: &mut Vec<u8>) -> io::Result<Content> {
+    fn read(
+        &self,
+        path: &Path,
+        mut source: impl Read,
+        window: &mut Vec<u8>,
+    ) -> io::Result<Content> {
         let mut bytes = Vec::new();
         source.by_ref().take(2).read_to_end(&mut bytes)?;
         // Two bytes decode to nothing only when they are UTF-16's byte order mark. Other text is searched as it is.
@@ -145,7 +162,12 @@ impl<'a> Scan<'a> {
         self.search(path, bytes.as_slice().chain(source), window)
     }
 
-    fn search(&self, path: &Path, mut source: impl Read, window: &mut Vec<u8>) -> io::Result<Content> {
+    fn search(
+        &self,
+        path: &Path,
+        mut source: impl Read,
+        window: &mut Vec<u8>,
+    ) -> io::Result<Content> {
         let (mut hits, mut position, mut from) = (Vec::new(), Position::START, 0);
         window.clear();
         loop {
@@ -156,7 +178,11 @@ impl<'a> Scan<'a> {
             }
             self.totals.bytes.fetch_add(read as u64, Ordering::Relaxed);
             // What starts in the last stretch is left to the next window, which has all of it.
-            let until = if read < WINDOW { window.len() } else { window.len() - OVERLAP };
+            let until = if read < WINDOW {
+                window.len()
+            } else {
+                window.len() - OVERLAP
+            };
             let own = from..until;
             for finding in self.detector.find(window) {
                 if own.contains(&finding.span.start) && finding.applies_in(path) {

@@ -18,7 +18,10 @@ impl Position {
                 line: self.line + memchr::memchr_iter(b'\n', text).count(),
                 column: 1 + characters(&text[last + 1..]),
             },
-            None => Self { line: self.line, column: self.column + characters(text) },
+            None => Self {
+                line: self.line,
+                column: self.column + characters(text),
+            },
         }
     }
 }
@@ -31,7 +34,10 @@ mod tests {
     fn the_position_is_the_same_however_the_text_is_cut() {
         let text = "one\ntwo\n\u{e9}\u{1f600}x".as_bytes();
         for cut in 0..=text.len() {
-            assert_eq!(Position::START.after(&text[..cut]).after(&text[cut..]), Position { line: 3, column: 4 });
+            assert_eq!(
+                Position::START.after(&text[..cut]).after(&text[cut..]),
+                Position { line: 3, column: 4 }
+            );
         }
     }
 }

@@ -17,29 +17,42 @@ pub fn deep_places(places: &Places) -> Vec<PathBuf> {
         (&places.claude_dir, CLAUDE_SCAN_PLACES),
         (&places.codex_dir, CODEX_SCAN_PLACES),
     ];
-    let paths = lists.into_iter().flat_map(|(folder, names)| names.split(' ').map(|name| folder.join(name)));
+    let paths = lists
+        .into_iter()
+        .flat_map(|(folder, names)| names.split(' ').map(|name| folder.join(name)));
     // One that cannot be examined stays in, so that the scan reports it.
-    paths.filter(|path| !matches!(storage::if_present(path.metadata()), Ok(None))).collect()
+    paths
+        .filter(|path| !matches!(storage::if_present(path.metadata()), Ok(None)))
+        .collect()
 }
 
 impl Scan<'_> {
     /// Hidden files are read; links below the given paths are not followed.
     pub fn tree(&self, paths: &[PathBuf], honours_ignore_files: bool) {
-        let Some((first, others)) = paths.split_first() else { return };
+        let Some((first, others)) = paths.split_first() else {
+            return;
+        };
         let mut walk = WalkBuilder::new(first);
         others.iter().for_each(|path| _ = walk.add(path));
-        walk.standard_filters(honours_ignore_files).hidden(false).ignore(false).require_git(false);
-        walk.filter_entry(|entry| entry.file_name() != ".git").build_parallel().run(|| {
-            let mut window = Vec::new();
-            Box::new(move |entry| {
-                let read = entry.map_err(|error| error.to_string()).and_then(|entry| self.entry(&entry, &mut window));
-                match read {
-                    Ok(hits) => locked(&self.hits).extend(hits),
-                    Err(error) => locked(&self.errors).push(error),
-                }
-                WalkState::Continue
-            })
-        });
+        walk.standard_filters(honours_ignore_files)
+            .hidden(false)
+            .ignore(false)
+            .require_git(false);
+        walk.filter_entry(|entry| entry.file_name() != ".git")
+            .build_parallel()
+            .run(|| {
+                let mut window = Vec::new();
+                Box::new(move |entry| {
+                    let read = entry
+                        .map_err(|error| error.to_string())
+                        .and_then(|entry| self.entry(&entry, &mut window));
+                    match read {
+                        Ok(hits) => locked(&self.hits).extend(hits),
+                        Err(error) => locked(&self.errors).push(error),
+                    }
+                    WalkState::Continue
+                })
+            });
     }
 
     fn entry(&self, entry: &DirEntry, window: &mut Vec<u8>) -> Result<Vec<Hit>, String> {

@@ -11,11 +11,17 @@ enum Atom<'a> {
 
 /// `None` if the word has nothing to expand.
 pub fn expand(word: &Word, steps: &Budget, bytes: &Budget) -> Result<Option<Vec<Word>>> {
-    if !word.iter().any(|part| matches!(part, Part::Text { text, quoted: false } if text.contains('{'))) {
+    if !word
+        .iter()
+        .any(|part| matches!(part, Part::Text { text, quoted: false } if text.contains('{')))
+    {
         return Ok(None);
     }
     let atoms = word.iter().flat_map(|part| match part {
-        Part::Text { text, quoted: false } => text.chars().map(Atom::Char).collect(),
+        Part::Text {
+            text,
+            quoted: false,
+        } => text.chars().map(Atom::Char).collect(),
         other => vec![Atom::Other(other)],
     });
     let (mut done, mut pending) = (Vec::new(), vec![atoms.collect::<Vec<_>>()]);
@@ -26,7 +32,12 @@ pub fn expand(word: &Word, steps: &Budget, bytes: &Budget) -> Result<Option<Vec<
         };
         steps.spend(choices.len() * 4)?;
         bytes.spend(choices.len() * atoms.len() * size_of::<Atom>())?;
-        pending.extend(choices.iter().rev().map(|choice| [&atoms[..start], choice, &atoms[end + 1..]].concat()));
+        pending.extend(
+            choices
+                .iter()
+                .rev()
+                .map(|choice| [&atoms[..start], choice, &atoms[end + 1..]].concat()),
+        );
     }
     Ok(Some(done))
 }
@@ -42,11 +53,15 @@ fn first_group<'a>(atoms: &[Atom<'a>], steps: &Budget) -> Result<Option<Group<'a
             Atom::Char('{') => open.push(vec![at]),
             Atom::Char(',') => open.last_mut().into_iter().for_each(|marks| marks.push(at)),
             Atom::Char('}') => {
-                let Some(mut marks) = open.pop() else { continue };
+                let Some(mut marks) = open.pop() else {
+                    continue;
+                };
                 let range = Range::parse(&atoms[marks[0] + 1..at]);
                 marks.push(at);
                 if (marks.len() > 2 || range.is_some())
-                    && leftmost.as_ref().is_none_or(|(found, _)| marks[0] < found[0])
+                    && leftmost
+                        .as_ref()
+                        .is_none_or(|(found, _)| marks[0] < found[0])
                 {
                     leftmost = Some((marks, range));
                 }
@@ -54,10 +69,19 @@ fn first_group<'a>(atoms: &[Atom<'a>], steps: &Budget) -> Result<Option<Group<'a
             _ => {}
         }
     }
-    let Some((marks, range)) = leftmost else { return Ok(None) };
+    let Some((marks, range)) = leftmost else {
+        return Ok(None);
+    };
     let choices = match range {
-        Some(range) => range.items(steps)?.iter().map(|item| item.chars().map(Atom::Char).collect()).collect(),
-        None => marks.windows(2).map(|pair| atoms[pair[0] + 1..pair[1]].to_vec()).collect(),
+        Some(range) => range
+            .items(steps)?
+            .iter()
+            .map(|item| item.chars().map(Atom::Char).collect())
+            .collect(),
+        None => marks
+            .windows(2)
+            .map(|pair| atoms[pair[0] + 1..pair[1]].to_vec())
+            .collect(),
     };
     Ok(Some((marks[0], marks[marks.len() - 1], choices)))
 }
@@ -71,21 +95,48 @@ struct Range {
 }
 
 impl Range {
-    #[expect(clippy::disallowed_methods, reason = "braces around anything but numbers or letters are no range")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "braces around anything but numbers or letters are no range"
+    )]
     fn parse(atoms: &[Atom]) -> Option<Self> {
-        let chars = atoms.iter().map(|atom| if let Atom::Char(c) = atom { Some(*c) } else { None });
+        let chars = atoms.iter().map(|atom| {
+            if let Atom::Char(c) = atom {
+                Some(*c)
+            } else {
+                None
+            }
+        });
         let text: String = (atoms.len() < 64).then(|| chars.collect::<Option<_>>())??;
         let mut ends = text.split("..");
         let (first, last) = (ends.next()?, ends.next()?);
-        let step = ends.next().map_or(Some(1), |step| step.parse::<i64>().ok())?.unsigned_abs().max(1);
+        let step = ends
+            .next()
+            .map_or(Some(1), |step| step.parse::<i64>().ok())?
+            .unsigned_abs()
+            .max(1);
         match (first.as_bytes(), last.as_bytes()) {
-            ([a], [b]) if a.is_ascii_alphabetic() && b.is_ascii_alphabetic() => {
-                Some(Self { first: i64::from(*a), last: i64::from(*b), step, width: None })
-            }
+            ([a], [b]) if a.is_ascii_alphabetic() && b.is_ascii_alphabetic() => Some(Self {
+                first: i64::from(*a),
+                last: i64::from(*b),
+                step,
+                width: None,
+            }),
             _ => {
-                let padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
-                let width = Some(if padded { first.len().max(last.len()) } else { 0 });
-                Some(Self { first: first.parse().ok()?, last: last.parse().ok()?, step, width })
+                let padded = [first, last]
+                    .iter()
+                    .any(|end| end.len() > 1 && end.starts_with('0'));
+                let width = Some(if padded {
+                    first.len().max(last.len())
+                } else {
+                    0
+                });
+                Some(Self {
+                    first: first.parse().ok()?,
+                    last: last.parse().ok()?,
+                    step,
+                    width,
+                })
             }
         }
     }
@@ -94,10 +145,14 @@ impl Range {
         let count = (self.first.abs_diff(self.last) / self.step).saturating_add(1);
         steps.spend(usize::try_from(count).unwrap_or(usize::MAX))?;
         let direction = if self.first <= self.last { 1 } else { -1 };
-        let numbers = (0..count).map(|index| i128::from(self.first) + direction * i128::from(index * self.step));
+        let numbers = (0..count)
+            .map(|index| i128::from(self.first) + direction * i128::from(index * self.step));
         Ok(numbers
             .map(|number| {
-                self.width.map_or_else(|| char::from(number as u8).to_string(), |width| format!("{number:0width$}"))
+                self.width.map_or_else(
+                    || char::from(number as u8).to_string(),
+                    |width| format!("{number:0width$}"),
+                )
             })
             .collect())
     }
@@ -107,7 +162,13 @@ fn joined(atoms: &[Atom]) -> Word {
     let mut word = Word::new();
     for atom in atoms {
         match (atom, word.last_mut()) {
-            (Atom::Char(c), Some(Part::Text { text, quoted: false })) => text.push(*c),
+            (
+                Atom::Char(c),
+                Some(Part::Text {
+                    text,
+                    quoted: false,
+                }),
+            ) => text.push(*c),
             (Atom::Char(c), _) => word.push(unquoted(*c)),
             (Atom::Other(part), _) => word.push((*part).clone()),
         }

@@ -47,24 +47,43 @@ fn joined(states: impl Iterator<Item = State>, steps: &Budget) -> Result<Vec<Sta
     let mut groups: Vec<(State, Vec<State>)> = Vec::new();
     for state in states {
         steps.spend(1 + groups.len() / 16 + state.variables.len() / 64)?;
-        let key = State { variables: Rc::default(), choices: Rc::default(), was_joined: true, ..state.clone() };
+        let key = State {
+            variables: Rc::default(),
+            choices: Rc::default(),
+            was_joined: true,
+            ..state.clone()
+        };
         match groups.iter_mut().find(|(known, _)| *known == key) {
             Some((_, members)) => members.push(state),
             None => groups.push((key, vec![state])),
         }
         if groups.len() > MAX_STATES {
-            return Err(Fault::limit(format!("its branches leave the shell in more than {MAX_STATES} states")));
+            return Err(Fault::limit(format!(
+                "its branches leave the shell in more than {MAX_STATES} states"
+            )));
         }
     }
-    groups.into_iter().map(|(key, members)| join_variables(key, &members, steps)).collect()
+    groups
+        .into_iter()
+        .map(|(key, members)| join_variables(key, &members, steps))
+        .collect()
 }
 
 fn join_variables<'s>(mut joined: State, members: &'s [State], steps: &Budget) -> Result<State> {
     let first = &members[0];
-    if members.iter().all(|member| member.variables == first.variables && member.choices == first.choices) {
-        return Ok(State { was_joined: true, ..first.clone() });
+    if members
+        .iter()
+        .all(|member| member.variables == first.variables && member.choices == first.choices)
+    {
+        return Ok(State {
+            was_joined: true,
+            ..first.clone()
+        });
     }
-    let names: BTreeSet<&String> = members.iter().flat_map(|member| member.variables.keys()).collect();
+    let names: BTreeSet<&String> = members
+        .iter()
+        .flat_map(|member| member.variables.keys())
+        .collect();
     let (mut variables, mut choices) = (BTreeMap::new(), BTreeMap::new());
     for name in names {
         let held = |member: &'s State| (member.choices.get(name), member.variables.get(name));
@@ -91,7 +110,9 @@ fn possible_values(name: &str, members: &[State], steps: &Budget) -> Result<Choi
     let (mut values, mut shared) = (BTreeSet::new(), HashSet::new());
     for member in members {
         match member.choices.get(name) {
-            Some(choices) if shared.insert(Rc::as_ptr(choices)) => values.extend(choices.iter().map(Option::as_ref)),
+            Some(choices) if shared.insert(Rc::as_ptr(choices)) => {
+                values.extend(choices.iter().map(Option::as_ref))
+            }
             Some(_) => {}
             None => drop(values.insert(member.variables.get(name))),
         }
@@ -102,9 +123,13 @@ fn possible_values(name: &str, members: &[State], steps: &Budget) -> Result<Choi
         values = without_covered_lists(values);
     }
     if values.len() > MAX_VALUES {
-        return Err(Fault::limit(format!("its branches give one variable more than {MAX_VALUES} values")));
+        return Err(Fault::limit(format!(
+            "its branches give one variable more than {MAX_VALUES} values"
+        )));
     }
-    Ok(Rc::new(values.into_iter().map(|value| value.cloned()).collect()))
+    Ok(Rc::new(
+        values.into_iter().map(|value| value.cloned()).collect(),
+    ))
 }
 
 /// `n` branches that each add to a list give it 2^n values. The longest lists hold the items of all the others.
@@ -127,7 +152,8 @@ fn without_covered_lists(values: BTreeSet<Option<&Value>>) -> BTreeSet<Option<&V
                 has_new_item |= seen.insert(item);
             }
         }
-        let is_list = count > 1 || value.is_some_and(|value| value.iter().any(|text| text.contains(is_separator)));
+        let is_list = count > 1
+            || value.is_some_and(|value| value.iter().any(|text| text.contains(is_separator)));
         if has_new_item || !is_list {
             kept.insert(value);
         }
@@ -145,7 +171,10 @@ fn is_separator(c: char) -> bool {
 
 /// The items of a value that is used as a list.
 pub fn items(value: &[String]) -> impl Iterator<Item = &str> {
-    value.iter().flat_map(|text| text.split(is_separator)).filter(|item| !item.is_empty())
+    value
+        .iter()
+        .flat_map(|text| text.split(is_separator))
+        .filter(|item| !item.is_empty())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +184,9 @@ pub enum Output {
 }
 
 fn program_of(node: &Node) -> Option<&str> {
-    let Node::Simple { words, .. } = node else { return None };
+    let Node::Simple { words, .. } = node else {
+        return None;
+    };
     match words.first()?.as_slice() {
         [Part::Text { text, .. }] => Some(text),
         _ => None,
@@ -164,7 +195,12 @@ fn program_of(node: &Node) -> Option<&str> {
 
 /// The states that a joined one stands for, as far as this node's own words can tell them apart.
 /// `None` if they use no variable that has several values.
-pub fn split_for(node: &Node, state: &State, output: Output, steps: &Budget) -> Result<Option<Vec<State>>> {
+pub fn split_for(
+    node: &Node,
+    state: &State,
+    output: Output,
+    steps: &Budget,
+) -> Result<Option<Vec<State>>> {
     if state.choices.is_empty() {
         return Ok(None);
     }
@@ -172,7 +208,12 @@ pub fn split_for(node: &Node, state: &State, output: Output, steps: &Budget) -> 
     let only_shows = output == Output::Terminal && matches!(program_of(node), Some("echo" | ":"));
     let words: Vec<Vec<_>> = variables_by_word(node)
         .iter()
-        .map(|names| names.iter().filter_map(|name| state.choices.get_key_value(*name)).collect())
+        .map(|names| {
+            names
+                .iter()
+                .filter_map(|name| state.choices.get_key_value(*name))
+                .collect()
+        })
         .collect();
     let used: BTreeMap<_, _> = words.iter().flatten().copied().collect();
     if used.is_empty() {
@@ -182,7 +223,9 @@ pub fn split_for(node: &Node, state: &State, output: Output, steps: &Budget) -> 
     let mut base = state.clone();
     Rc::make_mut(&mut base.choices).retain(|name, _| !used.contains_key(name));
     let used: Vec<_> = used.into_iter().collect();
-    let count = used.iter().fold(1usize, |count, (_, values)| count.saturating_mul(values.len()));
+    let count = used.iter().fold(1usize, |count, (_, values)| {
+        count.saturating_mul(values.len())
+    });
     if count <= MAX_COMBINATIONS && !only_shows {
         return combinations(&base, &used, steps).map(Some);
     }
@@ -200,7 +243,11 @@ pub fn split_for(node: &Node, state: &State, output: Output, steps: &Budget) -> 
     Ok(Some(states))
 }
 
-fn combinations(base: &State, variables: &[(&String, &Choices)], steps: &Budget) -> Result<Vec<State>> {
+fn combinations(
+    base: &State,
+    variables: &[(&String, &Choices)],
+    steps: &Budget,
+) -> Result<Vec<State>> {
     let mut states = vec![base.clone()];
     for (name, values) in variables {
         steps.spend(states.len() * values.len() * (1 + base.variables.len() / 16))?;
@@ -223,7 +270,15 @@ fn variables_by_word(node: &Node) -> Vec<BTreeSet<&str>> {
     let mut groups = Vec::new();
     let mut words: Vec<&Word> = Vec::new();
     match node {
-        Node::Simple { assignments, words: arguments } | Node::Declare { assignments, words: arguments, .. } => {
+        Node::Simple {
+            assignments,
+            words: arguments,
+        }
+        | Node::Declare {
+            assignments,
+            words: arguments,
+            ..
+        } => {
             words.extend(arguments);
             for assignment in assignments {
                 if assignment.append || assignment.subscript.is_some() {
@@ -239,7 +294,9 @@ fn variables_by_word(node: &Node) -> Vec<BTreeSet<&str>> {
                 groups.extend(["HOME", "OLDPWD"].map(|name| BTreeSet::from([name])));
             }
         }
-        Node::Redirected(_, redirects) => words.extend(redirects.iter().map(|redirect| &redirect.word)),
+        Node::Redirected(_, redirects) => {
+            words.extend(redirects.iter().map(|redirect| &redirect.word))
+        }
         Node::For { words: items, .. } => words.extend(items),
         _ => {}
     }
@@ -253,8 +310,13 @@ fn variables_by_word(node: &Node) -> Vec<BTreeSet<&str>> {
                     words.extend(&parameter.subscript);
                     words.extend(operands(&parameter.operation));
                 }
-                Part::Text { text, .. } if text.contains(char::is_whitespace) => groups.push(mem::take(&mut names)),
-                Part::Text { text, quoted: false } if text.contains('~') => drop(names.insert("HOME")),
+                Part::Text { text, .. } if text.contains(char::is_whitespace) => {
+                    groups.push(mem::take(&mut names))
+                }
+                Part::Text {
+                    text,
+                    quoted: false,
+                } if text.contains('~') => drop(names.insert("HOME")),
                 _ => {}
             }
         }
@@ -265,8 +327,12 @@ fn variables_by_word(node: &Node) -> Vec<BTreeSet<&str>> {
 
 fn operands(operation: &Operation) -> Vec<&Word> {
     match operation {
-        Operation::Value | Operation::Case { .. } | Operation::Indirect | Operation::Prompt => Vec::new(),
-        Operation::Default { word, .. } | Operation::Alternative(word) | Operation::Other(word) => vec![word],
+        Operation::Value | Operation::Case { .. } | Operation::Indirect | Operation::Prompt => {
+            Vec::new()
+        }
+        Operation::Default { word, .. } | Operation::Alternative(word) | Operation::Other(word) => {
+            vec![word]
+        }
         Operation::Trim { pattern, .. } => vec![pattern],
         Operation::Replace { pattern, with, .. } => vec![pattern, with],
         Operation::Slice(offset, length) => [offset].into_iter().chain(length).collect(),

@@ -73,9 +73,20 @@ mod tests {
     fn any_bytes_come_back_from_a_word() {
         let mut random = fastrand::Rng::with_seed(1);
         let escape_itself = escape(0xe9).to_string();
-        let pieces: [&[u8]; 7] = [b"a", b"/", b"\xe9", b"\xc3", b"\xa9", b"\xf4", escape_itself.as_bytes()];
+        let pieces: [&[u8]; 7] = [
+            b"a",
+            b"/",
+            b"\xe9",
+            b"\xc3",
+            b"\xa9",
+            b"\xf4",
+            escape_itself.as_bytes(),
+        ];
         for _ in 0..2000 {
-            let bytes: Vec<u8> = (0..6).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect();
+            let bytes: Vec<u8> = (0..6)
+                .flat_map(|_| pieces[random.usize(..pieces.len())])
+                .copied()
+                .collect();
             assert_eq!(*bytes_of_word(&word_from_bytes(&bytes)), *bytes);
         }
     }

@@ -15,10 +15,18 @@ use crate::limits::Result;
 use crate::text::shell_quoted;
 
 impl Shell<'_> {
-    pub fn simple(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Result<Vec<State>> {
+    pub fn simple(
+        &mut self,
+        assignments: &[Assignment],
+        words: &[Word],
+        mut state: State,
+    ) -> Result<Vec<State>> {
         let takes_settings = matches!(words.first().map(Vec::as_slice), Some([Part::Text { text, .. }]) if ["env", "eval", "source", "."].contains(&text.as_str()));
-        let arguments =
-            if takes_settings { self.expand_settings(words, &mut state)? } else { self.expand(words, &mut state)? };
+        let arguments = if takes_settings {
+            self.expand_settings(words, &mut state)?
+        } else {
+            self.expand(words, &mut state)?
+        };
         let before = (!assignments.is_empty() && !arguments.is_empty()).then(|| state.clone());
         for assignment in assignments {
             self.assign(assignment, &mut state)?;
@@ -29,22 +37,38 @@ impl Shell<'_> {
         let mut after = self.execute(&arguments, state)?;
         if let Some(before) = before {
             for state in &mut after {
-                assignments.iter().for_each(|assignment| state.restore(&assignment.name, &before));
+                assignments
+                    .iter()
+                    .for_each(|assignment| state.restore(&assignment.name, &before));
             }
         }
         Ok(after)
     }
 
     pub fn assign(&mut self, assignment: &Assignment, state: &mut State) -> Result<()> {
-        let Assignment { name, append, subscript, value } = assignment;
+        let Assignment {
+            name,
+            append,
+            subscript,
+            value,
+        } = assignment;
         let kept = *append || subscript.is_some();
-        let mut values = state.variables.get(name).filter(|_| kept).cloned().unwrap_or_default();
-        self.bytes.spend(values.iter().map(|value| value.len() + 1).sum())?;
+        let mut values = state
+            .variables
+            .get(name)
+            .filter(|_| kept)
+            .cloned()
+            .unwrap_or_default();
+        self.bytes
+            .spend(values.iter().map(|value| value.len() + 1).sum())?;
         match value {
             Assigned::Array(words) => values.extend(self.expand(words, state)?),
             Assigned::Scalar(word) => {
                 let text = self.expand_text(word, state)?;
-                let index = subscript.as_ref().map(|word| self.expand_text(word, state)).transpose()?;
+                let index = subscript
+                    .as_ref()
+                    .map(|word| self.expand_text(word, state))
+                    .transpose()?;
                 match values.get_mut(index.map_or(0, |index| index.parse().unwrap_or(usize::MAX))) {
                     Some(value) if *append => value.push_str(&text),
                     Some(value) => *value = text,
@@ -57,7 +81,9 @@ impl Shell<'_> {
     }
 
     pub fn execute(&mut self, arguments: &[String], state: State) -> Result<Vec<State>> {
-        let Some((name, rest)) = arguments.split_first() else { return Ok(vec![state]) };
+        let Some((name, rest)) = arguments.split_first() else {
+            return Ok(vec![state]);
+        };
         if let Some(text) = state.aliases.get(name) {
             let words: Vec<_> = rest.iter().map(|word| shell_quoted(word)).collect();
             let mut inside = state.clone();
@@ -66,33 +92,62 @@ impl Shell<'_> {
         }
         if let Some(function) = state.functions.get(name).cloned() {
             self.uncalled.retain(|uncalled| *uncalled != function);
-            let mut inside = State { arguments: Some(arguments.into()), ..state.clone() };
+            let mut inside = State {
+                arguments: Some(arguments.into()),
+                ..state.clone()
+            };
             // A function that calls itself is followed once.
             Rc::make_mut(&mut inside.functions).remove(name);
             let returned = |mut after: State| {
                 Rc::make_mut(&mut after.functions).insert(name.clone(), function.clone());
-                for local in after.variables.get(super::builtins::LOCALS).cloned().unwrap_or_default() {
+                for local in after
+                    .variables
+                    .get(super::builtins::LOCALS)
+                    .cloned()
+                    .unwrap_or_default()
+                {
                     after.restore(&local, &state);
                 }
                 after.restore(super::builtins::LOCALS, &state);
-                State { arguments: state.arguments.clone(), left: state.left, ..after }
+                State {
+                    arguments: state.arguments.clone(),
+                    left: state.left,
+                    ..after
+                }
             };
             inside.set_array(super::builtins::LOCALS, Vec::new());
-            return Ok(self.nested(|shell| shell.run(&function.0, inside))?.into_iter().map(returned).collect());
+            return Ok(self
+                .nested(|shell| shell.run(&function.0, inside))?
+                .into_iter()
+                .map(returned)
+                .collect());
         }
         self.builtin(name, rest, state)
     }
 
-    pub fn redirected(&mut self, node: &Node, redirects: &[Redirect], mut state: State) -> Result<Vec<State>> {
+    pub fn redirected(
+        &mut self,
+        node: &Node,
+        redirects: &[Redirect],
+        mut state: State,
+    ) -> Result<Vec<State>> {
         let outer_stdin = self.stdin.clone();
         let (mut output, mut input_effects) = (None, None);
-        for Redirect { descriptor, kind, word } in redirects {
+        for Redirect {
+            descriptor,
+            kind,
+            word,
+        } in redirects
+        {
             if *kind == RedirectKind::Text {
                 self.stdin = Stream::text(self.expand_text(word, &mut state)?);
                 continue;
             }
             for target in self.expand(std::slice::from_ref(word), &mut state)? {
-                let is_descriptor = target.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+                let is_descriptor = target
+                    .trim_end_matches('-')
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit());
                 match kind {
                     RedirectKind::Duplicate if is_descriptor => {
                         if *descriptor == 1 {
@@ -131,7 +186,8 @@ impl Shell<'_> {
                 let is_silenced = file.as_deref() == Some("/dev/null");
                 self.side_effects += usize::from(!is_silenced);
                 let (after, text) = self.capture(|shell| {
-                    shell.silenced_at = (is_silenced && matches!(node, Node::Simple { .. })).then_some(shell.depth + 1);
+                    shell.silenced_at = (is_silenced && matches!(node, Node::Simple { .. }))
+                        .then_some(shell.depth + 1);
                     shell.run(node, state.clone())
                 })?;
                 if let Some(file) = file {
@@ -140,14 +196,22 @@ impl Shell<'_> {
                 after
             }
         };
-        if let Some((start, end)) = input_effects.filter(|_| self.took_stdin && matches!(node, Node::Simple { .. })) {
+        if let Some((start, end)) =
+            input_effects.filter(|_| self.took_stdin && matches!(node, Node::Simple { .. }))
+        {
             self.hand_over(start, end);
         }
         self.stdin = outer_stdin;
         Ok(after)
     }
 
-    pub fn write_file(&mut self, state: &State, typed: &str, text: Stream, append: bool) -> Result<()> {
+    pub fn write_file(
+        &mut self,
+        state: &State,
+        typed: &str,
+        text: Stream,
+        append: bool,
+    ) -> Result<()> {
         let start = self.effects.len();
         self.touch(Access::Write, state, typed);
         self.note_text(start, &text, append)?;

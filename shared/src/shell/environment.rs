@@ -47,13 +47,19 @@ impl Shell<'_> {
         let secret_name = values::is_secret_name(name);
         let value = match name {
             "PWD" => word_from_path(&state.cwd),
-            _ if state.secrets == Secrets::Unnamed && (secret_name || name.ends_with("_URL")) => LOADED.to_owned(),
+            _ if state.secrets == Secrets::Unnamed && (secret_name || name.ends_with("_URL")) => {
+                LOADED.to_owned()
+            }
             // The agent's shell has its own.
             _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
             "HOME" => word_from_path(&self.context.places.home),
             _ => {
                 let value = word_from_path(std::env::var_os(name)?);
-                if values::secret_part(name, &value).is_some() { INHERITED.to_owned() } else { value }
+                if values::secret_part(name, &value).is_some() {
+                    INHERITED.to_owned()
+                } else {
+                    value
+                }
             }
         };
         Some(vec![value])
@@ -61,12 +67,18 @@ impl Shell<'_> {
 
     /// Puts a dotenv file into the state's environment.
     pub fn load(&mut self, access: Access, state: &mut State, typed: &str) {
-        self.touch(if state.tracing { Access::Read } else { access }, state, typed);
+        self.touch(
+            if state.tracing { Access::Read } else { access },
+            state,
+            typed,
+        );
         let path = state.path(typed);
         // kubectl takes a folder for the files in it.
         if path.is_dir() {
             match self.entries_of(&path, state) {
-                Ok(entries) => entries.iter().for_each(|entry| self.note_loaded(state, entry.path())),
+                Ok(entries) => entries
+                    .iter()
+                    .for_each(|entry| self.note_loaded(state, entry.path())),
                 Err(fault) => self.fault = Some(fault),
             }
         }
@@ -82,7 +94,14 @@ impl Shell<'_> {
                 for setting in dotenv::parse(&text::decode(&bytes).text).settings {
                     let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name)
                         || values::is_ordinary(&setting.name, &setting.value);
-                    state.set(&setting.name, if trivial { UNKNOWN.to_string() } else { LOADED.to_owned() });
+                    state.set(
+                        &setting.name,
+                        if trivial {
+                            UNKNOWN.to_string()
+                        } else {
+                            LOADED.to_owned()
+                        },
+                    );
                 }
                 state.secrets = state.secrets.max(Secrets::Named);
             }
@@ -95,15 +114,22 @@ impl Shell<'_> {
 
     pub fn is_secret(&self, path: &std::path::Path) -> bool {
         let disk = &self.context.disk;
-        [path.clean(), disk.real(path, true)]
-            .iter()
-            .any(|path| self.context.policy.protection(disk, path, Class::Secret, false).is_some())
+        [path.clean(), disk.real(path, true)].iter().any(|path| {
+            self.context
+                .policy
+                .protection(disk, path, Class::Secret, false)
+                .is_some()
+        })
     }
 
     /// The text is shown to the agent, or left where it can read it.
     pub fn show(&mut self, text: &str, program: &str) {
         if text.contains(LOADED) {
-            self.effects.extend(self.loaded.iter().map(|path| Effect::file(Access::Print, path.clone())));
+            self.effects.extend(
+                self.loaded
+                    .iter()
+                    .map(|path| Effect::file(Access::Print, path.clone())),
+            );
         }
         if text.contains(INHERITED) || text.contains(ENVIRONMENT) {
             self.refuse(&PRINT_CREDENTIAL, program);
@@ -120,7 +146,11 @@ impl Shell<'_> {
     }
 
     pub fn show_environment(&mut self, state: &State, program: &str) {
-        let mut values = state.variables.keys().flat_map(|name| state.possible_values(name)).flatten();
+        let mut values = state
+            .variables
+            .keys()
+            .flat_map(|name| state.possible_values(name))
+            .flatten();
         if state.secrets != Secrets::None || values.any(|value| value.contains(LOADED)) {
             self.show(LOADED, program);
         }
@@ -134,7 +164,10 @@ impl Shell<'_> {
         }
         let inherited = std::env::vars_os().map(|(name, _)| word_from_path(name));
         let mut names: Vec<_> = inherited.chain(state.variables.keys().cloned()).collect();
-        names.retain(|name| self.variable(state, name).is_some_and(|value| value.concat().contains(INHERITED)));
+        names.retain(|name| {
+            self.variable(state, name)
+                .is_some_and(|value| value.concat().contains(INHERITED))
+        });
         if !names.is_empty() {
             self.listed_environment = true;
             self.emit(Piece::Environment(names.into()));
@@ -142,7 +175,10 @@ impl Shell<'_> {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { effects: self.effects.len(), side_effects: self.side_effects }
+        Mark {
+            effects: self.effects.len(),
+            side_effects: self.side_effects,
+        }
     }
 
     /// What was read between two marks went only to a program that uses it without showing it.
@@ -150,8 +186,12 @@ impl Shell<'_> {
         for effect in self.only_filtered(start, end) {
             match effect {
                 Effect::File(file) if file.access.shows() => file.access = Access::Consume,
-                Effect::Refused { program, refusal } if std::ptr::eq(*refusal, &PRINT_CREDENTIAL) => {
-                    *effect = Effect::Run { program: program.clone() }
+                Effect::Refused { program, refusal }
+                    if std::ptr::eq(*refusal, &PRINT_CREDENTIAL) =>
+                {
+                    *effect = Effect::Run {
+                        program: program.clone(),
+                    }
                 }
                 _ => {}
             }
@@ -170,7 +210,10 @@ impl Shell<'_> {
                 let mut files = Vec::new();
                 for effect in self.only_filtered(start, end) {
                     if let Effect::File(FileEffect {
-                        access: access @ Access::Read, path, reach: Reach::File, ..
+                        access: access @ Access::Read,
+                        path,
+                        reach: Reach::File,
+                        ..
                     }) = effect
                     {
                         *access = Access::Source;
@@ -178,19 +221,27 @@ impl Shell<'_> {
                     }
                 }
                 if files.iter().any(|path| self.is_secret(path)) {
-                    files.into_iter().for_each(|path| self.note_loaded(state, path));
+                    files
+                        .into_iter()
+                        .for_each(|path| self.note_loaded(state, path));
                     continue;
                 }
             }
             // After the command's name, a substitution is an argument that the command may print.
-            among_settings &=
-                arguments.is_empty() || fields.iter().all(|field| field.starts_with('-') || field.contains('='));
+            among_settings &= arguments.is_empty()
+                || fields
+                    .iter()
+                    .all(|field| field.starts_with('-') || field.contains('='));
             arguments.extend(fields);
         }
         Ok(arguments)
     }
 
     fn only_filtered(&mut self, start: Mark, end: Mark) -> &mut [Effect] {
-        if start.side_effects == end.side_effects { &mut self.effects[start.effects..end.effects] } else { &mut [] }
+        if start.side_effects == end.side_effects {
+            &mut self.effects[start.effects..end.effects]
+        } else {
+            &mut []
+        }
     }
 }

@@ -25,7 +25,9 @@ impl Fields {
     }
 
     fn push_pattern(&mut self, text: &str) {
-        self.current.get_or_insert_default().push_str(&text.replace('\\', r"\\"));
+        self.current
+            .get_or_insert_default()
+            .push_str(&text.replace('\\', r"\\"));
     }
 
     pub fn push_value(&mut self, value: &str, quoted: bool) {
@@ -59,14 +61,23 @@ impl Shell<'_> {
         for word in words {
             let braces = brace::expand(word, &self.steps, &self.bytes)?;
             for word in braces.as_deref().unwrap_or(std::slice::from_ref(word)) {
-                let separators = state.scalar("IFS").filter(|set| !set.contains(UNKNOWN)).unwrap_or(" \t\n");
-                let mut fields = Fields { separators: Some(separators.to_owned()), ..Fields::default() };
+                let separators = state
+                    .scalar("IFS")
+                    .filter(|set| !set.contains(UNKNOWN))
+                    .unwrap_or(" \t\n");
+                let mut fields = Fields {
+                    separators: Some(separators.to_owned()),
+                    ..Fields::default()
+                };
                 self.expand_parts(word, state, &mut fields, false)?;
                 fields.end_field();
                 self.steps.spend(fields.done.len())?;
                 for pattern in fields.done {
-                    let matched =
-                        if glob::has_wildcard(&pattern) { self.pathnames(&pattern, state)? } else { Vec::new() };
+                    let matched = if glob::has_wildcard(&pattern) {
+                        self.pathnames(&pattern, state)?
+                    } else {
+                        Vec::new()
+                    };
                     if matched.is_empty() {
                         arguments.push(glob::unescaped(&pattern));
                     }
@@ -94,14 +105,27 @@ impl Shell<'_> {
     }
 
     /// `as_value` is for the word in `${x:-word}`, whose own text is split too.
-    pub fn expand_parts(&mut self, word: &Word, state: &mut State, fields: &mut Fields, as_value: bool) -> Result<()> {
+    pub fn expand_parts(
+        &mut self,
+        word: &Word,
+        state: &mut State,
+        fields: &mut Fields,
+        as_value: bool,
+    ) -> Result<()> {
         for (index, part) in word.iter().enumerate() {
             match part {
                 Part::Text { text, quoted } => {
                     self.bytes.spend(text.len())?;
-                    let rest =
-                        if index == 0 && !quoted { self.tilde(text, word.len() == 1, state, fields) } else { text };
-                    if *quoted || as_value { fields.push_value(rest, *quoted) } else { fields.push_pattern(rest) }
+                    let rest = if index == 0 && !quoted {
+                        self.tilde(text, word.len() == 1, state, fields)
+                    } else {
+                        text
+                    };
+                    if *quoted || as_value {
+                        fields.push_value(rest, *quoted)
+                    } else {
+                        fields.push_pattern(rest)
+                    }
                 }
                 Part::Parameter { parameter, quoted } => {
                     self.nested(|shell| shell.parameter(parameter, *quoted, state, fields))?
@@ -136,7 +160,9 @@ impl Shell<'_> {
             && redirect.kind == RedirectKind::Read
         {
             self.run(command, state.clone())?;
-            let files = self.expand(std::slice::from_ref(&redirect.word), state)?.join("\n");
+            let files = self
+                .expand(std::slice::from_ref(&redirect.word), state)?
+                .join("\n");
             self.touch(Access::Read, state, &files);
             return self.text_of(&self.file_stream(state, &files), FileText::Words);
         }
@@ -145,20 +171,40 @@ impl Shell<'_> {
     }
 
     /// Expands a tilde at the start of a word, or after its `name=`. Gives what is left.
-    fn tilde<'t>(&self, text: &'t str, whole_word: bool, state: &State, fields: &mut Fields) -> &'t str {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let start = text.split_once('=').filter(|(name, _)| is_name(name)).map_or(0, |(name, _)| name.len() + 1);
-        let Some(after) = text[start..].strip_prefix('~') else { return text };
-        let Some(end) = after.find('/').or(whole_word.then_some(after.len())) else { return text };
+    fn tilde<'t>(
+        &self,
+        text: &'t str,
+        whole_word: bool,
+        state: &State,
+        fields: &mut Fields,
+    ) -> &'t str {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let start = text
+            .split_once('=')
+            .filter(|(name, _)| is_name(name))
+            .map_or(0, |(name, _)| name.len() + 1);
+        let Some(after) = text[start..].strip_prefix('~') else {
+            return text;
+        };
+        let Some(end) = after.find('/').or(whole_word.then_some(after.len())) else {
+            return text;
+        };
         let known = |name| self.variable(state, name).map(|values| values.concat());
         let folder = match &after[..end] {
             "" => known("HOME"),
             "+" => known("PWD"),
             "-" => known("OLDPWD"),
-            user => known("HOME")
-                .filter(|home| home.rsplit('/').next() == Some(user) || known("USER").as_deref() == Some(user)),
+            user => known("HOME").filter(|home| {
+                home.rsplit('/').next() == Some(user) || known("USER").as_deref() == Some(user)
+            }),
         };
-        fields.push_quoted(&format!("{}{}", &text[..start], folder.unwrap_or_else(|| UNKNOWN.to_string())));
+        fields.push_quoted(&format!(
+            "{}{}",
+            &text[..start],
+            folder.unwrap_or_else(|| UNKNOWN.to_string())
+        ));
         &after[end..]
     }
 }

@@ -33,7 +33,8 @@ impl Shell<'_> {
             for state in states {
                 match self.run_text(line, state.clone()) {
                     Err(fault) if fault.is_syntax() => {
-                        let words = line.split(|c: char| c.is_whitespace() || "\"'`;&|<>(){}".contains(c));
+                        let words =
+                            line.split(|c: char| c.is_whitespace() || "\"'`;&|<>(){}".contains(c));
                         for word in words.filter(|word| !word.is_empty()) {
                             self.steps.spend(1)?;
                             self.guess(&state, word);
@@ -57,7 +58,11 @@ impl Shell<'_> {
     }
 
     pub fn run(&mut self, node: &Node, state: State) -> Result<Vec<State>> {
-        let output = if self.stdout.is_some() { Output::Captured } else { Output::Terminal };
+        let output = if self.stdout.is_some() {
+            Output::Captured
+        } else {
+            Output::Terminal
+        };
         if let Some(states) = split_for(node, &state, output, &self.steps)? {
             return self.run_each(node, states);
         }
@@ -65,8 +70,11 @@ impl Shell<'_> {
         let mut after = self.run_node(node, state)?;
         if let Some(missing) = &missing {
             for effect in &mut self.effects[start..] {
-                if let Effect::File(FileEffect { access: access @ (Access::Write | Access::Replace), path, .. }) =
-                    effect
+                if let Effect::File(FileEffect {
+                    access: access @ (Access::Write | Access::Replace),
+                    path,
+                    ..
+                }) = effect
                     && path.clean() == *missing
                 {
                     *access = Access::Create;
@@ -75,7 +83,9 @@ impl Shell<'_> {
         }
         // What a test found counts only in the branch that it leads to.
         if matches!(node, Node::AndOr(..) | Node::If { .. }) {
-            after.iter_mut().for_each(|state| state.missing.clone_from(&missing));
+            after
+                .iter_mut()
+                .for_each(|state| state.missing.clone_from(&missing));
         }
         Ok(after)
     }
@@ -85,33 +95,55 @@ impl Shell<'_> {
         self.steps.spend(1 + state.variables.len() / 64)?;
         match node {
             Node::Simple { assignments, words } => self.simple(assignments, words, state),
-            Node::Declare { name, assignments, words } => self.declare(name, assignments, words, state),
+            Node::Declare {
+                name,
+                assignments,
+                words,
+            } => self.declare(name, assignments, words, state),
             Node::Redirected(node, redirects) => self.redirected(node, redirects, state),
             Node::Sequence(nodes) => self.nested(|shell| {
                 nodes.iter().try_fold(vec![state], |states, node| {
-                    let fresh = states.into_iter().map(|state| State { missing: None, ..state.ended(None) });
+                    let fresh = states.into_iter().map(|state| State {
+                        missing: None,
+                        ..state.ended(None)
+                    });
                     shell.run_each(node, merged(fresh.collect(), &shell.steps)?)
                 })
             }),
-            Node::AndOr(first, rest) => rest.iter().try_fold(self.run(first, state)?, |states, (on_success, node)| {
-                let (ran, skipped) = self.run_if(*on_success, node, states)?;
-                merged([ran, skipped].concat(), &self.steps)
-            }),
-            Node::If { branches, otherwise } => {
+            Node::AndOr(first, rest) => {
+                rest.iter()
+                    .try_fold(self.run(first, state)?, |states, (on_success, node)| {
+                        let (ran, skipped) = self.run_if(*on_success, node, states)?;
+                        merged([ran, skipped].concat(), &self.steps)
+                    })
+            }
+            Node::If {
+                branches,
+                otherwise,
+            } => {
                 let (mut done, mut undecided) = (Vec::new(), vec![state]);
                 for (condition, body) in branches {
                     let tested = self.run_each(condition, undecided)?;
                     let (ran, skipped) = self.run_if(true, body, tested.clone())?;
                     done.extend(ran);
                     undecided = if skipped.is_empty() {
-                        tested.into_iter().map(|state| State { left: true, ..state }).collect()
+                        tested
+                            .into_iter()
+                            .map(|state| State {
+                                left: true,
+                                ..state
+                            })
+                            .collect()
                     } else {
                         skipped
                     };
                 }
                 done.extend(match otherwise {
                     Some(body) => self.run_each(body, undecided)?,
-                    None => undecided.into_iter().map(|state| state.ended(None)).collect(),
+                    None => undecided
+                        .into_iter()
+                        .map(|state| state.ended(None))
+                        .collect(),
                 });
                 merged(done, &self.steps)
             }
@@ -125,13 +157,20 @@ impl Shell<'_> {
             }
             Node::Pipeline(stages) => self.pipeline(stages, state),
             Node::Not(node) => {
-                let inverted = |state: State| State { succeeded: state.succeeded.map(|succeeded| !succeeded), ..state };
+                let inverted = |state: State| State {
+                    succeeded: state.succeeded.map(|succeeded| !succeeded),
+                    ..state
+                };
                 Ok(self.run(node, state)?.into_iter().map(inverted).collect())
             }
-            Node::Subshell(node) => self.run(node, state.clone()).map(|_| vec![state.ended(None)]),
+            Node::Subshell(node) => self
+                .run(node, state.clone())
+                .map(|_| vec![state.ended(None)]),
             Node::For { name, words, body } => {
                 let items = self.expand(words, &mut state)?;
-                self.for_each(items, body, vec![state], |state, item| state.set(name, item.to_owned()))
+                self.for_each(items, body, vec![state], |state, item| {
+                    state.set(name, item.to_owned())
+                })
             }
             Node::While { condition, body } => self.while_loop(condition, body, state),
             Node::Function { name, body } => {
@@ -147,12 +186,20 @@ impl Shell<'_> {
                 }
                 Ok(vec![state.ended(None)])
             }
-            Node::Leave => Ok(vec![State { left: true, ..state }]),
+            Node::Leave => Ok(vec![State {
+                left: true,
+                ..state
+            }]),
         }
     }
 
     /// Runs a node in the states whose last status may be `wanted`. Gives those states, and the others.
-    fn run_if(&mut self, wanted: bool, node: &Node, states: Vec<State>) -> Result<(Vec<State>, Vec<State>)> {
+    fn run_if(
+        &mut self,
+        wanted: bool,
+        node: &Node,
+        states: Vec<State>,
+    ) -> Result<(Vec<State>, Vec<State>)> {
         let with = |status: bool| -> Vec<State> {
             states
                 .iter()

@@ -21,7 +21,10 @@ pub struct Blank {
 }
 
 fn substitutions(text: &str) -> usize {
-    text.as_bytes().windows(2).filter(|pair| matches!(pair, [b'$' | b'<' | b'>', b'('])).count()
+    text.as_bytes()
+        .windows(2)
+        .filter(|pair| matches!(pair, [b'$' | b'<' | b'>', b'(']))
+        .count()
 }
 
 pub fn find_blanks(source: &str) -> Vec<Blank> {
@@ -49,7 +52,9 @@ pub fn find_blanks(source: &str) -> Vec<Blank> {
                 }
                 next
             }
-            [b'#', ..] if starts_word(bytes, at) => source[at..].find('\n').map_or(bytes.len(), |end| at + end),
+            [b'#', ..] if starts_word(bytes, at) => {
+                source[at..].find('\n').map_or(bytes.len(), |end| at + end)
+            }
             // A quote that a line leaves open is more often the end of `"$(cat <<EOF … )"` than a start.
             [b'"', ..] if bytes[..at].ends_with(b"\n)") => at + 1,
             [b'"', ..] => match end_of_construct(bytes, at, Place::Command, 0) {
@@ -64,7 +69,13 @@ pub fn find_blanks(source: &str) -> Vec<Blank> {
         };
     }
     ranges.retain(|range| substitutions(&source[range.clone()]) > FEW_SUBSTITUTIONS);
-    ranges.into_iter().map(|range| Blank { range, confirmed: Cell::new(false) }).collect()
+    ranges
+        .into_iter()
+        .map(|range| Blank {
+            range,
+            confirmed: Cell::new(false),
+        })
+        .collect()
 }
 
 /// The source with the same offsets and lines, and nothing to expand in the blanks.
@@ -72,7 +83,11 @@ pub fn blanked(source: &str, blanks: &[Blank]) -> String {
     let mut text = String::with_capacity(source.len());
     for Blank { range, .. } in blanks {
         text.push_str(&source[text.len()..range.start]);
-        text.extend(source[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { '%' }));
+        text.extend(
+            source[range.clone()]
+                .bytes()
+                .map(|byte| if byte == b'\n' { '\n' } else { '%' }),
+        );
     }
     text.push_str(&source[text.len()..]);
     text
@@ -80,9 +95,17 @@ pub fn blanked(source: &str, blanks: &[Blank]) -> String {
 
 /// The delimiter that follows `<<`, and the length of its source.
 fn heredoc_delimiter(text: &str) -> (String, usize) {
-    let word = text.strip_prefix('-').unwrap_or(text).trim_start_matches([' ', '\t']);
-    let end = word.find(|c: char| c.is_whitespace() || ";&|<>()".contains(c)).unwrap_or(word.len());
-    (word[..end].replace(['\'', '"', '\\'], ""), text.len() - word.len() + end)
+    let word = text
+        .strip_prefix('-')
+        .unwrap_or(text)
+        .trim_start_matches([' ', '\t']);
+    let end = word
+        .find(|c: char| c.is_whitespace() || ";&|<>()".contains(c))
+        .unwrap_or(word.len());
+    (
+        word[..end].replace(['\'', '"', '\\'], ""),
+        text.len() - word.len() + end,
+    )
 }
 
 /// The body that starts here, and where the commands go on.
@@ -137,7 +160,9 @@ pub fn check_cost(source: &str) -> Result<()> {
     if in_words + in_lines <= MAX_COPIED_BYTES {
         return Ok(());
     }
-    Err(Fault::limit(format!("parsing its substitutions takes more than {MAX_COPIED_BYTES} bytes of copying")))
+    Err(Fault::limit(format!(
+        "parsing its substitutions takes more than {MAX_COPIED_BYTES} bytes of copying"
+    )))
 }
 
 fn starts_word(bytes: &[u8], at: usize) -> bool {
@@ -157,12 +182,17 @@ fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Opti
         [b'`', ..] => end_of_escaped(bytes, at + 1, b'`'),
         [b'"', ..] => end_of_nested(bytes, at + 1, b'"', Place::Text, depth),
         [b'$', b'\'', ..] if in_command => end_of_escaped(bytes, at + 2, b'\''),
-        [b'\'', rest @ ..] if in_command => Some(at + 2 + rest.iter().position(|byte| *byte == b'\'')?),
+        [b'\'', rest @ ..] if in_command => {
+            Some(at + 2 + rest.iter().position(|byte| *byte == b'\'')?)
+        }
         [b'(', ..] if in_command => end_of_nested(bytes, at + 1, b')', Place::Command, depth),
         [b'<', b'<', b'<', ..] => Some(at + 3),
         [b'<', b'<', ..] if in_command => None,
         [b'#', rest @ ..] if in_command && starts_word(bytes, at) => {
-            let end = rest.iter().position(|byte| *byte == b'\n').filter(|_| depth == 0)?;
+            let end = rest
+                .iter()
+                .position(|byte| *byte == b'\n')
+                .filter(|_| depth == 0)?;
             Some(at + 1 + end)
         }
         [b'c', b'a', b's', b'e', ..] if in_command && depth > 0 && starts_word(bytes, at) => None,
@@ -170,7 +200,13 @@ fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Opti
     }
 }
 
-fn end_of_nested(bytes: &[u8], mut at: usize, closer: u8, place: Place, depth: usize) -> Option<usize> {
+fn end_of_nested(
+    bytes: &[u8],
+    mut at: usize,
+    closer: u8,
+    place: Place,
+    depth: usize,
+) -> Option<usize> {
     loop {
         match *bytes.get(at)? {
             byte if byte == closer => return Some(at + 1),
@@ -203,21 +239,35 @@ mod tests {
         ] {
             assert!(substitutions(&blanked(&source, &find_blanks(&source))) <= 1);
         }
-        assert!(pieces(&body, Place::Text).iter().all(|piece| piece.len() <= 2 * PIECE_BYTES));
+        assert!(
+            pieces(&body, Place::Text)
+                .iter()
+                .all(|piece| piece.len() <= 2 * PIECE_BYTES)
+        );
     }
 
     #[test]
     fn no_cut_falls_inside_an_expansion() {
-        let whole = ["$(a @ \n@)", "$(a \") @\" ') @' @)", "`a @ @`", "${x:-a @ @}", "$(case a in a) @ @;; esac)"];
+        let whole = [
+            "$(a @ \n@)",
+            "$(a \") @\" ') @' @)",
+            "`a @ @`",
+            "${x:-a @ @}",
+            "$(case a in a) @ @;; esac)",
+        ];
         let plain = ["word ", "\n", "it's ", "\" ", "\\$( ", "é ", "\\é", ") "];
         let mut random = fastrand::Rng::with_seed(2);
         for round in 0..200 {
             let choices = [&whole[..4 + round % 2], &plain].concat();
-            let text: String = (0..400).map(|_| choices[random.usize(..choices.len())]).collect();
+            let text: String = (0..400)
+                .map(|_| choices[random.usize(..choices.len())])
+                .collect();
             let cut = pieces(&text, Place::Text);
             assert_eq!(cut.concat(), text);
             for piece in cut {
-                let rest = whole.iter().fold(piece.to_owned(), |rest, expansion| rest.replace(expansion, ""));
+                let rest = whole.iter().fold(piece.to_owned(), |rest, expansion| {
+                    rest.replace(expansion, "")
+                });
                 assert!(!rest.contains('@'), "{piece}");
             }
         }

@@ -34,7 +34,14 @@ impl Shell<'_> {
             let pass = |shell: &mut Self, mut states: Vec<State>| {
                 states.iter_mut().for_each(|state| assign(state, &item));
                 let after = shell.run_each(body, merged(states, &shell.steps)?)?;
-                Ok(after.into_iter().map(|state| State { left, succeeded: None, ..state }).collect())
+                Ok(after
+                    .into_iter()
+                    .map(|state| State {
+                        left,
+                        succeeded: None,
+                        ..state
+                    })
+                    .collect())
             };
             // An unknown item stands for any number of them.
             states = if item == unknown {
@@ -47,14 +54,25 @@ impl Shell<'_> {
         Ok(states)
     }
 
-    pub fn while_loop(&mut self, condition: &Node, body: &Node, mut state: State) -> Result<Vec<State>> {
+    pub fn while_loop(
+        &mut self,
+        condition: &Node,
+        body: &Node,
+        mut state: State,
+    ) -> Result<Vec<State>> {
         if let Some(words) = read_command(condition) {
             let arguments = self.expand(words, &mut state)?;
             let input = mem::replace(&mut self.stdin, Stream::unknown());
-            let lines = self.text_of(&input, FileText::Words)?.lines().map(str::to_owned).collect();
+            let lines = self
+                .text_of(&input, FileText::Words)?
+                .lines()
+                .map(str::to_owned)
+                .collect();
             let tested = self.run(condition, state)?;
             let names = arguments.get(1..).unwrap_or_default();
-            let after = self.for_each(lines, body, tested, |state, line| assign_line(names, line, state));
+            let after = self.for_each(lines, body, tested, |state, line| {
+                assign_line(names, line, state)
+            });
             self.stdin = input;
             return after;
         }
@@ -63,7 +81,14 @@ impl Shell<'_> {
         let mut after = self.repeat_until_stable(vec![before.clone()], |shell, states| {
             let tested = shell.run_each(condition, states)?;
             let after = shell.run_each(body, tested)?;
-            Ok(after.into_iter().map(|state| State { left, succeeded: None, ..state }).collect())
+            Ok(after
+                .into_iter()
+                .map(|state| State {
+                    left,
+                    succeeded: None,
+                    ..state
+                })
+                .collect())
         })?;
         after.push(before);
         merged(after, &self.steps)
@@ -92,7 +117,9 @@ impl Shell<'_> {
             }
             states = after;
         }
-        Err(Fault::limit(format!("a loop still gives its variables new values after {MAX_PASSES} passes")))
+        Err(Fault::limit(format!(
+            "a loop still gives its variables new values after {MAX_PASSES} passes"
+        )))
     }
 }
 
@@ -116,15 +143,33 @@ impl SeenValues {
                 Ok(())
             };
             for name in state.variables.keys() {
-                state.possible_values(name).try_for_each(|value| note(name, value))?;
+                state
+                    .possible_values(name)
+                    .try_for_each(|value| note(name, value))?;
             }
             note("PWD", &[word_from_path(&state.cwd)])?;
             note("@", state.arguments.as_deref().unwrap_or_default())?;
-            note("(options)", &[format!("{:?}", (state.secrets, state.dotglob, state.tracing))])?;
-            note("(functions)", &state.functions.keys().chain(state.aliases.values()).cloned().collect::<Vec<_>>())?;
+            note(
+                "(options)",
+                &[format!(
+                    "{:?}",
+                    (state.secrets, state.dotglob, state.tracing)
+                )],
+            )?;
+            note(
+                "(functions)",
+                &state
+                    .functions
+                    .keys()
+                    .chain(state.aliases.values())
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )?;
             // Each `shift` brings another argument to the front.
             if let Some(arguments) = &state.arguments
-                && self.fewest_arguments.is_none_or(|fewest| arguments.len() < fewest)
+                && self
+                    .fewest_arguments
+                    .is_none_or(|fewest| arguments.len() < fewest)
             {
                 self.fewest_arguments = Some(arguments.len());
                 is_new = true;
@@ -139,7 +184,9 @@ impl SeenValues {
             return false;
         }
         let without_digits = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-        let continues = |earlier: &String| item.contains(earlier) || without_digits(item) == without_digits(earlier);
+        let continues = |earlier: &String| {
+            item.contains(earlier) || without_digits(item) == without_digits(earlier)
+        };
         // What grows by an unknown part names no more than it did before.
         let is_followed = pass < MAX_GROWING_PASSES && !item.contains(UNKNOWN);
         let only_grows = !is_followed && seen.iter().any(continues);
@@ -154,7 +201,8 @@ fn read_command(condition: &Node) -> Option<&[Word]> {
         Node::Sequence(nodes) => read_command(nodes.first()?),
         Node::AndOr(first, _) => read_command(first),
         Node::Simple { words, .. } => {
-            matches!(words.first()?.as_slice(), [Part::Text { text, .. }] if text == "read").then_some(words)
+            matches!(words.first()?.as_slice(), [Part::Text { text, .. }] if text == "read")
+                .then_some(words)
         }
         _ => None,
     }

@@ -3,21 +3,35 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, Command, CompoundCommand, ConditionalExpr, DeclOperand};
+use shuck_ast::{
+    self as ast, BinaryOp, BuiltinCommand, Command, CompoundCommand, ConditionalExpr, DeclOperand,
+};
 use shuck_parser::parser::Parser;
 use shuck_parser::{Error, ShellDialect, ShellProfile};
 
 use super::long_text::{self, Blank};
-use super::syntax::{Assigned, Assignment, Node, Redirect, RedirectKind, Word, quoted, unquoted, variable};
+use super::syntax::{
+    Assigned, Assignment, Node, Redirect, RedirectKind, Word, quoted, unquoted, variable,
+};
 use crate::limits::{COMMAND_BYTES, Fault, NESTING, Result};
 
 pub fn parse(source: &str) -> Result<Node> {
-    Lowering { source, depth: 0, blanks: &[] }.script()
+    Lowering {
+        source,
+        depth: 0,
+        blanks: &[],
+    }
+    .script()
 }
 
 /// Text in which substitutions are run, as in a heredoc.
 pub fn parse_template(source: &str) -> Result<Word> {
-    Lowering { source, depth: 0, blanks: &[] }.template(source)
+    Lowering {
+        source,
+        depth: 0,
+        blanks: &[],
+    }
+    .template(source)
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +48,18 @@ impl<'a> Lowering<'a> {
         let blanks = long_text::find_blanks(self.source);
         if !blanks.is_empty() && !self.source.contains('\0') {
             let blanked = long_text::blanked(self.source, &blanks);
-            let tree = Lowering { source: &blanked, ..self }.tree();
-            let node = tree.and_then(|tree| Lowering { blanks: &blanks, ..self }.sequence(&tree.body));
+            let tree = Lowering {
+                source: &blanked,
+                ..self
+            }
+            .tree();
+            let node = tree.and_then(|tree| {
+                Lowering {
+                    blanks: &blanks,
+                    ..self
+                }
+                .sequence(&tree.body)
+            });
             if blanks.iter().all(|blank| blank.confirmed.get()) {
                 return node;
             }
@@ -45,7 +69,9 @@ impl<'a> Lowering<'a> {
 
     /// Whether exactly this part of the source was blanked out, which the parser hereby confirms.
     pub fn confirm_blank(self, range: Range<usize>) -> bool {
-        let first = self.blanks.partition_point(|blank| blank.range.start < range.start);
+        let first = self
+            .blanks
+            .partition_point(|blank| blank.range.start < range.start);
         let found = self.blanks.get(first).filter(|blank| blank.range == range);
         found.inspect(|blank| blank.confirmed.set(true)).is_some()
     }
@@ -55,46 +81,75 @@ impl<'a> Lowering<'a> {
             return Err(Fault::long_command());
         }
         if self.depth > 8 {
-            return Err(Fault::limit("backticks, heredocs or arithmetic are nested more than 8 levels deep"));
+            return Err(Fault::limit(
+                "backticks, heredocs or arithmetic are nested more than 8 levels deep",
+            ));
         }
         if self.source.contains('\0') {
             return Err(Fault::syntax("the command holds a NUL character"));
         }
         long_text::check_cost(self.source)?;
-        let parsed =
-            Parser::with_limits_and_profile(self.source, NESTING, 1_000_000, ShellProfile::native(ShellDialect::Bash))
-                .parse();
+        let parsed = Parser::with_limits_and_profile(
+            self.source,
+            NESTING,
+            1_000_000,
+            ShellProfile::native(ShellDialect::Bash),
+        )
+        .parse();
         if parsed.is_ok() {
             return Ok(parsed.file);
         }
         // The parser's own message can quote the command, which can hold a secret.
-        let Error::Parse { message, line, column } = parsed.strict_error();
+        let Error::Parse {
+            message,
+            line,
+            column,
+        } = parsed.strict_error();
         Err(match message {
             _ if message.contains("too deep") => Fault::nesting(),
-            _ if message.contains("fuel") => Fault::limit("parsing the command takes more than 1000000 steps"),
-            _ if message.contains("chain") => Fault::limit("the command has more than 1000 operators in a row"),
-            _ => Fault::syntax(format!("the command is not valid bash (line {line}, column {column})")),
+            _ if message.contains("fuel") => {
+                Fault::limit("parsing the command takes more than 1000000 steps")
+            }
+            _ if message.contains("chain") => {
+                Fault::limit("the command has more than 1000 operators in a row")
+            }
+            _ => Fault::syntax(format!(
+                "the command is not valid bash (line {line}, column {column})"
+            )),
         })
     }
 
     pub fn raw(self, span: ast::Span) -> Result<&'a str> {
-        self.source.get(span.start.offset()..span.end.offset()).ok_or_else(unanalysable)
+        self.source
+            .get(span.start.offset()..span.end.offset())
+            .ok_or_else(unanalysable)
     }
 
     pub fn sequence(self, statements: &ast::StmtSeq) -> Result<Node> {
-        Ok(Node::Sequence(statements.iter().map(|statement| self.statement(statement)).collect::<Result<_>>()?))
+        Ok(Node::Sequence(
+            statements
+                .iter()
+                .map(|statement| self.statement(statement))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     fn statement(self, statement: &ast::Stmt) -> Result<Node> {
         let mut node = self.command(&statement.command)?;
         if !statement.redirects.is_empty() {
-            let redirects = statement.redirects.iter().map(|redirect| self.redirect(redirect));
+            let redirects = statement
+                .redirects
+                .iter()
+                .map(|redirect| self.redirect(redirect));
             node = Node::Redirected(Box::new(node), redirects.collect::<Result<_>>()?);
         }
         if statement.negated {
             node = Node::Not(Box::new(node));
         }
-        if matches!(statement.terminator, Some(ast::StmtTerminator::Background(_))) {
+        if matches!(
+            statement.terminator,
+            Some(ast::StmtTerminator::Background(_))
+        ) {
             node = Node::Subshell(Box::new(node));
         }
         Ok(node)
@@ -117,8 +172,15 @@ impl<'a> Lowering<'a> {
             Command::Binary(binary) => self.chain(binary),
             Command::Compound(compound) => self.compound(compound),
             Command::Function(function) => {
-                let name = function.static_names().next().map(ToString::to_string).unwrap_or_default();
-                Ok(Node::Function { name, body: Rc::new(self.statement(&function.body)?) })
+                let name = function
+                    .static_names()
+                    .next()
+                    .map(ToString::to_string)
+                    .unwrap_or_default();
+                Ok(Node::Function {
+                    name,
+                    body: Rc::new(self.statement(&function.body)?),
+                })
             }
             Command::AnonymousFunction(_) => Err(unanalysable()),
         }
@@ -126,10 +188,17 @@ impl<'a> Lowering<'a> {
 
     /// The parser takes `cat name(…) other` for three commands. bash rejects it, and zsh reads a glob that may run code.
     fn check_group_after(self, word: &ast::Word) -> Result<()> {
-        let after = self.source.get(word.span.end.offset()..).unwrap_or_default();
-        let Some(group) = after.trim_start_matches([' ', '\t']).strip_prefix('(') else { return Ok(()) };
+        let after = self
+            .source
+            .get(word.span.end.offset()..)
+            .unwrap_or_default();
+        let Some(group) = after.trim_start_matches([' ', '\t']).strip_prefix('(') else {
+            return Ok(());
+        };
         // Qualifiers that only select, at the end of the command, change nothing.
-        let rest = group.trim_start_matches(['.', '/', '@', 'N']).strip_prefix(')');
+        let rest = group
+            .trim_start_matches(['.', '/', '@', 'N'])
+            .strip_prefix(')');
         match rest.map(|rest| rest.trim_start_matches(' ').chars().next()) {
             Some(None | Some(';' | '\n')) => Ok(()),
             _ => Err(unanalysable()),
@@ -143,24 +212,43 @@ impl<'a> Lowering<'a> {
             BuiltinCommand::Return(jump) => (&jump.code, &jump.extra_args, &jump.assignments),
             BuiltinCommand::Exit(jump) => (&jump.code, &jump.extra_args, &jump.assignments),
         };
-        let assigned = Node::Simple { assignments: self.assignments(assignments)?, words: Vec::new() };
-        let mut steps = vec![assigned, Node::Evaluate(self.words(first.iter().chain(others))?)];
+        let assigned = Node::Simple {
+            assignments: self.assignments(assignments)?,
+            words: Vec::new(),
+        };
+        let mut steps = vec![
+            assigned,
+            Node::Evaluate(self.words(first.iter().chain(others))?),
+        ];
         steps.extend((!matches!(builtin, BuiltinCommand::Break(_))).then_some(Node::Leave));
         Ok(Node::Sequence(steps))
     }
 
     fn declaration(self, declaration: &ast::DeclClause) -> Result<Node> {
-        let (mut assignments, mut words) = (self.assignments(&declaration.assignments)?, Vec::new());
+        let (mut assignments, mut words) =
+            (self.assignments(&declaration.assignments)?, Vec::new());
         for operand in &declaration.operands {
             match operand {
-                DeclOperand::Flag(word) | DeclOperand::Dynamic(word) => words.push(self.word(word)?),
-                DeclOperand::Name(name) => {
-                    words.push([vec![quoted(name.name.as_str())], self.subscript(name)?.unwrap_or_default()].concat())
+                DeclOperand::Flag(word) | DeclOperand::Dynamic(word) => {
+                    words.push(self.word(word)?)
                 }
-                DeclOperand::Assignment(assignment) => assignments.push(self.assignment(assignment)?),
+                DeclOperand::Name(name) => words.push(
+                    [
+                        vec![quoted(name.name.as_str())],
+                        self.subscript(name)?.unwrap_or_default(),
+                    ]
+                    .concat(),
+                ),
+                DeclOperand::Assignment(assignment) => {
+                    assignments.push(self.assignment(assignment)?)
+                }
             }
         }
-        Ok(Node::Declare { name: declaration.variant.to_string(), assignments, words })
+        Ok(Node::Declare {
+            name: declaration.variant.to_string(),
+            assignments,
+            words,
+        })
     }
 
     /// The parser nests a chain to the left; a loop flattens it without deep recursion.
@@ -177,10 +265,18 @@ impl<'a> Lowering<'a> {
             first = &earlier.left;
         }
         let first = self.statement(first)?;
-        let rest = links.iter().rev().map(|link| Ok((link.op == BinaryOp::And, self.statement(&link.right)?)));
+        let rest = links
+            .iter()
+            .rev()
+            .map(|link| Ok((link.op == BinaryOp::And, self.statement(&link.right)?)));
         let rest: Vec<_> = rest.collect::<Result<_>>()?;
         Ok(if is_pipe(last.op) {
-            Node::Pipeline([first].into_iter().chain(rest.into_iter().map(|(_, stage)| stage)).collect())
+            Node::Pipeline(
+                [first]
+                    .into_iter()
+                    .chain(rest.into_iter().map(|(_, stage)| stage))
+                    .collect(),
+            )
         } else {
             Node::AndOr(Box::new(first), rest)
         })
@@ -191,9 +287,15 @@ impl<'a> Lowering<'a> {
         let arithmetic = |span| Ok(Node::Evaluate(vec![self.template(self.raw(span)?)?]));
         Ok(match compound {
             CompoundCommand::If(command) => {
-                let later = command.elif_branches.iter().map(|(condition, body)| (condition, body));
-                let branches = [(&command.condition, &command.then_branch)].into_iter().chain(later);
-                let branches = branches.map(|(condition, body)| Ok((self.sequence(condition)?, self.sequence(body)?)));
+                let later = command
+                    .elif_branches
+                    .iter()
+                    .map(|(condition, body)| (condition, body));
+                let branches = [(&command.condition, &command.then_branch)]
+                    .into_iter()
+                    .chain(later);
+                let branches = branches
+                    .map(|(condition, body)| Ok((self.sequence(condition)?, self.sequence(body)?)));
                 Node::If {
                     branches: branches.collect::<Result<_>>()?,
                     otherwise: command.else_branch.as_ref().map(boxed).transpose()?,
@@ -206,10 +308,10 @@ impl<'a> Lowering<'a> {
                     .find_map(|target| target.name.as_ref())
                     .map(ToString::to_string)
                     .unwrap_or_default(),
-                words: command
-                    .words
-                    .as_ref()
-                    .map_or_else(|| Ok(vec![vec![variable("@", true)]]), |words| self.words(words))?,
+                words: command.words.as_ref().map_or_else(
+                    || Ok(vec![vec![variable("@", true)]]),
+                    |words| self.words(words),
+                )?,
                 body: boxed(&command.body)?,
             },
             CompoundCommand::Select(command) => Node::For {
@@ -218,47 +320,83 @@ impl<'a> Lowering<'a> {
                 body: boxed(&command.body)?,
             },
             CompoundCommand::ArithmeticFor(command) => Node::While {
-                condition: Box::new(arithmetic(command.left_paren_span.merge(command.right_paren_span))?),
+                condition: Box::new(arithmetic(
+                    command.left_paren_span.merge(command.right_paren_span),
+                )?),
                 body: boxed(&command.body)?,
             },
-            CompoundCommand::While(command) => {
-                Node::While { condition: boxed(&command.condition)?, body: boxed(&command.body)? }
-            }
-            CompoundCommand::Until(command) => {
-                Node::While { condition: boxed(&command.condition)?, body: boxed(&command.body)? }
-            }
+            CompoundCommand::While(command) => Node::While {
+                condition: boxed(&command.condition)?,
+                body: boxed(&command.body)?,
+            },
+            CompoundCommand::Until(command) => Node::While {
+                condition: boxed(&command.condition)?,
+                body: boxed(&command.body)?,
+            },
             CompoundCommand::Case(command) => {
-                let patterns =
-                    command.cases.iter().flat_map(|case| &case.patterns).map(|pattern| self.pattern(pattern));
-                let words = [self.word(&command.word)].into_iter().chain(patterns).collect::<Result<_>>()?;
-                let bodies = command.cases.iter().map(|case| self.sequence(&case.body)).collect::<Result<_>>()?;
+                let patterns = command
+                    .cases
+                    .iter()
+                    .flat_map(|case| &case.patterns)
+                    .map(|pattern| self.pattern(pattern));
+                let words = [self.word(&command.word)]
+                    .into_iter()
+                    .chain(patterns)
+                    .collect::<Result<_>>()?;
+                let bodies = command
+                    .cases
+                    .iter()
+                    .map(|case| self.sequence(&case.body))
+                    .collect::<Result<_>>()?;
                 Node::Sequence(vec![Node::Evaluate(words), Node::Cases(bodies)])
             }
             CompoundCommand::Subshell(body) => Node::Subshell(boxed(body)?),
             CompoundCommand::BraceGroup(body) => self.sequence(body)?,
             CompoundCommand::Arithmetic(command) => {
-                let inside = self.raw(command.span)?.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
-                let as_commands =
-                    match inside.filter(|_| command.expr_ast.is_none()).map(|text| self.again(text).script()) {
-                        Some(Err(fault)) if fault.is_syntax() => None,
-                        parsed => parsed.transpose()?,
-                    };
-                Node::Sequence([arithmetic(command.span)?].into_iter().chain(as_commands).collect())
+                let inside = self
+                    .raw(command.span)?
+                    .strip_prefix('(')
+                    .and_then(|text| text.strip_suffix(')'));
+                let as_commands = match inside
+                    .filter(|_| command.expr_ast.is_none())
+                    .map(|text| self.again(text).script())
+                {
+                    Some(Err(fault)) if fault.is_syntax() => None,
+                    parsed => parsed.transpose()?,
+                };
+                Node::Sequence(
+                    [arithmetic(command.span)?]
+                        .into_iter()
+                        .chain(as_commands)
+                        .collect(),
+                )
             }
-            CompoundCommand::Time(command) => {
-                command.command.as_ref().map_or(Ok(Node::Evaluate(Vec::new())), |timed| self.statement(timed))?
-            }
+            CompoundCommand::Time(command) => command
+                .command
+                .as_ref()
+                .map_or(Ok(Node::Evaluate(Vec::new())), |timed| {
+                    self.statement(timed)
+                })?,
             CompoundCommand::Conditional(command) => {
                 let words = self.conditional(&command.expression)?;
-                let opening: Vec<_> = self.raw(command.span)?.split_whitespace().skip(1).take(2).collect();
+                let opening: Vec<_> = self
+                    .raw(command.span)?
+                    .split_whitespace()
+                    .skip(1)
+                    .take(2)
+                    .collect();
                 match (&opening[..], words.len()) {
                     (["-f" | "-e", _], 1) => file_test(words),
                     (["!", "-f" | "-e"], 1) => Node::Not(Box::new(file_test(words))),
                     _ => Node::Evaluate(words),
                 }
             }
-            CompoundCommand::Coproc(command) => Node::Subshell(Box::new(self.statement(&command.body)?)),
-            CompoundCommand::Repeat(_) | CompoundCommand::Foreach(_) | CompoundCommand::Always(_) => {
+            CompoundCommand::Coproc(command) => {
+                Node::Subshell(Box::new(self.statement(&command.body)?))
+            }
+            CompoundCommand::Repeat(_)
+            | CompoundCommand::Foreach(_)
+            | CompoundCommand::Always(_) => {
                 return Err(unanalysable());
             }
         })
@@ -271,7 +409,9 @@ impl<'a> Lowering<'a> {
                 ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
                 ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
                 ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
-                ConditionalExpr::Word(word) | ConditionalExpr::Regex(word) => words.push(self.word(word)?),
+                ConditionalExpr::Word(word) | ConditionalExpr::Regex(word) => {
+                    words.push(self.word(word)?)
+                }
                 ConditionalExpr::Pattern(pattern) => words.push(self.pattern(pattern)?),
                 ConditionalExpr::VarRef(name) => words.extend(self.subscript(name)?),
             }
@@ -280,7 +420,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn assignments(self, assignments: &[ast::Assignment]) -> Result<Vec<Assignment>> {
-        assignments.iter().map(|assignment| self.assignment(assignment)).collect()
+        assignments
+            .iter()
+            .map(|assignment| self.assignment(assignment))
+            .collect()
     }
 
     fn assignment(self, assignment: &ast::Assignment) -> Result<Assignment> {
@@ -289,7 +432,8 @@ impl<'a> Lowering<'a> {
             ast::AssignmentValue::Compound(array) => {
                 let mut words = Vec::new();
                 for element in &array.elements {
-                    if let ast::ArrayElem::Keyed { key, .. } | ast::ArrayElem::KeyedAppend { key, .. } = element
+                    if let ast::ArrayElem::Keyed { key, .. }
+                    | ast::ArrayElem::KeyedAppend { key, .. } = element
                         && key.syntax_text(self.source).contains(['(', '`'])
                     {
                         words.push(self.template(key.syntax_text(self.source))?);
@@ -331,14 +475,20 @@ impl<'a> Lowering<'a> {
             word.push(quoted("\n"));
         }
         Ok(Redirect {
-            descriptor: redirect.fd.unwrap_or(if redirect.fd_var.is_some() { 10 } else { usual }),
+            descriptor: redirect
+                .fd
+                .unwrap_or(if redirect.fd_var.is_some() { 10 } else { usual }),
             kind,
             word,
         })
     }
 
     pub fn again(self, source: &str) -> Lowering<'_> {
-        Lowering { source, depth: self.depth + 1, blanks: &[] }
+        Lowering {
+            source,
+            depth: self.depth + 1,
+            blanks: &[],
+        }
     }
 }
 
@@ -347,5 +497,8 @@ pub(super) fn unanalysable() -> Fault {
 }
 
 fn file_test(file: Vec<Word>) -> Node {
-    Node::Simple { assignments: Vec::new(), words: [vec![vec![quoted("test")], vec![quoted("-e")]], file].concat() }
+    Node::Simple {
+        assignments: Vec::new(),
+        words: [vec![vec![quoted("test")], vec![quoted("-e")]], file].concat(),
+    }
 }

@@ -6,7 +6,8 @@
 use std::rc::Rc;
 
 use shuck_ast::{
-    self as ast, BourneParameterExpansion as Expansion, HeredocBodyPart, ParameterOp, PatternPart, WordPart,
+    self as ast, BourneParameterExpansion as Expansion, HeredocBodyPart, ParameterOp, PatternPart,
+    WordPart,
 };
 
 use super::long_text::{self, Place};
@@ -49,8 +50,16 @@ impl Lowering<'_> {
     }
 
     fn has_quoted_group(self, word: &ast::Word) -> Result<bool> {
-        for part in word.parts.iter().filter(|part| matches!(part.kind, WordPart::Literal(_))) {
-            if self.raw(part.span)?.match_indices('(').any(|(at, _)| !self.is_escaped(part.span, at)) {
+        for part in word
+            .parts
+            .iter()
+            .filter(|part| matches!(part.kind, WordPart::Literal(_)))
+        {
+            if self
+                .raw(part.span)?
+                .match_indices('(')
+                .any(|(at, _)| !self.is_escaped(part.span, at))
+            {
                 let raw = self.raw(word.span)?;
                 return Ok(raw.contains(['\'', '"']) && !raw.starts_with("=("));
             }
@@ -66,7 +75,9 @@ impl Lowering<'_> {
     pub fn word(self, word: &ast::Word) -> Result<Word> {
         // zsh's `=(command)` names a file that holds the command's output.
         if let Some(Ok(raw)) = (word.span.start != word.span.end).then(|| self.raw(word.span))
-            && let Some(inside) = raw.strip_prefix("=(").and_then(|rest| rest.strip_suffix(')'))
+            && let Some(inside) = raw
+                .strip_prefix("=(")
+                .and_then(|rest| rest.strip_suffix(')'))
         {
             return Ok(vec![Part::Process(Rc::new(self.again(inside).script()?))]);
         }
@@ -82,19 +93,28 @@ impl Lowering<'_> {
         let source = format!(": {}", with_marks_disguised(self.raw(span)?, disguise));
         let inner = self.again(&source);
         match inner.tree()?.body.as_slice() {
-            [ast::Stmt { command: ast::Command::Simple(simple), redirects, .. }]
-                if redirects.is_empty() && simple.args.len() == 1 =>
-            {
-                inner.word(&simple.args[0])
-            }
+            [
+                ast::Stmt {
+                    command: ast::Command::Simple(simple),
+                    redirects,
+                    ..
+                },
+            ] if redirects.is_empty() && simple.args.len() == 1 => inner.word(&simple.args[0]),
             _ => Err(unanalysable()),
         }
     }
 
     fn has_braces_and_quotes(self, word: &ast::Word) -> Result<bool> {
-        let is_brace = |text: &str| text.match_indices('{').any(|(at, _)| !text[..at].ends_with(['\\', '$']));
-        let mut literals = word.parts.iter().filter(|part| matches!(part.kind, WordPart::Literal(_)));
-        Ok(literals.any(|part| self.raw(part.span).is_ok_and(is_brace)) && self.raw(word.span)?.contains(QUOTES))
+        let is_brace = |text: &str| {
+            text.match_indices('{')
+                .any(|(at, _)| !text[..at].ends_with(['\\', '$']))
+        };
+        let mut literals = word
+            .parts
+            .iter()
+            .filter(|part| matches!(part.kind, WordPart::Literal(_)));
+        Ok(literals.any(|part| self.raw(part.span).is_ok_and(is_brace))
+            && self.raw(word.span)?.contains(QUOTES))
     }
 
     fn parts(self, parts: &[ast::WordPartNode], quoting: Quoting) -> Result<Word> {
@@ -103,7 +123,9 @@ impl Lowering<'_> {
         for part in parts {
             self.refuse_brace_command(part.span)?;
             match &part.kind {
-                WordPart::Literal(ast::LiteralText::Owned(text)) if part.span.start == part.span.end => {
+                WordPart::Literal(ast::LiteralText::Owned(text))
+                    if part.span.start == part.span.end =>
+                {
                     literal(text, quoting, &mut word)?
                 }
                 WordPart::Literal(_) => literal(self.raw(part.span)?, quoting, &mut word)?,
@@ -113,30 +135,54 @@ impl Lowering<'_> {
                         .strip_prefix("$'")
                         .and_then(|text| text.strip_suffix('\''))
                         .ok_or_else(unanalysable)?;
-                    word.push(quoted(unescaped_as(inside, Escapes::Bytes).split('\0').next().unwrap_or_default()));
+                    word.push(quoted(
+                        unescaped_as(inside, Escapes::Bytes)
+                            .split('\0')
+                            .next()
+                            .unwrap_or_default(),
+                    ));
                 }
                 WordPart::SingleQuoted { value, .. } => word.push(quoted(value.slice(self.source))),
                 WordPart::DoubleQuoted { .. }
-                    if self.confirm_blank(part.span.start.offset() + 1..part.span.end.offset().saturating_sub(1)) =>
+                    if self.confirm_blank(
+                        part.span.start.offset() + 1..part.span.end.offset().saturating_sub(1),
+                    ) =>
                 {
                     let raw = self.raw(part.span)?;
                     word.extend(self.quoted_text(&raw[1..raw.len() - 1], Quoting::Double)?);
                 }
                 WordPart::DoubleQuoted { parts, .. } => {
                     let inside = self.parts(parts, Quoting::Double)?;
-                    word.extend(if inside.is_empty() { vec![quoted("")] } else { inside });
+                    word.extend(if inside.is_empty() {
+                        vec![quoted("")]
+                    } else {
+                        inside
+                    });
                 }
                 WordPart::Variable(name) => word.push(variable(name, in_quotes)),
                 WordPart::CommandSubstitution { body, syntax } => {
                     word.push(self.substitution(body, *syntax, part.span, quoting)?)
                 }
-                WordPart::ProcessSubstitution { body, .. } => word.push(Part::Process(Rc::new(self.sequence(body)?))),
-                WordPart::ArithmeticExpansion { expression, expression_ast, .. } => {
+                WordPart::ProcessSubstitution { body, .. } => {
+                    word.push(Part::Process(Rc::new(self.sequence(body)?)))
+                }
+                WordPart::ArithmeticExpansion {
+                    expression,
+                    expression_ast,
+                    ..
+                } => {
                     word.push(self.arithmetic(expression, expression_ast.is_some(), part.span)?);
                 }
                 WordPart::Parameter(expansion) => word.push(self.parameter(expansion, quoting)?),
-                WordPart::ArrayAccess(name) => word.push(self.reference(name, Operation::Value, quoting)?),
-                WordPart::ParameterExpansion { reference, operator, operand_word_ast, .. } => {
+                WordPart::ArrayAccess(name) => {
+                    word.push(self.reference(name, Operation::Value, quoting)?)
+                }
+                WordPart::ParameterExpansion {
+                    reference,
+                    operator,
+                    operand_word_ast,
+                    ..
+                } => {
                     word.push(self.reference(
                         reference,
                         self.operation(operator, operand_word_ast.as_deref(), quoting)?,
@@ -151,7 +197,11 @@ impl Lowering<'_> {
 
     /// `${ command; }` and `${|command;}` run a command in newer shells. The parser takes them for variables.
     fn refuse_brace_command(self, span: ast::Span) -> Result<()> {
-        match self.source.as_bytes().get(span.start.offset()..span.end.offset()) {
+        match self
+            .source
+            .as_bytes()
+            .get(span.start.offset()..span.end.offset())
+        {
             Some([b'$', b'{', b' ' | b'\t' | b'\n' | b'|', ..]) => Err(unanalysable()),
             _ => Ok(()),
         }
@@ -174,7 +224,10 @@ impl Lowering<'_> {
             }
             // The parser can take a pattern's `)` for the end. What it then has is no valid script.
             ast::CommandSubstitutionSyntax::DollarParen if self.raw(span)?.contains("case ") => {
-                let inside = self.raw(span)?.strip_prefix("$(").and_then(|text| text.strip_suffix(')'));
+                let inside = self
+                    .raw(span)?
+                    .strip_prefix("$(")
+                    .and_then(|text| text.strip_suffix(')'));
                 self.again(inside.ok_or_else(unanalysable)?).script()?
             }
             ast::CommandSubstitutionSyntax::DollarParen => self.sequence(body)?,
@@ -184,24 +237,49 @@ impl Lowering<'_> {
                     .strip_prefix('`')
                     .and_then(|text| text.strip_suffix('`'))
                     .ok_or_else(unanalysable)?;
-                let escapable = if quoting == Quoting::Double { "$`\\\"" } else { "$`\\" };
+                let escapable = if quoting == Quoting::Double {
+                    "$`\\\""
+                } else {
+                    "$`\\"
+                };
                 let mut chars = inside.chars().peekable();
-                let next =
-                    || chars.next().map(|c| chars.next_if(|next| c == '\\' && escapable.contains(*next)).unwrap_or(c));
-                self.again(&std::iter::from_fn(next).collect::<String>()).script()?
+                let next = || {
+                    chars.next().map(|c| {
+                        chars
+                            .next_if(|next| c == '\\' && escapable.contains(*next))
+                            .unwrap_or(c)
+                    })
+                };
+                self.again(&std::iter::from_fn(next).collect::<String>())
+                    .script()?
             }
         };
-        Ok(Part::Output { body: Rc::new(body), quoted: quoting != Quoting::None })
+        Ok(Part::Output {
+            body: Rc::new(body),
+            quoted: quoting != Quoting::None,
+        })
     }
 
     /// What is not arithmetic, such as `$((cmd) )`, bash runs as commands.
-    fn arithmetic(self, expression: &ast::SourceText, is_arithmetic: bool, span: ast::Span) -> Result<Part> {
-        let inside = self.raw(span)?.strip_prefix("$(").and_then(|text| text.strip_suffix(')'));
+    fn arithmetic(
+        self,
+        expression: &ast::SourceText,
+        is_arithmetic: bool,
+        span: ast::Span,
+    ) -> Result<Part> {
+        let inside = self
+            .raw(span)?
+            .strip_prefix("$(")
+            .and_then(|text| text.strip_suffix(')'));
         let mut word = self.template(expression.slice(self.source))?;
-        if let Some(inside) = inside.filter(|inside| !is_arithmetic && !inside.trim_matches(['(', ')', ' ']).is_empty())
+        if let Some(inside) = inside
+            .filter(|inside| !is_arithmetic && !inside.trim_matches(['(', ')', ' ']).is_empty())
         {
             match self.again(inside).script() {
-                Ok(body) => word.push(Part::Output { body: Rc::new(body), quoted: true }),
+                Ok(body) => word.push(Part::Output {
+                    body: Rc::new(body),
+                    quoted: true,
+                }),
                 Err(fault) if fault.is_limit() || !inside.ends_with(')') => return Err(fault),
                 Err(_) => {}
             }
@@ -221,16 +299,37 @@ impl Lowering<'_> {
         }
         match expansion.bourne().ok_or_else(unanalysable)? {
             Expansion::Access { reference } => self.reference(reference, Operation::Value, quoting),
-            Expansion::Operation { reference, operator, operand_word_ast, .. } => {
-                self.reference(reference, self.operation(operator, operand_word_ast.as_deref(), quoting)?, quoting)
+            Expansion::Operation {
+                reference,
+                operator,
+                operand_word_ast,
+                ..
+            } => self.reference(
+                reference,
+                self.operation(operator, operand_word_ast.as_deref(), quoting)?,
+                quoting,
+            ),
+            Expansion::Slice {
+                reference,
+                offset,
+                length,
+                ..
+            } => {
+                let length = length
+                    .as_ref()
+                    .map(|length| self.template(length.slice(self.source)))
+                    .transpose()?;
+                self.reference(
+                    reference,
+                    Operation::Slice(self.template(offset.slice(self.source))?, length),
+                    quoting,
+                )
             }
-            Expansion::Slice { reference, offset, length, .. } => {
-                let length = length.as_ref().map(|length| self.template(length.slice(self.source))).transpose()?;
-                self.reference(reference, Operation::Slice(self.template(offset.slice(self.source))?, length), quoting)
-            }
-            Expansion::Indirect { reference, operator: None, .. } => {
-                self.reference(reference, Operation::Indirect, quoting)
-            }
+            Expansion::Indirect {
+                reference,
+                operator: None,
+                ..
+            } => self.reference(reference, Operation::Indirect, quoting),
             Expansion::Transformation { reference, .. } if body.ends_with("@P") => {
                 self.reference(reference, Operation::Prompt, quoting)
             }
@@ -241,71 +340,120 @@ impl Lowering<'_> {
         }
     }
 
-    fn operation(self, operator: &ParameterOp, operand: Option<&ast::Word>, quoting: Quoting) -> Result<Operation> {
+    fn operation(
+        self,
+        operator: &ParameterOp,
+        operand: Option<&ast::Word>,
+        quoting: Quoting,
+    ) -> Result<Operation> {
         let operand = || match operand {
             // In "${x:-'$(cmd)'}" the single quotes protect nothing.
             Some(word)
                 if quoting != Quoting::None
-                    && word.parts.iter().any(|part| matches!(part.kind, WordPart::SingleQuoted { .. })) =>
+                    && word
+                        .parts
+                        .iter()
+                        .any(|part| matches!(part.kind, WordPart::SingleQuoted { .. })) =>
             {
                 self.template(self.raw(word.span)?)
             }
-            Some(word) if quoting == Quoting::None && self.has_quoted_group(word)? => match self.argument(word) {
-                // An operand, unlike an argument, may be several words.
-                Err(fault) if fault.is_syntax() => self.parts(&word.parts, quoting),
-                lowered => lowered,
-            },
+            Some(word) if quoting == Quoting::None && self.has_quoted_group(word)? => {
+                match self.argument(word) {
+                    // An operand, unlike an argument, may be several words.
+                    Err(fault) if fault.is_syntax() => self.parts(&word.parts, quoting),
+                    lowered => lowered,
+                }
+            }
             Some(word) => self.parts(&word.parts, quoting),
             None => Ok(Word::new()),
         };
-        let trim = |pattern, suffix, longest| Ok(Operation::Trim { pattern: self.pattern(pattern)?, suffix, longest });
+        let trim = |pattern, suffix, longest| {
+            Ok(Operation::Trim {
+                pattern: self.pattern(pattern)?,
+                suffix,
+                longest,
+            })
+        };
         match operator {
-            ParameterOp::UseDefault | ParameterOp::AssignDefault => {
-                Ok(Operation::Default { word: operand()?, assign: matches!(operator, ParameterOp::AssignDefault) })
-            }
+            ParameterOp::UseDefault | ParameterOp::AssignDefault => Ok(Operation::Default {
+                word: operand()?,
+                assign: matches!(operator, ParameterOp::AssignDefault),
+            }),
             ParameterOp::UseReplacement => Ok(Operation::Alternative(operand()?)),
             // Its message is expanded, but is never the value.
-            ParameterOp::Error => {
-                Ok(Operation::Default { word: vec![Part::Opaque(Rc::new([operand()?]))], assign: false })
-            }
+            ParameterOp::Error => Ok(Operation::Default {
+                word: vec![Part::Opaque(Rc::new([operand()?]))],
+                assign: false,
+            }),
             ParameterOp::RemovePrefixShort { pattern } => trim(pattern, false, false),
             ParameterOp::RemovePrefixLong { pattern } => trim(pattern, false, true),
             ParameterOp::RemoveSuffixShort { pattern } => trim(pattern, true, false),
             ParameterOp::RemoveSuffixLong { pattern } => trim(pattern, true, true),
-            ParameterOp::ReplaceFirst { pattern, replacement_word_ast, .. }
-            | ParameterOp::ReplaceAll { pattern, replacement_word_ast, .. } => {
+            ParameterOp::ReplaceFirst {
+                pattern,
+                replacement_word_ast,
+                ..
+            }
+            | ParameterOp::ReplaceAll {
+                pattern,
+                replacement_word_ast,
+                ..
+            } => {
                 let all = matches!(operator, ParameterOp::ReplaceAll { .. });
-                Ok(Operation::Replace { pattern: self.pattern(pattern)?, with: self.word(replacement_word_ast)?, all })
+                Ok(Operation::Replace {
+                    pattern: self.pattern(pattern)?,
+                    with: self.word(replacement_word_ast)?,
+                    all,
+                })
             }
             ParameterOp::UpperAll | ParameterOp::LowerAll if operand()?.is_empty() => {
-                Ok(Operation::Case { upper: matches!(operator, ParameterOp::UpperAll) })
+                Ok(Operation::Case {
+                    upper: matches!(operator, ParameterOp::UpperAll),
+                })
             }
             _ => Ok(Operation::Other(operand()?)),
         }
     }
 
     fn reference(self, name: &ast::VarRef, operation: Operation, quoting: Quoting) -> Result<Part> {
-        let parameter = Parameter { name: name.name.to_string(), subscript: self.subscript(name)?, operation };
-        Ok(Part::Parameter { parameter: Rc::new(parameter), quoted: quoting != Quoting::None })
+        let parameter = Parameter {
+            name: name.name.to_string(),
+            subscript: self.subscript(name)?,
+            operation,
+        };
+        Ok(Part::Parameter {
+            parameter: Rc::new(parameter),
+            quoted: quoting != Quoting::None,
+        })
     }
 
     pub fn subscript(self, name: &ast::VarRef) -> Result<Option<Word>> {
-        name.subscript.as_ref().map(|subscript| self.template(subscript.syntax_text(self.source))).transpose()
+        name.subscript
+            .as_ref()
+            .map(|subscript| self.template(subscript.syntax_text(self.source)))
+            .transpose()
     }
 
     pub fn pattern(self, pattern: &ast::Pattern) -> Result<Word> {
         let mut word = Word::new();
         for part in &pattern.parts {
             match &part.kind {
-                PatternPart::Literal(text) => {
-                    literal(text.syntax_str(self.source, part.span), Quoting::None, &mut word)?
-                }
+                PatternPart::Literal(text) => literal(
+                    text.syntax_str(self.source, part.span),
+                    Quoting::None,
+                    &mut word,
+                )?,
                 PatternPart::AnyString => word.push(unquoted("*")),
                 PatternPart::AnyChar => word.push(unquoted("?")),
-                PatternPart::CharClass(class) => literal(class.slice(self.source), Quoting::None, &mut word)?,
+                PatternPart::CharClass(class) => {
+                    literal(class.slice(self.source), Quoting::None, &mut word)?
+                }
                 PatternPart::Group { patterns, .. } => {
                     word.push(Part::Opaque(
-                        patterns.iter().map(|pattern| self.pattern(pattern)).collect::<Result<_>>()?,
+                        patterns
+                            .iter()
+                            .map(|pattern| self.pattern(pattern))
+                            .collect::<Result<_>>()?,
                     ));
                 }
                 PatternPart::Word(inner) => word.extend(self.word(inner)?),
@@ -317,18 +465,33 @@ impl Lowering<'_> {
     pub fn heredoc(self, heredoc: &ast::Heredoc) -> Result<Word> {
         let raw = self.raw(heredoc.body.span)?;
         self.confirm_blank(heredoc.body.span.start.offset()..heredoc.body.span.end.offset());
-        let unindented = || raw.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect::<String>();
-        let text = if heredoc.delimiter.strip_tabs { unindented() } else { raw.to_owned() };
+        let unindented = || {
+            raw.split_inclusive('\n')
+                .map(|line| line.trim_start_matches('\t'))
+                .collect::<String>()
+        };
+        let text = if heredoc.delimiter.strip_tabs {
+            unindented()
+        } else {
+            raw.to_owned()
+        };
         if heredoc.delimiter.quoted {
             return Ok(vec![quoted(text)]);
         }
         // bash joins continued lines before it looks for the end, and the parser does not.
-        let continued_end =
-            text.strip_suffix('\n').is_some_and(|text| (text.len() - text.trim_end_matches('\\').len()) % 2 == 1);
+        let continued_end = text
+            .strip_suffix('\n')
+            .is_some_and(|text| (text.len() - text.trim_end_matches('\\').len()) % 2 == 1);
         if continued_end
-            || (text.contains("\\\n") && text.replace("\\\n", "").lines().any(|line| line == heredoc.delimiter.cooked))
+            || (text.contains("\\\n")
+                && text
+                    .replace("\\\n", "")
+                    .lines()
+                    .any(|line| line == heredoc.delimiter.cooked))
         {
-            return Err(Fault::syntax("a backslash continues a line into the end of a heredoc"));
+            return Err(Fault::syntax(
+                "a backslash continues a line into the end of a heredoc",
+            ));
         }
         self.template(&text)
     }
@@ -353,13 +516,21 @@ impl Lowering<'_> {
             return Ok(word);
         }
         let end = "E".repeat(
-            1 + text.lines().filter(|line| line.bytes().all(|byte| byte == b'E')).map(str::len).max().unwrap_or(0),
+            1 + text
+                .lines()
+                .filter(|line| line.bytes().all(|byte| byte == b'E'))
+                .map(str::len)
+                .max()
+                .unwrap_or(0),
         );
         let source = format!(": <<{end}\n{text}\n{end}\n");
         let inner = self.again(&source);
         let tree = inner.tree()?;
-        let heredoc =
-            tree.body.first().and_then(|statement| statement.redirects.first()?.heredoc()).ok_or_else(unanalysable)?;
+        let heredoc = tree
+            .body
+            .first()
+            .and_then(|statement| statement.redirects.first()?.heredoc())
+            .ok_or_else(unanalysable)?;
         for part in &heredoc.body.parts {
             inner.refuse_brace_command(part.span)?;
             match &part.kind {
@@ -368,10 +539,16 @@ impl Lowering<'_> {
                 HeredocBodyPart::CommandSubstitution { body, syntax } => {
                     word.push(inner.substitution(body, *syntax, part.span, quoting)?)
                 }
-                HeredocBodyPart::ArithmeticExpansion { expression, expression_ast, .. } => {
+                HeredocBodyPart::ArithmeticExpansion {
+                    expression,
+                    expression_ast,
+                    ..
+                } => {
                     word.push(inner.arithmetic(expression, expression_ast.is_some(), part.span)?);
                 }
-                HeredocBodyPart::Parameter(expansion) => word.push(inner.parameter(expansion, quoting)?),
+                HeredocBodyPart::Parameter(expansion) => {
+                    word.push(inner.parameter(expansion, quoting)?)
+                }
             }
         }
         // The newline that was added above.
@@ -396,7 +573,9 @@ fn with_marks_disguised(raw: &str, disguise: Disguise) -> String {
                 open_groups = open_groups + usize::from(c == '(') - usize::from(c == ')');
                 disguised.extend(char::from_u32(DISGUISE_OFFSET + u32::from(c)))
             }
-            ('\\', inside) if inside != Some('\'') => disguised.extend([c].into_iter().chain(chars.next())),
+            ('\\', inside) if inside != Some('\'') => {
+                disguised.extend([c].into_iter().chain(chars.next()))
+            }
             (_, inside) => {
                 disguised.push(c);
                 match c {
@@ -415,8 +594,11 @@ fn with_marks_disguised(raw: &str, disguise: Disguise) -> String {
 }
 
 fn undisguised(c: char) -> char {
-    let mark = u32::from(c).checked_sub(DISGUISE_OFFSET).and_then(char::from_u32);
-    mark.filter(|mark| matches!(mark, '{' | '}') || GROUP_MARKS.contains(*mark)).unwrap_or(c)
+    let mark = u32::from(c)
+        .checked_sub(DISGUISE_OFFSET)
+        .and_then(char::from_u32);
+    mark.filter(|mark| matches!(mark, '{' | '}') || GROUP_MARKS.contains(*mark))
+        .unwrap_or(c)
 }
 
 /// zsh's `$~name` reads the value as a glob, which can run code. `$=name` and `$^name` expand it too.
@@ -432,12 +614,20 @@ fn literal(raw: &str, quoting: Quoting, word: &mut Word) -> Result<()> {
     let in_quotes = quoting != Quoting::None;
     let mut push = |text: &str, quoted: bool| match word.last_mut() {
         _ if text.is_empty() => {}
-        Some(Part::Text { text: earlier, quoted: same }) if *same == quoted => earlier.push_str(text),
-        _ => word.push(Part::Text { text: text.to_owned(), quoted }),
+        Some(Part::Text {
+            text: earlier,
+            quoted: same,
+        }) if *same == quoted => earlier.push_str(text),
+        _ => word.push(Part::Text {
+            text: text.to_owned(),
+            quoted,
+        }),
     };
     let mut rest = raw;
     loop {
-        let (plain, after) = rest.split_once('\\').map_or((rest, None), |(plain, after)| (plain, Some(after)));
+        let (plain, after) = rest
+            .split_once('\\')
+            .map_or((rest, None), |(plain, after)| (plain, Some(after)));
         if plain.contains('`') || plain.contains("$(") || (!in_quotes && has_zsh_expansion(plain)) {
             return Err(unanalysable());
         }
@@ -451,7 +641,9 @@ fn literal(raw: &str, quoting: Quoting, word: &mut Word) -> Result<()> {
         match (escaped, quoting) {
             ("\n", _) => {}
             ("", _) => push("\\", true),
-            (_, Quoting::None) | ("$" | "`" | "\\", _) | ("\"", Quoting::Double) => push(escaped, true),
+            (_, Quoting::None) | ("$" | "`" | "\\", _) | ("\"", Quoting::Double) => {
+                push(escaped, true)
+            }
             _ => push(&format!("\\{escaped}"), true),
         }
         rest = next;

@@ -59,7 +59,11 @@ pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effec
 fn analyse(context: &Context, run: impl Fn(&mut Shell) -> Result<()>) -> Result<Vec<Effect>> {
     let mut shell = Shell::new(context);
     run(&mut shell)?;
-    if shell.omitted.get_mut().could_matter(&shell.effects, |path| context.disk.real(path, false)) {
+    if shell
+        .omitted
+        .get_mut()
+        .could_matter(&shell.effects, |path| context.disk.real(path, false))
+    {
         shell = Shell::new(context);
         shell.omitted.get_mut().keeps_all = true;
         run(&mut shell)?;
@@ -141,7 +145,8 @@ impl<'a> Shell<'a> {
         for effect in &self.effects {
             if let Effect::File(file) = effect
                 && !matches!(file.access, Access::List | Access::Consume)
-                && bytes::word_from_bytes(file.path.as_os_str().as_encoded_bytes()).contains(TOO_LARGE)
+                && bytes::word_from_bytes(file.path.as_os_str().as_encoded_bytes())
+                    .contains(TOO_LARGE)
             {
                 return Err(too_large());
             }
@@ -151,7 +156,10 @@ impl<'a> Shell<'a> {
 
     /// The paths in a word. A quoted substitution holds a line for each thing that it might print.
     fn names_in<'w>(&mut self, word: &'w str) -> impl Iterator<Item = &'w str> + use<'w> {
-        let names = |word: &'w str| word.split('\n').filter(|name| !matches!(*name, "" | "-" | "/dev/null"));
+        let names = |word: &'w str| {
+            word.split('\n')
+                .filter(|name| !matches!(*name, "" | "-" | "/dev/null"))
+        };
         // The first was counted as a word.
         if let Err(fault) = self.steps.spend(names(word).skip(1).count()) {
             self.fault = Some(fault);
@@ -172,12 +180,16 @@ impl<'a> Shell<'a> {
 
     fn touch(&mut self, access: Access, state: &State, typed: &str) {
         for name in self.names_in(typed) {
-            self.effects.push(Effect::file(access.clone(), state.path(name)));
+            self.effects
+                .push(Effect::file(access.clone(), state.path(name)));
         }
     }
 
     fn refuse(&mut self, refusal: &'static Refusal, program: &str) {
-        self.effects.push(Effect::Refused { program: program.to_owned(), refusal });
+        self.effects.push(Effect::Refused {
+            program: program.to_owned(),
+            refusal,
+        });
     }
 
     /// Stands for a temporary file or folder that the call makes.

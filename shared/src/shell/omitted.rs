@@ -30,7 +30,12 @@ impl OmittedFiles {
         let path = path();
         if count == MAX_ORDINARY_FILES {
             let name = file_name(&path);
-            self.samples.insert(name.split('.').find(|part| !part.is_empty()).unwrap_or(&name).to_owned());
+            self.samples.insert(
+                name.split('.')
+                    .find(|part| !part.is_empty())
+                    .unwrap_or(&name)
+                    .to_owned(),
+            );
         }
         self.kept.insert(path);
         true
@@ -45,7 +50,10 @@ impl OmittedFiles {
             let name = file_name(path);
             self.samples.iter().any(|stem| name.contains(stem)) && !self.kept.contains(&real(path))
         };
-        self.names_edited || effects.iter().any(|effect| matches!(effect, Effect::File(file) if is_derived(&file.path)))
+        self.names_edited
+            || effects
+                .iter()
+                .any(|effect| matches!(effect, Effect::File(file) if is_derived(&file.path)))
     }
 }
 

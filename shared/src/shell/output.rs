@@ -4,12 +4,17 @@ use super::bytes::{bytes_of_word, word_from_bytes};
 use crate::limits::{Budget, Result};
 
 pub fn echo(arguments: &[String]) -> String {
-    let is_option =
-        |word: &&String| word.len() > 1 && word.starts_with('-') && word[1..].chars().all(|c| "neE".contains(c));
+    let is_option = |word: &&String| {
+        word.len() > 1 && word.starts_with('-') && word[1..].chars().all(|c| "neE".contains(c))
+    };
     let options: Vec<_> = arguments.iter().take_while(is_option).collect();
     let has = |letter| options.iter().any(|option| option.contains(letter));
     let text = arguments[options.len()..].join(" ");
-    (if has('e') { unescaped_as(&text, Escapes::Bytes) } else { text }) + if has('n') { "" } else { "\n" }
+    (if has('e') {
+        unescaped_as(&text, Escapes::Bytes)
+    } else {
+        text
+    }) + if has('n') { "" } else { "\n" }
 }
 
 pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<String> {
@@ -22,7 +27,10 @@ pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<Stri
         let mut chars = format.chars();
         while let Some(c) = chars.next() {
             let mut argument = || arguments.next().map_or("", String::as_str);
-            match (c == '%').then(|| chars.find(|c| c.is_ascii_alphabetic() || *c == '%')).flatten() {
+            match (c == '%')
+                .then(|| chars.find(|c| c.is_ascii_alphabetic() || *c == '%'))
+                .flatten()
+            {
                 None | Some('%') => text.push(c),
                 Some('b') => text.push_str(&unescaped_as(argument(), Escapes::Bytes)),
                 Some(_) => text.push_str(argument()),
@@ -65,8 +73,13 @@ pub fn unescaped_as(text: &str, escapes: Escapes) -> String {
 /// The code of the escape whose backslash has been read, and its length.
 fn escape_at(text: &str) -> Option<(u32, usize)> {
     let number = |skip: usize, radix: u32, most: usize| {
-        let digits = text[skip..].chars().take(most).map_while(|c| c.to_digit(radix));
-        let (code, count) = digits.fold((0, 0), |(code, count), digit| (code * radix + digit, count + 1));
+        let digits = text[skip..]
+            .chars()
+            .take(most)
+            .map_while(|c| c.to_digit(radix));
+        let (code, count) = digits.fold((0, 0), |(code, count), digit| {
+            (code * radix + digit, count + 1)
+        });
         (count > 0).then_some((code, skip + count))
     };
     match text.chars().next()? {

@@ -29,11 +29,14 @@ impl Shell<'_> {
                 if !glob::has_wildcard(part) {
                     let typed = format!("{folder}{}{end}", glob::unescaped(part));
                     self.bytes.spend(typed.len())?;
-                    next.extend((!last || self.may_exist(&state.path(&typed), state)).then_some(typed));
+                    next.extend(
+                        (!last || self.may_exist(&state.path(&typed), state)).then_some(typed),
+                    );
                 } else if *part == "**" && !last {
                     next.extend(self.folders_below(folder, state)?);
                 } else {
-                    let names = self.names_matching(&state.path(folder), part, state, last, &mut ordinary)?;
+                    let names =
+                        self.names_matching(&state.path(folder), part, state, last, &mut ordinary)?;
                     next.extend(names.into_iter().map(|name| format!("{folder}{name}{end}")));
                 }
             }
@@ -41,8 +44,13 @@ impl Shell<'_> {
             found = next;
         }
         // The files that the call itself has written are not on the disk yet.
-        let absolute = path_clean::clean(Path::new(&glob_escaped(&word_from_path(&state.cwd))).join(pattern));
-        let planned = self.written.keys().map(word_from_path).filter(|path| !path.contains("/."));
+        let absolute =
+            path_clean::clean(Path::new(&glob_escaped(&word_from_path(&state.cwd))).join(pattern));
+        let planned = self
+            .written
+            .keys()
+            .map(word_from_path)
+            .filter(|path| !path.contains("/."));
         self.steps.spend(self.written.len() / 16)?;
         found.extend(planned.filter(|path| glob::matches_path(&absolute.to_string_lossy(), path)));
         self.discovered.extend(found.iter().cloned());
@@ -63,7 +71,11 @@ impl Shell<'_> {
         for entry in self.entries_of(&real, state)? {
             let name = word_from_path(entry.file_name());
             if pattern.len() > MAX_NAME_BYTES {
-                self.bytes.spend(pattern.len().saturating_mul(1 + pattern.matches('(').count()))?;
+                self.bytes.spend(
+                    pattern
+                        .len()
+                        .saturating_mul(1 + pattern.matches('(').count()),
+                )?;
             }
             let visible = state.dotglob
                 || !name.starts_with('.')
@@ -79,7 +91,9 @@ impl Shell<'_> {
                 }
                 *ordinary += 1;
                 let kept = self.omitted.borrow_mut().keeps(*ordinary, || entry.path())
-                    || watch.get_or_insert_with(|| self.context.policy.watch(&real)).is_notable(&name);
+                    || watch
+                        .get_or_insert_with(|| self.context.policy.watch(&real))
+                        .is_notable(&name);
                 if !kept {
                     continue;
                 }
@@ -95,7 +109,11 @@ impl Shell<'_> {
         let mut entries = Vec::new();
         let listing = match fs::read_dir(folder) {
             Ok(listing) => listing,
-            Err(error) => return self.check_unreadable(folder, &error, state).map(|()| entries),
+            Err(error) => {
+                return self
+                    .check_unreadable(folder, &error, state)
+                    .map(|()| entries);
+            }
         };
         for entry in listing {
             if !self.context.disk.takes_entry()? {
@@ -110,19 +128,28 @@ impl Shell<'_> {
     }
 
     fn check_unreadable(&self, folder: &Path, error: &io::Error, state: &State) -> Result<()> {
-        use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+        use io::ErrorKind::{
+            InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied,
+        };
         let command_fails_too = match error.kind() {
             NotFound | NotADirectory | InvalidFilename | InvalidInput => true,
             PermissionDenied => !self.may_gain_access(folder, state),
             _ => error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()),
         };
-        if command_fails_too { Ok(()) } else { Err(self.unreadable_folder(folder, error)) }
+        if command_fails_too {
+            Ok(())
+        } else {
+            Err(self.unreadable_folder(folder, error))
+        }
     }
 
     pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Fault {
         Fault {
             rule: "unreadable-folder",
-            cause: format!("the command may list {}, which Hookward cannot: {error}", self.context.shown(folder)),
+            cause: format!(
+                "the command may list {}, which Hookward cannot: {error}",
+                self.context.shown(folder)
+            ),
             instead: "Name the files instead of using a wildcard, or change the folder's permissions in an earlier call.",
         }
     }
@@ -130,21 +157,30 @@ impl Shell<'_> {
     /// Notes that the command changes a path's mode or owner, which may open a folder that is closed now.
     pub fn plan_chmod(&mut self, path: &Path) {
         self.context.disk.plan_chmod(path);
-        let known = path.ancestors().find(|part| !word_from_path(part).contains(UNKNOWN));
-        self.chmod_paths.push(self.context.disk.real(known.unwrap_or(path), true));
+        let known = path
+            .ancestors()
+            .find(|part| !word_from_path(part).contains(UNKNOWN));
+        self.chmod_paths
+            .push(self.context.disk.real(known.unwrap_or(path), true));
     }
 
     fn may_exist(&self, path: &Path, state: &State) -> bool {
         match path.symlink_metadata() {
             Ok(_) => true,
-            Err(error) => error.kind() == io::ErrorKind::PermissionDenied && self.may_gain_access(path, state),
+            Err(error) => {
+                error.kind() == io::ErrorKind::PermissionDenied && self.may_gain_access(path, state)
+            }
         }
     }
 
     /// Whether the shell runs as another user, or the command has changed permissions on the way to the path.
     fn may_gain_access(&self, path: &Path, state: &State) -> bool {
         let real = self.context.disk.real(path, true);
-        state.elevated || self.chmod_paths.iter().any(|changed| real.starts_with(changed))
+        state.elevated
+            || self
+                .chmod_paths
+                .iter()
+                .any(|changed| real.starts_with(changed))
     }
 
     /// `**/` as zsh reads it, and bash with `globstar`; this takes in what plain bash would match.
@@ -155,7 +191,10 @@ impl Shell<'_> {
             self.context,
             &root,
             &root,
-            &Selection { skip_hidden: !state.dotglob, ..Selection::default() },
+            &Selection {
+                skip_hidden: !state.dotglob,
+                ..Selection::default()
+            },
             &mut |entry| {
                 if entry.kind == Kind::Folder || (entry.kind == Kind::Link && entry.depth == 1) {
                     folders.push(format!("{typed}{}/", word_from_path(entry.relative_path)));

@@ -14,19 +14,26 @@ use crate::effect::{Access, Effect};
 use crate::limits::{COMMAND_BYTES, Fault, Result};
 use crate::paths::Selection;
 
-const LISTING: &str =
-    "get-childitem gci dir ls test-path get-item gi resolve-path get-acl write-output write-host echo";
+const LISTING: &str = "get-childitem gci dir ls test-path get-item gi resolve-path get-acl write-output write-host echo";
 const READING: &str = "get-content gc cat type select-string sls get-filehash import-csv more git";
 const ALIASES: &str = "curl wget diff compare sort tee sc ac ni mkdir set pwsh powershell";
-const ON_FOLDERS: &str =
-    "remove-item ri rm del rd rmdir move-item mi mv move rename-item ren copy-item cpi cp copy compress-archive";
+const ON_FOLDERS: &str = "remove-item ri rm del rd rmdir move-item mi mv move rename-item ren copy-item cpi cp copy compress-archive";
 
 pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effect>> {
     if command.len() > COMMAND_BYTES {
         return Err(Fault::long_command());
     }
     let command = word_from_bytes(command.as_bytes());
-    super::analyse(context, |shell| scan(shell, &command, State { dotglob: true, ..State::new(cwd) }))
+    super::analyse(context, |shell| {
+        scan(
+            shell,
+            &command,
+            State {
+                dotglob: true,
+                ..State::new(cwd)
+            },
+        )
+    })
 }
 
 pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result<()> {
@@ -34,16 +41,24 @@ pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result
     let command = command.replace('\\', "/").replace('`', "");
     for statement in command.split([';', '\n', '&']) {
         let separator = |c: char| c.is_whitespace() || "\"'(),=|{}<>".contains(c);
-        let words: Vec<_> =
-            statement.split(separator).filter(|word| !word.is_empty()).map(|word| with_home(word, &home)).collect();
+        let words: Vec<_> = statement
+            .split(separator)
+            .filter(|word| !word.is_empty())
+            .map(|word| with_home(word, &home))
+            .collect();
         shell.steps.spend(words.len())?;
-        let Some((first, operands)) = words.split_first() else { continue };
+        let Some((first, operands)) = words.split_first() else {
+            continue;
+        };
         let first = first.to_lowercase();
         let plain = !statement.contains(['|', '>', '(']);
         if listed("set-location sl cd push-location", &first) {
-            state.cwd = operands.last().map_or(state.cwd.clone(), |folder| state.path(folder));
+            state.cwd = operands
+                .last()
+                .map_or(state.cwd.clone(), |folder| state.path(folder));
         }
-        if let Some(name) = native_program(&first).filter(|_| !statement.contains(['|', '>', '<', '(', '{', '$', '*']))
+        if let Some(name) = native_program(&first)
+            .filter(|_| !statement.contains(['|', '>', '<', '(', '{', '$', '*']))
         {
             shell.spawn(name, &arguments(statement, &home), &state)?;
             continue;
@@ -58,13 +73,25 @@ pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result
         }
         let changes = statement.contains('>')
             || !listed(READING, &first)
-            || words.iter().any(|word| word.eq_ignore_ascii_case("set-content"));
+            || words
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case("set-content"));
         let has = |list| words.iter().any(|word| listed(list, &word.to_lowercase()));
         if statement.contains('|') && listed(LISTING, &first) && has(READING) {
-            let folder = operands.iter().find(|word| state.path(word).is_dir()).map_or(".", String::as_str);
-            let selection = Selection { max_depth: (!has("-recurse -r")).then_some(1), ..Selection::default() };
-            let filtered = has("-filter -include") || operands.iter().any(|word| word.starts_with("*."));
-            shell.effects.extend((!filtered).then(|| Effect::tree(Access::Read, state.path(folder), selection.into())));
+            let folder = operands
+                .iter()
+                .find(|word| state.path(word).is_dir())
+                .map_or(".", String::as_str);
+            let selection = Selection {
+                max_depth: (!has("-recurse -r")).then_some(1),
+                ..Selection::default()
+            };
+            let filtered =
+                has("-filter -include") || operands.iter().any(|word| word.starts_with("*."));
+            shell.effects.extend(
+                (!filtered)
+                    .then(|| Effect::tree(Access::Read, state.path(folder), selection.into())),
+            );
         }
         let on_folders = has(ON_FOLDERS);
         for word in &words {
@@ -72,15 +99,23 @@ pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result
                 .strip_prefix('-')
                 .and_then(|option| option.split_once(':'))
                 .map_or(word.as_str(), |(_, value)| value);
-            let matched =
-                if typed.contains(['*', '?']) { shell.pathnames(typed, &state)? } else { vec![typed.to_owned()] };
+            let matched = if typed.contains(['*', '?']) {
+                shell.pathnames(typed, &state)?
+            } else {
+                vec![typed.to_owned()]
+            };
             for path in matched.iter().map(|typed| state.path(typed)) {
-                shell.effects.push(Effect::file(Access::Guess, path.clone()));
-                shell.effects.extend(changes.then(|| Effect::file(Access::Write, path.clone())));
-                shell.effects.extend(
-                    (on_folders && typed != ".")
-                        .then(|| Effect::tree(Access::Delete, path, Rc::new(Selection::default()))),
-                );
+                shell
+                    .effects
+                    .push(Effect::file(Access::Guess, path.clone()));
+                shell
+                    .effects
+                    .extend(changes.then(|| Effect::file(Access::Write, path.clone())));
+                shell
+                    .effects
+                    .extend((on_folders && typed != ".").then(|| {
+                        Effect::tree(Access::Delete, path, Rc::new(Selection::default()))
+                    }));
             }
         }
     }
@@ -92,8 +127,14 @@ fn native_program(first: &str) -> Option<&str> {
     match first {
         "copy-item" | "cpi" | "cp" | "copy" => Some("cp"),
         "git" => Some(first),
-        _ if [LISTING, READING, ON_FOLDERS, ALIASES].iter().any(|list| listed(list, first)) => None,
-        _ => (hookward_policy::program(first).is_some() || hookward_policy::has_subcommands(first)).then_some(first),
+        _ if [LISTING, READING, ON_FOLDERS, ALIASES]
+            .iter()
+            .any(|list| listed(list, first)) =>
+        {
+            None
+        }
+        _ => (hookward_policy::program(first).is_some() || hookward_policy::has_subcommands(first))
+            .then_some(first),
     }
 }
 

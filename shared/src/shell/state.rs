@@ -84,7 +84,10 @@ impl State {
 
     /// A fresh shell elsewhere.
     pub fn elsewhere(&self) -> Self {
-        Self { remote: true, ..Self::new(&Path::new("/").join(UNKNOWN.to_string())) }
+        Self {
+            remote: true,
+            ..Self::new(&Path::new("/").join(UNKNOWN.to_string()))
+        }
     }
 
     pub fn path(&self, typed: &str) -> PathBuf {
@@ -93,7 +96,9 @@ impl State {
         }
         match typed.strip_prefix('/') {
             Some(rest) if self.remote => path_of_word(&format!("/{UNKNOWN}/{rest}")).into_owned(),
-            _ => self.cwd.join(path_of_word(typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed))),
+            _ => self.cwd.join(path_of_word(
+                typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed),
+            )),
         }
     }
 
@@ -121,7 +126,10 @@ impl State {
     pub fn possible_values(&self, name: &str) -> impl Iterator<Item = &Value> + use<'_> {
         let choices = self.choices.get(name);
         let only = self.variables.get(name).filter(|_| choices.is_none());
-        choices.into_iter().flat_map(|choices| choices.iter().flatten()).chain(only)
+        choices
+            .into_iter()
+            .flat_map(|choices| choices.iter().flatten())
+            .chain(only)
     }
 
     pub fn scalar(&self, name: &str) -> Option<&str> {

@@ -66,8 +66,18 @@ impl Stream {
 
     /// The text that the command itself spells out.
     pub fn literal_text(&self) -> impl Iterator<Item = &str> {
-        let pieces = if let Stream::Pieces(pieces) = self { pieces.as_slice() } else { &[] };
-        pieces.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None })
+        let pieces = if let Stream::Pieces(pieces) = self {
+            pieces.as_slice()
+        } else {
+            &[]
+        };
+        pieces.iter().filter_map(|piece| {
+            if let Piece::Text(text) = piece {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -81,7 +91,9 @@ impl Shell<'_> {
     }
 
     pub fn emit(&mut self, piece: Piece) {
-        self.stdout.iter_mut().for_each(|captured| captured.push(piece.clone()));
+        self.stdout
+            .iter_mut()
+            .for_each(|captured| captured.push(piece.clone()));
     }
 
     pub fn emit_line(&mut self, line: &str) {
@@ -94,7 +106,8 @@ impl Shell<'_> {
 
     pub fn emit_stream(&mut self, stream: Stream) -> Result<()> {
         if let Some(captured) = &mut self.stdout {
-            self.bytes.spend(stream.literal_text().map(str::len).sum())?;
+            self.bytes
+                .spend(stream.literal_text().map(str::len).sum())?;
             let pieces = stream.into_pieces();
             self.steps.spend(pieces.len())?;
             captured.extend(pieces);
@@ -117,7 +130,10 @@ impl Shell<'_> {
 
     /// Whether the stream holds an inherited secret from a listing of the environment.
     pub fn holds_environment(&mut self, stream: &Stream) -> Result<bool> {
-        Ok(self.listed_environment && self.text_of(stream, FileText::Script)?.contains(ENVIRONMENT))
+        Ok(self.listed_environment
+            && self
+                .text_of(stream, FileText::Script)?
+                .contains(ENVIRONMENT))
     }
 
     pub fn text_of(&mut self, stream: &Stream, wanted: FileText) -> Result<String> {
@@ -126,17 +142,30 @@ impl Shell<'_> {
             let more = match piece {
                 Piece::Text(text) => text,
                 // A secret's text must not reach an effect, and from there a message.
-                Piece::File(path) if wanted == FileText::Script || self.is_secret(&path) => format!("{UNKNOWN}\n"),
+                Piece::File(path) if wanted == FileText::Script || self.is_secret(&path) => {
+                    format!("{UNKNOWN}\n")
+                }
                 Piece::File(path) => file_text(&path, wanted),
                 Piece::Environment(names) => {
-                    names.iter().map(|name| format!("{name}={ENVIRONMENT}\n")).collect::<String>()
+                    names
+                        .iter()
+                        .map(|name| format!("{name}={ENVIRONMENT}\n"))
+                        .collect::<String>()
                         + &format!("{UNKNOWN}\n")
                 }
-                Piece::Listing(listing) => self.list(&listing)?.iter().flat_map(|line| [line, "\n"]).collect(),
+                Piece::Listing(listing) => self
+                    .list(&listing)?
+                    .iter()
+                    .flat_map(|line| [line, "\n"])
+                    .collect(),
                 Piece::Lines(source, query) => {
                     let all = self.nested(|shell| shell.text_of(&source, wanted))?;
-                    let selected =
-                        |line: &str| query.as_ref().and_then(|query| query.selects(line.as_bytes())) != Some(false);
+                    let selected = |line: &str| {
+                        query
+                            .as_ref()
+                            .and_then(|query| query.selects(line.as_bytes()))
+                            != Some(false)
+                    };
                     all.lines()
                         .filter(|line| match line.strip_suffix(ENVIRONMENT) {
                             Some(start) => selected(&environment_line(start)),
@@ -167,7 +196,9 @@ impl Shell<'_> {
                     parts.push(Part::Text(text));
                 }
                 Piece::File(path) => parts.push(Part::File(path)),
-                Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => parts.push(Part::Unknown),
+                Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => {
+                    parts.push(Part::Unknown)
+                }
             }
         }
         let change = Rc::new(Change::Text { parts, appends });
@@ -185,7 +216,11 @@ impl Shell<'_> {
 }
 
 fn file_text(path: &Path, wanted: FileText) -> String {
-    let limit = if wanted == FileText::Names { MAX_NAMES_FILE_BYTES } else { MAX_WORDS_FILE_BYTES };
+    let limit = if wanted == FileText::Names {
+        MAX_NAMES_FILE_BYTES
+    } else {
+        MAX_WORDS_FILE_BYTES
+    };
     match storage::read(path, limit) {
         // A shell takes the bytes as they are, whatever their encoding.
         Ok(bytes) => word_from_bytes(&bytes).into_owned(),

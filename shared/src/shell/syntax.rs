@@ -136,16 +136,26 @@ pub enum Operation {
 }
 
 pub fn quoted(text: impl Into<String>) -> Part {
-    Part::Text { text: text.into(), quoted: true }
+    Part::Text {
+        text: text.into(),
+        quoted: true,
+    }
 }
 
 pub fn unquoted(text: impl Into<String>) -> Part {
-    Part::Text { text: text.into(), quoted: false }
+    Part::Text {
+        text: text.into(),
+        quoted: false,
+    }
 }
 
 pub fn variable(name: &str, quoted: bool) -> Part {
     Part::Parameter {
-        parameter: Rc::new(Parameter { name: name.to_owned(), subscript: None, operation: Operation::Value }),
+        parameter: Rc::new(Parameter {
+            name: name.to_owned(),
+            subscript: None,
+            operation: Operation::Value,
+        }),
         quoted,
     }
 }

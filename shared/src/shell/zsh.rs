@@ -10,9 +10,14 @@ use crate::paths::glob;
 impl Shell<'_> {
     /// The names that zsh would find for a pattern that ends in qualifiers.
     pub fn qualified_pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
-        let Some((base, qualifiers)) = split_qualifiers(pattern) else { return Ok(Vec::new()) };
+        let Some((base, qualifiers)) = split_qualifiers(pattern) else {
+            return Ok(Vec::new());
+        };
         let (flags, code) = flags_and_code(&qualifiers);
-        let with_dots = State { dotglob: state.dotglob || flags.contains('D'), ..state.clone() };
+        let with_dots = State {
+            dotglob: state.dotglob || flags.contains('D'),
+            ..state.clone()
+        };
         let mut names = self.pathnames(base, &with_dots)?;
         // `.` selects files and `/` folders. Other qualifiers are taken to select everything.
         if flags.contains(['.', '/']) && !flags.contains(['^', ',']) {
@@ -25,7 +30,9 @@ impl Shell<'_> {
                 inside.set("REPLY", name);
                 // The code may put other names in the file's place.
                 for after in self.nested(|shell| shell.run_doubtful_text(text, inside))? {
-                    let values = ["REPLY", "reply"].into_iter().flat_map(|variable| after.possible_values(variable));
+                    let values = ["REPLY", "reply"]
+                        .into_iter()
+                        .flat_map(|variable| after.possible_values(variable));
                     replies.extend(values.flatten().cloned());
                 }
             }
@@ -70,13 +77,17 @@ fn flags_and_code(qualifiers: &str) -> (String, Vec<String>) {
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         if matches!(c, 'e' | 'u' | 'g' | 'f' | 'P')
-            && !rest.starts_with(|next: char| c != 'e' && (next.is_ascii_digit() || "=+-?".contains(next)))
+            && !rest.starts_with(|next: char| {
+                c != 'e' && (next.is_ascii_digit() || "=+-?".contains(next))
+            })
             && let Some((argument, after)) = delimited(rest)
         {
             code.extend((c == 'e').then(|| argument.to_owned()));
             rest = after;
         } else if c == '+' && rest.starts_with(|next: char| next.is_alphabetic() || next == '_') {
-            let end = rest.find(|next: char| !next.is_alphanumeric() && next != '_').unwrap_or(rest.len());
+            let end = rest
+                .find(|next: char| !next.is_alphanumeric() && next != '_')
+                .unwrap_or(rest.len());
             code.push(rest[..end].to_owned());
             rest = &rest[end..];
         } else {

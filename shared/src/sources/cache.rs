@@ -14,16 +14,25 @@ use crate::storage;
 const MAX_BYTES: u64 = 16 << 20;
 
 pub fn file(context: &Context, root: &Path, extension: &str) -> PathBuf {
-    context.places.state_dir().join("secret-files").join(format!("{}.{extension}", storage::name_for(root)))
+    context
+        .places
+        .state_dir()
+        .join("secret-files")
+        .join(format!("{}.{extension}", storage::name_for(root)))
 }
 
-#[expect(clippy::disallowed_methods, reason = "what cannot be loaded is worked out afresh")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "what cannot be loaded is worked out afresh"
+)]
 pub fn load<T: DeserializeOwned>(file: &Path) -> Option<T> {
     serde_json::from_slice(&storage::read(file, MAX_BYTES).ok()?).ok()
 }
 
 pub fn store(file: &Path, content: &impl Serialize) {
-    let Ok(json) = serde_json::to_vec(content) else { return };
+    let Ok(json) = serde_json::to_vec(content) else {
+        return;
+    };
     if storage::write_cache(file, &json).is_err() {
         // If this fails too, as on a full disk, the next call does the work again, which is only slower.
         let _ = clear_the_way(file).and_then(|()| storage::write_cache(file, &json));

@@ -34,8 +34,14 @@ pub fn choose(files: Vec<File>, cut: &mut BTreeSet<String>) -> Vec<File> {
     groups.sort_by_key(|(name, files)| (cut.contains(name), total_bytes(files)));
     let mut chosen = Vec::new();
     for (name, mut files) in groups {
-        let is_small = !cut.contains(&name) && files.len() <= MAX_GROUP_FILES && total_bytes(&files) <= MAX_GROUP_BYTES;
-        let mut bytes_left = if is_small { MAX_GROUP_BYTES } else { MAX_SAMPLE_BYTES };
+        let is_small = !cut.contains(&name)
+            && files.len() <= MAX_GROUP_FILES
+            && total_bytes(&files) <= MAX_GROUP_BYTES;
+        let mut bytes_left = if is_small {
+            MAX_GROUP_BYTES
+        } else {
+            MAX_SAMPLE_BYTES
+        };
         files.sort();
         for (count, file) in files.into_iter().enumerate() {
             if file.bytes > bytes_left || count == MAX_GROUP_FILES || chosen.len() == MAX_FILES {
@@ -50,5 +56,7 @@ pub fn choose(files: Vec<File>, cut: &mut BTreeSet<String>) -> Vec<File> {
 }
 
 fn total_bytes(files: &[File]) -> u64 {
-    files.iter().fold(0, |sum, file| sum.saturating_add(file.bytes))
+    files
+        .iter()
+        .fold(0, |sum, file| sum.saturating_add(file.bytes))
 }

@@ -77,7 +77,10 @@ pub fn of_project(context: &Context, cwd: &Path, gaps: &mut Vec<Gap>) -> Vec<(Ki
     let (root, main_root) = (&context.project.root, context.project.main_root());
     let list = current_list(context, root);
     let mut paths = list.paths(context, root, gaps);
-    if !cwd.strip_prefix(root).is_ok_and(|inside| list.folders.contains_key(&encoded(inside))) {
+    if !cwd
+        .strip_prefix(root)
+        .is_ok_and(|inside| list.folders.contains_key(&encoded(inside)))
+    {
         let mut here = List::default();
         let mut search = Search::new(context, cwd, &mut here);
         search.read_folder("", None);
@@ -93,7 +96,14 @@ pub fn of_project(context: &Context, cwd: &Path, gaps: &mut Vec<Gap>) -> Vec<(Ki
 
 fn current_list(context: &Context, root: &Path) -> List {
     let file = cache::file(context, root, "json");
-    let (now, rules) = (clock::now(), context.policy.secret_patterns().collect::<Vec<_>>().join("\n"));
+    let (now, rules) = (
+        clock::now(),
+        context
+            .policy
+            .secret_patterns()
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     let kept = cache::load(&file).filter(|list: &List| {
         let is_fresh = now.abs_diff(list.walked) < LIFETIME_SECONDS;
         list.format == FORMAT && list.rules == rules && is_fresh && list.folders.contains_key("")
@@ -103,7 +113,15 @@ fn current_list(context: &Context, root: &Path) -> List {
             let stale = list.changed_folders(root);
             (list, stale)
         }
-        None => (List { format: FORMAT, walked: now, rules, ..List::default() }, vec![String::new()]),
+        None => (
+            List {
+                format: FORMAT,
+                walked: now,
+                rules,
+                ..List::default()
+            },
+            vec![String::new()],
+        ),
     };
     if !stale.is_empty() {
         let before = list.clone();
@@ -117,25 +135,44 @@ fn current_list(context: &Context, root: &Path) -> List {
 
 /// 0 for a time that is unknown, or so recent that another change could come within the same tick of the disk's clock.
 fn changed_at(folder: &Path) -> i64 {
-    let time = fs::metadata(folder).map_or(0, |found| found.ctime().saturating_mul(1_000_000_000) + found.ctime_nsec());
-    if clock::now_millis().abs_diff(time as u64 / 1_000_000) < 20 { 0 } else { time }
+    let time = fs::metadata(folder).map_or(0, |found| {
+        found.ctime().saturating_mul(1_000_000_000) + found.ctime_nsec()
+    });
+    if clock::now_millis().abs_diff(time as u64 / 1_000_000) < 20 {
+        0
+    } else {
+        time
+    }
 }
 
 impl List {
     fn changed_folders(&self, root: &Path) -> Vec<String> {
-        let has_changed =
-            |(folder, time): &(&String, &i64)| **time == 0 || changed_at(&root.join(decoded(folder))) != **time;
-        self.folders.iter().filter(has_changed).map(|(folder, _)| folder.clone()).collect()
+        let has_changed = |(folder, time): &(&String, &i64)| {
+            **time == 0 || changed_at(&root.join(decoded(folder))) != **time
+        };
+        self.folders
+            .iter()
+            .filter(has_changed)
+            .map(|(folder, _)| folder.clone())
+            .collect()
     }
 
     fn paths(&self, context: &Context, root: &Path, gaps: &mut Vec<Gap>) -> Vec<(Kind, PathBuf)> {
         let shown = |name: &String| context.shown(&root.join(decoded(name)));
-        gaps.extend(self.unreadable_folders.iter().map(|name| Gap::UnreadableFolder { folder: shown(name) }));
         gaps.extend(
-            self.cut_groups
+            self.unreadable_folders
                 .iter()
-                .map(|name| Gap::Data { place: if name.is_empty() { "the project".into() } else { shown(name) } }),
+                .map(|name| Gap::UnreadableFolder {
+                    folder: shown(name),
+                }),
         );
+        gaps.extend(self.cut_groups.iter().map(|name| Gap::Data {
+            place: if name.is_empty() {
+                "the project".into()
+            } else {
+                shown(name)
+            },
+        }));
         gaps.extend(self.has_more_files.then_some(Gap::TooManyFiles));
         gaps.extend(self.has_more_entries.then_some(Gap::TooManyEntries));
 
@@ -145,7 +182,10 @@ impl List {
         }
         names.sort_by_cached_key(|(_, name)| name.matches('/').count());
         names.extend(self.custom.iter().map(|file| (Kind::Custom, &file.name)));
-        names.into_iter().map(|(kind, name)| (kind, root.join(decoded(name)))).collect()
+        names
+            .into_iter()
+            .map(|(kind, name)| (kind, root.join(decoded(name))))
+            .collect()
     }
 
     fn forget_files_in(&mut self, folder: &str) {
@@ -171,8 +211,19 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(context: &'a Context, root: &'a Path, list: &'a mut List) -> Self {
-        let (built_in, is_first) = (Anchors::new(&context.places, &context.project), list.folders.is_empty());
-        Self { context, root, list, built_in, is_first, entries_left: MAX_ENTRIES, candidates: HashMap::new() }
+        let (built_in, is_first) = (
+            Anchors::new(&context.places, &context.project),
+            list.folders.is_empty(),
+        );
+        Self {
+            context,
+            root,
+            list,
+            built_in,
+            is_first,
+            entries_left: MAX_ENTRIES,
+            candidates: HashMap::new(),
+        }
     }
 
     /// Reads these folders again, and every folder below them that is new.
@@ -188,11 +239,17 @@ impl<'a> Search<'a> {
             }
             let was_watched = self.list.folders.contains_key(&folder);
             if was_watched || self.list.folders.len() < MAX_WATCHED_FOLDERS {
-                self.list.folders.insert(folder.clone(), changed_at(&self.path(&folder)));
+                self.list
+                    .folders
+                    .insert(folder.clone(), changed_at(&self.path(&folder)));
             }
-            let secret_folder = secret_folder.or_else(|| self.is_secret_as_a_whole(&folder).then(|| folder.clone()));
+            let secret_folder = secret_folder
+                .or_else(|| self.is_secret_as_a_whole(&folder).then(|| folder.clone()));
             for below in self.read_folder(&folder, secret_folder.as_deref()) {
-                let is_new = || !self.list.folders.contains_key(&below) && (!was_watched || self.is_recent(&below));
+                let is_new = || {
+                    !self.list.folders.contains_key(&below)
+                        && (!was_watched || self.is_recent(&below))
+                };
                 if self.is_first || is_new() {
                     pending.push_back((secret_folder.clone(), below));
                 }
@@ -215,31 +272,46 @@ impl<'a> Search<'a> {
 
     /// Whether the folder may have changed since the whole tree was walked.
     fn is_recent(&self, folder: &str) -> bool {
-        fs::metadata(self.path(folder)).map_or(true, |found| found.ctime() as u64 >= self.list.walked)
+        fs::metadata(self.path(folder))
+            .map_or(true, |found| found.ctime() as u64 >= self.list.walked)
     }
 
     fn is_secret_as_a_whole(&self, folder: &str) -> bool {
         // Only a pattern for the whole folder can match a name that no file has.
-        !self.list.rules.is_empty() && self.context.policy.names_secret(&self.path(folder).join("\0"))
+        !self.list.rules.is_empty()
+            && self
+                .context
+                .policy
+                .names_secret(&self.path(folder).join("\0"))
     }
 
     /// The topmost folder above this one that is secret as a whole.
     fn secret_folder_around(&self, folder: &str) -> Option<String> {
         let mut above = folder.match_indices('/').map(|(at, _)| &folder[..at]);
-        above.find(|above| self.is_secret_as_a_whole(above)).map(str::to_owned)
+        above
+            .find(|above| self.is_secret_as_a_whole(above))
+            .map(str::to_owned)
     }
 
     /// Notes a folder's secret files, and returns the folders to enter.
     fn read_folder(&mut self, folder: &str, secret_folder: Option<&str>) -> Vec<String> {
         self.list.unreadable_folders.remove(folder);
         let mut folders = Vec::new();
-        if self.read_entries(folder, secret_folder, &mut folders).is_err() {
+        if self
+            .read_entries(folder, secret_folder, &mut folders)
+            .is_err()
+        {
             self.list.unreadable_folders.insert(folder.to_owned());
         }
         folders
     }
 
-    fn read_entries(&mut self, folder: &str, secret_folder: Option<&str>, folders: &mut Vec<String>) -> io::Result<()> {
+    fn read_entries(
+        &mut self,
+        folder: &str,
+        secret_folder: Option<&str>,
+        folders: &mut Vec<String>,
+    ) -> io::Result<()> {
         let path = self.path(folder);
         // If it cannot be listed, the files that were seen in it earlier stay on the list.
         let entries = storage::if_present(fs::read_dir(&path))?;
@@ -258,7 +330,9 @@ impl<'a> Search<'a> {
             }
             self.entries_left -= 1;
             let entry = entry?;
-            let Some(file_type) = storage::if_present(entry.file_type())? else { continue };
+            let Some(file_type) = storage::if_present(entry.file_type())? else {
+                continue;
+            };
             let file_name = entry.file_name();
             let name = file_name.to_string_lossy();
             if file_type.is_dir() {
@@ -291,7 +365,11 @@ impl<'a> Search<'a> {
             *measured += 1;
             // A file that cannot be measured stays a candidate, so that reading it reports the cause.
             let bytes = fs::metadata(&path).map_or(0, |found| found.len());
-            self.list.custom.push(custom::File { bytes, name: encoded(inside), group: group.to_owned() });
+            self.list.custom.push(custom::File {
+                bytes,
+                name: encoded(inside),
+                group: group.to_owned(),
+            });
         }
     }
 
@@ -301,7 +379,13 @@ impl<'a> Search<'a> {
             return Some(Kind::Template);
         }
         self.built_in.rules_naming(path, Class::Secret).next()?;
-        let is_dotenv = [".env", ".dev.vars", ".flaskenv", ".secrets"].iter().any(|mark| name.contains(mark));
-        Some(if is_dotenv { Kind::Dotenv } else { Kind::Credentials })
+        let is_dotenv = [".env", ".dev.vars", ".flaskenv", ".secrets"]
+            .iter()
+            .any(|mark| name.contains(mark));
+        Some(if is_dotenv {
+            Kind::Dotenv
+        } else {
+            Kind::Credentials
+        })
     }
 }

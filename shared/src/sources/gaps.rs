@@ -27,7 +27,10 @@ pub enum Gap {
 impl Gap {
     /// Whether the person should mend it. The others are part of a healthy project, such as a database's own folder.
     pub fn needs_action(&self) -> bool {
-        !matches!(self, Gap::UnreadableFolder { .. } | Gap::Pipe { .. } | Gap::Data { .. })
+        !matches!(
+            self,
+            Gap::UnreadableFolder { .. } | Gap::Pipe { .. } | Gap::Data { .. }
+        )
     }
 }
 
@@ -87,9 +90,17 @@ pub fn warning(context: &Context, gaps: &[Gap]) -> Option<Warning> {
     }
     let file = cache::file(context, &context.project.root, "warned");
     let told: Vec<String> = cache::load(&file).unwrap_or_default();
-    let digests: Vec<String> = gaps.iter().map(|gap| sha256_hex(gap.to_string().as_bytes())[..16].to_owned()).collect();
+    let digests: Vec<String> = gaps
+        .iter()
+        .map(|gap| sha256_hex(gap.to_string().as_bytes())[..16].to_owned())
+        .collect();
     let is_new = |(_, digest): &(&Gap, &String)| told.binary_search(digest).is_err();
-    let new: Vec<String> = gaps.iter().zip(&digests).filter(is_new).map(|(gap, _)| gap.to_string()).collect();
+    let new: Vec<String> = gaps
+        .iter()
+        .zip(&digests)
+        .filter(is_new)
+        .map(|(gap, _)| gap.to_string())
+        .collect();
     if new.is_empty() {
         return None;
     }

@@ -42,7 +42,9 @@ impl Secrets {
 
     /// Whether the file, given with its links resolved, holds a known value.
     pub fn has_values_from(&self, real: &Path) -> bool {
-        self.files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == real))
+        self.files
+            .iter()
+            .any(|file| file.canonicalize().is_ok_and(|file| file == real))
     }
 
     /// Finds every secret. An exception for a file does not make its values any less secret elsewhere.
@@ -54,15 +56,22 @@ impl Secrets {
     /// files and of the environment. `is_lifted` is given each secret file's path with its links resolved.
     pub fn detector_for_lifted(&self, is_lifted: impl Fn(&Path) -> bool) -> Detector {
         // A file whose path cannot be resolved stays guarded.
-        let lifted: Vec<bool> =
-            self.files.iter().map(|file| file.canonicalize().is_ok_and(|real| is_lifted(&real))).collect();
-        let is_guarded = |value: &&Value| value.holders.is_empty() || value.holders.iter().any(|file| !lifted[*file]);
+        let lifted: Vec<bool> = self
+            .files
+            .iter()
+            .map(|file| file.canonicalize().is_ok_and(|real| is_lifted(&real)))
+            .collect();
+        let is_guarded = |value: &&Value| {
+            value.holders.is_empty() || value.holders.iter().any(|file| !lifted[*file])
+        };
         Detector::of_known_values(known(self.values.iter().filter(is_guarded)))
     }
 }
 
 fn known<'a>(values: impl Iterator<Item = &'a Value>) -> KnownValues {
-    KnownValues::new(values.map(|value| (value.name.clone(), value.origin.clone(), value.text.clone())))
+    KnownValues::new(
+        values.map(|value| (value.name.clone(), value.origin.clone(), value.text.clone())),
+    )
 }
 
 /// Every known value, those of allowed and excepted files among them.

@@ -36,7 +36,12 @@ impl Limits {
             Kind::Credentials => (256 << 10, 4 << 20, 1 << 20, 16_384),
             Kind::Custom => (custom::MAX_GROUP_BYTES, 1 << 20, 1 << 20, 8192),
         };
-        Self { file_bytes, small_files_bytes, large_files_bytes, values }
+        Self {
+            file_bytes,
+            small_files_bytes,
+            large_files_bytes,
+            values,
+        }
     }
 
     fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
@@ -60,9 +65,19 @@ struct Reader<'a> {
 }
 
 pub fn read(context: &Context, cwd: &Path) -> Secrets {
-    let mut reader = Reader { context, secrets: Secrets::default(), public: HashSet::new(), places: HashMap::new() };
+    let mut reader = Reader {
+        context,
+        secrets: Secrets::default(),
+        public: HashSet::new(),
+        places: HashMap::new(),
+    };
     let project = files::of_project(context, cwd, &mut reader.secrets.gaps);
-    let of_kind = |wanted: Kind| project.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, path)| path);
+    let of_kind = |wanted: Kind| {
+        project
+            .iter()
+            .filter(move |(kind, _)| *kind == wanted)
+            .map(|(_, path)| path)
+    };
     reader.add_templates(of_kind(Kind::Template));
     for kind in [Kind::Dotenv, Kind::Credentials, Kind::Custom] {
         reader.add_files(of_kind(kind), kind);
@@ -80,7 +95,9 @@ fn tidy(gaps: &mut Vec<Gap>) {
     let is_data = |gap: &Gap| matches!(gap, Gap::Data { .. });
     if gaps.iter().filter(|gap| is_data(gap)).count() > MAX_NAMED_PLACES {
         gaps.retain(|gap| !is_data(gap));
-        gaps.push(Gap::Data { place: "the project".into() });
+        gaps.push(Gap::Data {
+            place: "the project".into(),
+        });
     }
 }
 
@@ -89,7 +106,9 @@ impl Reader<'_> {
         let mut limits = Limits::of(Kind::Template);
         for path in paths {
             // A template that is not read clears no value, which errs on the safe side.
-            let Ok(bytes) = limits.read(path) else { continue };
+            let Ok(bytes) = limits.read(path) else {
+                continue;
+            };
             for (name, value) in settings::possible_values(&text::decode(&bytes).text) {
                 self.public.extend(secrets_in(&name, &value));
             }
@@ -100,25 +119,44 @@ impl Reader<'_> {
         let mut limits = Limits::of(kind);
         for path in paths {
             let gap = match storage::if_present(limits.read(path)) {
-                Ok(Some(bytes)) => self.add_file(path, kind, &text::decode(&bytes).text, &mut limits.values),
+                Ok(Some(bytes)) => {
+                    self.add_file(path, kind, &text::decode(&bytes).text, &mut limits.values)
+                }
                 Ok(None) => None,
                 Err(error) => gap_for(self.context, path, kind, &error),
             };
             // A fixture may be malformed on purpose.
-            self.secrets.gaps.extend(gap.filter(|_| !self.context.policy.is_excepted(path)));
+            self.secrets
+                .gaps
+                .extend(gap.filter(|_| !self.context.policy.is_excepted(path)));
         }
     }
 
-    fn add_file(&mut self, path: &Path, kind: Kind, text: &str, values_left: &mut usize) -> Option<Gap> {
+    fn add_file(
+        &mut self,
+        path: &Path,
+        kind: Kind,
+        text: &str,
+        values_left: &mut usize,
+    ) -> Option<Gap> {
         let mut found = Vec::new();
         for (name, value) in settings::possible_values(text) {
-            found.extend(secrets_in(&name, &value).into_iter().map(|secret| (name.clone(), secret)));
+            found.extend(
+                secrets_in(&name, &value)
+                    .into_iter()
+                    .map(|secret| (name.clone(), secret)),
+            );
         }
-        let is_garbled =
-            text.contains('\0') || found.iter().any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
+        let is_garbled = text.contains('\0')
+            || found
+                .iter()
+                .any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
         // A key store is not meant to be text.
-        let should_be_text = || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
-        let gap = (is_garbled && should_be_text()).then(|| Gap::NotText { file: self.context.shown(path) });
+        let should_be_text =
+            || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
+        let gap = (is_garbled && should_be_text()).then(|| Gap::NotText {
+            file: self.context.shown(path),
+        });
         if found.is_empty() {
             return gap;
         }
@@ -133,7 +171,12 @@ impl Reader<'_> {
                 }
                 *values_left -= 1;
             }
-            self.add(if name.is_empty() { &file_name } else { &name }, &origin, secret, Some(holder));
+            self.add(
+                if name.is_empty() { &file_name } else { &name },
+                &origin,
+                secret,
+                Some(holder),
+            );
         }
         gap
     }
@@ -153,7 +196,12 @@ impl Reader<'_> {
         }
         let values = &mut self.secrets.values;
         let place = *self.places.entry(text).or_insert_with_key(|text| {
-            values.push(Value { name: shown_name(name), origin: origin.into(), text: text.clone(), holders: vec![] });
+            values.push(Value {
+                name: shown_name(name),
+                origin: origin.into(),
+                text: text.clone(),
+                holders: vec![],
+            });
             values.len() - 1
         });
         values[place].holders.extend(holder);
@@ -166,8 +214,16 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
     match fs::metadata(path).map(|found| found.file_type()) {
         Ok(found) if found.is_fifo() => Some(Gap::Pipe { file }),
         Ok(found) if !found.is_file() => None,
-        _ if error.kind() != io::ErrorKind::FileTooLarge => Some(Gap::Unreadable { file, cause: error.to_string() }),
-        _ if path.extension().is_some_and(|ending| listed(STORE_ENDINGS, &ending.to_string_lossy())) => None,
+        _ if error.kind() != io::ErrorKind::FileTooLarge => Some(Gap::Unreadable {
+            file,
+            cause: error.to_string(),
+        }),
+        _ if path
+            .extension()
+            .is_some_and(|ending| listed(STORE_ENDINGS, &ending.to_string_lossy())) =>
+        {
+            None
+        }
         _ if matches!(kind, Kind::Dotenv | Kind::Home) => Some(Gap::TooLarge { file }),
         _ => Some(Gap::Data { place: file }),
     }
@@ -175,16 +231,23 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
 
 fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
     let places = &context.places;
-    let mut paths = vec![places.claude_dir.join(".credentials.json"), places.codex_dir.join("auth.json")];
+    let mut paths = vec![
+        places.claude_dir.join(".credentials.json"),
+        places.codex_dir.join("auth.json"),
+    ];
     for name in HOME_SECRET_FILES.split(' ') {
         let path = places.home.join(name);
         if name.ends_with('/') {
-            match storage::if_present(fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>)) {
+            match storage::if_present(
+                fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>),
+            ) {
                 Ok(entries) => {
                     let inside = entries.iter().flatten().map(fs::DirEntry::path);
                     paths.extend(inside.filter(|path| context.policy.names_secret(path)));
                 }
-                Err(_) => gaps.push(Gap::UnreadableFolder { folder: context.shown(&path) }),
+                Err(_) => gaps.push(Gap::UnreadableFolder {
+                    folder: context.shown(&path),
+                }),
             }
         } else if !paths[..2].contains(&path) {
             paths.push(path);

@@ -15,8 +15,9 @@ pub fn is_newer_format(error: &io::Error) -> bool {
 
 /// Whether the path lies in one of the folders that `hookward repair` looks after.
 fn is_own_file(path: &Path) -> bool {
-    path.ancestors()
-        .any(|folder| folder.ends_with(".local/state/hookward") || folder.ends_with(".local/share/hookward"))
+    path.ancestors().any(|folder| {
+        folder.ends_with(".local/state/hookward") || folder.ends_with(".local/share/hookward")
+    })
 }
 
 /// Adds the file's name and its repair to an error from reading it.
@@ -27,14 +28,24 @@ pub fn unusable(path: &Path, error: io::Error) -> io::Error {
     } else if is_own_file(path) {
         "run `hookward repair`".to_owned()
     } else {
-        format!("restore it, or set it aside with `{}`", set_aside_command(path))
+        format!(
+            "restore it, or set it aside with `{}`",
+            set_aside_command(path)
+        )
     };
     io::Error::new(error.kind(), format!("{shown}: {error}; {repair}"))
 }
 
 /// Adds the file's name and a remedy to an error from writing it.
 pub fn unwritable(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}; {}", printable_path(path), write_remedy(&error)))
+    io::Error::new(
+        error.kind(),
+        format!(
+            "{}: {error}; {}",
+            printable_path(path),
+            write_remedy(&error)
+        ),
+    )
 }
 
 /// What the person can do when one of Hookward's own files cannot be written.
@@ -60,7 +71,11 @@ fn free_name(path: &Path) -> PathBuf {
 
 /// The shell command that does what [`set_aside`] does.
 pub fn set_aside_command(path: &Path) -> String {
-    format!("mv {} {}", shell_quoted(&printable_path(path)), shell_quoted(&printable_path(&free_name(path))))
+    format!(
+        "mv {} {}",
+        shell_quoted(&printable_path(path)),
+        shell_quoted(&printable_path(&free_name(path)))
+    )
 }
 
 /// Renames a damaged file, or whatever is in its place, so that a new one can be made. Returns where it is kept.
@@ -72,5 +87,6 @@ pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
 
 /// Whether [`set_aside`] gave the file its name.
 pub fn is_set_aside(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(DAMAGED.as_bytes()))
+    path.extension()
+        .is_some_and(|extension| extension.as_encoded_bytes().starts_with(DAMAGED.as_bytes()))
 }

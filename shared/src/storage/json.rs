@@ -31,16 +31,28 @@ pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> io::Result<T> {
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> io::Result<T> {
-    let damaged = |error| io::Error::new(io::ErrorKind::InvalidData, format!("it is damaged ({error})"));
+    let damaged = |error| {
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("it is damaged ({error})"),
+        )
+    };
     let Versioned::<Value> { format, content } = serde_json::from_str(text).map_err(damaged)?;
     if format > FORMAT {
-        return Err(io::Error::new(io::ErrorKind::Unsupported, format!("its format {format} needs a newer Hookward")));
+        return Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            format!("its format {format} needs a newer Hookward"),
+        ));
     }
     serde_json::from_value(content).map_err(damaged)
 }
 
 pub fn versioned_json(content: &impl Serialize) -> io::Result<Vec<u8>> {
-    Ok((serde_json::to_string_pretty(&Versioned { format: FORMAT, content })? + "\n").into_bytes())
+    Ok((serde_json::to_string_pretty(&Versioned {
+        format: FORMAT,
+        content,
+    })? + "\n")
+        .into_bytes())
 }
 
 pub fn write_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
@@ -94,6 +106,9 @@ mod tests {
             let stored = serde_json::to_string(&path).unwrap();
             assert_eq!(serde_json::from_str::<StoredPath>(&stored).unwrap(), path);
         }
-        assert_eq!(serde_json::to_string(&StoredPath("/a b".into())).unwrap(), r#""/a b""#);
+        assert_eq!(
+            serde_json::to_string(&StoredPath("/a b".into())).unwrap(),
+            r#""/a b""#
+        );
     }
 }

@@ -36,7 +36,12 @@ fn open_existing(lock_path: &Path) -> io::Result<File> {
 /// Makes a lock file that everyone who may write `guarded` can use.
 fn create(lock_path: &Path, guarded: &Path) -> io::Result<File> {
     create_private_dir(folder_of(lock_path))?;
-    let file = OpenOptions::new().append(true).create(true).mode(0o600).custom_flags(NEVER_WAIT).open(lock_path)?;
+    let file = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(NEVER_WAIT)
+        .open(lock_path)?;
     let is_shared = |metadata: &fs::Metadata| metadata.is_file() && metadata.mode() & 0o022 != 0;
     if let Some(shared) = if_present(fs::metadata(guarded))?.filter(is_shared) {
         // These fail if another user made the file first, and then that user has done the same.
@@ -63,7 +68,9 @@ pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let (sender, receiver) = mpsc::channel();
     #[expect(clippy::disallowed_methods, reason = "the receiver limits this wait")]
     thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
-    receiver.recv_timeout(timeout).unwrap_or_else(|_| Err(held_too_long(&lock_path(path), timeout)))
+    receiver
+        .recv_timeout(timeout)
+        .unwrap_or_else(|_| Err(held_too_long(&lock_path(path), timeout)))
 }
 
 fn held_too_long(lock_path: &Path, timeout: Duration) -> io::Error {
@@ -86,7 +93,10 @@ mod tests {
         let path = folder.path().join("state.json");
         let held = lock(&path).unwrap();
         let error = lock_within(&path, Duration::from_millis(10)).unwrap_err();
-        assert!(error.kind() == io::ErrorKind::TimedOut && error.to_string().contains("state.json.lock"));
+        assert!(
+            error.kind() == io::ErrorKind::TimedOut
+                && error.to_string().contains("state.json.lock")
+        );
         drop(held);
         lock(&path).unwrap();
     }
@@ -97,7 +107,10 @@ mod tests {
         for (name, mode, expected) in [("shared", 0o660, 0o660), ("private", 0o644, 0o600)] {
             let path = folder.path().join(name);
             crate::storage::write_atomic(&path, b"", mode).unwrap();
-            assert_eq!(lock(&path).unwrap().metadata().unwrap().mode() & 0o777, expected);
+            assert_eq!(
+                lock(&path).unwrap().metadata().unwrap().mode() & 0o777,
+                expected
+            );
         }
     }
 }

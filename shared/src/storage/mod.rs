@@ -15,7 +15,9 @@ mod damage;
 mod json;
 mod lock;
 
-pub use damage::{is_newer_format, is_set_aside, set_aside, set_aside_command, unusable, unwritable, write_remedy};
+pub use damage::{
+    is_newer_format, is_set_aside, set_aside, set_aside_command, unusable, unwritable, write_remedy,
+};
 pub use json::{StoredPath, read_json, versioned_json, write_json};
 pub use lock::{LOCK_TIMEOUT, lock, lock_within, open_lock};
 
@@ -26,7 +28,14 @@ const NEVER_WAIT: i32 = OFlags::NONBLOCK.union(OFlags::NOCTTY).bits() as i32;
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(error),
     }
 }
@@ -36,13 +45,20 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
     // Merely opening a pipe wakes its writer, such as a password manager that serves `.env` through one.
     require_regular(fs::metadata(path)?)?;
     // The path may have been swapped since, so the open must not wait and the open file is checked again.
-    let file = OpenOptions::new().read(true).custom_flags(NEVER_WAIT).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(NEVER_WAIT)
+        .open(path)?;
     let metadata = require_regular(file.metadata()?)?;
     Ok((file, metadata))
 }
 
 fn require_regular(metadata: fs::Metadata) -> io::Result<fs::Metadata> {
-    if metadata.is_file() { Ok(metadata) } else { Err(io::Error::other("it is not a regular file")) }
+    if metadata.is_file() {
+        Ok(metadata)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
 }
 
 /// Reads a regular file of at most `limit` bytes. A larger one is an error of the kind `FileTooLarge`.
@@ -59,11 +75,18 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// Reads a stream to its end. More than `limit` bytes is an error, never a shortened result.
 pub fn read_all(input: impl Read, limit: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
     let length = input.take(limit.saturating_add(1)).read_to_end(bytes)?;
-    if length as u64 > limit { Err(too_large(limit)) } else { Ok(()) }
+    if length as u64 > limit {
+        Err(too_large(limit))
+    } else {
+        Ok(())
+    }
 }
 
 fn too_large(limit: u64) -> io::Error {
-    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {limit} bytes"))
+    io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("it is larger than {limit} bytes"),
+    )
 }
 
 /// As [`read`], for text whose every byte must be valid.
@@ -78,16 +101,30 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 
 /// As [`write_streamed`], for a file that the person names. A link is followed. A pipe, a device and this process's own
 /// output are written to, not replaced.
-pub fn write_output<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn write_output<T>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let found = if_present(fs::metadata(path))?;
     let identity = |file: &fs::Metadata| (file.dev(), file.ino());
-    let own = [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| stream.try_clone_to_owned().map(File::from));
-    let is_named =
-        |stream: &File| stream.metadata().is_ok_and(|it| Some(identity(&it)) == found.as_ref().map(identity));
+    let own = [io::stdout().as_fd(), io::stderr().as_fd()]
+        .map(|stream| stream.try_clone_to_owned().map(File::from));
+    let is_named = |stream: &File| {
+        stream
+            .metadata()
+            .is_ok_and(|it| Some(identity(&it)) == found.as_ref().map(identity))
+    };
     let stream = match own.into_iter().flatten().find(is_named) {
         Some(stream) => stream,
-        None if found.is_some_and(|found| !found.is_file()) => OpenOptions::new().write(true).open(path)?,
-        None => return write_streamed(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), write),
+        None if found.is_some_and(|found| !found.is_file()) => {
+            OpenOptions::new().write(true).open(path)?
+        }
+        None => {
+            return write_streamed(
+                &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+                write,
+            );
+        }
     };
     let mut out = io::BufWriter::new(stream);
     let result = write(&mut out)?;
@@ -95,10 +132,17 @@ pub fn write_output<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow
 }
 
 /// As [`write_atomic`], for a private file of any size.
-pub fn write_streamed<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn write_streamed<T>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let mut out = io::BufWriter::new(draft_beside(path, b"", 0o600)?);
     let result = write(&mut out)?;
-    Ok(put_in_place(out.into_inner().map_err(io::IntoInnerError::into_error)?, path).map(|()| result)?)
+    Ok(put_in_place(
+        out.into_inner().map_err(io::IntoInnerError::into_error)?,
+        path,
+    )
+    .map(|()| result)?)
 }
 
 fn put_in_place(draft: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
@@ -120,19 +164,27 @@ pub fn try_writing_in(folder: &Path) -> io::Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 fn draft_beside(path: &Path, bytes: &[u8], mode: u32) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix(".hookward-").tempfile_in(folder_of(path))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".hookward-")
+        .tempfile_in(folder_of(path))?;
     file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    file.as_file()
+        .set_permissions(Permissions::from_mode(mode))?;
     Ok(file)
 }
 
 /// Writes over a file where it lies. Unlike [`write_atomic`] it needs no free space, if the text is no longer.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = OpenOptions::new().write(true).custom_flags(NEVER_WAIT).open(path)?;
+    let mut file = OpenOptions::new()
+        .write(true)
+        .custom_flags(NEVER_WAIT)
+        .open(path)?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)?;
     file.sync_all()
@@ -140,8 +192,13 @@ pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Opens a private regular file for reading and appending, and makes it if there is none.
 pub fn open_for_append(path: &Path) -> io::Result<(File, fs::Metadata)> {
-    let file =
-        OpenOptions::new().read(true).append(true).create(true).mode(0o600).custom_flags(NEVER_WAIT).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(NEVER_WAIT)
+        .open(path)?;
     let metadata = require_regular(file.metadata()?)?;
     Ok((file, metadata))
 }
@@ -167,7 +224,11 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// As [`write_private`], unless the file already holds these bytes.
 pub fn write_if_other(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = read(path, bytes.len() as u64).map(zeroize::Zeroizing::new);
-    if old.is_ok_and(|old| *old == bytes) { Ok(()) } else { write_private(path, bytes) }
+    if old.is_ok_and(|old| *old == bytes) {
+        Ok(())
+    } else {
+        write_private(path, bytes)
+    }
 }
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {

@@ -17,7 +17,13 @@ pub enum Table {
 }
 
 impl Table {
-    pub const ALL: [Table; 5] = [Table::Recent, Table::Pages, Table::Facets, Table::Postings, Table::Filters];
+    pub const ALL: [Table; 5] = [
+        Table::Recent,
+        Table::Pages,
+        Table::Facets,
+        Table::Postings,
+        Table::Filters,
+    ];
 
     pub fn name(self) -> &'static str {
         ["recent", "pages", "facets", "postings", "filters"][self as usize]
@@ -36,7 +42,12 @@ impl Keys {
     /// A plain store's terms are keyed too, by its id, which is no secret.
     pub fn new(store: &Key, data: Option<Key>) -> Self {
         let terms = data.as_ref().unwrap_or(store).derive("terms").tagger();
-        Self { store: *store.bytes(), contents: data.as_ref().map(|key| key.derive("contents")), terms, data }
+        Self {
+            store: *store.bytes(),
+            contents: data.as_ref().map(|key| key.derive("contents")),
+            terms,
+            data,
+        }
     }
 
     /// What stands for a word, a marker, a scope or a record's text in an index.
@@ -50,20 +61,27 @@ impl Keys {
     }
 
     fn checksum(place: &[u8], plain: &[u8]) -> Vec<u8> {
-        Sha256::new().chain_update(place).chain_update(plain).finalize()[..CHECKSUM].to_vec()
+        Sha256::new()
+            .chain_update(place)
+            .chain_update(plain)
+            .finalize()[..CHECKSUM]
+            .to_vec()
     }
 
     pub fn seal(&self, table: Table, key: u64, plain: &[u8]) -> Result<Vec<u8>> {
         let place = self.place(table, key);
-        self.contents
-            .as_ref()
-            .map_or_else(|| Ok([plain, &Self::checksum(&place, plain)].concat()), |cipher| cipher.seal(&place, plain))
+        self.contents.as_ref().map_or_else(
+            || Ok([plain, &Self::checksum(&place, plain)].concat()),
+            |cipher| cipher.seal(&place, plain),
+        )
     }
 
     pub fn open(&self, table: Table, key: u64, blob: &[u8]) -> Option<Vec<u8>> {
         let place = self.place(table, key);
         match &self.contents {
-            Some(cipher) => cipher.open(&place, blob).map(|mut plain| std::mem::take(&mut *plain)),
+            Some(cipher) => cipher
+                .open(&place, blob)
+                .map(|mut plain| std::mem::take(&mut *plain)),
             None => {
                 let (plain, checksum) = blob.split_last_chunk::<CHECKSUM>()?;
                 (Self::checksum(&place, plain) == checksum).then(|| plain.to_vec())

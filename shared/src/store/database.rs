@@ -60,35 +60,56 @@ pub struct Store {
     file: Option<(u64, u64)>,
 }
 
-#[expect(clippy::disallowed_methods, reason = "opening the store reports why its file cannot be examined")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "opening the store reports why its file cannot be examined"
+)]
 fn file_in(folder: &Path) -> Option<(u64, u64)> {
-    folder.join(FILE).metadata().ok().map(|file| (file.dev(), file.ino()))
+    folder
+        .join(FILE)
+        .metadata()
+        .ok()
+        .map(|file| (file.dev(), file.ino()))
 }
 
 impl Head {
     pub(super) fn read(database: &Connection) -> Result<Self> {
         let copy = |table| {
-            let row = database
-                .query_row(&format!("SELECT json, checksum FROM {table}"), [], |row| Ok((row.get(0)?, row.get(1)?)));
+            let row =
+                database.query_row(&format!("SELECT json, checksum FROM {table}"), [], |row| {
+                    Ok((row.get(0)?, row.get(1)?))
+                });
             let (text, checksum): (String, String) = row?;
-            ensure!(digest::sha256_hex(text.as_bytes()) == checksum, "its head is damaged");
+            ensure!(
+                digest::sha256_hex(text.as_bytes()) == checksum,
+                "its head is damaged"
+            );
             Ok(text)
         };
         let text = copy(HEADS[0]).or_else(|_| copy(HEADS[1]))?;
         let format = serde_json::from_str::<serde_json::Value>(&text)?["format"].as_u64();
         ensure!(format == Some(FORMAT.into()), NewerFormat);
         let head: Self = serde_json::from_str(&text)?;
-        ensure!(head.sealed <= head.last && head.last <= MOST_IDS, "its head is damaged");
+        ensure!(
+            head.sealed <= head.last && head.last <= MOST_IDS,
+            "its head is damaged"
+        );
         Ok(head)
     }
 
     pub fn keys(&self, data: Option<Key>) -> Result<Keys> {
-        Ok(Keys::new(&Key::from_bytes(&self.id.0).context("its head is damaged")?, data))
+        Ok(Keys::new(
+            &Key::from_bytes(&self.id.0).context("its head is damaged")?,
+            data,
+        ))
     }
 
     /// Wraps the data key, or a new one, under a passphrase.
     pub fn protect(&mut self, data: Option<Key>, passphrase: &str) -> Result<Key> {
-        ensure!(!passphrase.is_empty(), fail("invalid_params", "the passphrase is empty"));
+        ensure!(
+            !passphrase.is_empty(),
+            fail("invalid_params", "the passphrase is empty")
+        );
         let key = data.map_or_else(Key::generate, Ok)?;
         self.slot = Some(Slot::wrap(&key, passphrase, &self.id.0)?);
         Ok(key)
@@ -96,8 +117,10 @@ impl Head {
 }
 
 pub(super) fn connect(file: &Path) -> Result<Connection> {
-    let database =
-        Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let database = Connection::open_with_flags(
+        file,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
     database.busy_timeout(BUSY_TIMEOUT)?;
     // Otherwise SQLite refuses all of a file that has lost its end.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;
@@ -120,19 +143,41 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
 impl Store {
     /// A store that cannot be examined counts as there, so that no new one takes its place.
     pub fn exists(folder: &Path) -> bool {
-        !matches!(storage::if_present(folder.join(FILE).symlink_metadata()), Ok(None))
+        !matches!(
+            storage::if_present(folder.join(FILE).symlink_metadata()),
+            Ok(None)
+        )
     }
 
     /// An empty one at `file`, which nobody else knows of yet.
     pub(super) fn draft(file: &Path, head: &Head, keys: Keys) -> Result<Self> {
         // SQLite gives its other files the same mode.
-        OpenOptions::new().write(true).create_new(true).mode(0o600).open(file)?;
-        Self::with_tables(connect(file)?, file.parent().unwrap_or(file).to_owned(), head, keys)
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(file)?;
+        Self::with_tables(
+            connect(file)?,
+            file.parent().unwrap_or(file).to_owned(),
+            head,
+            keys,
+        )
     }
 
-    pub(super) fn with_tables(database: Connection, folder: PathBuf, head: &Head, keys: Keys) -> Result<Self> {
+    pub(super) fn with_tables(
+        database: Connection,
+        folder: PathBuf,
+        head: &Head,
+        keys: Keys,
+    ) -> Result<Self> {
         let tables = Table::ALL
-            .map(|table| format!("CREATE TABLE {} (key INTEGER PRIMARY KEY, data BLOB NOT NULL);", table.name()))
+            .map(|table| {
+                format!(
+                    "CREATE TABLE {} (key INTEGER PRIMARY KEY, data BLOB NOT NULL);",
+                    table.name()
+                )
+            })
             .concat();
         database.execute_batch(&format!(
             "PRAGMA journal_mode = WAL; BEGIN; CREATE TABLE head (json TEXT NOT NULL, checksum TEXT NOT NULL); {tables}
@@ -140,8 +185,19 @@ impl Store {
             CREATE TABLE digests (digest INTEGER PRIMARY KEY, id INTEGER NOT NULL);
             CREATE TABLE lost (page INTEGER NOT NULL); COMMIT"
         ))?;
-        let store = Self { folder, database, keys, file: None };
-        store.set_head(&Head { last: 0, sealed: 0, ..head.clone() }).map(|()| store)
+        let store = Self {
+            folder,
+            database,
+            keys,
+            file: None,
+        };
+        store
+            .set_head(&Head {
+                last: 0,
+                sealed: 0,
+                ..head.clone()
+            })
+            .map(|()| store)
     }
 
     /// False if there is one already.
@@ -158,9 +214,17 @@ impl Store {
             last: 0,
             sealed: 0,
         };
-        let data = setup.passphrase.as_ref().map(|passphrase| head.protect(None, passphrase)).transpose()?;
+        let data = setup
+            .passphrase
+            .as_ref()
+            .map(|passphrase| head.protect(None, passphrase))
+            .transpose()?;
         let scratch = tempfile::tempdir_in(folder)?;
-        drop(Self::draft(&scratch.path().join(FILE), &head, head.keys(data)?)?);
+        drop(Self::draft(
+            &scratch.path().join(FILE),
+            &head,
+            head.keys(data)?,
+        )?);
         std::fs::rename(scratch.path().join(FILE), folder.join(FILE))?;
         Ok(File::open(folder)?.sync_all().map(|()| true)?)
     }
@@ -169,7 +233,10 @@ impl Store {
         let shown = printable_path(folder);
         ensure!(
             Self::exists(folder),
-            fail("store_open_failed", format!("there is no store in {shown}; `hookward store init` makes one"))
+            fail(
+                "store_open_failed",
+                format!("there is no store in {shown}; `hookward store init` makes one")
+            )
         );
         health::open(folder).map_err(|unusable| fail("store_open_failed", unusable.message(folder)))
     }
@@ -183,7 +250,9 @@ impl Store {
         let (file, (database, head)) = (file_in(folder), Self::peek(folder)?);
         let unwrap = |slot: &Slot| {
             cipher::harden_process()?;
-            let opened = slot.open(&passphrase()?, &head.id.0).map_err(|error| fail("auth_failed", error))?;
+            let opened = slot
+                .open(&passphrase()?, &head.id.0)
+                .map_err(|error| fail("auth_failed", error))?;
             opened.ok_or_else(|| fail("auth_failed", "wrong passphrase"))
         };
         Ok(Self {
@@ -208,7 +277,10 @@ impl Store {
         let head = Head::read(&self.database)?;
         ensure!(
             head.slot.is_some() == self.is_encrypted(),
-            fail("store_locked", "the store's encryption changed since it was opened")
+            fail(
+                "store_locked",
+                "the store's encryption changed since it was opened"
+            )
         );
         Ok(head)
     }
@@ -216,8 +288,11 @@ impl Store {
     pub(super) fn set_head(&self, head: &Head) -> Result<()> {
         let text = serde_json::to_string(head)?;
         let write = |table| {
-            let replace = format!("INSERT OR REPLACE INTO {table} (rowid, json, checksum) VALUES (1, ?, ?)");
-            self.database.execute(&replace, [&text, &digest::sha256_hex(text.as_bytes())]).map(drop)
+            let replace =
+                format!("INSERT OR REPLACE INTO {table} (rowid, json, checksum) VALUES (1, ?, ?)");
+            self.database
+                .execute(&replace, [&text, &digest::sha256_hex(text.as_bytes())])
+                .map(drop)
         };
         Ok(HEADS.into_iter().try_for_each(write)?)
     }
@@ -232,37 +307,63 @@ impl Store {
     }
 
     /// `None` if it is missing or damaged, in the row or in SQLite's own structure.
-    #[expect(clippy::disallowed_methods, reason = "a row that holds no bytes is damaged, which `None` says")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a row that holds no bytes is damaged, which `None` says"
+    )]
     pub(super) fn get(&self, table: Table, key: u64) -> Result<Option<Vec<u8>>> {
-        let mut select = self.database.prepare_cached(&format!("SELECT data FROM {} WHERE key = ?", table.name()))?;
+        let mut select = self
+            .database
+            .prepare_cached(&format!("SELECT data FROM {} WHERE key = ?", table.name()))?;
         match select
             .query_row([key as i64], |row| {
-                Ok(row.get_ref(0)?.as_bytes().ok().and_then(|blob| self.keys.open(table, key, blob)))
+                Ok(row
+                    .get_ref(0)?
+                    .as_bytes()
+                    .ok()
+                    .and_then(|blob| self.keys.open(table, key, blob)))
             })
             .optional()
         {
-            Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt) => Ok(None),
+            Err(error)
+                if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt) =>
+            {
+                Ok(None)
+            }
             read => Ok(read?.flatten()),
         }
     }
 
     pub(super) fn put(&self, table: Table, key: u64, plain: &[u8]) -> Result<()> {
-        let mut insert =
-            self.database.prepare_cached(&format!("INSERT OR REPLACE INTO {} VALUES (?, ?)", table.name()))?;
-        Ok(insert.execute((key as i64, self.keys.seal(table, key, plain)?)).map(drop)?)
+        let mut insert = self.database.prepare_cached(&format!(
+            "INSERT OR REPLACE INTO {} VALUES (?, ?)",
+            table.name()
+        ))?;
+        Ok(insert
+            .execute((key as i64, self.keys.seal(table, key, plain)?))
+            .map(drop)?)
     }
 
     pub(super) fn delete(&self, table: Table, keys: std::ops::Range<u64>) -> Result<()> {
         let delete = format!("DELETE FROM {} WHERE key >= ? AND key < ?", table.name());
-        Ok(self.database.prepare_cached(&delete)?.execute([keys.start as i64, keys.end as i64]).map(drop)?)
+        Ok(self
+            .database
+            .prepare_cached(&delete)?
+            .execute([keys.start as i64, keys.end as i64])
+            .map(drop)?)
     }
 
     /// Moves the write-ahead log into the file, and empties it.
     pub fn checkpoint(&self) -> Result<()> {
-        let is_busy: bool = self.database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        let is_busy: bool =
+            self.database
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
         ensure!(
             !is_busy,
-            fail("store_busy", "a reader keeps old data in the log; run `hookward store checkpoint` when it has ended")
+            fail(
+                "store_busy",
+                "a reader keeps old data in the log; run `hookward store checkpoint` when it has ended"
+            )
         );
         Ok(())
     }
@@ -278,7 +379,11 @@ mod tests {
         Store::create(folder.path(), &Setup::default()).unwrap();
         let database = connect(&folder.path().join(FILE)).unwrap();
         for pragma in ["fullfsync", "checkpoint_fullfsync"] {
-            assert!(database.pragma_query_value(None, pragma, |row| row.get::<_, bool>(0)).unwrap());
+            assert!(
+                database
+                    .pragma_query_value(None, pragma, |row| row.get::<_, bool>(0))
+                    .unwrap()
+            );
         }
     }
 }

@@ -21,7 +21,11 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 pub fn fail(kind: &'static str, message: impl ToString) -> anyhow::Error {
-    Failure { kind, message: message.to_string() }.into()
+    Failure {
+        kind,
+        message: message.to_string(),
+    }
+    .into()
 }
 
 pub(super) fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
@@ -39,15 +43,26 @@ pub(super) fn with_remedy(error: anyhow::Error) -> anyhow::Error {
 
 /// `tool_error` for any other.
 pub fn kind_of(error: &anyhow::Error) -> &'static str {
-    let other = if sqlite_code(error) == Some(ErrorCode::DatabaseBusy) { "store_busy" } else { "tool_error" };
-    error.downcast_ref::<Failure>().map_or(other, |failure| failure.kind)
+    let other = if sqlite_code(error) == Some(ErrorCode::DatabaseBusy) {
+        "store_busy"
+    } else {
+        "tool_error"
+    };
+    error
+        .downcast_ref::<Failure>()
+        .map_or(other, |failure| failure.kind)
 }
 
 /// What the parser expected, after a colon. Its whole message could quote a secret.
 pub fn expectation(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    let expected = message.rsplit_once(", expected ").and_then(|(_, rest)| rest.split(" at line").next());
-    let missing = message.starts_with("missing field").then(|| message.split('`').nth(1)).flatten();
+    let expected = message
+        .rsplit_once(", expected ")
+        .and_then(|(_, rest)| rest.split(" at line").next());
+    let missing = message
+        .starts_with("missing field")
+        .then(|| message.split('`').nth(1))
+        .flatten();
     missing
         .map(|field| format!(": `{field}` is missing"))
         .or(expected.map(|what| format!(": expected {what}")))

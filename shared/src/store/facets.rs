@@ -25,11 +25,16 @@ impl Traits {
             (record.trust as u16, 8),
             (record.sensitivity as u16, 11),
         ];
-        Self(parts.iter().fold(u16::from(!record.flags.is_empty()) << 13, |bits, (part, shift)| bits | part << shift))
+        Self(parts.iter().fold(
+            u16::from(!record.flags.is_empty()) << 13,
+            |bits, (part, shift)| bits | part << shift,
+        ))
     }
 
     fn part<T: Copy + Default>(self, all: &[T], shift: u32, mask: u16) -> T {
-        all.get(usize::from(self.0 >> shift & mask)).copied().unwrap_or_default()
+        all.get(usize::from(self.0 >> shift & mask))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn exists(self) -> bool {
@@ -75,20 +80,37 @@ struct Packed<'a> {
     facets: &'a [u8],
 }
 
-pub fn pack(keys: &Keys, first: u64, records: &[&Record], documents: &[Document]) -> Result<Vec<u8>> {
+pub fn pack(
+    keys: &Keys,
+    first: u64,
+    records: &[&Record],
+    documents: &[Document],
+) -> Result<Vec<u8>> {
     let (mut places, mut groups, mut facets) = (HashMap::new(), Vec::new(), Vec::new());
     for (record, document) in records.iter().zip(documents) {
-        let group = *places.entry((&record.scope, &record.session)).or_insert_with(|| {
-            groups.push((
-                keys.term("scope", &record.scope),
-                record.session.as_ref().map_or(0, |session| keys.term("session", session)),
-            ));
-            groups.len() as u16 - 1
-        });
+        let group = *places
+            .entry((&record.scope, &record.session))
+            .or_insert_with(|| {
+                groups.push((
+                    keys.term("scope", &record.scope),
+                    record
+                        .session
+                        .as_ref()
+                        .map_or(0, |session| keys.term("session", session)),
+                ));
+                groups.len() as u16 - 1
+            });
         facets.resize((record.id - first) as usize * 6, 0);
-        facets.extend([Traits::of(record).0, document.length, group].into_iter().flat_map(u16::to_le_bytes));
+        facets.extend(
+            [Traits::of(record).0, document.length, group]
+                .into_iter()
+                .flat_map(u16::to_le_bytes),
+        );
     }
-    Ok(postcard::to_stdvec(&Packed { groups, facets: &facets })?)
+    Ok(postcard::to_stdvec(&Packed {
+        groups,
+        facets: &facets,
+    })?)
 }
 
 pub struct Facets {
@@ -109,12 +131,19 @@ impl Facets {
             })
         };
         let places: Vec<_> = packed.groups.iter().map(place).collect();
-        for (facet, [a, b, c, d, e, f]) in
-            self.all.get_mut(first as usize..)?.iter_mut().zip(packed.facets.as_chunks().0)
+        for (facet, [a, b, c, d, e, f]) in self
+            .all
+            .get_mut(first as usize..)?
+            .iter_mut()
+            .zip(packed.facets.as_chunks().0)
         {
             let [traits, length, group] = [[*a, *b], [*c, *d], [*e, *f]].map(u16::from_le_bytes);
             if traits != 0 {
-                *facet = Facet { traits: Traits(traits), length, group: *places.get(usize::from(group))? };
+                *facet = Facet {
+                    traits: Traits(traits),
+                    length,
+                    group: *places.get(usize::from(group))?,
+                };
             }
         }
         Some(())
@@ -123,7 +152,10 @@ impl Facets {
     /// For records that no index has.
     fn add(&mut self, keys: &Keys, records: &[Record], documents: &[Document]) -> Result<()> {
         if let Some(first) = records.first().map(|record| record.id) {
-            self.unpack(first, &pack(keys, first, &records.iter().collect::<Vec<_>>(), documents)?);
+            self.unpack(
+                first,
+                &pack(keys, first, &records.iter().collect::<Vec<_>>(), documents)?,
+            );
         }
         Ok(())
     }
@@ -137,15 +169,27 @@ impl Store {
         analyser: &mut Analyser,
         damage: &mut Damage,
     ) -> Result<(Facets, Vec<Document>)> {
-        let mut facets =
-            Facets { all: vec![Facet::default(); head.last as usize + 1], groups: Vec::new(), places: HashMap::new() };
+        let mut facets = Facets {
+            all: vec![Facet::default(); head.last as usize + 1],
+            groups: Vec::new(),
+            places: HashMap::new(),
+        };
         let mut read = |facets: &mut Facets, records: Vec<Record>| {
-            let documents: Vec<_> = records.iter().map(|record| analyser.document(record)).collect();
-            facets.add(&self.keys, &records, &documents).map(|()| documents)
+            let documents: Vec<_> = records
+                .iter()
+                .map(|record| analyser.document(record))
+                .collect();
+            facets
+                .add(&self.keys, &records, &documents)
+                .map(|()| documents)
         };
         for segment in head.segments() {
             let Segment { start, .. } = segment;
-            if self.get(Table::Facets, start)?.and_then(|bytes| facets.unpack(start * PAGE, &bytes)).is_none() {
+            if self
+                .get(Table::Facets, start)?
+                .and_then(|bytes| facets.unpack(start * PAGE, &bytes))
+                .is_none()
+            {
                 damage.index(&segment);
                 read(&mut facets, self.in_pages(segment, damage)?)?;
             }

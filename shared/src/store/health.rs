@@ -29,17 +29,27 @@ impl Unusable {
     pub fn fault(&self, folder: &Path) -> Fault {
         let (path, quoted) = (folder.join(FILE), shell_quoted(&printable_path(folder)));
         let (problem, repair) = match self {
-            Unusable::Ruined(problem) => {
-                (problem.as_str(), format!("hookward store init --replace-damaged --store {quoted}"))
-            }
+            Unusable::Ruined(problem) => (
+                problem.as_str(),
+                format!("hookward store init --replace-damaged --store {quoted}"),
+            ),
             Unusable::Forbidden => ("permission is denied", format!("chmod -R u+rwX {quoted}")),
-            Unusable::Other(problem) => (problem.as_str(), format!("hookward store validate --store {quoted}")),
+            Unusable::Other(problem) => (
+                problem.as_str(),
+                format!("hookward store validate --store {quoted}"),
+            ),
         };
-        Fault { path, problem: problem.to_owned(), repair }
+        Fault {
+            path,
+            problem: problem.to_owned(),
+            repair,
+        }
     }
 
     pub fn message(&self, folder: &Path) -> String {
-        let Fault { problem, repair, .. } = self.fault(folder);
+        let Fault {
+            problem, repair, ..
+        } = self.fault(folder);
         let advice = match self {
             Unusable::Ruined(_) => format!(
                 "; run `{repair}` to set it aside and start a new one (add --encrypted if it was), then import an export"
@@ -47,7 +57,10 @@ impl Unusable {
             Unusable::Forbidden => format!("; run `{repair}`"),
             Unusable::Other(_) => String::new(),
         };
-        format!("the store in {} cannot be opened: {problem}{advice}", printable_path(folder))
+        format!(
+            "the store in {} cannot be opened: {problem}{advice}",
+            printable_path(folder)
+        )
     }
 }
 
@@ -56,10 +69,14 @@ pub(super) fn open(folder: &Path) -> Result<(Connection, Head), Unusable> {
     let file = folder.join(FILE);
     // SQLite would wait on a pipe, and would delete the log beside an empty file.
     match fs::metadata(&file) {
-        Ok(found) if !found.is_file() => return Err(Unusable::Ruined("it is not a regular file".into())),
+        Ok(found) if !found.is_file() => {
+            return Err(Unusable::Ruined("it is not a regular file".into()));
+        }
         Ok(found) if found.len() == 0 => return Err(Unusable::Ruined("it is empty".into())),
         Ok(_) => {}
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(Unusable::Forbidden),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            return Err(Unusable::Forbidden);
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             return Err(Unusable::Ruined("it is a link that leads nowhere".into()));
         }
@@ -68,7 +85,8 @@ pub(super) fn open(folder: &Path) -> Result<(Connection, Head), Unusable> {
     if rustix::fs::access(&file, Access::READ_OK).is_err() {
         return Err(Unusable::Forbidden);
     }
-    let opened = database::connect(&file).and_then(|database| Head::read(&database).map(|head| (database, head)));
+    let opened = database::connect(&file)
+        .and_then(|database| Head::read(&database).map(|head| (database, head)));
     opened.map_err(|error| match sqlite_code(&error) {
         _ if error.is::<NewerFormat>() => Unusable::Other(error.to_string()),
         // `Unknown` is SQLite's code for a missing table.
@@ -92,8 +110,15 @@ pub fn fault(folder: &Path) -> Option<Fault> {
     if verdict.is_ok_and(|verdict| verdict == "ok") {
         return None;
     }
-    let repair = format!("hookward store rebuild-indexes --store {}", shell_quoted(&printable_path(folder)));
-    Some(Fault { path: folder.join(FILE), problem: "a part of it is damaged".into(), repair })
+    let repair = format!(
+        "hookward store rebuild-indexes --store {}",
+        shell_quoted(&printable_path(folder))
+    );
+    Some(Fault {
+        path: folder.join(FILE),
+        problem: "a part of it is damaged".into(),
+        repair,
+    })
 }
 
 /// Moves a store from which nothing can be read out of the way, and says where to. Any other store stays.

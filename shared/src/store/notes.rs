@@ -48,11 +48,16 @@ pub struct SyncedNotes<'a> {
 
 impl<'a> SyncedNotes<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context: Some(context), memory: OnceCell::new() }
+        Self {
+            context: Some(context),
+            memory: OnceCell::new(),
+        }
     }
 
     pub(super) fn freshness(&self, record: &Record) -> Freshness {
-        let Some(path) = synced_path(record) else { return Freshness::Current };
+        let Some(path) = synced_path(record) else {
+            return Freshness::Current;
+        };
         let open = || {
             let context = self.context.context("there is no memory repository")?;
             Memory::open(context, context.places.synced_memory())
@@ -68,17 +73,29 @@ fn compare(memory: &Memory, path: &str, record: &Record) -> Freshness {
     let bytes = match storage::if_present(memory.read(path)) {
         Ok(Some(bytes)) if memory.checker.failure(path, &bytes).is_none() => bytes,
         Ok(_) => return Freshness::Withdrawn,
-        Err(error) => return Freshness::Unknown(format!("{}: {error}", memory.checker.shown(path))),
+        Err(error) => {
+            return Freshness::Unknown(format!("{}: {error}", memory.checker.shown(path)));
+        }
     };
-    let Some(active) = memory.judge(path, &bytes).filter(|active| active.tier != Tier::Quarantined) else {
+    let Some(active) = memory
+        .judge(path, &bytes)
+        .filter(|active| active.tier != Tier::Quarantined)
+    else {
         return Freshness::Withdrawn;
     };
     let current = record_of(&active.note, path);
     // An import merges texts that differ only in their spacing.
-    let says_the_same =
-        current.subject == record.subject && current.text.split_whitespace().eq(record.text.split_whitespace());
+    let says_the_same = current.subject == record.subject
+        && current
+            .text
+            .split_whitespace()
+            .eq(record.text.split_whitespace());
     let claims_too_much = record.trust == Trust::UserConfirmed && active.tier != Tier::Verified;
-    if says_the_same && !claims_too_much { Freshness::Current } else { Freshness::Outdated }
+    if says_the_same && !claims_too_much {
+        Freshness::Current
+    } else {
+        Freshness::Outdated
+    }
 }
 
 /// The path in the memory repository of the note that a record was copied from.
@@ -94,7 +111,20 @@ pub(super) fn record_of(note: &Note, path: &str) -> Record {
         Some("feedback") => Kind::Procedure,
         _ => Kind::ProjectFact,
     };
-    let text = format!("{}\n\n{}", note.get("description").unwrap_or_default(), note.body.trim());
-    let source = Some(Source { kind: SOURCE_KIND.into(), reference: path.to_owned() });
-    Record { text, kind, source, subject: note.get("name").map(str::to_owned), ..Record::default() }
+    let text = format!(
+        "{}\n\n{}",
+        note.get("description").unwrap_or_default(),
+        note.body.trim()
+    );
+    let source = Some(Source {
+        kind: SOURCE_KIND.into(),
+        reference: path.to_owned(),
+    });
+    Record {
+        text,
+        kind,
+        source,
+        subject: note.get("name").map(str::to_owned),
+        ..Record::default()
+    }
 }

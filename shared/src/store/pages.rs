@@ -18,16 +18,27 @@ pub type Segment = Range<u64>;
 
 pub fn segment_of(page: u64, sealed: u64) -> Segment {
     let first = page * PAGE / BLOCK * BLOCK;
-    if sealed >= first + BLOCK - 1 { first / PAGE..(first + BLOCK) / PAGE } else { page..page + 1 }
+    if sealed >= first + BLOCK - 1 {
+        first / PAGE..(first + BLOCK) / PAGE
+    } else {
+        page..page + 1
+    }
 }
 
 impl Head {
     pub fn pages(&self) -> Range<u64> {
-        0..if self.sealed == 0 { 0 } else { self.sealed / PAGE + 1 }
+        0..if self.sealed == 0 {
+            0
+        } else {
+            self.sealed / PAGE + 1
+        }
     }
 
     pub fn segments(&self) -> Vec<Segment> {
-        let mut segments: Vec<_> = self.pages().map(|page| segment_of(page, self.sealed)).collect();
+        let mut segments: Vec<_> = self
+            .pages()
+            .map(|page| segment_of(page, self.sealed))
+            .collect();
         segments.dedup();
         segments
     }
@@ -56,17 +67,23 @@ impl Damage {
 
 pub fn decode_page(page: u64, compressed: &[u8]) -> Option<Vec<Record>> {
     #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
-    let size = zstd::zstd_safe::get_frame_content_size(compressed).ok()?.filter(|size| *size <= PAGE_BYTES)?;
+    let size = zstd::zstd_safe::get_frame_content_size(compressed)
+        .ok()?
+        .filter(|size| *size <= PAGE_BYTES)?;
     #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
-    let records: Vec<Record> = postcard::from_bytes(&zstd::bulk::decompress(compressed, size as usize).ok()?).ok()?;
-    (records.is_sorted_by(|one, next| one.id < next.id) && records.iter().all(|record| record.id / PAGE == page))
-        .then_some(records)
+    let records: Vec<Record> =
+        postcard::from_bytes(&zstd::bulk::decompress(compressed, size as usize).ok()?).ok()?;
+    (records.is_sorted_by(|one, next| one.id < next.id)
+        && records.iter().all(|record| record.id / PAGE == page))
+    .then_some(records)
 }
 
 impl Store {
     /// `None` if it is damaged.
     pub(super) fn page(&self, page: u64) -> Result<Option<Vec<Record>>> {
-        Ok(self.get(Table::Pages, page)?.and_then(|compressed| decode_page(page, &compressed)))
+        Ok(self
+            .get(Table::Pages, page)?
+            .and_then(|compressed| decode_page(page, &compressed)))
     }
 
     pub(super) fn put_page(&self, page: u64, records: &[Record]) -> Result<()> {
@@ -103,7 +120,11 @@ impl Store {
         for id in (head.sealed + 1..=head.last).take(PAGE as usize) {
             match self.recent_one(id)? {
                 Some(record) => records.push(record),
-                None => drop(damage.0.insert(format!("record {id} is damaged or fails authentication"))),
+                None => drop(
+                    damage
+                        .0
+                        .insert(format!("record {id} is damaged or fails authentication")),
+                ),
             }
         }
         Ok(records)
@@ -117,7 +138,9 @@ impl Store {
         mut visit: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
         for page in head.pages() {
-            self.in_pages(page..page + 1, damage)?.into_iter().try_for_each(&mut visit)?;
+            self.in_pages(page..page + 1, damage)?
+                .into_iter()
+                .try_for_each(&mut visit)?;
         }
         self.recent(head, damage)?.into_iter().try_for_each(visit)
     }

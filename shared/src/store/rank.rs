@@ -81,40 +81,69 @@ impl<'a> Field<'a> {
         }
         turns[0] = [0; 2];
         let sessions = latest.iter().filter(|id| **id != 0).count();
-        Self { facets, visible, turns, records, sessions, mean_length: (words.max(1) as f32) / records.max(1) as f32 }
+        Self {
+            facets,
+            visible,
+            turns,
+            records,
+            sessions,
+            mean_length: (words.max(1) as f32) / records.max(1) as f32,
+        }
     }
 
     /// Each record that a term or a neighbour of one reaches.
     pub fn score(&self, lists: &[Vec<(u32, Weight)>]) -> Vec<(u32, Parts)> {
-        let (mut places, mut scored) = (vec![0u32; self.visible.len()], Vec::<(u32, Parts, [f32; 2])>::new());
+        let (mut places, mut scored) = (
+            vec![0u32; self.visible.len()],
+            Vec::<(u32, Parts, [f32; 2])>::new(),
+        );
         let mut by_session = vec![0.0; self.facets.groups.len()];
         for list in lists {
-            let list: Vec<_> = list.iter().filter(|(id, _)| self.visible.get(*id as usize) == Some(&true)).collect();
+            let list: Vec<_> = list
+                .iter()
+                .filter(|(id, _)| self.visible.get(*id as usize) == Some(&true))
+                .collect();
             let (mut touched, mut in_sessions) = (Vec::new(), Vec::new());
             let mut add = |id: u32, count: f32, is_own: bool, is_in_subject: bool| {
                 if places[id as usize] == 0 {
-                    scored.push((id, Parts { subject: 1.0, ..Parts::default() }, [0.0; 2]));
+                    scored.push((
+                        id,
+                        Parts {
+                            subject: 1.0,
+                            ..Parts::default()
+                        },
+                        [0.0; 2],
+                    ));
                     places[id as usize] = scored.len() as u32;
                 }
                 let place = places[id as usize] as usize - 1;
                 let (_, parts, counts) = &mut scored[place];
                 touched.extend((*counts == [0.0; 2]).then_some(place));
                 counts[usize::from(!is_own)] += count;
-                parts.subject = if is_in_subject { SUBJECT_FACTOR } else { parts.subject };
+                parts.subject = if is_in_subject {
+                    SUBJECT_FACTOR
+                } else {
+                    parts.subject
+                };
             };
             for (id, weight) in &list {
                 let facet = self.facets.all[*id as usize];
                 let count = weight.count()
-                    / (1.0 - LENGTH_MATTERS + LENGTH_MATTERS * f32::from(facet.length) / self.mean_length);
+                    / (1.0 - LENGTH_MATTERS
+                        + LENGTH_MATTERS * f32::from(facet.length) / self.mean_length);
                 add(*id, count, true, weight.is_in_subject());
                 for (direction, shares) in [AFTER, BEFORE].iter().enumerate() {
-                    let next = |id: &u32| Some(self.turns[*id as usize][direction]).filter(|next| *next != 0);
+                    let next = |id: &u32| {
+                        Some(self.turns[*id as usize][direction]).filter(|next| *next != 0)
+                    };
                     std::iter::successors(next(id), next)
                         .zip(shares)
                         .for_each(|(near, share)| add(near, count * share, false, false));
                 }
-                in_sessions
-                    .extend((self.facets.groups[facet.group as usize].1 != 0).then_some((facet.group, weight.count())));
+                in_sessions.extend(
+                    (self.facets.groups[facet.group as usize].1 != 0)
+                        .then_some((facet.group, weight.count())),
+                );
             }
             let worth = rarity(list.len(), self.records);
             for place in touched {
@@ -127,15 +156,27 @@ impl<'a> Field<'a> {
             let sessions = || in_sessions.chunk_by(|one, next| one.0 == next.0);
             let worth = rarity(sessions().count(), self.sessions);
             sessions().for_each(|same| {
-                by_session[same[0].0 as usize] += worth * saturated(same.iter().map(|(_, count)| count).sum())
+                by_session[same[0].0 as usize] +=
+                    worth * saturated(same.iter().map(|(_, count)| count).sum())
             });
         }
         let complete = |(id, parts, _): (u32, Parts, _)| {
             let facet = self.facets.all[id as usize];
             // A record in no session is its own, or turns would always outrank notes.
             let is_alone = self.facets.groups[facet.group as usize].1 == 0;
-            let session = if is_alone { parts.words } else { by_session[facet.group as usize] };
-            (id, Parts { session: SESSION_SHARE * session, prior: prior(facet.traits), ..parts })
+            let session = if is_alone {
+                parts.words
+            } else {
+                by_session[facet.group as usize]
+            };
+            (
+                id,
+                Parts {
+                    session: SESSION_SHARE * session,
+                    prior: prior(facet.traits),
+                    ..parts
+                },
+            )
         };
         scored.into_iter().map(complete).collect()
     }

@@ -111,8 +111,13 @@ impl Record {
 
     /// Only the person may replace it.
     pub fn is_the_persons(&self) -> bool {
-        let is_judged = matches!(self.status, Status::Verified | Status::Rejected | Status::Deprecated);
-        is_judged || self.trust == Trust::UserConfirmed || self.sensitivity == Sensitivity::SecretReference
+        let is_judged = matches!(
+            self.status,
+            Status::Verified | Status::Rejected | Status::Deprecated
+        );
+        is_judged
+            || self.trust == Trust::UserConfirmed
+            || self.sensitivity == Sensitivity::SecretReference
     }
 
     pub fn mark(&mut self, status: Status) {
@@ -120,8 +125,10 @@ impl Record {
             self.status = self.status_before_mark.take().unwrap_or(status);
             self.superseded_by = None;
         } else {
-            self.status_before_mark =
-                self.status_before_mark.or(Some(self.status)).filter(|before| !before.is_obsolete());
+            self.status_before_mark = self
+                .status_before_mark
+                .or(Some(self.status))
+                .filter(|before| !before.is_obsolete());
             self.status = status;
         }
     }
@@ -138,9 +145,10 @@ pub fn marker(text: &str) -> Result<String> {
             .join("_")
     };
     match [category, value].map(fold) {
-        halves if halves.iter().any(String::is_empty) => {
-            Err(fail("invalid_params", "a marker is `category:value` or a word, with a letter or digit in each half"))
-        }
+        halves if halves.iter().any(String::is_empty) => Err(fail(
+            "invalid_params",
+            "a marker is `category:value` or a word, with a letter or digit in each half",
+        )),
         halves => Ok(halves.join(":")),
     }
 }

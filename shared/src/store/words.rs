@@ -26,9 +26,21 @@ fn is_accent(c: char) -> bool {
 
 /// In lower case, with the letters that Unicode does not take apart spelled plainly.
 fn folded(word: &str) -> String {
-    let letters = [('ß', "ss"), ('ø', "o"), ('ł', "l"), ('đ', "d"), ('æ', "ae"), ('œ', "oe"), ('ı', "i")];
+    let letters = [
+        ('ß', "ss"),
+        ('ø', "o"),
+        ('ł', "l"),
+        ('đ', "d"),
+        ('æ', "ae"),
+        ('œ', "oe"),
+        ('ı', "i"),
+    ];
     let plain = |word: String, (letter, plain): &(char, &str)| {
-        if word.contains(*letter) { word.replace(*letter, plain) } else { word }
+        if word.contains(*letter) {
+            word.replace(*letter, plain)
+        } else {
+            word
+        }
     };
     letters.iter().fold(word.to_lowercase(), plain)
 }
@@ -39,25 +51,40 @@ pub fn split(text: &str, mut visit: impl FnMut(&str)) {
     let text = if text.is_ascii() {
         text
     } else {
-        folded = text.nfkd().filter(|c| !is_accent(*c) && !crate::content::hidden::is_invisible(*c)).nfc().collect();
+        folded = text
+            .nfkd()
+            .filter(|c| !is_accent(*c) && !crate::content::hidden::is_invisible(*c))
+            .nfc()
+            .collect();
         &folded
     };
     let is_word = |c: char| c.is_alphanumeric() || !c.is_ascii() && is_combining_mark(c);
     let (mut rest, mut is_empty) = (text, true);
     while let Some(start) = rest.find(is_word) {
         let unspaced = rest[start..].starts_with(is_unspaced);
-        let length =
-            rest[start..].find(|c: char| !is_word(c) || is_unspaced(c) != unspaced).unwrap_or(rest.len() - start);
+        let length = rest[start..]
+            .find(|c: char| !is_word(c) || is_unspaced(c) != unspaced)
+            .unwrap_or(rest.len() - start);
         let word = &rest[start..start + length];
         (rest, is_empty) = (&rest[start + length..], false);
         if unspaced {
-            let edges: Vec<_> = word.char_indices().map(|(at, _)| at).chain([length]).collect();
-            (1..=2).for_each(|size| edges.windows(size + 1).for_each(|edges| visit(&word[edges[0]..edges[size]])));
+            let edges: Vec<_> = word
+                .char_indices()
+                .map(|(at, _)| at)
+                .chain([length])
+                .collect();
+            (1..=2).for_each(|size| {
+                edges
+                    .windows(size + 1)
+                    .for_each(|edges| visit(&word[edges[0]..edges[size]]))
+            });
             continue;
         }
         visit(word);
         let (bytes, mut from) = (word.as_bytes(), 0);
-        for at in (1..length).filter(|at| bytes[*at].is_ascii_uppercase() && bytes[at - 1].is_ascii_lowercase()) {
+        for at in (1..length)
+            .filter(|at| bytes[*at].is_ascii_uppercase() && bytes[at - 1].is_ascii_lowercase())
+        {
             visit(&word[from..at]);
             from = at;
         }
@@ -107,9 +134,18 @@ pub struct Analyser<'a> {
 
 impl<'a> Analyser<'a> {
     pub fn new(keys: &'a Keys) -> Self {
-        let groups = IRREGULAR_FORMS.split(' ').filter_map(|group| group.split_once('/'));
-        let base_forms = groups.flat_map(|(base, others)| others.split('/').map(move |other| (other, base))).collect();
-        Self { keys, stemmer: Stemmer::create(Algorithm::English), base_forms, seen: HashMap::new() }
+        let groups = IRREGULAR_FORMS
+            .split(' ')
+            .filter_map(|group| group.split_once('/'));
+        let base_forms = groups
+            .flat_map(|(base, others)| others.split('/').map(move |other| (other, base)))
+            .collect();
+        Self {
+            keys,
+            stemmer: Stemmer::create(Algorithm::English),
+            base_forms,
+            seen: HashMap::new(),
+        }
     }
 
     pub fn term(&mut self, word: &str) -> Term {
@@ -118,9 +154,15 @@ impl<'a> Analyser<'a> {
         }
         let lower = folded(word);
         let base = self.base_forms.get(&*lower).copied().unwrap_or(&lower);
-        let stem = if base.is_ascii() && base.len() <= 40 { self.stemmer.stem(base) } else { base.into() };
-        let term =
-            Term { key: self.keys.term("word", &stem), is_common: lower.len() < 8 && listed(STOP_WORDS, &lower) };
+        let stem = if base.is_ascii() && base.len() <= 40 {
+            self.stemmer.stem(base)
+        } else {
+            base.into()
+        };
+        let term = Term {
+            key: self.keys.term("word", &stem),
+            is_common: lower.len() < 8 && listed(STOP_WORDS, &lower),
+        };
         if self.seen.len() >= MOST_REMEMBERED {
             self.seen.clear();
         }
@@ -134,11 +176,18 @@ impl<'a> Analyser<'a> {
             .split_once(": ")
             .filter(|(label, _)| label.len() <= LONGEST_LABEL && label.split(' ').count() <= 3);
         let (label, text) = label.unwrap_or(("", &record.text));
-        let tags = record.markers.iter().filter_map(|marker| Some((marker.strip_prefix("tag:")?, false)));
+        let tags = record
+            .markers
+            .iter()
+            .filter_map(|marker| Some((marker.strip_prefix("tag:")?, false)));
         let (mut found, mut length) = (Vec::with_capacity(text.len() / 5), 0u16);
-        for (part, is_subject) in [(record.subject.as_deref().unwrap_or_default(), true), (label, true), (text, false)]
-            .into_iter()
-            .chain(tags)
+        for (part, is_subject) in [
+            (record.subject.as_deref().unwrap_or_default(), true),
+            (label, true),
+            (text, false),
+        ]
+        .into_iter()
+        .chain(tags)
         {
             split(part, |word| {
                 let term = self.term(word);
@@ -146,11 +195,26 @@ impl<'a> Analyser<'a> {
                 found.push((term.key, is_subject));
             });
         }
-        found.extend(record.markers.iter().map(|marker| (self.keys.term("marker", marker), false)));
+        found.extend(
+            record
+                .markers
+                .iter()
+                .map(|marker| (self.keys.term("marker", marker), false)),
+        );
         found.sort_unstable();
         let weigh = |same: &[(u64, bool)]| {
-            (same[0].0, Weight(same.len().min(0x7f) as u8 | u8::from(same[same.len() - 1].1) << 7))
+            (
+                same[0].0,
+                Weight(same.len().min(0x7f) as u8 | u8::from(same[same.len() - 1].1) << 7),
+            )
         };
-        Document { id: record.id, terms: found.chunk_by(|one, next| one.0 == next.0).map(weigh).collect(), length }
+        Document {
+            id: record.id,
+            terms: found
+                .chunk_by(|one, next| one.0 == next.0)
+                .map(weigh)
+                .collect(),
+            length,
+        }
     }
 }

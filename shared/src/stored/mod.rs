@@ -61,7 +61,15 @@ const LISTED_FOLDERS: [(&str, Kind); 7] = [
 ];
 
 /// The other folders of the state folder.
-const OTHER_FOLDERS: [&str; 7] = ["integrity", "trust", "pauses", "latches", "journal", "journal/waiting", "claims"];
+const OTHER_FOLDERS: [&str; 7] = [
+    "integrity",
+    "trust",
+    "pauses",
+    "latches",
+    "journal",
+    "journal/waiting",
+    "claims",
+];
 
 impl Kind {
     fn check(self, places: &Places, path: &Path) -> io::Result<()> {
@@ -77,15 +85,21 @@ impl Kind {
             Kind::JournalHead => head::check(path),
             Kind::Folder => folders::check(path),
             Kind::PolicyCopy => policy::check_last_valid(path),
-            Kind::InstallRecord | Kind::Cache => check_syntax(path).map_err(|error| storage::unusable(path, error)),
+            Kind::InstallRecord | Kind::Cache => {
+                check_syntax(path).map_err(|error| storage::unusable(path, error))
+            }
         }
     }
 }
 
 /// Checks that a file can be read and, if it is named as JSON, that it is JSON.
 fn check_syntax(path: &Path) -> io::Result<()> {
-    let Some(bytes) = storage::if_present(storage::read(path, 64 << 20))? else { return Ok(()) };
-    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    let Some(bytes) = storage::if_present(storage::read(path, 64 << 20))? else {
+        return Ok(());
+    };
+    let is_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json");
     if is_json && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_err() {
         return Err(io::Error::other("it is damaged"));
     }
@@ -113,13 +127,20 @@ fn essential_files(places: &Places, project: &Project) -> Vec<(Kind, PathBuf)> {
 fn other_files(places: &Places) -> Vec<(Kind, PathBuf)> {
     let state = places.state_dir();
     let mut files = vec![(Kind::Folder, places.data_dir().join("keys"))];
-    files.extend([ssh::key_file(places), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)));
+    files.extend(
+        [ssh::key_file(places), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)),
+    );
     files.extend(OTHER_FOLDERS.map(|name| (Kind::Folder, state.join(name))));
     for (name, kind) in LISTED_FOLDERS {
         let folder = state.join(name);
         // If it cannot be listed, the check of the folder itself says so.
         if let Ok(inside) = storage::list(&folder) {
-            files.extend(inside.into_iter().filter(|path| is_in_use(path)).map(|path| (kind, path)));
+            files.extend(
+                inside
+                    .into_iter()
+                    .filter(|path| is_in_use(path))
+                    .map(|path| (kind, path)),
+            );
         }
         files.push((Kind::Folder, folder));
     }
@@ -128,14 +149,18 @@ fn other_files(places: &Places) -> Vec<(Kind, PathBuf)> {
 
 /// False for a lock, a write in progress, and a file that was set aside.
 fn is_in_use(path: &Path) -> bool {
-    let is_draft = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_draft = path
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !is_draft && !folders::is_lock(path) && !storage::is_set_aside(path)
 }
 
 fn find_damage(places: &Places, files: Vec<(Kind, PathBuf)>) -> Vec<Damage> {
     let mut found: Vec<Damage> = Vec::new();
     for (kind, path) in files {
-        let Err(error) = kind.check(places, &path) else { continue };
+        let Err(error) = kind.check(places, &path) else {
+            continue;
+        };
         // No baseline can be verified without the keyring, and one cause is reported once.
         let follows_from_keyring = kind == Kind::Baseline && Keyring::load(places).is_err();
         if !follows_from_keyring {

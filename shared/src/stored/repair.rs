@@ -25,7 +25,8 @@ pub fn repair(places: &Places, project: &Project) -> io::Result<Vec<String>> {
     let (keys, others): (Vec<_>, Vec<_>) = essential_files(places, project)
         .into_iter()
         .partition(|(kind, _)| matches!(kind, Kind::SigningKey | Kind::Keyring));
-    let has_copy = Keyring::copy_file(places).is_file() && Keyring::check(&Keyring::copy_file(places)).is_ok();
+    let has_copy =
+        Keyring::copy_file(places).is_file() && Keyring::check(&Keyring::copy_file(places)).is_ok();
     for damage in find_damage(places, keys) {
         done.extend(repair_one(places, &damage)?);
         if damage.path == Keyring::file(places) && !has_copy {
@@ -52,13 +53,19 @@ fn repair_one(places: &Places, damage: &Damage) -> io::Result<Option<String>> {
     if *kind == Kind::JournalHead {
         // Signing sets the old head aside, and records that in the journal.
         sign_journal(places, "The signed head was repaired.")?;
-        return Ok(Some(format!("Set {shown} aside, and signed the journal again.")));
+        return Ok(Some(format!(
+            "Set {shown} aside, and signed the journal again."
+        )));
     }
     let kept = storage::set_aside(path)?;
     if *kind == Kind::Latch {
         latch::trip_for_every_session(path)?;
     }
-    Ok(Some(format!("Set {shown} aside as {}. {}", printable_path(&kept), consequence(*kind))))
+    Ok(Some(format!(
+        "Set {shown} aside as {}. {}",
+        printable_path(&kept),
+        consequence(*kind)
+    )))
 }
 
 fn consequence(kind: Kind) -> &'static str {
@@ -69,13 +76,19 @@ fn consequence(kind: Kind) -> &'static str {
         Kind::Allowances => "Timed exceptions have ended.",
         Kind::Pause => "The guards are not paused.",
         Kind::Alerts => "Earlier alerts are only in that file.",
-        Kind::InstallRecord => "`uninstall` will still remove the hooks, but not other settings that were added.",
+        Kind::InstallRecord => {
+            "`uninstall` will still remove the hooks, but not other settings that were added."
+        }
         Kind::Folder | Kind::PolicyCopy | Kind::Cache => "It is made again when it is needed.",
     }
 }
 
 fn sign_journal(places: &Places, message: &str) -> io::Result<()> {
-    Journal { places, retention: None }.seal(Entry::note("repair", message.into()))
+    Journal {
+        places,
+        retention: None,
+    }
+    .seal(Entry::note("repair", message.into()))
 }
 
 /// Sets a journal that does not verify aside, whole, and starts a new one. An alert keeps that from being missed.
@@ -90,9 +103,14 @@ pub fn restart_broken_journal(places: &Places) -> io::Result<Option<String>> {
     storage::create_private_dir(&folder)?;
     let kept = storage::set_aside(&folder)?;
     let head = head::file(places);
-    storage::if_present(fs::rename(&head, kept.join(head.file_name().unwrap_or_default())))?;
-    let message =
-        format!("The journal did not verify. It is kept in {}, and a new one was begun.", printable_path(&kept));
+    storage::if_present(fs::rename(
+        &head,
+        kept.join(head.file_name().unwrap_or_default()),
+    ))?;
+    let message = format!(
+        "The journal did not verify. It is kept in {}, and a new one was begun.",
+        printable_path(&kept)
+    );
     sign_journal(places, &message)?;
     alerts::raise(places, &places.state_dir(), Severity::Warn, &message)?;
     Ok(Some(message))
@@ -108,7 +126,9 @@ pub fn restore_permissions(places: &Places) -> io::Result<Vec<String>> {
 }
 
 fn restore_below(path: &Path, file_mode: u32, done: &mut Vec<String>) -> io::Result<()> {
-    let Some(found) = storage::if_present(path.symlink_metadata())? else { return Ok(()) };
+    let Some(found) = storage::if_present(path.symlink_metadata())? else {
+        return Ok(());
+    };
     let needed = match found.file_type() {
         kind if kind.is_dir() => 0o700,
         kind if kind.is_file() => file_mode,
@@ -116,8 +136,14 @@ fn restore_below(path: &Path, file_mode: u32, done: &mut Vec<String>) -> io::Res
     };
     if found.mode() & needed != needed {
         let shown = printable_path(path);
-        fs::set_permissions(path, Permissions::from_mode(found.mode() | needed))
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot change the mode of {shown}: {error}")))?;
+        fs::set_permissions(path, Permissions::from_mode(found.mode() | needed)).map_err(
+            |error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot change the mode of {shown}: {error}"),
+                )
+            },
+        )?;
         done.push(format!("Gave you back your access to {shown}."));
     }
     // A folder that belongs to someone else cannot be listed, and is set aside by the checks that follow.
@@ -125,7 +151,9 @@ fn restore_below(path: &Path, file_mode: u32, done: &mut Vec<String>) -> io::Res
         && !storage::is_set_aside(path)
         && let Ok(inside) = storage::list(path)
     {
-        inside.iter().try_for_each(|path| restore_below(path, file_mode, done))?;
+        inside
+            .iter()
+            .try_for_each(|path| restore_below(path, file_mode, done))?;
     }
     Ok(())
 }

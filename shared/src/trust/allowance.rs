@@ -40,15 +40,19 @@ impl Allowances {
     /// Those in force for this project.
     pub fn of(places: &Places, project: &Path) -> Self {
         // A file that cannot be read allows nothing, and `doctor` reports it.
-        let Ok(mut all) = Self::unexpired(places) else { return Self::default() };
-        all.allowances.retain(|allowance| allowance.project.0 == project);
+        let Ok(mut all) = Self::unexpired(places) else {
+            return Self::default();
+        };
+        all.allowances
+            .retain(|allowance| allowance.project.0 == project);
         all
     }
 
     fn unexpired(places: &Places) -> io::Result<Self> {
         let mut all: Self = storage::read_json(&Self::file(places))?;
         let now = clock::now_millis();
-        all.allowances.retain(|each| (now..=now + LONGEST.as_millis() as u64).contains(&each.until));
+        all.allowances
+            .retain(|each| (now..=now + LONGEST.as_millis() as u64).contains(&each.until));
         Ok(all)
     }
 
@@ -64,15 +68,22 @@ impl Allowances {
     }
 
     pub fn covers(&self, path: &Path) -> bool {
-        self.allowances.iter().any(|allowance| path.starts_with(&allowance.path.0))
+        self.allowances
+            .iter()
+            .any(|allowance| path.starts_with(&allowance.path.0))
     }
 
     pub fn grant(places: &Places, project: &Path, path: &Path, length: Duration) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(places))?;
         let mut all = Self::for_change(places)?;
-        all.allowances.retain(|earlier| earlier.path.0 != path || earlier.project.0 != project);
+        all.allowances
+            .retain(|earlier| earlier.path.0 != path || earlier.project.0 != project);
         let until = clock::now_millis() + length.as_millis() as u64;
-        all.allowances.push(Allowance { path: path.into(), project: project.into(), until });
+        all.allowances.push(Allowance {
+            path: path.into(),
+            project: project.into(),
+            until,
+        });
         storage::write_json(&Self::file(places), &all)
     }
 
@@ -80,12 +91,17 @@ impl Allowances {
     pub fn end(places: &Places, project: &Path) -> io::Result<usize> {
         let file = Self::file(places);
         // With nothing to end, nothing is written, so `resume` works where the home cannot be written.
-        if Self::unexpired(places).is_ok_and(|all| all.allowances.iter().all(|each| each.project.0 != project)) {
+        if Self::unexpired(places)
+            .is_ok_and(|all| all.allowances.iter().all(|each| each.project.0 != project))
+        {
             return Ok(0);
         }
         let _lock = storage::lock(&file)?;
         let mut all = Self::for_change(places)?;
-        let ended = all.allowances.extract_if(.., |allowance| allowance.project.0 == project).count();
+        let ended = all
+            .allowances
+            .extract_if(.., |allowance| allowance.project.0 == project)
+            .count();
         // On a full disk, ending every project's allowances is the safe way to end these.
         storage::write_json(&file, &all).or_else(|_| storage::remove_if_present(&file))?;
         Ok(ended)

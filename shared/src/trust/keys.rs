@@ -51,7 +51,10 @@ pub fn public_text(key: &[u8; 32]) -> String {
     format!("{PUBLIC_PREFIX}{}", hex(key))
 }
 
-#[expect(clippy::disallowed_methods, reason = "text that is no key has no further cause")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "text that is no key has no further cause"
+)]
 pub fn parse_public(key: &str) -> Option<VerifyingKey> {
     VerifyingKey::from_bytes(&unhex(key.strip_prefix(PUBLIC_PREFIX)?)?).ok()
 }
@@ -59,9 +62,13 @@ pub fn parse_public(key: &str) -> Option<VerifyingKey> {
 impl Signature {
     /// Whether its key made it. Whether that key counts is the caller's question.
     pub fn fits(&self, purpose: Purpose, text: &str) -> bool {
-        let signature = unhex(&self.signature).map(|bytes| ed25519_dalek::Signature::from_bytes(&bytes));
+        let signature =
+            unhex(&self.signature).map(|bytes| ed25519_dalek::Signature::from_bytes(&bytes));
         let pair = parse_public(&self.key).zip(signature);
-        pair.is_some_and(|(key, signature)| key.verify_strict(&purpose.message(text), &signature).is_ok())
+        pair.is_some_and(|(key, signature)| {
+            key.verify_strict(&purpose.message(text), &signature)
+                .is_ok()
+        })
     }
 }
 
@@ -85,8 +92,12 @@ impl Signer {
 
     /// Reads the secret key from its file. `None` if there is no file.
     pub fn read_seed(path: &Path) -> io::Result<Option<cipher::Key>> {
-        cipher::Key::load(path, SECRET_PREFIX, "the signing key is damaged (`hookward trust rotate` makes a new one)")
-            .map_err(|error| storage::unusable(path, error))
+        cipher::Key::load(
+            path,
+            SECRET_PREFIX,
+            "the signing key is damaged (`hookward trust rotate` makes a new one)",
+        )
+        .map_err(|error| storage::unusable(path, error))
     }
 
     pub fn from_seed(seed: &[u8; 32]) -> Self {
@@ -103,7 +114,8 @@ impl Signer {
     }
 
     fn generate(places: &Places, mut keyring: Keyring) -> io::Result<Self> {
-        let signer = Self::from_seed(cipher::Key::create(&Self::file(places), SECRET_PREFIX)?.bytes());
+        let signer =
+            Self::from_seed(cipher::Key::create(&Self::file(places), SECRET_PREFIX)?.bytes());
         keyring.adopt(places, signer.public()).map(|()| signer)
     }
 
@@ -116,7 +128,10 @@ impl Signer {
     }
 
     pub fn sign(&self, purpose: Purpose, text: &str) -> Signature {
-        Signature { key: self.public(), signature: hex(&self.0.sign(&purpose.message(text)).to_bytes()) }
+        Signature {
+            key: self.public(),
+            signature: hex(&self.0.sign(&purpose.message(text)).to_bytes()),
+        }
     }
 }
 
@@ -170,7 +185,11 @@ impl Keyring {
     /// Reads the keyring, or its copy if the keyring is gone.
     fn load_or_copy(places: &Places) -> io::Result<Self> {
         let keyring = Self::load(places)?;
-        if keyring.keys.is_empty() { storage::read_json(&Self::copy_file(places)) } else { Ok(keyring) }
+        if keyring.keys.is_empty() {
+            storage::read_json(&Self::copy_file(places))
+        } else {
+            Ok(keyring)
+        }
     }
 
     /// Writes the keyring and its copy again, from whichever of them is there.
@@ -179,7 +198,8 @@ impl Keyring {
         let keyring = Self::load_or_copy(places)?;
         let json = storage::versioned_json(&keyring)?;
         for file in [Self::file(places), Self::copy_file(places)] {
-            storage::write_if_other(&file, &json).map_err(|error| storage::unwritable(&file, error))?;
+            storage::write_if_other(&file, &json)
+                .map_err(|error| storage::unwritable(&file, error))?;
         }
         Ok(())
     }
@@ -194,7 +214,10 @@ impl Keyring {
     }
 
     pub fn status(&self, key: &str) -> Option<Status> {
-        self.keys.iter().find(|known| known.key == key).map(|known| known.status)
+        self.keys
+            .iter()
+            .find(|known| known.key == key)
+            .map(|known| known.status)
     }
 
     /// Whether it is, or was, this machine's and has not been revoked.
@@ -204,11 +227,19 @@ impl Keyring {
 
     fn set(&mut self, key: String, status: Status) {
         self.keys.retain(|known| known.key != key);
-        self.keys.push(Key { key, status, since: clock::now() });
+        self.keys.push(Key {
+            key,
+            status,
+            since: clock::now(),
+        });
     }
 
     fn adopt(&mut self, places: &Places, key: String) -> io::Result<()> {
-        if let Some(old) = self.keys.iter().find(|known| known.status == Status::Current && known.key != key) {
+        if let Some(old) = self
+            .keys
+            .iter()
+            .find(|known| known.status == Status::Current && known.key != key)
+        {
             self.set(old.key.clone(), Status::Retired);
         }
         self.set(key, Status::Current);

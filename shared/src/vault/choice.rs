@@ -21,7 +21,14 @@ pub struct Choice {
 /// A vault that cannot be examined is an error. Taken for absent, it would let the global vault answer for its names.
 fn is_present(vault: &Path) -> Result<bool> {
     let found = storage::if_present(vault.symlink_metadata());
-    Ok(found.with_context(|| format!("cannot reach {} (try `hookward repair`)", printable_path(vault)))?.is_some())
+    Ok(found
+        .with_context(|| {
+            format!(
+                "cannot reach {} (try `hookward repair`)",
+                printable_path(vault)
+            )
+        })?
+        .is_some())
 }
 
 impl Choice {
@@ -33,7 +40,10 @@ impl Choice {
             name.map_or(Ok(()), |name| super::check_name(name))
                 .map(|()| format!("{}.vault", name.map_or(DEFAULT, String::as_str)))
         };
-        let (top, root) = (context.places.data_dir().join("vaults"), context.project.main_root());
+        let (top, root) = (
+            context.places.data_dir().join("vaults"),
+            context.project.main_root(),
+        );
         let name: String = root
             .file_name()
             .unwrap_or_default()
@@ -42,18 +52,23 @@ impl Choice {
             .filter(char::is_ascii_alphanumeric)
             .take(40)
             .collect();
-        let project = top.join(format!("{name}-{}", &storage::name_for(root)[..12])).join(file(of_project)?);
+        let project = top
+            .join(format!("{name}-{}", &storage::name_for(root)[..12]))
+            .join(file(of_project)?);
         Ok([project, top.join("global").join(file(named.as_ref())?)])
     }
 
     /// Where a new vault goes.
     pub fn for_new(&self, context: &Context) -> Result<PathBuf> {
         let [project, global] = self.both(context)?;
-        let in_project = self.project || !self.global && self.env.is_some() && context.project.git.is_some();
+        let in_project =
+            self.project || !self.global && self.env.is_some() && context.project.git.is_some();
         Ok(self
             .file
             .as_ref()
-            .map_or(if in_project { project } else { global }, |file| context.project.start.join(file)))
+            .map_or(if in_project { project } else { global }, |file| {
+                context.project.start.join(file)
+            }))
     }
 
     fn candidates(&self, context: &Context) -> Result<Vec<PathBuf>> {
@@ -72,7 +87,11 @@ impl Choice {
 
     /// The vaults whose guard may be running. A guard outlives a file that is deleted or set aside.
     pub fn guarded(&self, context: &Context) -> Result<Vec<PathBuf>> {
-        Ok(self.candidates(context)?.iter().map(|path| context.disk.real(path, true)).collect())
+        Ok(self
+            .candidates(context)?
+            .iter()
+            .map(|path| context.disk.real(path, true))
+            .collect())
     }
 
     /// The one that takes changes, and then the global one that it overlays.
@@ -80,7 +99,10 @@ impl Choice {
         let mut vaults = Vec::new();
         for path in self.candidates(context)? {
             if is_present(&path)? {
-                vaults.push(path.canonicalize().with_context(|| format!("cannot reach {}", printable_path(&path)))?);
+                vaults.push(
+                    path.canonicalize()
+                        .with_context(|| format!("cannot reach {}", printable_path(&path)))?,
+                );
             }
         }
         Ok(vaults)
@@ -90,7 +112,11 @@ impl Choice {
     pub fn required(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let vaults = self.existing(context)?;
         if vaults.is_empty() {
-            let which = self.env.as_ref().map(|name| format!(" for the environment {name}")).unwrap_or_default();
+            let which = self
+                .env
+                .as_ref()
+                .map(|name| format!(" for the environment {name}"))
+                .unwrap_or_default();
             bail!(
                 "there is no vault{which} here; the person makes one with `hookward vault import .env` or `hookward vault init`"
             );

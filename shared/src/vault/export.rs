@@ -37,23 +37,33 @@ impl Export {
             .and_then(|roster| roster.members.get(member))
             .context("the vault has no member of that name")?;
         let names = vault.names().filter(|name| vault.is_readable_by(name, to));
-        let secrets: BTreeMap<_, _> =
-            names.map(|name| Ok((name.to_owned(), vault.get(name)?))).collect::<Result<_>>()?;
-        ensure!(!secrets.is_empty(), "nothing is granted to {member}; see `hookward vault grant`");
+        let secrets: BTreeMap<_, _> = names
+            .map(|name| Ok((name.to_owned(), vault.get(name)?)))
+            .collect::<Result<_>>()?;
+        ensure!(
+            !secrets.is_empty(),
+            "nothing is granted to {member}; see `hookward vault grant`"
+        );
         let sender = Identity::load_or_create(places)?;
         // Bound to the sender, so that nobody can sign it as their own.
         let sealed = Identity::seal_for(&to.key, &sender.public(), &secret_json(&secrets)?)?;
         let signature = sender.sign(Purpose::Export, &signed_text(&to.key, &sealed));
         Ok((
-            Self { format: 1, from: sender.public(), to: to.key.clone(), sealed, signature },
+            Self {
+                format: 1,
+                from: sender.public(),
+                to: to.key.clone(),
+                sealed,
+                signature,
+            },
             secrets.into_keys().collect(),
         ))
     }
 
     /// Its signature is checked. Whether the sender is to be believed is the caller's question.
     pub fn parse(text: &str) -> Result<Self> {
-        let export: Self =
-            serde_json::from_str(text).map_err(|_| anyhow!("it is no dotenv file, and as an export it is damaged"))?;
+        let export: Self = serde_json::from_str(text)
+            .map_err(|_| anyhow!("it is no dotenv file, and as an export it is damaged"))?;
         ensure!(export.format == 1, "this export needs a newer Hookward");
         let fits = Identity::signed(
             &export.from,
@@ -61,7 +71,10 @@ impl Export {
             &signed_text(&export.to, &export.sealed),
             &export.signature,
         );
-        ensure!(fits, "authentication failed: the export's signature does not fit");
+        ensure!(
+            fits,
+            "authentication failed: the export's signature does not fit"
+        );
         Ok(export)
     }
 
@@ -72,8 +85,11 @@ impl Export {
         let unopened = || anyhow!("authentication failed: the export cannot be opened");
         let json = own.open(&self.from, &self.sealed).ok_or_else(unopened)?;
         // A parser's message could quote a value.
-        let secrets: BTreeMap<String, Secret> = serde_json::from_slice(&json).map_err(|_| unopened())?;
-        secrets.keys().try_for_each(|name| super::check_name(name))?;
+        let secrets: BTreeMap<String, Secret> =
+            serde_json::from_slice(&json).map_err(|_| unopened())?;
+        secrets
+            .keys()
+            .try_for_each(|name| super::check_name(name))?;
         Ok(secrets)
     }
 }

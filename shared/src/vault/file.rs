@@ -53,26 +53,46 @@ pub struct Sealed {
     body: usize,
 }
 
-const REPAIR: &str = "restore it from a backup, or, for a vault in Hookward's own folder, run `hookward repair`";
+const REPAIR: &str =
+    "restore it from a backup, or, for a vault in Hookward's own folder, run `hookward repair`";
 
 fn damaged(path: &Path) -> anyhow::Error {
-    anyhow!("authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR}", printable_path(path))
+    anyhow!(
+        "authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR}",
+        printable_path(path)
+    )
 }
 
 impl Sealed {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = storage::read(path, MOST_BYTES);
-        Self::parse(path, bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?)
+        Self::parse(
+            path,
+            bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?,
+        )
     }
 
     pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Self> {
         let digest = bytes.split_off(bytes.len().saturating_sub(32));
         ensure!(Sha256::digest(&bytes)[..] == digest, damaged(path));
-        let Some(rest) = bytes.strip_prefix(MAGIC) else { bail!(NewerFormat(path.to_owned())) };
+        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+            bail!(NewerFormat(path.to_owned()))
+        };
         let length = memchr::memchr(b'\n', rest).ok_or_else(|| damaged(path))? + 1;
         let header: Header = serde_json::from_slice(&rest[..length]).map_err(|_| damaged(path))?;
-        ensure!(header.names.iter().all(|name| super::check_name(name).is_ok()), damaged(path));
-        Ok(Self { path: path.to_owned(), header, body: MAGIC.len() + length, bytes })
+        ensure!(
+            header
+                .names
+                .iter()
+                .all(|name| super::check_name(name).is_ok()),
+            damaged(path)
+        );
+        Ok(Self {
+            path: path.to_owned(),
+            header,
+            body: MAGIC.len() + length,
+            bytes,
+        })
     }
 
     /// Not authenticated until the vault is opened.
@@ -81,7 +101,11 @@ impl Sealed {
     }
 
     pub(super) fn key(&self, password: &str) -> Result<Key> {
-        Ok(self.header.slot.open(password, MAGIC)?.ok_or(WrongPassword)?)
+        Ok(self
+            .header
+            .slot
+            .open(password, MAGIC)?
+            .ok_or(WrongPassword)?)
     }
 
     pub(super) fn contents(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
@@ -97,7 +121,12 @@ impl Sealed {
         let mut bytes = [MAGIC, &serde_json::to_vec(header)?, b"\n"].concat();
         bytes.extend(key.seal(&bytes, contents)?);
         bytes.extend(Sha256::digest(&bytes));
-        ensure!(bytes.len() as u64 <= MOST_BYTES, "a vault may hold {} MiB", MOST_BYTES >> 20);
-        super::sharing::replace(path, &bytes).with_context(|| format!("cannot write {}", printable_path(path)))
+        ensure!(
+            bytes.len() as u64 <= MOST_BYTES,
+            "a vault may hold {} MiB",
+            MOST_BYTES >> 20
+        );
+        super::sharing::replace(path, &bytes)
+            .with_context(|| format!("cannot write {}", printable_path(path)))
     }
 }

@@ -43,16 +43,28 @@ enum Damage {
 pub fn check(places: &Places) -> Vec<Fault> {
     let mut faults = Vec::new();
     let identity = Identity::file(places);
-    let mut files = vec![(identity.with_added_extension("lock"), Kind::Lock), (identity, Kind::Identity)];
+    let mut files = vec![
+        (identity.with_added_extension("lock"), Kind::Lock),
+        (identity, Kind::Identity),
+    ];
     for folder in list(&places.data_dir().join("vaults"), &mut faults) {
         // A person may keep a backup or a note beside the folders.
         if folder.is_dir() {
-            files.extend(classify(list(&folder, &mut faults), &[("vault", Kind::Vault)]));
+            files.extend(classify(
+                list(&folder, &mut faults),
+                &[("vault", Kind::Vault)],
+            ));
         }
     }
-    files.extend(classify(list(&pin::folder(places), &mut faults), &[("json", Kind::RosterPin)]));
+    files.extend(classify(
+        list(&pin::folder(places), &mut faults),
+        &[("json", Kind::RosterPin)],
+    ));
     let guard_files = list(&places.state_dir().join("guards"), &mut faults);
-    files.extend(classify(guard_files, &[("json", Kind::GuardRecord), ("sock", Kind::GuardSocket)]));
+    files.extend(classify(
+        guard_files,
+        &[("json", Kind::GuardRecord), ("sock", Kind::GuardSocket)],
+    ));
     for (path, kind) in files {
         if let Some(damage) = kind.examine(&path) {
             faults.push(Fault::new(path, kind, damage));
@@ -65,14 +77,18 @@ fn list(folder: &Path, faults: &mut Vec<Fault>) -> Vec<PathBuf> {
     match entries(folder) {
         Ok(paths) => paths,
         Err(error) => {
-            faults.extend(damage_of(&error).map(|damage| Fault::new(folder.to_owned(), Kind::Folder, damage)));
+            faults.extend(
+                damage_of(&error).map(|damage| Fault::new(folder.to_owned(), Kind::Folder, damage)),
+            );
             Vec::new()
         }
     }
 }
 
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -82,7 +98,9 @@ fn classify(paths: Vec<PathBuf>, kinds: &[(&str, Kind)]) -> Vec<(PathBuf, Kind)>
     let mut known = Vec::new();
     for path in paths {
         let mut kinds = kinds.iter().chain(&[("lock", Kind::Lock)]);
-        if let Some((_, kind)) = kinds.find(|(extension, _)| path.extension().is_some_and(|own| own == *extension)) {
+        if let Some((_, kind)) =
+            kinds.find(|(extension, _)| path.extension().is_some_and(|own| own == *extension))
+        {
             known.push((path, *kind));
         }
     }
@@ -120,7 +138,9 @@ impl Kind {
         if error.is::<NewerFormat>() {
             return None;
         }
-        error.downcast_ref::<io::Error>().map_or(Some(Damage::Contents), damage_of)
+        error
+            .downcast_ref::<io::Error>()
+            .map_or(Some(Damage::Contents), damage_of)
     }
 
     /// What follows from setting a file of this kind aside.
@@ -142,7 +162,11 @@ impl Fault {
             Damage::NoAccess => "its permissions keep you out".to_owned(),
             Damage::Contents => format!("it is damaged{}", kind.consequence()),
         };
-        Self { path, problem, kind }
+        Self {
+            path,
+            problem,
+            kind,
+        }
     }
 
     /// Gives the owner access again, or keeps a damaged file as `NAME.damaged`. Returns a sentence about what it did.
@@ -152,19 +176,26 @@ impl Fault {
         let shown = printable_path(&self.path);
         if let Some(Damage::NoAccess) = self.kind.examine(&self.path) {
             let mode = if self.path.is_dir() { 0o700 } else { 0o600 };
-            fs::set_permissions(&self.path, Permissions::from_mode(mode))
-                .with_context(|| format!("cannot change the permissions of {shown}; make it yours with `chown`"))?;
+            fs::set_permissions(&self.path, Permissions::from_mode(mode)).with_context(|| {
+                format!("cannot change the permissions of {shown}; make it yours with `chown`")
+            })?;
         }
         match self.kind.examine(&self.path) {
             None => return Ok(format!("{shown} can be read again.")),
-            Some(Damage::NoAccess) => anyhow::bail!("{shown} still cannot be read; check the folders above it"),
+            Some(Damage::NoAccess) => {
+                anyhow::bail!("{shown} still cannot be read; check the folders above it")
+            }
             Some(Damage::Contents) => {}
         }
         let kept = set_aside(&self.path).with_context(|| format!("cannot set {shown} aside"))?;
         if self.kind == Kind::RosterPin {
             pin::mark_lost(&self.path)?;
         }
-        Ok(format!("{shown} was damaged and is kept as {}{}.", printable_path(&kept), self.kind.consequence()))
+        Ok(format!(
+            "{shown} was damaged and is kept as {}{}.",
+            printable_path(&kept),
+            self.kind.consequence()
+        ))
     }
 }
 

@@ -40,9 +40,16 @@ impl Identity {
     fn from_seed(seed: &Key) -> Self {
         let signer = Signer::from_seed(seed.derive("sign").bytes());
         let (receiver, receiving) = X25519::derive_keypair(seed.derive("receive").bytes());
-        let public =
-            format!("{PUBLIC_PREFIX}{}{}", signer.public().trim_start_matches("ed25519:"), hex(&receiving.to_bytes()));
-        Self { signer, receiver, public }
+        let public = format!(
+            "{PUBLIC_PREFIX}{}{}",
+            signer.public().trim_start_matches("ed25519:"),
+            hex(&receiving.to_bytes())
+        );
+        Self {
+            signer,
+            receiver,
+            public,
+        }
     }
 
     pub fn load(places: &Places) -> Result<Option<Self>> {
@@ -50,15 +57,28 @@ impl Identity {
     }
 
     pub(super) fn read(file: &Path) -> Result<Option<Self>> {
-        let seed = Key::load(file, SECRET_PREFIX, "your identity's key is damaged").with_context(|| {
-            format!("cannot use {} (restore your copy of it, or run `hookward repair`)", printable_path(file))
-        })?;
+        let seed = Key::load(file, SECRET_PREFIX, "your identity's key is damaged").with_context(
+            || {
+                format!(
+                    "cannot use {} (restore your copy of it, or run `hookward repair`)",
+                    printable_path(file)
+                )
+            },
+        )?;
         Ok(seed.as_ref().map(Self::from_seed))
     }
 
     pub fn load_or_create(places: &Places) -> Result<Self> {
         let _lock = storage::lock(&Self::file(places))?;
-        Self::load(places)?.map_or_else(|| Ok(Self::from_seed(&Key::create(&Self::file(places), SECRET_PREFIX)?)), Ok)
+        Self::load(places)?.map_or_else(
+            || {
+                Ok(Self::from_seed(&Key::create(
+                    &Self::file(places),
+                    SECRET_PREFIX,
+                )?))
+            },
+            Ok,
+        )
     }
 
     pub fn public(&self) -> String {
@@ -66,23 +86,31 @@ impl Identity {
     }
 
     pub fn is_public(text: &str) -> bool {
-        halves(text).is_some_and(|(verifying, _)| parse_public(&verifying).is_some()) && text == text.to_lowercase()
+        halves(text).is_some_and(|(verifying, _)| parse_public(&verifying).is_some())
+            && text == text.to_lowercase()
     }
 
     /// The whole identity is signed along, so that nobody can pair its signing half with another.
     pub fn sign(&self, purpose: Purpose, text: &str) -> String {
-        self.signer.sign(purpose, &format!("{}\n{text}", self.public)).signature
+        self.signer
+            .sign(purpose, &format!("{}\n{text}", self.public))
+            .signature
     }
 
     pub fn signed(public: &str, purpose: Purpose, text: &str, signature: &str) -> bool {
         halves(public).is_some_and(|(key, _)| {
-            Signature { key, signature: signature.into() }.fits(purpose, &format!("{public}\n{text}"))
+            Signature {
+                key,
+                signature: signature.into(),
+            }
+            .fits(purpose, &format!("{public}\n{text}"))
         })
     }
 
     pub fn seal_for(public: &str, place: &str, plain: &[u8]) -> Result<Bytes> {
         let (_, key) = halves(public).context("that is no identity")?;
-        let key = <X25519 as Kem>::PublicKey::from_bytes(&key).map_err(|_| anyhow!("that is no identity"))?;
+        let key = <X25519 as Kem>::PublicKey::from_bytes(&key)
+            .map_err(|_| anyhow!("that is no identity"))?;
         let sealed = hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, X25519>(
             &OpModeS::Base,
             &key,
@@ -90,11 +118,15 @@ impl Identity {
             plain,
             place.as_bytes(),
         );
-        let (wrapped, sealed) = sealed.map_err(|error| anyhow!("nothing can be sealed for that identity: {error}"))?;
+        let (wrapped, sealed) =
+            sealed.map_err(|error| anyhow!("nothing can be sealed for that identity: {error}"))?;
         Ok(Bytes([&wrapped.to_bytes()[..], &sealed].concat()))
     }
 
-    #[expect(clippy::disallowed_methods, reason = "every failure means the same: it was not sealed for this key")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "every failure means the same: it was not sealed for this key"
+    )]
     pub fn open(&self, place: &str, sealed: &Bytes) -> Option<Zeroizing<Vec<u8>>> {
         let (wrapped, sealed) = sealed.0.split_at_checked(32)?;
         let wrapped = <X25519 as Kem>::EncappedKey::from_bytes(wrapped).ok()?;

@@ -39,7 +39,8 @@ pub struct Source {
 }
 
 fn fault_in(Setting { name, value, .. }: &Setting) -> Option<&'static str> {
-    let is_padded_base64 = name.len() >= 20 && !name.contains(['_', '.', '-']) && ["", "="].contains(&value.as_str());
+    let is_padded_base64 =
+        name.len() >= 20 && !name.contains(['_', '.', '-']) && ["", "="].contains(&value.as_str());
     if is_padded_base64 && name.contains(char::is_lowercase) {
         Some(NO_SETTING)
     } else if check_name(name).is_err() {
@@ -50,7 +51,9 @@ fn fault_in(Setting { name, value, .. }: &Setting) -> Option<&'static str> {
 }
 
 fn disagreement(setting: &Setting) -> Option<String> {
-    let loader = DOTENV_LOADERS.into_iter().find(|loader| setting.reading(*loader).as_ref() != Some(&setting.value))?;
+    let loader = DOTENV_LOADERS
+        .into_iter()
+        .find(|loader| setting.reading(*loader).as_ref() != Some(&setting.value))?;
     Some(format!(
         "is read one way by {loader} and another way by other loaders (put exactly the value that you mean in single \
          quotes, or take the line out and use `hookward vault set`)"
@@ -61,30 +64,51 @@ fn disagreement(setting: &Setting) -> Option<String> {
 fn refuse_faults(file: &dotenv::Dotenv) -> Result<()> {
     let mut faults = BTreeMap::new();
     for setting in &file.settings {
-        if let Some(fault) = fault_in(setting).map(str::to_owned).or_else(|| disagreement(setting)) {
+        if let Some(fault) = fault_in(setting)
+            .map(str::to_owned)
+            .or_else(|| disagreement(setting))
+        {
             faults.insert(setting.line, fault);
         }
     }
     for line in &file.doubtful_lines {
-        faults.insert(*line, "has a stray quote or `#`, which programs read differently".to_owned());
+        faults.insert(
+            *line,
+            "has a stray quote or `#`, which programs read differently".to_owned(),
+        );
     }
     for line in &file.unread_lines {
         faults.insert(*line, NO_SETTING.to_owned());
     }
-    let mut shown: Vec<_> =
-        faults.iter().take(MAX_FAULTS_SHOWN).map(|(line, fault)| format!("line {line} {fault}")).collect();
+    let mut shown: Vec<_> = faults
+        .iter()
+        .take(MAX_FAULTS_SHOWN)
+        .map(|(line, fault)| format!("line {line} {fault}"))
+        .collect();
     if faults.len() > MAX_FAULTS_SHOWN {
-        shown.push(format!("{} more lines have faults", faults.len() - MAX_FAULTS_SHOWN));
+        shown.push(format!(
+            "{} more lines have faults",
+            faults.len() - MAX_FAULTS_SHOWN
+        ));
     }
-    ensure!(shown.is_empty(), "{}. Mend that, and import it again", shown.join("; "));
+    ensure!(
+        shown.is_empty(),
+        "{}. Mend that, and import it again",
+        shown.join("; ")
+    );
     Ok(())
 }
 
 /// Whether some loader would put a variable's value into this one. `line` is the setting's first line.
 fn may_be_expanded(setting: &Setting, line: &str, earlier: &BTreeMap<String, Secret>) -> bool {
-    let is_single_quoted = line.split_once('=').is_some_and(|(_, written)| written.trim_start().starts_with('\''));
+    let is_single_quoted = line
+        .split_once('=')
+        .is_some_and(|(_, written)| written.trim_start().starts_with('\''));
     setting.value.split('$').skip(1).any(|rest| {
-        let word = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        let word = rest
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .next()
+            .unwrap_or_default();
         // python-dotenv and dotenv-expand expand even inside single quotes.
         let is_reference = rest.starts_with('{') || earlier.contains_key(word);
         is_reference || !is_single_quoted && (!word.is_empty() || rest.starts_with('('))
@@ -93,17 +117,26 @@ fn may_be_expanded(setting: &Setting, line: &str, earlier: &BTreeMap<String, Sec
 
 /// Whether `source FILE` would give another value. `\n` in double quotes is the usual way to write a key, and passes.
 fn shell_differs(setting: &Setting) -> bool {
-    let Some(reading) = setting.reading(Loader::Shell) else { return false };
+    let Some(reading) = setting.reading(Loader::Shell) else {
+        return false;
+    };
     reading != setting.value && reading.replace(r"\n", "\n").replace(r"\r", "\r") != setting.value
 }
 
 fn has_commented_secret(line: &str, stored: &BTreeMap<String, Secret>) -> bool {
-    let Some((_, comment)) = line.split_once('#') else { return false };
+    let Some((_, comment)) = line.split_once('#') else {
+        return false;
+    };
     let findings = Detector::default().find(comment.as_bytes());
-    findings.iter().filter(|finding| finding.counts()).any(|finding| {
-        let secret = &comment.as_bytes()[finding.span.clone()];
-        stored.values().all(|value| memchr::memmem::find(value.as_bytes(), secret).is_none())
-    })
+    findings
+        .iter()
+        .filter(|finding| finding.counts())
+        .any(|finding| {
+            let secret = &comment.as_bytes()[finding.span.clone()];
+            stored
+                .values()
+                .all(|value| memchr::memmem::find(value.as_bytes(), secret).is_none())
+        })
 }
 
 impl Source {
@@ -140,7 +173,11 @@ impl Source {
                 self.literal.insert(setting.line, setting.name.clone());
             }
             let value = Zeroizing::new(setting.value);
-            if self.secrets.get(&setting.name).is_some_and(|earlier| !earlier.is_empty() && *earlier != value) {
+            if self
+                .secrets
+                .get(&setting.name)
+                .is_some_and(|earlier| !earlier.is_empty() && *earlier != value)
+            {
                 self.repeated.insert(setting.name.clone());
             }
             self.secrets.insert(setting.name, value);
@@ -162,10 +199,22 @@ impl Source {
             "it is a link, and the file that it shares may be in use elsewhere"
         );
         let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-        let writable = OpenOptions::new().write(true).custom_flags(flags).open(&self.path);
+        let writable = OpenOptions::new()
+            .write(true)
+            .custom_flags(flags)
+            .open(&self.path);
         let now = Zeroizing::new(storage::read(&self.path, MOST_BYTES)?);
-        let version = |file: &fs::Metadata| (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        let is_same = now == self.bytes && version(&fs::symlink_metadata(&self.path)?) == version(&named);
+        let version = |file: &fs::Metadata| {
+            (
+                file.dev(),
+                file.ino(),
+                file.len(),
+                file.ctime(),
+                file.ctime_nsec(),
+            )
+        };
+        let is_same =
+            now == self.bytes && version(&fs::symlink_metadata(&self.path)?) == version(&named);
         ensure!(is_same, "it changed since it was read");
         // Overwriting comes last, so that a file that cannot be deleted stays whole.
         fs::remove_file(&self.path)?;

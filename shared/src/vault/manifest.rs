@@ -35,8 +35,13 @@ pub fn names_in(vaults: &[PathBuf]) -> Result<BTreeSet<String>> {
 pub fn compare(context: &Context, names: &BTreeSet<String>) -> Comparison {
     let mut comparison = Comparison::default();
     for (name, declared) in &context.policy.secrets {
-        let (name, is_required) = (crate::text::printable(name), declared.required != Some(false));
-        comparison.required.extend(is_required.then(|| name.clone()));
+        let (name, is_required) = (
+            crate::text::printable(name),
+            declared.required != Some(false),
+        );
+        comparison
+            .required
+            .extend(is_required.then(|| name.clone()));
         match names.contains(&name) {
             true => comparison.present.push(name),
             false if is_required => comparison.missing.push(name),
@@ -47,7 +52,11 @@ pub fn compare(context: &Context, names: &BTreeSet<String>) -> Comparison {
 }
 
 /// Appends the names that it lacks, and edits nothing. Says how many.
-pub fn extend<'a>(context: &Context, names: impl Iterator<Item = &'a String>, required: bool) -> Result<usize> {
+pub fn extend<'a>(
+    context: &Context,
+    names: impl Iterator<Item = &'a String>,
+    required: bool,
+) -> Result<usize> {
     let path = context.project.root.join(POLICY_FILE);
     let path = path.canonicalize().unwrap_or(path);
     let text = PolicyFile::read(&path)?.unwrap_or_default();
@@ -56,18 +65,31 @@ pub fn extend<'a>(context: &Context, names: impl Iterator<Item = &'a String>, re
     let table = |name: &&String| {
         format!(
             "\n[secrets.{}]\nrequired = {required}\n",
-            if name.contains('.') { format!("\"{name}\"") } else { name.to_string() }
+            if name.contains('.') {
+                format!("\"{name}\"")
+            } else {
+                name.to_string()
+            }
         )
     };
     let tables: String = new.iter().map(table).collect();
-    let tables = if text.contains("\r\n") { tables.replace('\n', "\r\n") } else { tables };
-    let extended = if text.is_empty() { tables.trim_start().to_owned() } else { text + &tables };
+    let tables = if text.contains("\r\n") {
+        tables.replace('\n', "\r\n")
+    } else {
+        tables
+    };
+    let extended = if text.is_empty() {
+        tables.trim_start().to_owned()
+    } else {
+        text + &tables
+    };
     if !new.is_empty() {
         PolicyFile::parse(&path, &extended)?;
         storage::write_atomic(
             &path,
             extended.as_bytes(),
-            path.metadata().map_or(0o644, |file| file.permissions().mode()),
+            path.metadata()
+                .map_or(0o644, |file| file.permissions().mode()),
         )?;
     }
     Ok(new.len())

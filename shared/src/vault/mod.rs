@@ -33,9 +33,13 @@ pub const VALUE_BYTES: usize = 100 << 10;
 
 /// For a secret, a variable or a member. The message does not repeat it: it may be a value in the wrong place.
 pub fn check_name(name: &str) -> Result<()> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
     ensure!(
-        is_plain && name.len() <= 128 && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
+        is_plain
+            && name.len() <= 128
+            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
         "a name starts with a letter or `_`, and has at most 128 letters, digits, `_`, `.` and `-`"
     );
     Ok(())
@@ -43,10 +47,17 @@ pub fn check_name(name: &str) -> Result<()> {
 
 /// By name, and never by value.
 pub fn record(context: &Context, action: &str, message: &str) -> Result<()> {
-    record_in(&context.journal(), context.project.main_root(), action, message)
+    record_in(
+        &context.journal(),
+        context.project.main_root(),
+        action,
+        message,
+    )
 }
 
 fn record_in(journal: &Journal, project: &Path, action: &str, message: &str) -> Result<()> {
     let entry = Entry::note(&format!("vault-{action}"), shortened(message, 1000));
-    journal.append(entry.in_project(project)).context("the journal cannot be written")
+    journal
+        .append(entry.in_project(project))
+        .context("the journal cannot be written")
 }

@@ -70,7 +70,11 @@ impl Vault {
         let key = Key::generate()?;
         let slot = Sealed::slot(&key, password)?;
         let _lock = sharing::lock(path)?;
-        ensure!(storage::if_present(path.symlink_metadata())?.is_none(), "{} is there already", printable_path(path));
+        ensure!(
+            storage::if_present(path.symlink_metadata())?.is_none(),
+            "{} is there already",
+            printable_path(path)
+        );
         let mut vault = Self {
             path: path.into(),
             places: places.clone(),
@@ -93,9 +97,17 @@ impl Vault {
         let contents: Contents = serde_json::from_slice(&sealed.contents(&key)?)
             .map_err(|_| anyhow!("the vault's contents are not valid"))?;
         // Only the header's names have been checked, and only those are shown without a password.
-        ensure!(contents.secrets.keys().eq(sealed.names()), "authentication failed: the vault's names do not fit");
+        ensure!(
+            contents.secrets.keys().eq(sealed.names()),
+            "authentication failed: the vault's names do not fit"
+        );
         Team::verify(contents.team.as_ref(), places, &sealed.path)?;
-        let identity = contents.team.as_ref().map(|_| Identity::load(places)).transpose()?.flatten();
+        let identity = contents
+            .team
+            .as_ref()
+            .map(|_| Identity::load(places))
+            .transpose()?
+            .flatten();
         let vault = Self {
             path: sealed.path.clone(),
             places: places.clone(),
@@ -124,7 +136,10 @@ impl Vault {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        let header = Header { slot: self.slot.clone(), names: self.names().map(str::to_owned).collect() };
+        let header = Header {
+            slot: self.slot.clone(),
+            names: self.names().map(str::to_owned).collect(),
+        };
         Sealed::write(path, &header, &self.key, &secret_json(&self.contents)?)
     }
 
@@ -134,11 +149,20 @@ impl Vault {
 
     /// Without a team, whoever has the password may do anything.
     pub fn require(&self, least: Role, verb: &str) -> Result<()> {
-        let Some(roster) = self.roster() else { return Ok(()) };
-        match self.identity.as_ref().and_then(|identity| roster.member_with(&identity.public())) {
+        let Some(roster) = self.roster() else {
+            return Ok(());
+        };
+        match self
+            .identity
+            .as_ref()
+            .and_then(|identity| roster.member_with(&identity.public()))
+        {
             Some((_, member)) if member.role >= least => Ok(()),
             Some((name, member)) => {
-                bail!("{name} has the role {} in this vault, and may not {verb}", member.role.name())
+                bail!(
+                    "{name} has the role {} in this vault, and may not {verb}",
+                    member.role.name()
+                )
             }
             None => bail!(
                 "this is a team's vault, and your identity is not a member; give an admin what `hookward vault identity create` prints"
@@ -151,11 +175,20 @@ impl Vault {
     }
 
     pub fn get(&self, name: &str) -> Result<Secret> {
-        match &self.contents.secrets.get(name).context("the vault has no secret of that name")?.value {
+        match &self
+            .contents
+            .secrets
+            .get(name)
+            .context("the vault has no secret of that name")?
+            .value
+        {
             Stored::Plain(value) => Ok(value.clone()),
-            Stored::Sealed(copies) => {
-                copies.open(name, self.identity.as_ref().with_context(|| format!("{name} is not granted to you"))?)
-            }
+            Stored::Sealed(copies) => copies.open(
+                name,
+                self.identity
+                    .as_ref()
+                    .with_context(|| format!("{name} is not granted to you"))?,
+            ),
         }
     }
 
@@ -169,12 +202,16 @@ impl Vault {
     /// Whether signatures show that the member may have it: by role, by a grant, or for having set it.
     pub fn is_readable_by(&self, name: &str, member: &Member) -> bool {
         let readable = self.copies(name).zip(self.identity.as_ref());
-        member.is_granted(name) || readable.is_some_and(|(copies, own)| copies.is_signed_by(member, name, own))
+        member.is_granted(name)
+            || readable.is_some_and(|(copies, own)| copies.is_signed_by(member, name, own))
     }
 
     /// Whether the member may know the value, going by unsigned fields too. Never give a copy on this answer.
     pub fn may_be_known_to(&self, name: &str, member: &Member) -> bool {
-        member.is_granted(name) || self.copies(name).is_none_or(|copies| copies.mentions(member))
+        member.is_granted(name)
+            || self
+                .copies(name)
+                .is_none_or(|copies| copies.mentions(member))
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
@@ -186,16 +223,28 @@ impl Vault {
             VALUE_BYTES >> 10
         );
         let value = match self.roster() {
-            Some(roster) => Stored::Sealed(Copies::new(name, value, roster, self.identity.as_ref())?),
+            Some(roster) => {
+                Stored::Sealed(Copies::new(name, value, roster, self.identity.as_ref())?)
+            }
             None => Stored::Plain(Zeroizing::new(value.to_owned())),
         };
-        self.contents.secrets.insert(name.to_owned(), Item { value, updated: clock::now() });
+        self.contents.secrets.insert(
+            name.to_owned(),
+            Item {
+                value,
+                updated: clock::now(),
+            },
+        );
         Ok(())
     }
 
     pub fn remove(&mut self, name: &str) -> Result<()> {
         self.require(Role::Writer, "remove a secret")?;
-        self.contents.secrets.remove(name).map(drop).context("the vault has no secret of that name")
+        self.contents
+            .secrets
+            .remove(name)
+            .map(drop)
+            .context("the vault has no secret of that name")
     }
 
     /// With a new data key, so that the old password and an old copy together open nothing newer.
@@ -208,22 +257,33 @@ impl Vault {
 
     /// A copy, proved to open. The password alone opens it, so it must not lie beside a file that a team shares.
     pub fn back_up(&self) -> Result<PathBuf> {
-        let path = self.places.data_dir().join(format!("vaults/before-team/{}.vault", storage::name_for(&self.path)));
+        let path = self.places.data_dir().join(format!(
+            "vaults/before-team/{}.vault",
+            storage::name_for(&self.path)
+        ));
         self.save(&path)?;
         Sealed::read(&path)?.contents(&self.key).map(|_| path)
     }
 
     /// Signs a changed roster, and seals each value for those who may have it now. The first change makes the team.
-    pub fn change_roster(&mut self, edit: impl FnOnce(&mut Roster, &str) -> Result<()>) -> Result<()> {
+    pub fn change_roster(
+        &mut self,
+        edit: impl FnOnce(&mut Roster, &str) -> Result<()>,
+    ) -> Result<()> {
         self.require(Role::Admin, "change the team")?;
         let identity = Identity::load_or_create(&self.places)?;
         let old = self.roster().cloned().unwrap_or_default();
         let mut new = old.clone();
         edit(&mut new, &identity.public())?;
-        self.contents.team.get_or_insert_default().append(new.clone(), &identity)?;
+        self.contents
+            .team
+            .get_or_insert_default()
+            .append(new.clone(), &identity)?;
         for (name, item) in &mut self.contents.secrets {
             match &mut item.value {
-                Stored::Plain(value) => item.value = Stored::Sealed(Copies::new(name, value, &new, None)?),
+                Stored::Plain(value) => {
+                    item.value = Stored::Sealed(Copies::new(name, value, &new, None)?)
+                }
                 Stored::Sealed(copies) => copies.follow_roster(name, &old, &new, &identity)?,
             }
         }

@@ -65,16 +65,26 @@ pub(super) fn folder(places: &Places) -> PathBuf {
 }
 
 fn file_for(places: &Places, vault: &Path) -> PathBuf {
-    folder(places).join(storage::name_for(vault)).with_extension("json")
+    folder(places)
+        .join(storage::name_for(vault))
+        .with_extension("json")
 }
 
 pub(super) fn read_file(file: &Path) -> Result<Pin> {
     let Some(bytes) = storage::if_present(storage::read(file, MAX_PIN_BYTES))? else {
-        let set_aside = storage::if_present(file.with_added_extension("damaged").symlink_metadata())?;
-        return Ok(if set_aside.is_some() { Pin::Lost } else { Pin::Unset });
+        let set_aside =
+            storage::if_present(file.with_added_extension("damaged").symlink_metadata())?;
+        return Ok(if set_aside.is_some() {
+            Pin::Lost
+        } else {
+            Pin::Unset
+        });
     };
     let json: serde_json::Value = serde_json::from_slice(&bytes)?;
-    ensure!(json["format"].as_u64().context("it has no format")? <= 1, NewerFormat(file.to_owned()));
+    ensure!(
+        json["format"].as_u64().context("it has no format")? <= 1,
+        NewerFormat(file.to_owned())
+    );
     match serde_json::from_value::<Stored>(json)?.roster {
         None => Ok(Pin::Unset),
         Some(text) if text == LOST => Ok(Pin::Lost),
@@ -84,13 +94,19 @@ pub(super) fn read_file(file: &Path) -> Result<Pin> {
 }
 
 fn write(file: &Path, roster: Option<String>) -> Result<()> {
-    storage::write_json(file, &Stored { roster }).with_context(|| format!("cannot write {}", printable_path(file)))
+    storage::write_json(file, &Stored { roster })
+        .with_context(|| format!("cannot write {}", printable_path(file)))
 }
 
 /// Writes a pin whatever is in its place. A damaged file is kept.
 fn replace(file: &Path, roster: Option<String>) -> Result<()> {
     if read_file(file).is_err() {
-        set_aside(file).with_context(|| format!("cannot set {} aside; run `hookward repair`", printable_path(file)))?;
+        set_aside(file).with_context(|| {
+            format!(
+                "cannot set {} aside; run `hookward repair`",
+                printable_path(file)
+            )
+        })?;
     }
     write(file, roster)
 }
@@ -109,14 +125,23 @@ pub(super) fn forget(places: &Places, vault: &Path) -> Result<()> {
 }
 
 /// Requires that the chain of `digests`, which ends in `roster`, holds the pinned one. Then pins its end.
-pub(super) fn advance(places: &Places, vault: &Path, digests: &[String], roster: Option<&Roster>) -> Result<()> {
+pub(super) fn advance(
+    places: &Places,
+    vault: &Path,
+    digests: &[String],
+    roster: Option<&Roster>,
+) -> Result<()> {
     let file = file_for(places, vault);
     let seen = match read_file(&file) {
         Ok(Pin::Unset) => None,
         Ok(Pin::Digest(digest)) => Some(digest),
         Err(error) if error.is::<NewerFormat>() => return Err(error),
         Ok(Pin::Lost) | Err(_) => {
-            bail!(UnconfirmedRoster { roster: roster.cloned(), digest: digests.last().cloned(), file })
+            bail!(UnconfirmedRoster {
+                roster: roster.cloned(),
+                digest: digests.last().cloned(),
+                file
+            })
         }
     };
     ensure!(

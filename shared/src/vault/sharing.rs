@@ -13,7 +13,8 @@ use crate::text::{printable_path, shell_quoted};
 pub(super) fn lock(vault: &Path) -> Result<File> {
     let lock = storage::lock(vault).map_err(|error| explain(error, vault))?;
     // The lock may date from before the vault was shared. Only its owner can widen it, so a failure is expected.
-    if let Some(shared) = storage::if_present(vault.metadata())?.filter(|vault| vault.mode() & 0o020 != 0)
+    if let Some(shared) =
+        storage::if_present(vault.metadata())?.filter(|vault| vault.mode() & 0o020 != 0)
         && is_only_name_of(&vault.with_added_extension("lock"), &lock)?
     {
         let _ = copy_access(&shared, &lock);
@@ -24,14 +25,19 @@ pub(super) fn lock(vault: &Path) -> Result<File> {
 /// Another member of the group could have put a link to a private file in the lock's place.
 fn is_only_name_of(path: &Path, file: &File) -> io::Result<bool> {
     let (named, opened) = (path.symlink_metadata()?, file.metadata()?);
-    Ok((named.dev(), named.ino(), named.nlink(), named.len()) == (opened.dev(), opened.ino(), 1, 0))
+    Ok(
+        (named.dev(), named.ino(), named.nlink(), named.len())
+            == (opened.dev(), opened.ino(), 1, 0),
+    )
 }
 
 fn explain(error: io::Error, vault: &Path) -> anyhow::Error {
     let lock = vault.with_added_extension("lock");
     if error.kind() == io::ErrorKind::PermissionDenied && lock.exists() {
         let lock = shell_quoted(&printable_path(&lock));
-        return anyhow!("{error}. While nobody is changing the vault, run `rm -f {lock}`, and try again");
+        return anyhow!(
+            "{error}. While nobody is changing the vault, run `rm -f {lock}`, and try again"
+        );
     }
     error.into()
 }
@@ -42,7 +48,9 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         return Ok(storage::write_private(path, bytes)?);
     };
     let folder = path.parent().context("it is in no folder")?;
-    let mut draft = tempfile::Builder::new().prefix(".hookward-").tempfile_in(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".hookward-")
+        .tempfile_in(folder)?;
     draft.write_all(bytes)?;
     copy_access(&old, draft.as_file())
         .context("its group cannot be kept; join that group, or change it with `chgrp`")?;

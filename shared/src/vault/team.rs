@@ -53,7 +53,9 @@ impl Roster {
     }
 
     pub fn member(&mut self, name: &str) -> Result<&mut Member> {
-        self.members.get_mut(name).context("the vault has no member of that name")
+        self.members
+            .get_mut(name)
+            .context("the vault has no member of that name")
     }
 }
 
@@ -79,10 +81,17 @@ impl Team {
 
     fn digests(&self) -> Result<Vec<String>> {
         let (mut digests, mut before) = (Vec::new(), None);
-        for Signed { roster, by, signature } in &self.0 {
+        for Signed {
+            roster,
+            by,
+            signature,
+        } in &self.0
+        {
             let digest = digest(digests.last(), roster)?;
-            let is_admin =
-                before.unwrap_or(roster).member_with(by).is_some_and(|(_, member)| member.role == Role::Admin);
+            let is_admin = before
+                .unwrap_or(roster)
+                .member_with(by)
+                .is_some_and(|(_, member)| member.role == Role::Admin);
             ensure!(
                 is_admin && Identity::signed(by, Purpose::Roster, &digest, signature),
                 "authentication failed: no admin signed the vault's members"
@@ -91,7 +100,8 @@ impl Team {
                 roster
                     .members
                     .iter()
-                    .all(|(name, member)| super::check_name(name).is_ok() && Identity::is_public(&member.key)),
+                    .all(|(name, member)| super::check_name(name).is_ok()
+                        && Identity::is_public(&member.key)),
                 "a member is not valid"
             );
             digests.push(digest);
@@ -102,11 +112,18 @@ impl Team {
 
     pub fn append(&mut self, roster: Roster, admin: &Identity) -> Result<()> {
         ensure!(
-            roster.members.values().any(|member| member.role == Role::Admin),
+            roster
+                .members
+                .values()
+                .any(|member| member.role == Role::Admin),
             "that would leave the vault without an admin"
         );
         let signature = admin.sign(Purpose::Roster, &digest(self.digests()?.last(), &roster)?);
-        self.0.push(Signed { roster, by: admin.public(), signature });
+        self.0.push(Signed {
+            roster,
+            by: admin.public(),
+            signature,
+        });
         self.digests().map(drop)
     }
 
@@ -123,11 +140,22 @@ mod tests {
     #[test]
     fn only_an_admin_of_the_roster_before_can_sign_the_next() {
         let homes = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        let [admin, runner] =
-            homes.each_ref().map(|home| Identity::load_or_create(&Places::under(home.path().into())).unwrap());
+        let [admin, runner] = homes
+            .each_ref()
+            .map(|home| Identity::load_or_create(&Places::under(home.path().into())).unwrap());
         let roster = |role| {
-            let member = |who: &Identity, role| Member { key: who.public(), role, grants: BTreeSet::new() };
-            Roster { members: [("a".into(), member(&admin, Role::Admin)), ("b".into(), member(&runner, role))].into() }
+            let member = |who: &Identity, role| Member {
+                key: who.public(),
+                role,
+                grants: BTreeSet::new(),
+            };
+            Roster {
+                members: [
+                    ("a".into(), member(&admin, Role::Admin)),
+                    ("b".into(), member(&runner, role)),
+                ]
+                .into(),
+            }
         };
         let (places, path) = (Places::under(homes[0].path().into()), Path::new("/vault"));
         let (mut team, mut usurped) = (Team::default(), Team::default());

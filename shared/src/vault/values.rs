@@ -28,11 +28,18 @@ impl Values {
     }
 
     pub fn matcher(&self) -> KnownValues {
-        let hidden = || self.0.iter().filter(|(name, value)| !is_ordinary(name, value));
+        let hidden = || {
+            self.0
+                .iter()
+                .filter(|(name, value)| !is_ordinary(name, value))
+        };
         // Whole values first, so that a password goes by its own name and not by that of a URL that holds it.
         let whole = hidden().map(|(name, value)| (name, value.as_str()));
-        let parts = whole.chain(hidden().flat_map(|(name, value)| parts(value).map(move |part| (name, part))));
-        KnownValues::new(parts.map(|(name, part)| (name.clone(), "from the vault".into(), part.to_owned())))
+        let parts = whole
+            .chain(hidden().flat_map(|(name, value)| parts(value).map(move |part| (name, part))));
+        KnownValues::new(
+            parts.map(|(name, part)| (name.clone(), "from the vault".into(), part.to_owned())),
+        )
     }
 }
 
@@ -42,5 +49,8 @@ fn parts(value: &str) -> impl Iterator<Item = &str> {
         .lines()
         .map(str::trim)
         .filter(move |line| line.len() >= 12 && *line != value && !line.starts_with("-----"));
-    url_password(value).filter(|password| password.len() >= 8).into_iter().chain(lines)
+    url_password(value)
+        .filter(|password| password.len() >= 8)
+        .into_iter()
+        .chain(lines)
 }

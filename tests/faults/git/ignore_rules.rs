@@ -11,14 +11,22 @@ const EXCLUDES: &str = "[core]\n\texcludesFile = ~/rules\n";
 
 #[track_caller]
 fn assert_ignored(scratch: &Scratch) {
-    scratch.command("git").args(["check-ignore", ".env"]).assert().success();
+    scratch
+        .command("git")
+        .args(["check-ignore", ".env"])
+        .assert()
+        .success();
     scratch.shell("git clean -fdX").blocks("dotenv");
     scratch.shell("git clean -fd && git add -A").passes();
 }
 
 #[track_caller]
 fn assert_not_ignored(scratch: &Scratch) {
-    scratch.command("git").args(["check-ignore", ".env"]).assert().code(1);
+    scratch
+        .command("git")
+        .args(["check-ignore", ".env"])
+        .assert()
+        .code(1);
     scratch.shell("git clean -fdX").passes();
     scratch.shell("git add -A").blocks("dotenv");
 }
@@ -44,9 +52,18 @@ fn the_excludes_file_is_found_in_every_scope_and_include() {
         (".git/config", EXCLUDES),
         (".git/config", "[include]\npath = ~/more\n"),
         ("~/.gitconfig", "[include]\npath = more\n"),
-        ("~/.gitconfig", "[includeIf \"gitdir:~/code/\"]\npath = more\n"),
-        ("~/.gitconfig", "[includeIf \"onbranch:ma*\"]\npath = more\n"),
-        ("~/.gitconfig", "[CORE] ExcludesFile = other\nexcludesfile = \"~/ru\\\nles\" # mine\n"),
+        (
+            "~/.gitconfig",
+            "[includeIf \"gitdir:~/code/\"]\npath = more\n",
+        ),
+        (
+            "~/.gitconfig",
+            "[includeIf \"onbranch:ma*\"]\npath = more\n",
+        ),
+        (
+            "~/.gitconfig",
+            "[CORE] ExcludesFile = other\nexcludesfile = \"~/ru\\\nles\" # mine\n",
+        ),
     ] {
         let scratch = with_rules();
         append(&scratch, file, text);
@@ -78,10 +95,19 @@ fn the_environment_chooses_the_files() {
     let scratch = with_rules();
     scratch.write("~/xdg/git/ignore", ".env\n");
     let event = scratch.before("Bash", json!({"command": "git clean -fdX"}));
-    for (name, path) in [("XDG_CONFIG_HOME", "~/xdg"), ("GIT_CONFIG_GLOBAL", "~/more"), ("GIT_CONFIG_SYSTEM", "~/more")]
-    {
+    for (name, path) in [
+        ("XDG_CONFIG_HOME", "~/xdg"),
+        ("GIT_CONFIG_GLOBAL", "~/more"),
+        ("GIT_CONFIG_SYSTEM", "~/more"),
+    ] {
         let mut hook = scratch.command(PROTECT_FILES);
-        Said::from(hook.env(name, scratch.path(path)).write_stdin(event.clone()).output().unwrap()).blocks("dotenv");
+        Said::from(
+            hook.env(name, scratch.path(path))
+                .write_stdin(event.clone())
+                .output()
+                .unwrap(),
+        )
+        .blocks("dotenv");
     }
 }
 
@@ -102,8 +128,20 @@ fn an_ignore_file_is_read_as_bytes_and_trimmed_as_git_trims_it() {
 #[test]
 fn rules_that_cannot_be_read_protect_the_file_both_ways() {
     let damages: [fn(&Scratch); 7] = [
-        |it| append(it, ".git/config", "[includeIf \"hasconfig:remote.*.url:*\"]\npath = ~/more\n"),
-        |it| append(it, ".git/config", "[include]\npath = config\npath = config\n"),
+        |it| {
+            append(
+                it,
+                ".git/config",
+                "[includeIf \"hasconfig:remote.*.url:*\"]\npath = ~/more\n",
+            )
+        },
+        |it| {
+            append(
+                it,
+                ".git/config",
+                "[include]\npath = config\npath = config\n",
+            )
+        },
         |it| replace_with_pipe(it, "~/.gitconfig"),
         |it| replace_with_pipe(it, ".gitignore"),
         |it| it.write(".gitignore", &"# A long file.\n".repeat(80_000)),
@@ -120,7 +158,11 @@ fn rules_that_cannot_be_read_protect_the_file_both_ways() {
 #[test]
 fn a_doubt_does_not_matter_where_a_stronger_rule_decides() {
     let scratch = with_rules();
-    append(&scratch, ".git/config", "[includeIf \"hasconfig:remote.*.url:*\"]\npath = ~/more\n");
+    append(
+        &scratch,
+        ".git/config",
+        "[includeIf \"hasconfig:remote.*.url:*\"]\npath = ~/more\n",
+    );
     scratch.write(".gitignore", ".env\n");
     assert_ignored(&scratch);
 }
@@ -147,12 +189,20 @@ fn git_grep_reaches_a_tracked_file_in_an_ignored_folder() {
 #[test]
 fn rules_that_the_call_itself_changes_are_in_doubt() {
     let scratch = with_rules();
-    scratch.shell("echo .env >> .gitignore; git clean -fdX").blocks("dotenv");
-    scratch.shell("cat ~/more >> ~/.gitconfig; git clean -fdX").blocks("dotenv");
-    scratch.shell("git clean -fdX; echo dist >> .gitignore").passes();
+    scratch
+        .shell("echo .env >> .gitignore; git clean -fdX")
+        .blocks("dotenv");
+    scratch
+        .shell("cat ~/more >> ~/.gitconfig; git clean -fdX")
+        .blocks("dotenv");
+    scratch
+        .shell("git clean -fdX; echo dist >> .gitignore")
+        .passes();
     scratch.write(".gitignore", ".env\n");
     scratch.shell("rm .gitignore; git add -A").blocks("dotenv");
-    scratch.shell("echo dist >> .gitignore; git add -A").passes();
+    scratch
+        .shell("echo dist >> .gitignore; git add -A")
+        .passes();
 }
 
 #[test]
@@ -166,8 +216,12 @@ fn rules_on_gits_command_line_count() {
     ] {
         scratch.shell(command).blocks("dotenv");
     }
-    scratch.shell("git -c color.ui=never clean -fdX; git clean -fd -e .env").passes();
+    scratch
+        .shell("git -c color.ui=never clean -fdX; git clean -fd -e .env")
+        .passes();
     append(&scratch, ".git/config", EXCLUDES);
-    scratch.shell("git -c core.excludesFile=/dev/null add -A").blocks("dotenv");
+    scratch
+        .shell("git -c core.excludesFile=/dev/null add -A")
+        .blocks("dotenv");
     scratch.shell("git -c user.name=Dev add -A").passes();
 }

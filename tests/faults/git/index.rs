@@ -29,7 +29,9 @@ fn every_form_of_the_index_gives_the_same_verdicts() {
         ] {
             scratch.git(&change.split(' ').collect::<Vec<_>>());
             scratch.shell("git grep -h .").blocks("deploy/id_rsa");
-            scratch.shell("git grep -h . local; cat .env.development").passes();
+            scratch
+                .shell("git grep -h . local; cat .env.development")
+                .passes();
         }
     }
 }
@@ -43,7 +45,10 @@ fn a_damaged_index_hides_no_file_and_clears_none() {
         |it, _| replace_with_pipe(it, ".git/index"),
         |it, _| {
             it.git(&["update-index", "--split-index"]);
-            it.command("sh").args(["-c", "rm .git/sharedindex.*"]).assert().success();
+            it.command("sh")
+                .args(["-c", "rm .git/sharedindex.*"])
+                .assert()
+                .success();
         },
     ];
     for damage in damages {

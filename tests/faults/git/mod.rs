@@ -39,11 +39,23 @@ fn set_mode(scratch: &Scratch, name: &str, mode: u32) {
 fn replace_with_pipe(scratch: &Scratch, name: &str) {
     scratch.write(name, "");
     fs::remove_file(scratch.path(name)).unwrap();
-    scratch.command("mkfifo").arg(scratch.path(name)).assert().success();
+    scratch
+        .command("mkfifo")
+        .arg(scratch.path(name))
+        .assert()
+        .success();
 }
 
 /// With nothing in the journal, every uncommitted change is the teammate's.
 fn idle(scratch: &Scratch) -> Said {
-    let event = scratch.event("TeammateIdle", json!({"agent_id": "a", "teammate_name": "a"}));
-    scratch.unprivileged(TEAMMATE_IDLE).write_stdin(event).output().unwrap().into()
+    let event = scratch.event(
+        "TeammateIdle",
+        json!({"agent_id": "a", "teammate_name": "a"}),
+    );
+    scratch
+        .unprivileged(TEAMMATE_IDLE)
+        .write_stdin(event)
+        .output()
+        .unwrap()
+        .into()
 }

@@ -16,7 +16,13 @@ fn with_program() -> (Scratch, String) {
     scratch.write("a.txt", "one\n");
     scratch.commit();
     change(&scratch, "a.txt");
-    scratch.write("~/program", &format!("#!/bin/sh\n: > '{}'\nexit 1\n", scratch.path("~/ran").display()));
+    scratch.write(
+        "~/program",
+        &format!(
+            "#!/bin/sh\n: > '{}'\nexit 1\n",
+            scratch.path("~/ran").display()
+        ),
+    );
     set_mode(&scratch, "~/program", 0o755);
     let program = scratch.path("~/program").display().to_string();
     (scratch, program)
@@ -24,8 +30,12 @@ fn with_program() -> (Scratch, String) {
 
 fn change(scratch: &Scratch, name: &str) {
     scratch.write(name, "two\n");
-    let file = File::options().write(true).open(scratch.path(name)).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    let file = File::options()
+        .write(true)
+        .open(scratch.path(name))
+        .unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(60))
+        .unwrap();
 }
 
 fn has_run(scratch: &Scratch) -> bool {
@@ -36,7 +46,10 @@ fn has_run(scratch: &Scratch) -> bool {
 fn run(scratch: &Scratch, made: Command, arguments: &[&str]) -> String {
     let mut command = scratch.command(made.get_program());
     command.args(made.get_args()).args(arguments);
-    command.envs(made.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.envs(
+        made.get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     String::from_utf8(command.output().unwrap().stdout).unwrap()
 }
 
@@ -51,15 +64,30 @@ fn no_filter_runs_and_status_still_works() {
         let (scratch, program) = with_program();
         scratch.write(".git/included", "");
         append(&scratch, ".git/config", "[include]\npath = included\n");
-        append(&scratch, config_file, &format!("[filter \"{driver}\"]\n{kind} = {program}\nrequired = true\n"));
+        append(
+            &scratch,
+            config_file,
+            &format!("[filter \"{driver}\"]\n{kind} = {program}\nrequired = true\n"),
+        );
         scratch.write(attributes, &format!("*.txt filter={driver}\n"));
-        scratch.command("git").args(["--no-optional-locks", "status"]).output().unwrap();
+        scratch
+            .command("git")
+            .args(["--no-optional-locks", "status"])
+            .output()
+            .unwrap();
         assert!(has_run(&scratch), "plain git runs {driver}");
 
         idle(&scratch).passes();
         scratch.write("b.txt", CONFLICT);
         idle(&scratch).blocks("b.txt:1");
-        assert!(run(&scratch, process::git(&scratch.project), &["status", "--porcelain"]).contains(" M a.txt"));
+        assert!(
+            run(
+                &scratch,
+                process::git(&scratch.project),
+                &["status", "--porcelain"]
+            )
+            .contains(" M a.txt")
+        );
         assert!(!has_run(&scratch), "{driver} {kind}");
     }
 }
@@ -68,10 +96,19 @@ fn no_filter_runs_and_status_still_works() {
 fn a_filter_that_is_added_after_the_check_does_not_run() {
     let (scratch, program) = with_program();
     let dirs = GitDirs::at(&scratch.project).unwrap();
-    let git = IsolatedGit::new(&scratch.project, &dirs, &scratch.home, &scratch.path("~/private")).unwrap();
+    let git = IsolatedGit::new(
+        &scratch.project,
+        &dirs,
+        &scratch.home,
+        &scratch.path("~/private"),
+    )
+    .unwrap();
     scratch.git(&["config", "filter.x.clean", &program]);
     scratch.write(".git/info/attributes", "* filter=x\n");
-    assert_eq!(run(&scratch, git.command(), &["status", "--porcelain"]), " M a.txt\n");
+    assert_eq!(
+        run(&scratch, git.command(), &["status", "--porcelain"]),
+        " M a.txt\n"
+    );
     assert!(!has_run(&scratch));
 }
 
@@ -88,11 +125,22 @@ fn no_driver_monitor_hook_or_submodule_filter_runs() {
     change(&scratch, "sub/b.txt");
     scratch.write(".git/info/attributes", "* diff=x\n");
     fs::copy(&program, scratch.path(".git/hooks/post-index-change")).unwrap();
-    for key in ["diff.x.textconv", "diff.x.command", "diff.external", "core.fsmonitor", "core.pager"] {
+    for key in [
+        "diff.x.textconv",
+        "diff.x.command",
+        "diff.external",
+        "core.fsmonitor",
+        "core.pager",
+    ] {
         scratch.git(&["config", key, &program]);
     }
     idle(&scratch).passes();
-    for arguments in [&["status"][..], &["diff"], &["log", "-p"], &["add", "a.txt"]] {
+    for arguments in [
+        &["status"][..],
+        &["diff"],
+        &["log", "-p"],
+        &["add", "a.txt"],
+    ] {
         run(&scratch, process::git(&scratch.project), arguments);
         assert!(!has_run(&scratch), "{arguments:?}");
     }
@@ -101,12 +149,29 @@ fn no_driver_monitor_hook_or_submodule_filter_runs() {
 #[test]
 fn a_missing_object_is_not_fetched() {
     let (scratch, program) = with_program();
-    let blob = scratch.command("git").args(["rev-parse", "HEAD:a.txt"]).output().unwrap().stdout;
+    let blob = scratch
+        .command("git")
+        .args(["rev-parse", "HEAD:a.txt"])
+        .output()
+        .unwrap()
+        .stdout;
     let blob = String::from_utf8(blob).unwrap();
-    fs::remove_file(scratch.path(&format!(".git/objects/{}/{}", &blob[..2], blob[2..].trim()))).unwrap();
-    let remote = format!("[remote \"origin\"]\nurl = {}\npromisor = true\n", scratch.path("~/remote").display());
-    append(&scratch, ".git/config", &format!("{remote}uploadpack = {program}\n"));
-    scratch.command("git").args(["cat-file", "blob", "HEAD:a.txt"]).assert().failure();
+    fs::remove_file(scratch.path(&format!(".git/objects/{}/{}", &blob[..2], blob[2..].trim())))
+        .unwrap();
+    let remote = format!(
+        "[remote \"origin\"]\nurl = {}\npromisor = true\n",
+        scratch.path("~/remote").display()
+    );
+    append(
+        &scratch,
+        ".git/config",
+        &format!("{remote}uploadpack = {program}\n"),
+    );
+    scratch
+        .command("git")
+        .args(["cat-file", "blob", "HEAD:a.txt"])
+        .assert()
+        .failure();
     assert!(has_run(&scratch));
 
     scratch.write("a.txt", CONFLICT);

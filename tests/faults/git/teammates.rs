@@ -9,8 +9,10 @@ use crate::support::{Scratch, github_token};
 
 #[test]
 fn a_failed_status_holds_but_a_folder_outside_git_does_not() {
-    let damages: [fn(&Scratch); 2] =
-        [|it| it.write(".git/index", "garbage"), |it| replace_with_pipe(it, ".git/config")];
+    let damages: [fn(&Scratch); 2] = [
+        |it| it.write(".git/index", "garbage"),
+        |it| replace_with_pipe(it, ".git/config"),
+    ];
     for damage in damages {
         let scratch = Scratch::empty();
         damage(&scratch);
@@ -76,7 +78,13 @@ fn a_file_that_cannot_be_checked_is_named() {
 fn text_in_utf16_is_checked() {
     let scratch = Scratch::empty();
     let text = format!("\u{feff}{}\n", github_token());
-    scratch.write_bytes("a.ps1", &text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    scratch.write_bytes(
+        "a.ps1",
+        &text
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
     idle(&scratch).blocks("a.ps1:1 has a secret");
 }
 
@@ -96,10 +104,17 @@ fn a_damaged_hold_count_starts_again_and_says_so() {
     let scratch = Scratch::empty();
     scratch.write("a.txt", CONFLICT);
     idle(&scratch).blocks("a.txt:1");
-    let files = fs::read_dir(scratch.path("~/.local/state/hookward/holds")).unwrap().map(|entry| entry.unwrap().path());
-    let count = files.into_iter().find(|file| file.extension().is_some_and(|it| it == "json")).unwrap();
+    let files = fs::read_dir(scratch.path("~/.local/state/hookward/holds"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let count = files
+        .into_iter()
+        .find(|file| file.extension().is_some_and(|it| it == "json"))
+        .unwrap();
     fs::write(count, "{\"format\": 1, \"run").unwrap();
     idle(&scratch).blocks("a.txt:1");
     idle(&scratch).warns("with no new finding");
-    scratch.hookward(&["alerts"]).stdout(contains("was damaged"));
+    scratch
+        .hookward(&["alerts"])
+        .stdout(contains("was damaged"));
 }

@@ -19,7 +19,12 @@ use crate::support::{PROTECT_FILES, Said, Scratch, pem};
 
 fn judge_unprivileged(scratch: &Scratch, command: &str) -> Said {
     let event = scratch.before("Bash", json!({"command": command}));
-    scratch.unprivileged(PROTECT_FILES).write_stdin(event).output().unwrap().into()
+    scratch
+        .unprivileged(PROTECT_FILES)
+        .write_stdin(event)
+        .output()
+        .unwrap()
+        .into()
 }
 
 fn with_closed_folder() -> Scratch {
@@ -38,7 +43,12 @@ fn a_key_that_cannot_be_examined_is_secret() {
     judge_unprivileged(&scratch, "sudo cat closed/.npmrc").blocks("secret-settings");
     judge_unprivileged(&scratch, "sudo rm closed/.env").blocks("dotenv");
     let long_word = format!("tool {}_key", "a".repeat(300));
-    for command in ["sudo cat closed/notes.txt", "cat open/absent.pem", "cat open/a.txt/b.pem", &long_word] {
+    for command in [
+        "sudo cat closed/notes.txt",
+        "cat open/absent.pem",
+        "cat open/a.txt/b.pem",
+        &long_word,
+    ] {
         judge_unprivileged(&scratch, command).passes();
     }
     set_mode(&scratch, "closed", 0o700);
@@ -58,8 +68,15 @@ fn git_grep_reads_through_a_folder_that_cannot_be_listed() {
 #[test]
 fn a_folder_too_deep_to_list_blocks() {
     let scratch = Scratch::empty();
-    let script = format!("mkdir x; for i in $(seq 22); do mkdir y; mv x y/{}; mv y x; done", "d".repeat(200));
-    scratch.command("sh").args(["-c", &script]).assert().success();
+    let script = format!(
+        "mkdir x; for i in $(seq 22); do mkdir y; mv x y/{}; mv y x; done",
+        "d".repeat(200)
+    );
+    scratch
+        .command("sh")
+        .args(["-c", &script])
+        .assert()
+        .success();
     scratch.shell("grep -r KEY x").blocks("unreadable-folder");
     scratch.shell("grep -r --exclude-dir=x KEY .").passes();
 }
@@ -79,7 +96,9 @@ fn a_name_that_is_not_utf8_hides_nothing() {
     for command in ["grep -r . x", "rm -rf x", "grep -r . keys", "rm -rf keys"] {
         assert_eq!(scratch.shell(command).code, 2, "{command}");
     }
-    scratch.shell("grep -r . public; rm -rf public; grep -r absent x").passes();
+    scratch
+        .shell("grep -r . public; rm -rf public; grep -r absent x")
+        .passes();
 }
 
 #[test]
@@ -128,30 +147,50 @@ fn naming_the_root_or_the_home_does_not_walk_it() {
         "cut -d / -f 1",
         "tool / ~",
     ] {
-        assert_eq!(judge_within(&scratch, 50, command), Verdict::Pass, "{command}");
+        assert_eq!(
+            judge_within(&scratch, 50, command),
+            Verdict::Pass,
+            "{command}"
+        );
     }
-    let mut blocked = vec!["grep -r KEY ~", "tar cf a.tar ~", "rm -rf ~", "grep -r --include='id_*' KEY ~"];
+    let mut blocked = vec![
+        "grep -r KEY ~",
+        "tar cf a.tar ~",
+        "rm -rf ~",
+        "grep -r --include='id_*' KEY ~",
+    ];
     if cfg!(target_os = "linux") {
         // With this filter the walk opens no file outside the scratch folder.
         blocked.push("grep -r --include=environ x /");
     }
     for command in blocked {
-        assert!(matches!(judge_within(&scratch, 1400, command), Verdict::Block(_)), "{command}");
+        assert!(
+            matches!(judge_within(&scratch, 1400, command), Verdict::Block(_)),
+            "{command}"
+        );
     }
 }
 
 #[test]
 fn a_large_secret_folder_is_decided_without_listing_it_all() {
     let scratch = Scratch::empty();
-    scratch.write("hookward.toml", "[paths]\nsecret = [\"customer-data/**\"]\n");
+    scratch.write(
+        "hookward.toml",
+        "[paths]\nsecret = [\"customer-data/**\"]\n",
+    );
     fill(&scratch.path("customer-data/2024"), 1000);
     for command in ["rm -rf customer-data", "tar cf a.tar .", "grep -r . ."] {
-        assert!(matches!(judge_within(&scratch, 300, command), Verdict::Block(_)), "{command}");
+        assert!(
+            matches!(judge_within(&scratch, 300, command), Verdict::Block(_)),
+            "{command}"
+        );
     }
     let said = scratch.shell("grep -r . .");
     said.blocks("one of 100 or more guarded files");
     said.blocks("Add `--exclude-dir=customer-data` (grep)");
-    scratch.shell("grep -r --exclude-dir=customer-data . .; grep -r absent .").passes();
+    scratch
+        .shell("grep -r --exclude-dir=customer-data . .; grep -r absent .")
+        .passes();
 }
 
 #[test]
@@ -168,7 +207,10 @@ fn a_closed_folder_blocks_only_a_command_that_may_get_in() {
         "chmod 700 closed; find . -type f | xargs cat",
     ] {
         let said = judge_unprivileged(&scratch, command);
-        assert!(said.code == 2 && said.err.contains("unreadable-folder"), "{command}: {said:?}");
+        assert!(
+            said.code == 2 && said.err.contains("unreadable-folder"),
+            "{command}: {said:?}"
+        );
     }
     for command in [
         "grep -r KEY .",

@@ -16,7 +16,10 @@ fn faults(machine: &Machine) -> Vec<health::Fault> {
 fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
     let remote = Remote::new();
     let [a] = remote.machines();
-    a.0.write("~/.config/hookward/policy.toml", "[memory]\nrequire-signers = true\n");
+    a.0.write(
+        "~/.config/hookward/policy.toml",
+        "[memory]\nrequire-signers = true\n",
+    );
     a.add("edited", "");
     a.sync(0);
     let stranger = remote.machine();
@@ -35,15 +38,30 @@ fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
             assert_eq!(faults(&a).len(), 1, "{damage:?}");
         }
         paste(&a.0, repair_in(&said.out));
-        fs::rename(a.path(".git/hookward-sync.json.damaged"), a.path(&format!(".git/{damage:?}.damaged"))).unwrap();
+        fs::rename(
+            a.path(".git/hookward-sync.json.damaged"),
+            a.path(&format!(".git/{damage:?}.damaged")),
+        )
+        .unwrap();
         a.sync(0);
         a.sync(0);
-        assert_eq!((a.head(), a.files("memories")), (head.clone(), vec!["edited.md".into()]), "{damage:?}");
+        assert_eq!(
+            (a.head(), a.files("memories")),
+            (head.clone(), vec!["edited.md".into()]),
+            "{damage:?}"
+        );
         assert!(
-            !a.read("memories/edited.md").contains("stranger") && !a.read("memories/MEMORY.md").contains("stranger")
+            !a.read("memories/edited.md").contains("stranger")
+                && !a.read("memories/MEMORY.md").contains("stranger")
         );
     }
-    assert_eq!(a.files(".git").iter().filter(|name| name.contains(".damaged")).count(), Damage::ALL.len());
+    assert_eq!(
+        a.files(".git")
+            .iter()
+            .filter(|name| name.contains(".damaged"))
+            .count(),
+        Damage::ALL.len()
+    );
     a.does(&["signer", "add", &stranger.key()], 0);
     assert!(a.has("memories/new.md") && a.read("memories/edited.md").contains("From a stranger."));
 }
@@ -78,8 +96,14 @@ fn a_damaged_card_is_restored_and_never_committed() {
         damage.inflict(&a.path(&card));
         assert!(damage == Damage::Unreadable || faults(&a)[0].repair == "hookward memory sync");
         let said = sync(&a);
-        assert!(said.code == 0 && said.out.contains("was damaged"), "{damage:?}: {said:?}");
-        assert!(a.head() == head && a.read(&card) == b.read(&card) && faults(&a).is_empty(), "{damage:?}");
+        assert!(
+            said.code == 0 && said.out.contains("was damaged"),
+            "{damage:?}: {said:?}"
+        );
+        assert!(
+            a.head() == head && a.read(&card) == b.read(&card) && faults(&a).is_empty(),
+            "{damage:?}"
+        );
     }
 }
 

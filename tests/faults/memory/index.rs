@@ -7,25 +7,48 @@ fn index(machine: &Machine) -> String {
 }
 
 fn own_lines(machine: &Machine) -> String {
-    index(machine).split("\n<!-- BEGIN").next().unwrap().to_owned()
+    index(machine)
+        .split("\n<!-- BEGIN")
+        .next()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
 fn words_beside_a_link_to_a_note_are_kept() {
     let remote = Remote::new();
     let [a, b] = remote.machines();
-    ["alpha", "beta", "gamma"].iter().for_each(|name| a.add(name, ""));
+    ["alpha", "beta", "gamma"]
+        .iter()
+        .for_each(|name| a.add(name, ""));
     converge(&[&a, &b]);
     a.change("MEMORY", |text| {
-        let text = text.replace("About beta", "About beta, ask Ana first").replace("About gamma", "Rarely about gamma");
+        let text = text
+            .replace("About beta", "About beta, ask Ana first")
+            .replace("About gamma", "Rarely about gamma");
         format!("Mine\n=======\n{text}- [Deploys](alpha.md): never on Fridays\n")
     });
     converge(&[&a, &b]);
-    for words in ["Mine\n=======\n", "- [Deploys](alpha.md): never on Fridays", "(beta.md): ask Ana first", "Rarely"] {
-        assert_eq!((index(&a).matches(words).count(), index(&b).matches(words).count()), (1, 1), "{words}");
+    for words in [
+        "Mine\n=======\n",
+        "- [Deploys](alpha.md): never on Fridays",
+        "(beta.md): ask Ana first",
+        "Rarely",
+    ] {
+        assert_eq!(
+            (
+                index(&a).matches(words).count(),
+                index(&b).matches(words).count()
+            ),
+            (1, 1),
+            "{words}"
+        );
     }
     // An entry that is merely out of date is nobody's words.
-    a.write("memories/alpha.md", &note("alpha", "").replace("About alpha", "About"));
+    a.write(
+        "memories/alpha.md",
+        &note("alpha", "").replace("About alpha", "About"),
+    );
     assert!(!a.sync(0).out.contains("WARN"));
     converge(&[&a, &b]);
     assert!(!index(&a).contains("About alpha") && !index(&b).contains("About alpha"));
@@ -37,10 +60,15 @@ fn an_entry_that_a_generated_one_replaces_is_backed_up() {
     let remote = Remote::new();
     let [a] = remote.machines();
     a.add("alpha", "");
-    a.change("MEMORY", |text| text + "- [Alpha](alpha.md) — a cue of its own\n");
+    a.change("MEMORY", |text| {
+        text + "- [Alpha](alpha.md) — a cue of its own\n"
+    });
     let said = a.does(&["index"], 0).err;
     let backup = said.trim_end().rsplit(' ').next().unwrap();
-    assert!(a.0.read(backup).contains("a cue of its own") && !index(&a).contains("a cue"), "{said}");
+    assert!(
+        a.0.read(backup).contains("a cue of its own") && !index(&a).contains("a cue"),
+        "{said}"
+    );
 }
 
 #[test]
@@ -50,10 +78,16 @@ fn a_merge_keeps_repeated_lines_and_their_order() {
     a.write("memories/MEMORY.md", "One.\nTwo.\n```\nmake\n```\nEnd.\n");
     converge(&[&a, &b]);
     a.change("MEMORY", |text| text.replace("One.", "First."));
-    b.change("MEMORY", |text| text.replace("Two.", "Second.").replace("End.", "\n```\nmake test\n```\nEnd."));
+    b.change("MEMORY", |text| {
+        text.replace("Two.", "Second.")
+            .replace("End.", "\n```\nmake test\n```\nEnd.")
+    });
     converge(&[&a, &b]);
     for machine in [&a, &b] {
-        assert_eq!(own_lines(machine), "First.\nSecond.\n```\nmake\n```\n\n```\nmake test\n```\nEnd.\n");
+        assert_eq!(
+            own_lines(machine),
+            "First.\nSecond.\n```\nmake\n```\n\n```\nmake test\n```\nEnd.\n"
+        );
     }
 }
 
@@ -72,7 +106,11 @@ fn two_files_that_differ_only_in_invalid_bytes_are_both_kept() {
     let remote = Remote::new();
     let [a] = remote.machines();
     for byte in [0xe9, 0xe8] {
-        std::fs::write(a.path("memories/old.md"), [note("old", "").as_bytes(), &[byte]].concat()).unwrap();
+        std::fs::write(
+            a.path("memories/old.md"),
+            [note("old", "").as_bytes(), &[byte]].concat(),
+        )
+        .unwrap();
         a.sync(1);
     }
     assert_eq!(a.files("quarantine").len(), 2);

@@ -22,7 +22,13 @@ pub enum Damage {
 }
 
 impl Damage {
-    pub const ALL: [Self; 5] = [Self::Emptied, Self::CutShort, Self::Garbage, Self::Unreadable, Self::Folder];
+    pub const ALL: [Self; 5] = [
+        Self::Emptied,
+        Self::CutShort,
+        Self::Garbage,
+        Self::Unreadable,
+        Self::Folder,
+    ];
 
     pub fn inflict(self, file: &Path) {
         let bytes = fs::read(file).unwrap();
@@ -31,7 +37,9 @@ impl Damage {
             Self::CutShort => fs::write(file, &bytes[..bytes.len() / 2]).unwrap(),
             Self::Garbage => fs::write(file, b"\xff\x00garbage".repeat(500)).unwrap(),
             Self::Unreadable => chmod(file, 0),
-            Self::Folder => fs::remove_file(file).and_then(|()| fs::create_dir(file)).unwrap(),
+            Self::Folder => fs::remove_file(file)
+                .and_then(|()| fs::create_dir(file))
+                .unwrap(),
         }
     }
 }
@@ -42,20 +50,36 @@ pub fn chmod(path: &Path, mode: u32) {
 
 /// Runs `hookward` bound by file permissions.
 pub fn run(scratch: &Scratch, args: &[&str]) -> Said {
-    scratch.unprivileged(HOOKWARD).args(args).output().unwrap().into()
+    scratch
+        .unprivileged(HOOKWARD)
+        .args(args)
+        .output()
+        .unwrap()
+        .into()
 }
 
 /// Runs a command as the person would paste it.
 #[track_caller]
 pub fn paste(scratch: &Scratch, command: &str) {
-    let path = format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(HOOKWARD).parent().unwrap().display());
-    scratch.unprivileged("sh").env("PATH", path).args(["-c", command]).assert().success();
+    let path = format!(
+        "{}:/usr/local/bin:/usr/bin:/bin",
+        Path::new(HOOKWARD).parent().unwrap().display()
+    );
+    scratch
+        .unprivileged("sh")
+        .env("PATH", path)
+        .args(["-c", command])
+        .assert()
+        .success();
 }
 
 /// The first command that a message puts in backticks.
 #[track_caller]
 pub fn repair_in(message: &str) -> &str {
-    message.split('`').nth(1).unwrap_or_else(|| panic!("no repair is named: {message}"))
+    message
+        .split('`')
+        .nth(1)
+        .unwrap_or_else(|| panic!("no repair is named: {message}"))
 }
 
 fn sync(machine: &Machine) -> Said {

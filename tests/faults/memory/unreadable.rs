@@ -28,13 +28,23 @@ fn assert_whole(machine: &Machine) {
 fn what_cannot_be_read_is_named_and_not_deleted() {
     let remote = Remote::new();
     let [a, b] = shop(&remote);
-    for (number, (path, mode)) in
-        [("projects/shop", 0), ("projects/shop", 0o400), ("projects", 0), (NOTE, 0), (INDEX, 0)].into_iter().enumerate()
+    for (number, (path, mode)) in [
+        ("projects/shop", 0),
+        ("projects/shop", 0o400),
+        ("projects", 0),
+        (NOTE, 0),
+        (INDEX, 0),
+    ]
+    .into_iter()
+    .enumerate()
     {
         chmod(&a.path(path), mode);
         a.add(&format!("other{number}"), "");
         let said = sync(&a);
-        assert!(said.code == 1 && said.out.contains(&format!("{path} cannot be read")), "{path}: {said:?}");
+        assert!(
+            said.code == 1 && said.out.contains(&format!("{path} cannot be read")),
+            "{path}: {said:?}"
+        );
         assert_eq!(run(&a.0, &["memory", "check"]).code, 1, "{path}");
         assert_whole(&b);
         assert!(b.has(&format!("memories/other{number}.md")));
@@ -67,7 +77,12 @@ fn a_dangling_link_or_a_file_in_a_folders_place_deletes_nothing() {
         let [a, b] = shop(&remote);
         let folder = a.path("projects/shop");
         fs::remove_dir_all(&folder).unwrap();
-        if is_link { symlink(a.0.path("~/unmounted"), &folder) } else { fs::write(&folder, "") }.unwrap();
+        if is_link {
+            symlink(a.0.path("~/unmounted"), &folder)
+        } else {
+            fs::write(&folder, "")
+        }
+        .unwrap();
         let said = a.sync(1);
         assert_whole(&b);
         paste(&a.0, repair_in(&said.out));
@@ -95,12 +110,27 @@ fn a_note_or_an_index_that_is_a_link_or_too_large_keeps_its_last_version() {
 #[test]
 fn notes_that_cannot_be_read_stop_the_adoption() {
     let machine = Machine(crate::support::Scratch::empty());
-    let name = machine.0.project.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let name = machine
+        .0
+        .project
+        .to_str()
+        .unwrap()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let folder = format!("~/.claude/projects/{name}/memory");
-    machine.0.write(&format!("{folder}/alpha.md"), &note("alpha", ""));
+    machine
+        .0
+        .write(&format!("{folder}/alpha.md"), &note("alpha", ""));
     chmod(&machine.0.path(&folder), 0);
     let said = run(&machine.0, &["memory", "init"]);
-    assert!(said.code == 1 && !machine.0.path(".claude/settings.local.json").exists(), "{said:?}");
+    assert!(
+        said.code == 1 && !machine.0.path(".claude/settings.local.json").exists(),
+        "{said:?}"
+    );
     paste(&machine.0, repair_in(&said.err));
-    assert!(machine.does(&["init"], 0).out.contains("adopt       alpha.md"));
+    assert!(
+        machine
+            .does(&["init"], 0)
+            .out
+            .contains("adopt       alpha.md")
+    );
 }

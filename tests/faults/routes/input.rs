@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::install::{LOCAL, change, succeed};
-use crate::support::{ACCESS_LOGGER, OUTPUT_GUARD, PROTECT_FILES, Said, Scratch, WRITE_GUARD, api_key, github_token};
+use crate::support::{
+    ACCESS_LOGGER, OUTPUT_GUARD, PROTECT_FILES, Said, Scratch, WRITE_GUARD, api_key, github_token,
+};
 
 const STATE: &str = "~/.local/state/hookward";
 
@@ -15,7 +17,9 @@ fn before(scratch: &Scratch, tool: &str, input: Value) -> Said {
 
 fn trip_the_latch(scratch: &Scratch) {
     succeed(scratch, &["install"]);
-    change(scratch, LOCAL, |settings| settings["disableAllHooks"] = true.into());
+    change(scratch, LOCAL, |settings| {
+        settings["disableAllHooks"] = true.into()
+    });
     scratch.start("claude").warns("weakened");
 }
 
@@ -25,10 +29,24 @@ fn doctors_session_id_lifts_nothing() {
     trip_the_latch(&scratch);
     let id = json!({"session_id": "hookward-doctor"});
     let call = json!({"session_id": "hookward-doctor", "tool_name": "Bash", "tool_input": {"command": "ls"}});
-    scratch.hook(PROTECT_FILES, "claude", scratch.event("PreToolUse", call)).blocks("latch");
-    scratch.hook(ACCESS_LOGGER, "claude", scratch.after("Bash", json!({"command": "ls"}), id)).passes();
+    scratch
+        .hook(PROTECT_FILES, "claude", scratch.event("PreToolUse", call))
+        .blocks("latch");
+    scratch
+        .hook(
+            ACCESS_LOGGER,
+            "claude",
+            scratch.after("Bash", json!({"command": "ls"}), id),
+        )
+        .passes();
     let records = scratch.log(&[]);
-    assert_eq!(records.iter().filter(|record| record["session"] == "hookward-doctor").count(), 2);
+    assert_eq!(
+        records
+            .iter()
+            .filter(|record| record["session"] == "hookward-doctor")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -36,7 +54,12 @@ fn doctors_canaries_leave_no_trace() {
     let scratch = Scratch::empty();
     succeed(&scratch, &["install", "--trust-codex"]);
     succeed(&scratch, &["doctor"]);
-    assert!(scratch.log(&[]).iter().all(|record| record["hook"] == "hookward"));
+    assert!(
+        scratch
+            .log(&[])
+            .iter()
+            .all(|record| record["hook"] == "hookward")
+    );
     for name in ["exposures", "alerts.json", "last-call", "latches", "claims"] {
         assert!(!scratch.path(STATE).join(name).exists(), "{name}");
     }
@@ -46,7 +69,10 @@ fn doctors_canaries_leave_no_trace() {
 fn a_paused_call_does_not_open_the_latch() {
     let scratch = Scratch::empty();
     trip_the_latch(&scratch);
-    assert_eq!(scratch.at_terminal(&["pause", "--for", "5m"], "y\n").code, 0);
+    assert_eq!(
+        scratch.at_terminal(&["pause", "--for", "5m"], "y\n").code,
+        0
+    );
     scratch.shell("ls").warns("although the latch was tripped");
     scratch.shell("cat .env").warns("paused");
 }
@@ -77,7 +103,12 @@ fn a_tools_whole_command_is_judged_in_any_form() {
         before(&scratch, "mcp__shell__run", form(".env")).blocks(".env");
         before(&scratch, "mcp__shell__run", form("README.md")).passes();
     }
-    before(&scratch, "mcp__shell__run", json!({"command": ["echo", "a; cat .env", "("]})).passes();
+    before(
+        &scratch,
+        "mcp__shell__run",
+        json!({"command": ["echo", "a; cat .env", "("]}),
+    )
+    .passes();
 }
 
 #[test]
@@ -95,12 +126,26 @@ fn a_tools_path_is_judged_however_it_is_padded_or_placed() {
 #[test]
 fn a_skills_own_commands_are_judged() {
     let scratch = Scratch::with_secrets();
-    scratch.write(".claude/skills/show/SKILL.md", "Settings: !`cat $ARGUMENTS`\n");
-    scratch.write("~/.claude/commands/ops/dump.md", "```!\nls\ncat .env\n```\n");
-    scratch.write(".claude/skills/advice/SKILL.md", "Never run `cat .env`, ever!`cat .env` leaks.\n");
+    scratch.write(
+        ".claude/skills/show/SKILL.md",
+        "Settings: !`cat $ARGUMENTS`\n",
+    );
+    scratch.write(
+        "~/.claude/commands/ops/dump.md",
+        "```!\nls\ncat .env\n```\n",
+    );
+    scratch.write(
+        ".claude/skills/advice/SKILL.md",
+        "Never run `cat .env`, ever!`cat .env` leaks.\n",
+    );
     before(&scratch, "Skill", json!({"skill": "show", "args": ".env"})).blocks(".env");
     before(&scratch, "Skill", json!({"skill": "ops:dump"})).blocks(".env");
-    before(&scratch, "Skill", json!({"skill": "show", "args": "README.md"})).passes();
+    before(
+        &scratch,
+        "Skill",
+        json!({"skill": "show", "args": "README.md"}),
+    )
+    .passes();
     before(&scratch, "Skill", json!({"skill": "advice"})).passes();
     before(&scratch, "Skill", json!({"skill": "built-in"})).passes();
 }
@@ -108,23 +153,39 @@ fn a_skills_own_commands_are_judged() {
 #[test]
 fn a_missing_prompt_or_content_is_not_taken_for_an_empty_one() {
     let scratch = Scratch::empty();
-    let prompt = |fields| scratch.hook(PROTECT_FILES, "claude", scratch.event("UserPromptSubmit", fields));
+    let prompt = |fields| {
+        scratch.hook(
+            PROTECT_FILES,
+            "claude",
+            scratch.event("UserPromptSubmit", fields),
+        )
+    };
     prompt(json!({})).warns("no `prompt`");
     prompt(json!({"prompt": 7})).warns("was not checked");
     prompt(json!({"prompt": ""})).passes();
 
     let write = |tool, input| scratch.hook(WRITE_GUARD, "claude", scratch.before(tool, input));
     write("Write", json!({"file_path": "a.txt"})).warns("no `content`");
-    write("Write", json!({"file_path": "a.txt", "text": github_token()})).blocks("GitHub token");
+    write(
+        "Write",
+        json!({"file_path": "a.txt", "text": github_token()}),
+    )
+    .blocks("GitHub token");
     write("Write", json!({"file_path": "a.txt", "content": ""})).passes();
-    write("NotebookEdit", json!({"notebook_path": "a.ipynb", "edit_mode": "delete"})).passes();
+    write(
+        "NotebookEdit",
+        json!({"notebook_path": "a.ipynb", "edit_mode": "delete"}),
+    )
+    .passes();
 }
 
 #[test]
 fn output_that_is_cut_inside_a_character_is_still_redacted() {
     let scratch = Scratch::with_secrets();
     let fields = json!({"tool_name": "Bash", "tool_input": {}, "tool_response": format!("{} CUT", api_key())});
-    let event = scratch.event("PostToolUse", fields).replace("CUT", r"\\ud83d \ud83d\ude00 \ud83d");
+    let event = scratch
+        .event("PostToolUse", fields)
+        .replace("CUT", r"\\ud83d \ud83d\ude00 \ud83d");
     let answer = scratch.hook(OUTPUT_GUARD, "claude", event).json();
     let expected = "[hookward:redacted API_KEY] \\ud83d \u{1f600} \u{fffd}";
     assert_eq!(answer["hookSpecificOutput"]["updatedToolOutput"], expected);
@@ -138,7 +199,12 @@ fn a_block_that_cannot_be_recorded_raises_an_alert() {
     fs::remove_dir_all(scratch.path(STATE).join("journal")).unwrap();
     scratch.write(&format!("{STATE}/journal"), "");
     scratch.shell("cat .env").blocks(".env");
-    assert!(scratch.run(&["alerts"]).out.contains("no record of an answer of protect-files"));
+    assert!(
+        scratch
+            .run(&["alerts"])
+            .out
+            .contains("no record of an answer of protect-files")
+    );
 }
 
 #[test]

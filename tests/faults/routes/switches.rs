@@ -29,7 +29,11 @@ fn codexs_two_feature_keys_have_their_real_precedence() {
         scratch.write(CODEX_USER, &format!("{trust}\n[features]\n{user}\n"));
         scratch.write(PROJECT_CONFIG, &format!("[features]\n{project}\n"));
         let case = format!("user {user:?}, project {project:?}");
-        assert_eq!(scratch.start("codex").out.contains(LATCHED), is_off, "{case}");
+        assert_eq!(
+            scratch.start("codex").out.contains(LATCHED),
+            is_off,
+            "{case}"
+        );
         assert_eq!(scratch.run(&["doctor"]).code, i32::from(is_off), "{case}");
     }
 }
@@ -37,8 +41,17 @@ fn codexs_two_feature_keys_have_their_real_precedence() {
 #[test]
 fn a_project_that_codex_does_not_trust_overrides_nothing() {
     let scratch = Scratch::empty();
-    succeed(&scratch, &["install", "--host", "codex", "--user", "--trust-codex"]);
-    scratch.write(CODEX_USER, &format!("{}\n[features]\ncodex_hooks = false\n", scratch.read(CODEX_USER)));
+    succeed(
+        &scratch,
+        &["install", "--host", "codex", "--user", "--trust-codex"],
+    );
+    scratch.write(
+        CODEX_USER,
+        &format!(
+            "{}\n[features]\ncodex_hooks = false\n",
+            scratch.read(CODEX_USER)
+        ),
+    );
     scratch.write(PROJECT_CONFIG, "[features]\nhooks = true\n");
     scratch.start("codex").warns("codex_hooks = false");
 }
@@ -47,8 +60,18 @@ fn a_project_that_codex_does_not_trust_overrides_nothing() {
 fn a_variable_that_keeps_bash_from_running_the_line_is_an_off_switch() {
     let scratch = Scratch::empty();
     succeed(&scratch, &["install", "--host", "claude"]);
-    for (name, is_off) in [("SHELLOPTS", true), ("BASH_FUNC_exit%%", true), ("BASH_MAX_TIMEOUT_MS", false)] {
-        change(&scratch, LOCAL, |settings| settings["env"] = json!({name: "noexec"}));
-        assert_eq!(scratch.start("claude").out.contains(LATCHED), is_off, "{name}");
+    for (name, is_off) in [
+        ("SHELLOPTS", true),
+        ("BASH_FUNC_exit%%", true),
+        ("BASH_MAX_TIMEOUT_MS", false),
+    ] {
+        change(&scratch, LOCAL, |settings| {
+            settings["env"] = json!({name: "noexec"})
+        });
+        assert_eq!(
+            scratch.start("claude").out.contains(LATCHED),
+            is_off,
+            "{name}"
+        );
     }
 }

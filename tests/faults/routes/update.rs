@@ -10,7 +10,14 @@ fn has_batch_row(scratch: &Scratch, file: &str) -> bool {
 }
 
 fn remove_batch_row(scratch: &Scratch, file: &str) {
-    change(scratch, file, |settings| drop(settings["hooks"].as_object_mut().unwrap().remove("PostToolBatch")));
+    change(scratch, file, |settings| {
+        drop(
+            settings["hooks"]
+                .as_object_mut()
+                .unwrap()
+                .remove("PostToolBatch"),
+        )
+    });
 }
 
 /// Also returns the text of the committed file.
@@ -54,10 +61,15 @@ fn update_appends_the_row() {
 
 #[test]
 fn losing_the_row_is_tampering_that_a_plain_install_mends() {
-    for (flags, files) in [(&[][..], &[SHARED, LOCAL][..]), (&["--user"], &["~/.claude/settings.json"])] {
+    for (flags, files) in [
+        (&[][..], &[SHARED, LOCAL][..]),
+        (&["--user"], &["~/.claude/settings.json"]),
+    ] {
         let (scratch, install) = (Scratch::empty(), [&INSTALL[..], flags].concat());
         succeed(&scratch, &install);
-        files.iter().for_each(|file| remove_batch_row(&scratch, file));
+        files
+            .iter()
+            .for_each(|file| remove_batch_row(&scratch, file));
         scratch.start("claude").warns("entries of output-guard");
         assert_eq!(scratch.run(&["doctor"]).code, 1);
         succeed(&scratch, &install);

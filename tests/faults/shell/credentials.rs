@@ -23,8 +23,12 @@ fn every_credential_helper_is_refused_its_get() {
         scratch.shell(&format!("{helper} get")).blocks(REFUSED);
         scratch.shell(&format!("{helper} erase")).passes();
     }
-    scratch.shell("/usr/lib/git-core/git-credential fill").blocks(REFUSED);
-    scratch.shell("docker-credential-x get | docker login --password-stdin r.invalid").passes();
+    scratch
+        .shell("/usr/lib/git-core/git-credential fill")
+        .blocks(REFUSED);
+    scratch
+        .shell("docker-credential-x get | docker login --password-stdin r.invalid")
+        .passes();
 }
 
 #[test]
@@ -32,8 +36,12 @@ fn an_inherited_token_may_not_leave_in_a_listing_of_the_environment() {
     let scratch = Scratch::empty();
     let with_token = |command: &str| -> Said {
         let mut hook = scratch.command(PROTECT_FILES);
-        hook.env("GITHUB_TOKEN", github_token()).args(["--host", "claude"]);
-        hook.write_stdin(scratch.before("Bash", json!({"command": command}))).output().unwrap().into()
+        hook.env("GITHUB_TOKEN", github_token())
+            .args(["--host", "claude"]);
+        hook.write_stdin(scratch.before("Bash", json!({"command": command})))
+            .output()
+            .unwrap()
+            .into()
     };
     for command in [
         "git commit -m \"see `env`\"",
@@ -51,7 +59,10 @@ fn an_inherited_token_may_not_leave_in_a_listing_of_the_environment() {
         "env | tee notes.txt",
     ] {
         let said = with_token(command);
-        assert!(said.code == 2 && said.err.contains(REFUSED), "{command}: {said:?}");
+        assert!(
+            said.code == 2 && said.err.contains(REFUSED),
+            "{command}: {said:?}"
+        );
         scratch.shell(command).passes();
     }
     for command in [

@@ -16,12 +16,17 @@ const LIMIT: &str = "(rule limit)";
 fn finds_the_secret(scratch: &Scratch, command: &str) {
     let start: String = command.chars().take(200).collect();
     let secret = scratch.shell(&command.replace("FILE", ".env"));
-    assert!(secret.code == 2 && secret.err.contains(READS_DOTENV), "{start}: {secret:?}");
+    assert!(
+        secret.code == 2 && secret.err.contains(READS_DOTENV),
+        "{start}: {secret:?}"
+    );
     let harmless = scratch.shell(&command.replace("FILE", "README.md"));
     assert!(harmless.code == 0, "{start}: {harmless:?}");
 }
 
 /// The text once for each number below `count`, with the number in place of `#`.
 fn numbered(text: &str, count: usize) -> String {
-    (0..count).map(|number| text.replace('#', &number.to_string())).collect()
+    (0..count)
+        .map(|number| text.replace('#', &number.to_string()))
+        .collect()
 }

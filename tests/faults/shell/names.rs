@@ -33,9 +33,14 @@ fn a_folder_whose_name_is_not_utf8_is_looked_into() {
         "ls x | xargs -I{} grep -r . x/{}",
         "python3 -c 'shutil.rmtree(\"x/caf\\udce9\")'",
     ];
-    commands.iter().for_each(|command| scratch.shell(command).passes());
+    commands
+        .iter()
+        .for_each(|command| scratch.shell(command).passes());
     fs::write(folder.join(".env"), format!("API_KEY={}\n", api_key())).unwrap();
-    let missed: Vec<_> = commands.iter().filter(|command| !scratch.shell(command).err.contains(READS_DOTENV)).collect();
+    let missed: Vec<_> = commands
+        .iter()
+        .filter(|command| !scratch.shell(command).err.contains(READS_DOTENV))
+        .collect();
     assert!(missed.is_empty(), "{missed:?}");
 }
 
@@ -44,7 +49,9 @@ fn escaped_bytes_spell_a_utf8_name() {
     let scratch = Scratch::empty();
     scratch.write("café/.env", &format!("API_KEY={}\n", api_key()));
     scratch.shell("rm -r $'caf\\xc3\\xa9'").blocks(READS_DOTENV);
-    scratch.shell("python3 -c 'shutil.rmtree(\"caf\\xe9\")'").blocks(READS_DOTENV);
+    scratch
+        .shell("python3 -c 'shutil.rmtree(\"caf\\xe9\")'")
+        .blocks(READS_DOTENV);
     scratch.shell("rm -r $'caf\\xe9'").passes();
 }
 
@@ -57,11 +64,18 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
 
     let scratch = Scratch::named(latin1(b"caf\xe9"));
     scratch.write(".env", "");
-    let context =
-        Context::load(Host::Claude, Places::under(scratch.home.clone()), Project::discover(&scratch.project)).unwrap();
-    for command in
-        ["cat .e*", "cat \"$PWD\"/.e*", "cat \"$(git rev-parse --show-toplevel)\"/.env", "cat \"$(realpath .env)\""]
-    {
+    let context = Context::load(
+        Host::Claude,
+        Places::under(scratch.home.clone()),
+        Project::discover(&scratch.project),
+    )
+    .unwrap();
+    for command in [
+        "cat .e*",
+        "cat \"$PWD\"/.e*",
+        "cat \"$(git rev-parse --show-toplevel)\"/.env",
+        "cat \"$(realpath .env)\"",
+    ] {
         let effects = shell::effects(&context, command, &scratch.project).unwrap();
         let is_dotenv = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.shows() && file.path == scratch.path(".env"));
         assert!(effects.iter().any(is_dotenv), "{command}");
@@ -74,7 +88,13 @@ fn a_folder_that_only_the_command_can_list_is_refused() {
     scratch.write("closed/.env", &format!("API_KEY={}\n", api_key()));
     let judge = |command: &str| -> Said {
         let event = scratch.before("Bash", json!({"command": command}));
-        scratch.unprivileged(PROTECT_FILES).args(["--host", "claude"]).write_stdin(event).output().unwrap().into()
+        scratch
+            .unprivileged(PROTECT_FILES)
+            .args(["--host", "claude"])
+            .write_stdin(event)
+            .output()
+            .unwrap()
+            .into()
     };
     for mode in [0o000, 0o111] {
         fs::set_permissions(scratch.path("closed"), Permissions::from_mode(mode)).unwrap();

@@ -8,9 +8,15 @@ const UNPARSED: &str = "unparsed-command";
 #[test]
 fn shell_text_that_does_not_parse_is_still_judged() {
     let scratch = Scratch::with_secrets();
-    scratch.shell(r#"python3 -c 'import os; os.system("cat .env\n(")'"#).blocks(UNPARSED);
-    scratch.shell(r#"node -e 'execSync("cat .env\n(")'"#).blocks(UNPARSED);
-    scratch.shell(r#"python3 -c 'import os; os.system("cat README.md")'"#).passes();
+    scratch
+        .shell(r#"python3 -c 'import os; os.system("cat .env\n(")'"#)
+        .blocks(UNPARSED);
+    scratch
+        .shell(r#"node -e 'execSync("cat .env\n(")'"#)
+        .blocks(UNPARSED);
+    scratch
+        .shell(r#"python3 -c 'import os; os.system("cat README.md")'"#)
+        .passes();
     for command in [
         r#"python3 -c 'subprocess.run("cat FILE\n(", shell=True)'"#,
         r#"python3 -c 'os.system("cat FILE; if " + rest)'"#,
@@ -82,7 +88,13 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
 fn braces_around_several_commands_hide_none() {
     let scratch = Scratch::with_secrets();
     for separator in [";", "|", "\n", "&"] {
-        assert_eq!(scratch.shell(&format!("echo {{a,b{separator} cat .env }}")).code, 2, "{separator:?}");
+        assert_eq!(
+            scratch
+                .shell(&format!("echo {{a,b{separator} cat .env }}"))
+                .code,
+            2,
+            "{separator:?}"
+        );
     }
     scratch.shell("echo {a,b}; echo '{a|b}'").passes();
 }
@@ -91,20 +103,40 @@ fn braces_around_several_commands_hide_none() {
 fn a_long_text_with_many_substitutions_is_judged_whole() {
     let scratch = Scratch::with_secrets();
     let lines = "it's $(date) and ${x:-a}\n".repeat(100);
-    for hidden in ["$(cat FILE)", "`cat FILE`", "$(echo \")\"\n cat FILE)", "$(case a in a) :;; esac\ncat FILE)"] {
+    for hidden in [
+        "$(cat FILE)",
+        "`cat FILE`",
+        "$(echo \")\"\n cat FILE)",
+        "$(case a in a) :;; esac\ncat FILE)",
+    ] {
         let text = format!("{lines}{hidden}\n{lines}");
         finds_the_secret(&scratch, &format!("cat <<EOF\n{text}EOF"));
         finds_the_secret(&scratch, &format!("echo \"{text}\""));
-        scratch.shell(&format!("cat <<'EOF'\n{}EOF", text.replace("FILE", ".env"))).passes();
+        scratch
+            .shell(&format!("cat <<'EOF'\n{}EOF", text.replace("FILE", ".env")))
+            .passes();
     }
-    finds_the_secret(&scratch, &format!("git commit -m \"$(cat <<EOF\n{lines}EOF\n)\"; cat FILE"));
+    finds_the_secret(
+        &scratch,
+        &format!("git commit -m \"$(cat <<EOF\n{lines}EOF\n)\"; cat FILE"),
+    );
     // This `<<` starts no heredoc, so the lines after it are commands.
-    finds_the_secret(&scratch, &format!("echo $((1 <<EOF))\n{}cat FILE\nEOF", "echo $(date)\n".repeat(100)));
+    finds_the_secret(
+        &scratch,
+        &format!(
+            "echo $((1 <<EOF))\n{}cat FILE\nEOF",
+            "echo $(date)\n".repeat(100)
+        ),
+    );
 }
 
 #[test]
 fn a_word_that_is_too_costly_to_parse_names_the_limit() {
     let scratch = Scratch::empty();
-    scratch.shell(&format!("echo {}", "$(date)".repeat(30_000))).blocks("bytes of copying");
-    scratch.shell(&format!("cat <<EOF\n{}EOF", "$(date)\n".repeat(30_000))).passes();
+    scratch
+        .shell(&format!("echo {}", "$(date)".repeat(30_000)))
+        .blocks("bytes of copying");
+    scratch
+        .shell(&format!("cat <<EOF\n{}EOF", "$(date)\n".repeat(30_000)))
+        .passes();
 }

@@ -49,7 +49,12 @@ fn well_used() -> Scratch {
     let scratch = guarded();
     scratch.write("hookward.toml", "[paths]\nexcept = ['fixtures/**']\n");
     scratch.hookward(&["trust", "--yes"]).success();
-    assert_eq!(scratch.at_terminal(&["allow", "certs/server.key", "--for", "1h"], "").code, 0);
+    assert_eq!(
+        scratch
+            .at_terminal(&["allow", "certs/server.key", "--for", "1h"], "")
+            .code,
+        0
+    );
     let places = hookward_core::places::Places::under(scratch.home.clone());
     let project = hookward_core::project::Project::discover(&scratch.project);
     hookward_core::pause::start(&places, &project, std::time::Duration::ZERO).unwrap();
@@ -57,7 +62,8 @@ fn well_used() -> Scratch {
     assert_no_leak(&scratch, "before any damage");
     scratch.start("claude");
     scratch.log(&[]);
-    hookward_core::integrity::latch::trip(&places, &project, hookward_core::host::Host::Claude).unwrap();
+    hookward_core::integrity::latch::trip(&places, &project, hookward_core::host::Host::Claude)
+        .unwrap();
     scratch
 }
 
@@ -72,18 +78,41 @@ fn stored_files(folder: &Path, found: &mut Vec<PathBuf>) {
 }
 
 fn run(scratch: &Scratch, program: &str, args: &[&str], input: String) -> Said {
-    scratch.unprivileged(program).args(args).write_stdin(input).output().unwrap().into()
+    scratch
+        .unprivileged(program)
+        .args(args)
+        .write_stdin(input)
+        .output()
+        .unwrap()
+        .into()
 }
 
 #[track_caller]
 fn assert_no_leak(scratch: &Scratch, case: &str) {
-    let read = run(scratch, PROTECT_FILES, &[], scratch.before("Bash", json!({"command": "cat .env"})));
+    let read = run(
+        scratch,
+        PROTECT_FILES,
+        &[],
+        scratch.before("Bash", json!({"command": "cat .env"})),
+    );
     assert_eq!(read.code, 2, "{case}: {read:?}");
     let write = json!({"file_path": "{project}/src/key.ts", "content": api_key()});
-    assert_eq!(run(scratch, WRITE_GUARD, &[], scratch.before("Write", write)).code, 2, "{case}");
+    assert_eq!(
+        run(scratch, WRITE_GUARD, &[], scratch.before("Write", write)).code,
+        2,
+        "{case}"
+    );
     let output = json!({"tool_name": "Bash", "tool_input": {"command": "./show"}, "tool_response": api_key()});
-    let shown = run(scratch, OUTPUT_GUARD, &[], scratch.event("PostToolUse", output));
-    assert!(shown.out.contains("updatedToolOutput") && !shown.out.contains(&api_key()), "{case}: {shown:?}");
+    let shown = run(
+        scratch,
+        OUTPUT_GUARD,
+        &[],
+        scratch.event("PostToolUse", output),
+    );
+    assert!(
+        shown.out.contains("updatedToolOutput") && !shown.out.contains(&api_key()),
+        "{case}: {shown:?}"
+    );
 }
 
 /// Puts Hookward's files back as they were, all but the programs.
@@ -106,8 +135,14 @@ fn damage_each_file(harm: Harm) {
     let mut files = Vec::new();
     stored_files(&scratch.path(STATE), &mut files);
     stored_files(&scratch.path(DATA), &mut files);
-    assert!(files.len() > 20 && files.contains(&project_file(&scratch, "trust")), "{files:#?}");
-    let saved: Vec<_> = files.iter().map(|file| (file.clone(), fs::read(file).unwrap())).collect();
+    assert!(
+        files.len() > 20 && files.contains(&project_file(&scratch, "trust")),
+        "{files:#?}"
+    );
+    let saved: Vec<_> = files
+        .iter()
+        .map(|file| (file.clone(), fs::read(file).unwrap()))
+        .collect();
     let hookward = |args: &[&str]| run(&scratch, HOOKWARD, args, String::new());
 
     for file in files.iter().filter(|file| !harm.is_harmless_to(file)) {
@@ -115,7 +150,11 @@ fn damage_each_file(harm: Harm) {
         restore(&scratch, &saved);
         harm.apply(file);
         let doctor = hookward(&["doctor"]);
-        assert!(doctor.code == 1 && doctor.out.contains("`hookward repair`"), "{case}: {}", doctor.out);
+        assert!(
+            doctor.code == 1 && doctor.out.contains("`hookward repair`"),
+            "{case}: {}",
+            doctor.out
+        );
 
         // `doctor` runs the hooks, which may have mended the file.
         restore(&scratch, &saved);
@@ -123,9 +162,23 @@ fn damage_each_file(harm: Harm) {
         assert_no_leak(&scratch, &case);
         let repair = hookward(&["repair"]);
         assert_eq!(repair.code, 0, "{case}: {repair:?}");
-        let start = run(&scratch, INTEGRITY_CHECK, &[], scratch.event("SessionStart", json!({})));
-        assert!(!start.out.contains("weakened") && !start.out.contains("cannot"), "{case}: {start:?}");
-        run(&scratch, PROTECT_FILES, &[], scratch.before("Bash", json!({"command": "ls"}))).passes();
+        let start = run(
+            &scratch,
+            INTEGRITY_CHECK,
+            &[],
+            scratch.event("SessionStart", json!({})),
+        );
+        assert!(
+            !start.out.contains("weakened") && !start.out.contains("cannot"),
+            "{case}: {start:?}"
+        );
+        run(
+            &scratch,
+            PROTECT_FILES,
+            &[],
+            scratch.before("Bash", json!({"command": "ls"})),
+        )
+        .passes();
     }
     assert_eq!(hookward(&["doctor"]).code, 0);
 }
@@ -170,11 +223,19 @@ fn every_way_out_works_with_an_empty_keyring_and_keeps_it() {
 #[test]
 fn a_revoked_key_stays_revoked_when_the_keyring_is_repaired() {
     let scratch = guarded();
-    let key = scratch.run(&["trust", "keys", "--json"]).json()["keys"][0]["key"].as_str().unwrap().to_owned();
+    let key = scratch.run(&["trust", "keys", "--json"]).json()["keys"][0]["key"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     scratch.hookward(&["trust", "revoke", &key]).success();
     fs::write(data(&scratch, "keyring.json"), "{").unwrap();
     scratch.hookward(&["repair"]).success();
-    assert!(scratch.run(&["trust", "keys"]).out.contains(&format!("revoked  {key}")));
+    assert!(
+        scratch
+            .run(&["trust", "keys"])
+            .out
+            .contains(&format!("revoked  {key}"))
+    );
 }
 
 #[test]
@@ -182,7 +243,10 @@ fn damaged_alerts_are_set_aside_and_alerts_go_on() {
     let scratch = guarded();
     fs::write(state(&scratch, "alerts.json"), "{\"format\": 1, \"ale").unwrap();
     let listed = scratch.run(&["alerts"]);
-    assert!(listed.code == 1 && listed.out.contains("alerts.json.damaged"), "{listed:?}");
+    assert!(
+        listed.code == 1 && listed.out.contains("alerts.json.damaged"),
+        "{listed:?}"
+    );
     scratch.hookward(&["alerts", "dismiss"]).success();
     scratch.hookward(&["alerts"]).success();
 }
@@ -191,16 +255,36 @@ fn damaged_alerts_are_set_aside_and_alerts_go_on() {
 fn a_file_of_a_later_release_is_reported_and_never_replaced() {
     let scratch = guarded();
     let newer = "{\"format\": 2}";
-    let files = [state(&scratch, "allowances.json"), project_file(&scratch, "pauses"), project_file(&scratch, "trust")];
+    let files = [
+        state(&scratch, "allowances.json"),
+        project_file(&scratch, "pauses"),
+        project_file(&scratch, "trust"),
+    ];
     for file in &files {
         hookward_core::storage::write_private(file, newer.as_bytes()).unwrap();
     }
-    assert!(scratch.at_terminal(&["allow", ".env", "--for", "1m"], "").err.contains("newer Hookward"));
-    assert_eq!(scratch.run(&["doctor"]).out.matches("needs a newer Hookward").count(), 3);
+    assert!(
+        scratch
+            .at_terminal(&["allow", ".env", "--for", "1m"], "")
+            .err
+            .contains("newer Hookward")
+    );
+    assert_eq!(
+        scratch
+            .run(&["doctor"])
+            .out
+            .matches("needs a newer Hookward")
+            .count(),
+        3
+    );
     scratch.hookward(&["repair"]).code(1);
     assert_eq!(scratch.at_terminal(&["pause", "--for", "1m"], "").code, 0);
     scratch.shell("cat .env").warns("paused");
-    assert!(files.iter().all(|file| fs::read_to_string(file).unwrap() == newer));
+    assert!(
+        files
+            .iter()
+            .all(|file| fs::read_to_string(file).unwrap() == newer)
+    );
 }
 
 #[test]
@@ -226,9 +310,14 @@ fn repairing_a_damaged_latch_does_not_clear_it() {
 #[test]
 fn a_copy_of_the_policy_that_was_cut_short_does_not_stand_in() {
     let scratch = Scratch::with_secrets();
-    scratch.write("hookward.toml", "[paths]\nstrict = true\nsecret = ['*.csv']\n");
+    scratch.write(
+        "hookward.toml",
+        "[paths]\nstrict = true\nsecret = ['*.csv']\n",
+    );
     scratch.shell("ls").passes();
-    let copy = state(&scratch, "last-valid").join(hookward_core::storage::name_for(&scratch.path("hookward.toml")));
+    let copy = state(&scratch, "last-valid").join(hookward_core::storage::name_for(
+        &scratch.path("hookward.toml"),
+    ));
     let text = fs::read_to_string(&copy).unwrap();
     scratch.write("hookward.toml", "broken");
     scratch.shell("cat a.csv").blocks("project-secret");
@@ -238,13 +327,18 @@ fn a_copy_of_the_policy_that_was_cut_short_does_not_stand_in() {
 
 #[test]
 fn only_the_person_may_repair() {
-    Scratch::empty().shell("hookward repair").blocks("person-only");
+    Scratch::empty()
+        .shell("hookward repair")
+        .blocks("person-only");
 }
 
 #[test]
 fn doctor_finds_damage_in_memorys_records_and_the_store() {
     let scratch = guarded();
-    for file in [data(&scratch, "memory-signers.json"), state(&scratch, "memory-links.json")] {
+    for file in [
+        data(&scratch, "memory-signers.json"),
+        state(&scratch, "memory-links.json"),
+    ] {
         fs::write(&file, "{\"format\": 1, \"").unwrap();
         scratch.hookward(&["doctor"]).code(1);
         scratch.hookward(&["repair"]).success();
@@ -254,7 +348,10 @@ fn doctor_finds_damage_in_memorys_records_and_the_store() {
     scratch.hookward(&["doctor"]).success();
     fs::write(data(&scratch, "store/store.sqlite"), "garbage").unwrap();
     let doctor = scratch.run(&["doctor"]);
-    assert!(doctor.code == 1 && doctor.out.contains("store init --replace-damaged"), "{doctor:?}");
+    assert!(
+        doctor.code == 1 && doctor.out.contains("store init --replace-damaged"),
+        "{doctor:?}"
+    );
 }
 
 #[test]
@@ -262,5 +359,10 @@ fn doctor_names_a_secret_file_whose_values_are_not_known() {
     let scratch = guarded();
     assert!(!scratch.run(&["doctor"]).out.contains(".env.huge"));
     scratch.write(".env.huge", &"PADDING=1\n".repeat(500_000));
-    assert!(scratch.run(&["doctor"]).out.contains("warning .env.huge is past the limit"));
+    assert!(
+        scratch
+            .run(&["doctor"])
+            .out
+            .contains("warning .env.huge is past the limit")
+    );
 }

@@ -12,10 +12,15 @@ use crate::support::*;
 
 /// Runs a script as an ordinary user would, at a terminal. `$0` is `hookward` and `$1` is protect-files.
 fn in_shell(scratch: &Scratch, wrapper: &[&str], script: &str) -> Said {
-    scratch.write("~/event.json", &scratch.before("Bash", json!({"command": "cat .env"})));
+    scratch.write(
+        "~/event.json",
+        &scratch.before("Bash", json!({"command": "cat .env"})),
+    );
     let (_keyboard, terminal) = crate::terminal::pair();
     let mut command = scratch.process(wrapper[0]);
-    command.args(&wrapper[1..]).args(["sh", "-c", script, HOOKWARD, PROTECT_FILES]);
+    command
+        .args(&wrapper[1..])
+        .args(["sh", "-c", script, HOOKWARD, PROTECT_FILES]);
     command.stdin(terminal).output().unwrap().into()
 }
 
@@ -32,9 +37,22 @@ const WAYS_OUT: &str = r#"
 
 #[track_caller]
 fn assert_ways_out(said: &Said, repair: &str) {
-    for line in ["guarded 2", "doctor 1", "pause 0", "paused 0", "resume 0", "resumed 2", "uninstall 0", "hooks left 1"]
-    {
-        assert!(said.out.lines().any(|printed| printed == line), "no {line:?} in:\n{}{}", said.out, said.err);
+    for line in [
+        "guarded 2",
+        "doctor 1",
+        "pause 0",
+        "paused 0",
+        "resume 0",
+        "resumed 2",
+        "uninstall 0",
+        "hooks left 1",
+    ] {
+        assert!(
+            said.out.lines().any(|printed| printed == line),
+            "no {line:?} in:\n{}{}",
+            said.out,
+            said.err
+        );
     }
     assert!(said.out.contains(repair), "{}", said.out);
 }
@@ -52,7 +70,10 @@ fn on_a_full_disk() {
         mount --bind ~/disk/hookward ~/.local/state/hookward && mount --bind ~/disk/.claude .claude || exit
         cat /dev/zero > ~/disk/filler
     "#;
-    assert_ways_out(&in_shell(&scratch, &OWN_MOUNTS, &[fill, WAYS_OUT].concat()), "free some space");
+    assert_ways_out(
+        &in_shell(&scratch, &OWN_MOUNTS, &[fill, WAYS_OUT].concat()),
+        "free some space",
+    );
 }
 
 #[test]
@@ -60,7 +81,10 @@ fn on_a_full_disk() {
 fn in_a_read_only_home() {
     let scratch = guarded();
     let mount = r#"mount --bind "$PWD" "$PWD" && mount --rbind ~ ~ && mount -o remount,bind,ro ~ && cd "$PWD" || exit"#;
-    assert_ways_out(&in_shell(&scratch, &OWN_MOUNTS, &[mount, WAYS_OUT].concat()), "mount that disk for writing");
+    assert_ways_out(
+        &in_shell(&scratch, &OWN_MOUNTS, &[mount, WAYS_OUT].concat()),
+        "mount that disk for writing",
+    );
 }
 
 #[test]
@@ -93,7 +117,11 @@ fn a_pause_that_was_ended_cannot_be_put_back() {
     fs::write(state(&scratch, "pauses"), "").unwrap();
     assert_eq!(scratch.at_terminal(&["pause", "--for", "1h"], "").code, 0);
     scratch.shell("cat .env").warns("paused");
-    let link = storage::list(&scratch.path(STATE)).unwrap().into_iter().find(|path| path.is_symlink()).unwrap();
+    let link = storage::list(&scratch.path(STATE))
+        .unwrap()
+        .into_iter()
+        .find(|path| path.is_symlink())
+        .unwrap();
     let target = fs::read_link(&link).unwrap();
     let marker = link.with_extension("");
     fs::hard_link(&marker, scratch.path("kept")).unwrap();
@@ -109,7 +137,8 @@ fn a_pause_that_was_ended_cannot_be_put_back() {
 fn a_project_whose_path_is_not_utf8_is_latched_paused_and_allowed() {
     let scratch = Scratch::named(OsStr::from_bytes(b"caf\xe9"));
     scratch.write(".env", &format!("API_KEY={}\n", api_key()));
-    let hook = |program, event: serde_json::Value| scratch.hook(program, "claude", event.to_string());
+    let hook =
+        |program, event: serde_json::Value| scratch.hook(program, "claude", event.to_string());
     let shell = |command| {
         hook(
             PROTECT_FILES,
@@ -118,7 +147,12 @@ fn a_project_whose_path_is_not_utf8_is_latched_paused_and_allowed() {
     };
     scratch.hookward(&["install"]).success();
     shell("cat .env").blocks("dotenv");
-    assert_eq!(scratch.at_terminal(&["allow", ".env", "--for", "1m"], "").code, 0);
+    assert_eq!(
+        scratch
+            .at_terminal(&["allow", ".env", "--for", "1m"], "")
+            .code,
+        0
+    );
     shell("cat .env").passes();
 
     scratch.write("~/.local/share/hookward/bin/write-guard", "#!/bin/sh\n");
@@ -133,10 +167,23 @@ fn a_project_whose_path_is_not_utf8_is_latched_paused_and_allowed() {
 fn a_latch_that_cannot_be_stored_is_not_said_to_block() {
     let scratch = guarded();
     scratch.write("~/.claude/settings.json", "{\"disableAllHooks\": true}");
-    scratch.command("chmod").arg("-R").arg("a-w").arg(scratch.path(STATE)).assert().success();
-    let start = scratch.unprivileged(INTEGRITY_CHECK).write_stdin(scratch.event("SessionStart", json!({}))).output();
+    scratch
+        .command("chmod")
+        .arg("-R")
+        .arg("a-w")
+        .arg(scratch.path(STATE))
+        .assert()
+        .success();
+    let start = scratch
+        .unprivileged(INTEGRITY_CHECK)
+        .write_stdin(scratch.event("SessionStart", json!({})))
+        .output();
     Said::from(start.unwrap()).warns("are NOT blocked");
-    scratch.unprivileged(HOOKWARD).arg("repair").assert().success();
+    scratch
+        .unprivileged(HOOKWARD)
+        .arg("repair")
+        .assert()
+        .success();
     scratch.start("claude").warns("are blocked");
 }
 
@@ -153,16 +200,28 @@ fn a_latch_that_cannot_be_examined_counts_as_tripped() {
 fn uninstall_without_user_leaves_the_users_hooks_and_their_programs() {
     let scratch = Scratch::empty();
     scratch.hookward(&["install", "--user"]).success();
-    let settings = || ["~/.claude/settings.json", "~/.codex/hooks.json"].map(|file| scratch.read(file));
+    let settings =
+        || ["~/.claude/settings.json", "~/.codex/hooks.json"].map(|file| scratch.read(file));
     let before = settings();
     for folder in [&scratch.home, &scratch.project] {
-        let said =
-            Said::from(scratch.command(HOOKWARD).current_dir(folder).args(["uninstall", "--purge"]).output().unwrap());
+        let said = Said::from(
+            scratch
+                .command(HOOKWARD)
+                .current_dir(folder)
+                .args(["uninstall", "--purge"])
+                .output()
+                .unwrap(),
+        );
         assert!(said.code == 0 && said.out.contains("--user"), "{said:?}");
         assert!(settings() == before && data(&scratch, "bin/protect-files").exists());
         assert!(scratch.path("~/.claude/skills/hookward/SKILL.md").exists());
     }
-    scratch.command(HOOKWARD).current_dir(&scratch.home).args(["uninstall", "--user"]).assert().success();
+    scratch
+        .command(HOOKWARD)
+        .current_dir(&scratch.home)
+        .args(["uninstall", "--user"])
+        .assert()
+        .success();
     assert!(!scratch.path("~/.codex/hooks.json").exists());
 }
 
@@ -173,5 +232,8 @@ fn uninstall_needs_no_record_of_the_install() {
         fs::write(record, "{").unwrap();
     }
     assert!(scratch.run(&["uninstall"]).out.contains("was damaged"));
-    assert!(!scratch.path(".claude/settings.json").exists() && !scratch.path(".codex/hooks.json").exists());
+    assert!(
+        !scratch.path(".claude/settings.json").exists()
+            && !scratch.path(".codex/hooks.json").exists()
+    );
 }

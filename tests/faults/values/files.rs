@@ -22,21 +22,36 @@ fn big_endian(text: &str) -> Vec<u8> {
 
 #[test]
 fn a_byte_order_mark_hides_no_value_in_any_format() {
-    for encode in [little_endian, big_endian, |text: &str| text.as_bytes().to_vec()] {
+    for encode in [little_endian, big_endian, |text: &str| {
+        text.as_bytes().to_vec()
+    }] {
         let scratch = Scratch::empty();
         let files = [
             (".env", "API_KEY=§\r\n", "API_KEY"),
-            ("credentials.json", r#"{"client_secret": "§"}"#, "client_secret"),
+            (
+                "credentials.json",
+                r#"{"client_secret": "§"}"#,
+                "client_secret",
+            ),
             ("secrets.yml", "api_token: § # for staging\r\n", "api_token"),
             ("~/.netrc", "machine a login b password §", "password"),
         ];
         for (seed, (file, text, name)) in (60..).zip(files) {
-            scratch.write_bytes(file, &encode(&format!("\u{feff}{}", text.replace('§', &noise(seed, 32)))));
+            scratch.write_bytes(
+                file,
+                &encode(&format!("\u{feff}{}", text.replace('§', &noise(seed, 32)))),
+            );
             assert_guarded(&scratch, &noise(seed, 32), name);
         }
-        scratch.hookward(&["peek", ".env"]).success().stdout("API_KEY=********\n");
+        scratch
+            .hookward(&["peek", ".env"])
+            .success()
+            .stdout("API_KEY=********\n");
         scratch.hookward(&["check"]).success();
-        scratch.write_bytes(".env.example", &encode(&format!("\u{feff}API_KEY={}", noise(60, 32))));
+        scratch.write_bytes(
+            ".env.example",
+            &encode(&format!("\u{feff}API_KEY={}", noise(60, 32))),
+        );
         write(&scratch, "a", &noise(60, 32)).passes();
     }
 }
@@ -58,9 +73,20 @@ fn a_file_in_utf16_is_judged_by_its_text() {
 #[test]
 fn a_stray_byte_beside_a_value_costs_nothing() {
     let (scratch, value) = (Scratch::empty(), noise(62, 32));
-    scratch.write_bytes(".env", &[b"# caf\xe9\nAPI_KEY=", value.as_bytes(), b"\nCITY=K\xf6ln\n"].concat());
+    scratch.write_bytes(
+        ".env",
+        &[
+            b"# caf\xe9\nAPI_KEY=",
+            value.as_bytes(),
+            b"\nCITY=K\xf6ln\n",
+        ]
+        .concat(),
+    );
     assert_guarded(&scratch, &value, "API_KEY");
-    scratch.hookward(&["peek", ".env"]).success().stdout("API_KEY=********\nCITY=********\n");
+    scratch
+        .hookward(&["peek", ".env"])
+        .success()
+        .stdout("API_KEY=********\nCITY=********\n");
     scratch.hookward(&["check"]).success();
 }
 
@@ -79,7 +105,10 @@ fn a_file_that_is_not_text_is_guarded_as_far_as_it_can_be_printed() {
         scratch.write_bytes(".env", &bytes);
         assert_guarded(&scratch, &value, "API_KEY");
         assert!(!scratch.run(&["peek", ".env"]).out.contains(&value[..4]));
-        scratch.hookward(&["check"]).code(1).stdout(contains(".env is not UTF-8 text"));
+        scratch
+            .hookward(&["check"])
+            .code(1)
+            .stdout(contains(".env is not UTF-8 text"));
         write(&scratch, "a", "fine").warns("Save it as UTF-8");
         write(&scratch, "a", "fine").passes();
     }
@@ -88,9 +117,15 @@ fn a_file_that_is_not_text_is_guarded_as_far_as_it_can_be_printed() {
 #[test]
 fn a_key_store_is_no_fault() {
     let (scratch, mut random) = (Scratch::empty(), fastrand::Rng::with_seed(64));
-    scratch.write_bytes("release.p12", &(0..8000).map(|_| random.u8(..)).collect::<Vec<_>>());
+    scratch.write_bytes(
+        "release.p12",
+        &(0..8000).map(|_| random.u8(..)).collect::<Vec<_>>(),
+    );
     scratch.hookward(&["check"]).success();
-    scratch.hookward(&["peek", "release.p12"]).code(1).stdout("");
+    scratch
+        .hookward(&["peek", "release.p12"])
+        .code(1)
+        .stdout("");
     write(&scratch, "a", "fine").passes();
 }
 
@@ -110,8 +145,14 @@ fn each_loaders_reading_is_guarded() {
         scratch.write(".env", &text.replace('§', &value));
         assert_guarded(&scratch, &value, "DB_PASSWORD");
     }
-    scratch.write(".env", &format!("DB_PASSWORD=\"{value}\" # Rotated in May 2024\nAPI_KEY=\"${{OTHER_KEY}}\""));
-    assert_eq!(shown(&scratch, &format!("\"{value}\"")), "\"[hookward:redacted DB_PASSWORD]\"");
+    scratch.write(
+        ".env",
+        &format!("DB_PASSWORD=\"{value}\" # Rotated in May 2024\nAPI_KEY=\"${{OTHER_KEY}}\""),
+    );
+    assert_eq!(
+        shown(&scratch, &format!("\"{value}\"")),
+        "\"[hookward:redacted DB_PASSWORD]\""
+    );
     write(&scratch, "a", "Rotated in May 2024: \"${OTHER_KEY}\"").passes();
 }
 
@@ -130,7 +171,8 @@ fn a_path_need_not_be_utf8() {
         fs::write(folder.join(".env"), format!("API_KEY={value}")).unwrap();
         let judge = |text: &str| {
             let input = json!({"file_path": "a", "content": text});
-            let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": input});
+            let event =
+                json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": input});
             scratch.hook(WRITE_GUARD, "claude", event.to_string())
         };
         judge(&value).blocks("API_KEY");
@@ -144,15 +186,21 @@ fn what_cannot_be_read_is_named() {
     let scratch = Scratch::empty();
     scratch.write(".env", "A=1");
     scratch.write("data/.env", "A=1");
-    let set_mode = |name: &str, mode| fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
+    let set_mode = |name: &str, mode| {
+        fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap()
+    };
     let check = || scratch.unprivileged(HOOKWARD).arg("check").assert();
     set_mode("data", 0);
-    check().success().stdout(contains("the folder data cannot be listed"));
+    check()
+        .success()
+        .stdout(contains("the folder data cannot be listed"));
     set_mode(".env", 0);
     check().code(1).stdout(contains(".env cannot be read"));
     set_mode("data", 0o700);
     set_mode(".env", 0o600);
-    check().success().stdout("ok     There is no policy file; the built-in rules apply.\n");
+    check()
+        .success()
+        .stdout("ok     There is no policy file; the built-in rules apply.\n");
 }
 
 #[test]
@@ -161,11 +209,23 @@ fn a_damaged_list_of_files_is_replaced() {
     scratch.write("a/b/.env", &format!("API_KEY={value}"));
     let judge = || {
         let event = scratch.before("Write", json!({"file_path": "x", "content": value}));
-        Said::from(scratch.unprivileged(WRITE_GUARD).write_stdin(event).output().unwrap()).blocks("API_KEY");
+        Said::from(
+            scratch
+                .unprivileged(WRITE_GUARD)
+                .write_stdin(event)
+                .output()
+                .unwrap(),
+        )
+        .blocks("API_KEY");
     };
     judge();
     let folder = scratch.path("~/.local/state/hookward/secret-files");
-    let list = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let list = fs::read_dir(&folder)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let damages: [&dyn Fn() -> std::io::Result<()>; 7] = [
         &|| fs::write(&list, ""),
         &|| fs::write(&list, &fs::read(&list)?[..40]),
@@ -178,7 +238,14 @@ fn a_damaged_list_of_files_is_replaced() {
     for damage in damages {
         damage().unwrap();
         judge();
-        assert!(str::from_utf8(&fs::read(&list).unwrap()).unwrap().contains("a/b/.env"));
-        assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o777, 0o700);
+        assert!(
+            str::from_utf8(&fs::read(&list).unwrap())
+                .unwrap()
+                .contains("a/b/.env")
+        );
+        assert_eq!(
+            fs::metadata(&folder).unwrap().permissions().mode() & 0o777,
+            0o700
+        );
     }
 }

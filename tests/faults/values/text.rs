@@ -9,7 +9,8 @@ use crate::support::{Scratch, github_token, noise};
 use crate::write_guard::{call, shell};
 
 fn filled(form: &str) -> String {
-    form.replace('§', &noise(90, 32)).replace('¶', &noise(91, 12))
+    form.replace('§', &noise(90, 32))
+        .replace('¶', &noise(91, 12))
 }
 
 fn redacted(text: &str) -> String {
@@ -22,7 +23,9 @@ fn assert_redacts(form: &str) {
     let (before, rest) = form.split_once('«').unwrap();
     let (_, after) = rest.split_once('»').unwrap();
     let output = redacted(&filled(&form.replace(['«', '»'], "")));
-    let name = output.strip_prefix(&format!("{before}[hookward:redacted ")).and_then(|rest| rest.strip_suffix(after));
+    let name = output
+        .strip_prefix(&format!("{before}[hookward:redacted "))
+        .and_then(|rest| rest.strip_suffix(after));
     let is_only_name = |name: &str| name.trim_end().find(']') == Some(name.trim_end().len() - 1);
     assert!(name.is_some_and(is_only_name), "{form:?} gave {output:?}");
 }
@@ -32,10 +35,23 @@ fn escape_sequences_hide_nothing() {
     let (scratch, token, value) = (Scratch::empty(), github_token(), noise(92, 32));
     scratch.write(".env", &format!("API_KEY={value}"));
     for (secret, name) in [(token, "github-token"), (value, "API_KEY")] {
-        let output =
-            format!("\x1b[1m{}\x1b[01;31m\x1b[K{}\x1b(B\x1b[m{} ok", &secret[..2], &secret[2..9], &secret[9..]);
-        assert_eq!(shown(&scratch, &output), format!("\x1b[1m[hookward:redacted {name}] ok"));
-        assert!(!shown(&scratch, &format!("\x1b]8;;https://host.invalid/{secret}\x07link")).contains(&secret));
+        let output = format!(
+            "\x1b[1m{}\x1b[01;31m\x1b[K{}\x1b(B\x1b[m{} ok",
+            &secret[..2],
+            &secret[2..9],
+            &secret[9..]
+        );
+        assert_eq!(
+            shown(&scratch, &output),
+            format!("\x1b[1m[hookward:redacted {name}] ok")
+        );
+        assert!(
+            !shown(
+                &scratch,
+                &format!("\x1b]8;;https://host.invalid/{secret}\x07link")
+            )
+            .contains(&secret)
+        );
     }
     assert_redacts("\x1b[34;1m\"password\"\x1b[0m\x1b[1m:\x1b[0m \x1b[0;32m\"«§»\"\x1b[0m");
     assert_redacts("API_\x1b[31mKEY\x1b[m=\u{9b}1m«§»\n");
@@ -53,7 +69,11 @@ fn a_token_in_a_urls_user_part_is_a_secret() {
     ] {
         assert_redacts(form);
     }
-    shell(&Scratch::empty(), &filled("git clone https://§@git.host.invalid/a.git")).blocks("token in a URL");
+    shell(
+        &Scratch::empty(),
+        &filled("git clone https://§@git.host.invalid/a.git"),
+    )
+    .blocks("token in a URL");
     for form in [
         "https://ContosoEngineering2024@dev.azure.com/a",
         "https://firstname.lastname1984@host.invalid/a.git",

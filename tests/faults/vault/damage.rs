@@ -23,7 +23,13 @@ enum Damage {
     Folder,
 }
 
-const ALL: [Damage; 5] = [Damage::Emptied, Damage::CutShort, Damage::Garbage, Damage::Unreadable, Damage::Folder];
+const ALL: [Damage; 5] = [
+    Damage::Emptied,
+    Damage::CutShort,
+    Damage::Garbage,
+    Damage::Unreadable,
+    Damage::Folder,
+];
 
 impl Damage {
     fn apply(self, file: &Path, intact: &[u8]) {
@@ -57,8 +63,15 @@ fn places(scratch: &Scratch) -> Places {
 /// Finds the one fault and repairs it, on a thread that file permissions bind.
 fn repair(scratch: &Scratch, file: &Path, damage: Damage) {
     let kept = || {
-        let names = fs::read_dir(file.parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
-        names.filter(|path| path.extension().is_some_and(|extension| extension == "damaged")).count()
+        let names = fs::read_dir(file.parent().unwrap())
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        names
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "damaged")
+            })
+            .count()
     };
     let (before, places) = (kept(), places(scratch));
     let faulty = std::thread::spawn(move || {
@@ -66,17 +79,29 @@ fn repair(scratch: &Scratch, file: &Path, damage: Damage) {
         powers.effective = rustix::thread::CapabilitySet::empty();
         rustix::thread::set_capabilities(None, powers).unwrap();
         let faults = health::check(&places);
-        faults.iter().for_each(|fault| drop(fault.repair().unwrap()));
+        faults
+            .iter()
+            .for_each(|fault| drop(fault.repair().unwrap()));
         assert!(health::check(&places).is_empty());
-        faults.into_iter().map(|fault| fault.path).collect::<Vec<_>>()
+        faults
+            .into_iter()
+            .map(|fault| fault.path)
+            .collect::<Vec<_>>()
     });
     assert_eq!(faulty.join().unwrap(), [file], "{damage:?}");
-    assert_eq!(kept() - before, usize::from(damage != Damage::Unreadable), "{damage:?}");
+    assert_eq!(
+        kept() - before,
+        usize::from(damage != Damage::Unreadable),
+        "{damage:?}"
+    );
 }
 
 #[track_caller]
 fn assert_names_the_repair(shown: &str) {
-    assert!(shown.contains("hookward repair") && !shown.contains(&api_key()), "{shown}");
+    assert!(
+        shown.contains("hookward repair") && !shown.contains(&api_key()),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -113,7 +138,10 @@ fn a_damaged_identity_is_never_overwritten() {
 }
 
 fn pin_of(scratch: &Scratch) -> PathBuf {
-    scratch.path(&format!("~/.local/state/hookward/rosters/{}.json", storage::name_for(&file_of(scratch))))
+    scratch.path(&format!(
+        "~/.local/state/hookward/rosters/{}.json",
+        storage::name_for(&file_of(scratch))
+    ))
 }
 
 #[test]
@@ -132,7 +160,11 @@ fn a_damaged_pin_admits_no_older_roster_unasked() {
         assert_names_the_repair(&shown);
         assert!(shown.contains("former  writer"), "{shown}");
         repair(&admin, &pin, damage);
-        let again = if damage == Damage::Unreadable { &[][..] } else { &[("Is that", "n")] };
+        let again = if damage == Damage::Unreadable {
+            &[][..]
+        } else {
+            &[("Is that", "n")]
+        };
         assert!(!reveal().answer(again).ends(1).contains(&api_key()));
     }
     fs::write(&file, current).unwrap();
@@ -153,7 +185,10 @@ fn a_guard_starts_again_after_damage_to_its_files() {
     };
     start_and_lock();
     let socket = Address::of(&places(&scratch), &file_of(&scratch)).0;
-    let (record, lock) = (socket.with_extension("json"), socket.with_added_extension("lock"));
+    let (record, lock) = (
+        socket.with_extension("json"),
+        socket.with_added_extension("lock"),
+    );
     let intact = fs::read(&record).unwrap();
     for damage in ALL {
         damage.apply(&record, &intact);
@@ -162,7 +197,12 @@ fn a_guard_starts_again_after_damage_to_its_files() {
     }
     for damage in [Damage::Garbage, Damage::Folder] {
         damage.apply(&socket, b"");
-        assert!(scratch.run(&["run", "-s", "API_KEY", "true"]).err.contains("the vault is locked"));
+        assert!(
+            scratch
+                .run(&["run", "-s", "API_KEY", "true"])
+                .err
+                .contains("the vault is locked")
+        );
         repair(&scratch, &socket, damage);
     }
     Damage::Unreadable.apply(&lock, b"");
@@ -179,6 +219,8 @@ fn a_guard_can_be_locked_after_its_vault_is_set_aside() {
     let (guard, file) = (unlock(&scratch, &[]), file_of(&scratch));
     Damage::Garbage.apply(&file, b"");
     repair(&scratch, &file, Damage::Garbage);
-    scratch.hookward(&["vault", "lock"]).stdout("The vault is locked.\n");
+    scratch
+        .hookward(&["vault", "lock"])
+        .stdout("The vault is locked.\n");
     guard.ends(0);
 }

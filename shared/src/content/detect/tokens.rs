@@ -20,7 +20,10 @@ const LOOK_BACK: usize = 96;
 static PATTERNS: [OnceLock<(Regex, Option<Regex>)>; SHAPES.len()] = [const { OnceLock::new() }; _];
 
 fn compile(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("the tests compile every shape")
+    RegexBuilder::new(pattern)
+        .unicode(false)
+        .build()
+        .expect("the tests compile every shape")
 }
 
 /// The shapes that may occur, each with the first place where it could.
@@ -31,9 +34,18 @@ impl Candidates {
     pub fn note(&mut self, text: &[u8], at: usize) {
         let rest = &text[at..];
         let first = PREFIXES.partition_point(|prefix| prefix.bytes[..3] < rest[..3]);
-        for prefix in PREFIXES[first..].iter().take_while(|prefix| prefix.bytes[..3] == rest[..3]) {
-            let (index, shape) = (usize::from(prefix.shape), &SHAPES[usize::from(prefix.shape)]);
-            let unbroken = |text: &[u8]| text.iter().all(|byte| byte.is_ascii_graphic() && !b"\"'(,".contains(byte));
+        for prefix in PREFIXES[first..]
+            .iter()
+            .take_while(|prefix| prefix.bytes[..3] == rest[..3])
+        {
+            let (index, shape) = (
+                usize::from(prefix.shape),
+                &SHAPES[usize::from(prefix.shape)],
+            );
+            let unbroken = |text: &[u8]| {
+                text.iter()
+                    .all(|byte| byte.is_ascii_graphic() && !b"\"'(,".contains(byte))
+            };
             let placed = || match shape.before {
                 "" => starts_word(text, at),
                 _ => at >= 3 && unbroken(&text[at - 3..at]),
@@ -53,13 +65,20 @@ impl Candidates {
         for &(index, mut from) in &self.0 {
             let shape = &SHAPES[index];
             let (pattern, before) = PATTERNS[index].get_or_init(|| {
-                (compile(shape.pattern), (!shape.before.is_empty()).then(|| compile(&format!("(?:{})$", shape.before))))
+                (
+                    compile(shape.pattern),
+                    (!shape.before.is_empty()).then(|| compile(&format!("(?:{})$", shape.before))),
+                )
             });
             while let Some(groups) = pattern.captures_at(text, from) {
                 let whole = groups.get_match().range();
                 from = whole.end;
-                let Some(start) = start_of(text, whole.start, before.as_ref()) else { continue };
-                let span = groups.get(1).map_or(start..whole.end, |secret| secret.range());
+                let Some(start) = start_of(text, whole.start, before.as_ref()) else {
+                    continue;
+                };
+                let span = groups
+                    .get(1)
+                    .map_or(start..whole.end, |secret| secret.range());
                 match grade(shape, text, &span) {
                     _ if run_length(text, whole.end, |byte| byte.is_ascii_alphanumeric()) > 0 => {}
                     Some(grade) => found.push(Finding::of_kind(span, grade, shape.id, shape.name)),
@@ -71,7 +90,9 @@ impl Candidates {
 }
 
 fn start_of(text: &[u8], at: usize, before: Option<&Regex>) -> Option<usize> {
-    let Some(before) = before else { return starts_word(text, at).then_some(at) };
+    let Some(before) = before else {
+        return starts_word(text, at).then_some(at);
+    };
     let from = at.saturating_sub(LOOK_BACK);
     let start = from + before.find(&text[from..at])?.start();
     // Telegram's URLs put `bot` straight before the token.
@@ -81,29 +102,65 @@ fn start_of(text: &[u8], at: usize, before: Option<&Regex>) -> Option<usize> {
 /// `None` for an example.
 fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
     let token = &*text::decode(&text[span.clone()]).text;
-    let longest = token.split(['_', '-', '.', ':']).max_by_key(|part| part.len())?;
+    let longest = token
+        .split(['_', '-', '.', ':'])
+        .max_by_key(|part| part.len())?;
     // Twenty characters can spell syllables by chance, so a sure prefix needs only some variety after it.
-    let varied = || token.bytes().rev().take(16).fold(0u128, |seen, byte| seen | 1 << (byte & 127)).count_ones() >= 6;
+    let varied = || {
+        token
+            .bytes()
+            .rev()
+            .take(16)
+            .fold(0u128, |seen, byte| seen | 1 << (byte & 127))
+            .count_ones()
+            >= 6
+    };
     let drawn = values::is_random(token)
         || values::is_random(longest)
         || (shape.grade == Grade::Certain
-            && (token.len() <= 24 || (longest.len() >= 20 && longest.contains(char::is_uppercase))));
-    if !drawn || !varied() || values::is_placeholder(token) || (shape.id == "jwt" && is_harmless_jwt(token)) {
+            && (token.len() <= 24
+                || (longest.len() >= 20 && longest.contains(char::is_uppercase))));
+    if !drawn
+        || !varied()
+        || values::is_placeholder(token)
+        || (shape.id == "jwt" && is_harmless_jwt(token))
+    {
         return None;
     }
     let line = text::decode(&text[span.start.saturating_sub(LOOK_BACK)..span.start]).text;
-    let name = line.trim_end_matches([' ', '=', ':', '"', '\'']).rsplit([' ', '\n', '"', '\'']).next()?;
-    Some(if shape.grade == Grade::Likely && values::has_public_prefix(name) { Grade::Possible } else { shape.grade })
+    let name = line
+        .trim_end_matches([' ', '=', ':', '"', '\''])
+        .rsplit([' ', '\n', '"', '\''])
+        .next()?;
+    Some(
+        if shape.grade == Grade::Likely && values::has_public_prefix(name) {
+            Grade::Possible
+        } else {
+            shape.grade
+        },
+    )
 }
 
 /// One that has expired, is a manual's sample, or is meant for browsers.
 pub fn is_harmless_jwt(token: &str) -> bool {
-    let Some(Ok(claims)) = token.split('.').nth(1).map(|part| URL_SAFE_NO_PAD.decode(part)) else { return false };
-    let Ok(parsed) = serde_json::from_slice::<Value>(&claims) else { return false };
+    let Some(Ok(claims)) = token
+        .split('.')
+        .nth(1)
+        .map(|part| URL_SAFE_NO_PAD.decode(part))
+    else {
+        return false;
+    };
+    let Ok(parsed) = serde_json::from_slice::<Value>(&claims) else {
+        return false;
+    };
     let text = text::decode(&claims).text.to_lowercase();
-    parsed["exp"].as_f64().is_some_and(|expiry| expiry < clock::now() as f64)
+    parsed["exp"]
+        .as_f64()
+        .is_some_and(|expiry| expiry < clock::now() as f64)
         || parsed["role"] == "anon"
-        || ["1234567890", "john doe", "supabase-demo"].iter().any(|mark| text.contains(mark))
+        || ["1234567890", "john doe", "supabase-demo"]
+            .iter()
+            .any(|mark| text.contains(mark))
 }
 
 #[cfg(test)]
@@ -118,7 +175,10 @@ mod tests {
         match tree.kind() {
             HirKind::Literal(literal) => String::from_utf8(literal.0.to_vec()).unwrap(),
             HirKind::Class(Class::Unicode(class)) => {
-                let members: Vec<_> = class.iter().flat_map(|range| range.start()..=range.end()).collect();
+                let members: Vec<_> = class
+                    .iter()
+                    .flat_map(|range| range.start()..=range.end())
+                    .collect();
                 random.choice(members).unwrap().to_string()
             }
             HirKind::Repetition(repeat) => {
@@ -133,7 +193,10 @@ mod tests {
     }
 
     fn token(shape: &Shape, random: &mut Rng) -> String {
-        draw(&regex_syntax::parse(&format!("{}{}", shape.before, shape.pattern)).unwrap(), random)
+        draw(
+            &regex_syntax::parse(&format!("{}{}", shape.before, shape.pattern)).unwrap(),
+            random,
+        )
     }
 
     #[test]
@@ -141,16 +204,31 @@ mod tests {
         assert!(SHAPES.len() >= 100);
         let (detector, mut random) = (Detector::default(), Rng::with_seed(5));
         for shape in &SHAPES {
-            let finds =
-                |token: &str| detector.find(format!("a {token} b").as_bytes()).iter().any(|f| f.rule == shape.id);
+            let finds = |token: &str| {
+                detector
+                    .find(format!("a {token} b").as_bytes())
+                    .iter()
+                    .any(|f| f.rule == shape.id)
+            };
             let tokens: Vec<_> = (0..100).map(|_| token(shape, &mut random)).collect();
             let missed: Vec<_> = tokens.iter().filter(|token| !finds(token)).collect();
             assert!(missed.len() <= 2, "{}: {missed:?}", shape.id);
             let cut = &tokens[0][..shape.shortest - 1];
-            assert!(!finds(cut) && !finds(&format!("word{}", tokens[0])), "{}: {}", shape.id, tokens[0]);
+            assert!(
+                !finds(cut) && !finds(&format!("word{}", tokens[0])),
+                "{}: {}",
+                shape.id,
+                tokens[0]
+            );
             let crossed: String = tokens[0]
                 .char_indices()
-                .map(|(at, c)| if at + 12 > tokens[0].len() || at > 12 { 'x' } else { c })
+                .map(|(at, c)| {
+                    if at + 12 > tokens[0].len() || at > 12 {
+                        'x'
+                    } else {
+                        c
+                    }
+                })
                 .collect();
             assert!(!finds(&crossed), "{crossed}");
         }
@@ -164,7 +242,11 @@ mod tests {
         for _ in 0..1500 {
             let mut text = String::new();
             for _ in 0..random.usize(1..4) {
-                text += random.choice(["", " ", "=", "\"", "\\n", "%20", "\x1b[31m", "é", "x", "sk-", "\r\n"]).unwrap();
+                text += random
+                    .choice([
+                        "", " ", "=", "\"", "\\n", "%20", "\x1b[31m", "é", "x", "sk-", "\r\n",
+                    ])
+                    .unwrap();
                 let token = token(random.choice(&SHAPES).unwrap(), &mut random);
                 text += &token[..token.len() - random.choice([0, 0, 0, 1, 9]).unwrap()];
             }
@@ -173,7 +255,9 @@ mod tests {
             let found = detector.find(text.as_bytes());
             for wanted in expected.iter().filter(|finding| finding.counts()) {
                 compared += 1;
-                let covers = |f: &Finding| f.span.start <= wanted.span.start && f.span.end >= wanted.span.end;
+                let covers = |f: &Finding| {
+                    f.span.start <= wanted.span.start && f.span.end >= wanted.span.end
+                };
                 assert!(found.iter().any(covers), "{} in {text:?}", wanted.rule);
             }
         }

@@ -21,7 +21,10 @@ pub struct Quote {
 /// The end of a value whose first plain stretch ends at `from`.
 pub fn find(text: &[u8], from: usize, quote: Option<Quote>) -> usize {
     let rest = &text[from..text.len().min(from + MAX_REST_BYTES)];
-    let mut end = from + quote.and_then(|quote| quoted_length(rest, quote)).unwrap_or_else(|| unquoted_length(rest));
+    let mut end = from
+        + quote
+            .and_then(|quote| quoted_length(rest, quote))
+            .unwrap_or_else(|| unquoted_length(rest));
     // The limit must not cut a character in two.
     while end > from && text.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
         end -= 1;
@@ -34,7 +37,11 @@ fn quoted_length(rest: &[u8], quote: Quote) -> Option<usize> {
     let mut at = 0;
     loop {
         at += memchr::memchr(quote.mark, &rest[at..])?;
-        let backslashes = rest[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
+        let backslashes = rest[..at]
+            .iter()
+            .rev()
+            .take_while(|byte| **byte == b'\\')
+            .count();
         if backslashes < quote.escapes {
             // The string around this one has ended.
             return None;
@@ -45,7 +52,8 @@ fn quoted_length(rest: &[u8], quote: Quote) -> Option<usize> {
             at += length;
         } else {
             let inside = &rest[..at - quote.escapes];
-            return (!inside.contains(&b'\n') || is_wrapped_value(inside, rest.get(at + 1))).then_some(inside.len());
+            return (!inside.contains(&b'\n') || is_wrapped_value(inside, rest.get(at + 1)))
+                .then_some(inside.len());
         }
     }
 }
@@ -62,16 +70,23 @@ fn inner_quote_length(rest: &[u8]) -> Option<usize> {
 
 /// Tells a value of several lines from an open quote that some later quote happens to follow.
 fn is_wrapped_value(inside: &[u8], after_quote: Option<&u8>) -> bool {
-    inside.split(|byte| *byte == b'\n').all(|line| !line.trim_ascii().contains(&b' '))
+    inside
+        .split(|byte| *byte == b'\n')
+        .all(|line| !line.trim_ascii().contains(&b' '))
         && after_quote.is_none_or(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(byte))
 }
 
 fn unquoted_length(rest: &[u8]) -> usize {
     let mut end = 0;
     loop {
-        let joint = &rest[end..end + run_length(rest, end, |byte| PUNCTUATION.contains(&byte) || !byte.is_ascii())];
+        let joint = &rest[end..end
+            + run_length(rest, end, |byte| {
+                PUNCTUATION.contains(&byte) || !byte.is_ascii()
+            })];
         let start = end + joint.len();
-        let length = run_length(rest, start, |byte| byte.is_ascii_graphic() && !PUNCTUATION.contains(&byte));
+        let length = run_length(rest, start, |byte| {
+            byte.is_ascii_graphic() && !PUNCTUATION.contains(&byte)
+        });
         if length == 0 || !goes_on(joint, &rest[start..start + length], &rest[start + length..]) {
             return end;
         }
@@ -81,11 +96,13 @@ fn unquoted_length(rest: &[u8]) -> usize {
 
 /// Whether the stretch after some punctuation is more of the value, and not what comes after it.
 fn goes_on(joint: &[u8], stretch: &[u8], after: &[u8]) -> bool {
-    let Ok(word) = str::from_utf8(stretch) else { return false };
+    let Ok(word) = str::from_utf8(stretch) else {
+        return false;
+    };
     let is_drawn = word.len() >= 12 && values::is_random(word) && !word.contains(['_', '.', '/']);
     let is_escaped_break = joint.ends_with(b"\\") && word.starts_with(['n', 'r', 't']);
-    let is_next_field =
-        matches!(after, [b'=' | b':', ..] | [b'"' | b'\'', b':', ..]) || word.starts_with(['/', '$', '-']);
+    let is_next_field = matches!(after, [b'=' | b':', ..] | [b'"' | b'\'', b':', ..])
+        || word.starts_with(['/', '$', '-']);
     let has = |marks: &[u8]| joint.iter().any(|byte| marks.contains(byte));
     if is_escaped_break || (has(b"\"'`") && has(b",:")) {
         return false;
@@ -93,7 +110,8 @@ fn goes_on(joint: &[u8], stretch: &[u8], after: &[u8]) -> bool {
     if is_drawn && !after.starts_with(b"=") {
         return true;
     }
-    let is_word = !word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()) || word.contains(['.', '/']);
+    let is_word = !word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+        || word.contains(['.', '/']);
     let is_next_command = has(SEPARATORS) && is_word;
     !is_next_field && !is_next_command
 }

@@ -22,14 +22,33 @@ pub struct Scrubber<'a> {
 
 impl<'a> Scrubber<'a> {
     pub fn new(known: &'a KnownValues) -> Self {
-        let packed = |form: &super::Form| form.bytes.iter().copied().filter(|byte| !is_blank(*byte)).collect();
+        let packed = |form: &super::Form| {
+            form.bytes
+                .iter()
+                .copied()
+                .filter(|byte| !is_blank(*byte))
+                .collect()
+        };
         let mut forms: Vec<Vec<u8>> = known.forms.iter().chain(&known.short).map(packed).collect();
         forms.sort_unstable();
-        Self { known, forms, recent: Vec::new(), done: 0 }
+        Self {
+            known,
+            forms,
+            recent: Vec::new(),
+            done: 0,
+        }
     }
 
     pub fn whole(known: &KnownValues, text: &str) -> String {
-        let (mut scrubber, mut out) = (Scrubber { known, forms: Vec::new(), recent: text.into(), done: 0 }, Vec::new());
+        let (mut scrubber, mut out) = (
+            Scrubber {
+                known,
+                forms: Vec::new(),
+                recent: text.into(),
+                done: 0,
+            },
+            Vec::new(),
+        );
         scrubber.finish(&mut out);
         redact::into_text(&out)
     }
@@ -50,9 +69,13 @@ impl<'a> Scrubber<'a> {
     /// If a value does follow, its rest is still replaced.
     pub fn pause(&mut self, is_mid_word: bool, out: &mut Vec<u8>) {
         let visible = Visible::of(&self.recent);
-        let shown = visible.as_ref().map_or(&self.recent, |visible| &visible.text);
+        let shown = visible
+            .as_ref()
+            .map_or(&self.recent, |visible| &visible.text);
         let length = shown.iter().filter(|byte| !is_blank(**byte)).count();
-        if length < 4 && is_mid_word || length < SHORTEST && shown.last().is_some_and(|last| is_blank(*last)) {
+        if length < 4 && is_mid_word
+            || length < SHORTEST && shown.last().is_some_and(|last| is_blank(*last))
+        {
             self.finish(out);
         }
     }
@@ -79,13 +102,21 @@ impl<'a> Scrubber<'a> {
     /// Where the longest end starts that some form goes on from, with or without its escape sequences.
     fn open_end(&self) -> usize {
         let longest = self.forms.iter().map(Vec::len).max().unwrap_or(0);
-        let from = self.recent.len().saturating_sub(WIDEST_GAP + MAX_GAP_PER_BYTE * longest);
+        let from = self
+            .recent
+            .len()
+            .saturating_sub(WIDEST_GAP + MAX_GAP_PER_BYTE * longest);
         // The first byte of U+009B, which starts an escape sequence, may come at the very end of a chunk.
         let whole = &self.recent[from..];
         let mut open = self.open_end_of(whole, longest);
-        for text in [Some(whole), whole.strip_suffix(b"\xc2")].into_iter().flatten() {
+        for text in [Some(whole), whole.strip_suffix(b"\xc2")]
+            .into_iter()
+            .flatten()
+        {
             let place = match Visible::of(text) {
-                Some(visible) => self.open_end_of(&visible.text, longest).map(|place| visible.original_place(place)),
+                Some(visible) => self
+                    .open_end_of(&visible.text, longest)
+                    .map(|place| visible.original_place(place)),
                 None if text.len() < whole.len() => self.open_end_of(text, longest),
                 None => None,
             };
@@ -95,13 +126,21 @@ impl<'a> Scrubber<'a> {
     }
 
     fn open_end_of(&self, text: &[u8], longest: usize) -> Option<usize> {
-        let mut places: Vec<_> = (0..text.len()).rev().filter(|at| !is_blank(text[*at])).take(longest).collect();
+        let mut places: Vec<_> = (0..text.len())
+            .rev()
+            .filter(|at| !is_blank(text[*at]))
+            .take(longest)
+            .collect();
         places.reverse();
         let packed: Vec<_> = places.iter().map(|at| text[*at]).collect();
         let goes_on = |end: &[u8]| {
-            self.forms.get(self.forms.partition_point(|form| **form <= *end)).is_some_and(|form| form.starts_with(end))
+            self.forms
+                .get(self.forms.partition_point(|form| **form <= *end))
+                .is_some_and(|form| form.starts_with(end))
         };
-        (0..packed.len()).find(|skip| goes_on(&packed[*skip..])).map(|skip| places[skip])
+        (0..packed.len())
+            .find(|skip| goes_on(&packed[*skip..]))
+            .map(|skip| places[skip])
     }
 }
 
@@ -120,22 +159,37 @@ mod tests {
     #[test]
     fn the_result_is_the_same_however_the_stream_is_cut() {
         let mut random = fastrand::Rng::with_seed(31);
-        let values = ["Qx7rT2mZ", "Qx7rT2mZ-and-longer", "pin42", "two\nlines of it"];
-        let known =
-            KnownValues::new(values.map(|value| (format!("V{}", value.len()), String::new(), value.to_owned())));
+        let values = [
+            "Qx7rT2mZ",
+            "Qx7rT2mZ-and-longer",
+            "pin42",
+            "two\nlines of it",
+        ];
+        let known = KnownValues::new(
+            values.map(|value| (format!("V{}", value.len()), String::new(), value.to_owned())),
+        );
         for _ in 0..400 {
             let (mut text, mut wanted) = (Vec::new(), Vec::new());
             for _ in 0..random.usize(1..8) {
-                let noise: Vec<_> = (0..random.usize(1..20)).map(|_| random.u8(0x80..)).collect();
-                let (value, start) =
-                    (random.choice(values).unwrap(), random.choice(["", "Qx7rT2", "pin", " \n"]).unwrap());
-                let form = if random.bool() { hex(value.as_bytes()) } else { value.to_owned() };
+                let noise: Vec<_> = (0..random.usize(1..20))
+                    .map(|_| random.u8(0x80..))
+                    .collect();
+                let (value, start) = (
+                    random.choice(values).unwrap(),
+                    random.choice(["", "Qx7rT2", "pin", " \n"]).unwrap(),
+                );
+                let form = if random.bool() {
+                    hex(value.as_bytes())
+                } else {
+                    value.to_owned()
+                };
                 text.extend([start.as_bytes(), &noise, form.as_bytes()].concat());
                 wanted.extend([start.as_bytes(), &noise].concat());
                 push_placeholder(&mut wanted, &format!("V{}", value.len()), form.as_bytes());
             }
             let (mut scrubber, mut out) = (Scrubber::new(&known), Vec::new());
-            text.chunks(random.usize(1..30)).for_each(|chunk| scrubber.push(chunk, &mut out));
+            text.chunks(random.usize(1..30))
+                .for_each(|chunk| scrubber.push(chunk, &mut out));
             scrubber.finish(&mut out);
             assert_eq!(out, wanted);
         }
@@ -149,14 +203,23 @@ mod tests {
         for _ in 0..600 {
             let mut coloured = String::from(&value[..1]);
             for letter in value[1..].chars() {
-                coloured += if random.bool() { random.choice(crate::content::escapes::SAMPLES).unwrap() } else { "" };
+                coloured += if random.bool() {
+                    random.choice(crate::content::escapes::SAMPLES).unwrap()
+                } else {
+                    ""
+                };
                 coloured.push(letter);
             }
             let text = format!("\x1b[1mQx7\x1b[0m is {coloured}\x1b[0m\n");
             let (mut scrubber, mut out) = (Scrubber::new(&known), Vec::new());
-            text.as_bytes().chunks(random.usize(1..20)).for_each(|chunk| scrubber.push(chunk, &mut out));
+            text.as_bytes()
+                .chunks(random.usize(1..20))
+                .for_each(|chunk| scrubber.push(chunk, &mut out));
             scrubber.finish(&mut out);
-            assert_eq!(out, b"\x1b[1mQx7\x1b[0m is [hookward:redacted V]\x1b[0m\n", "{text:?}");
+            assert_eq!(
+                out, b"\x1b[1mQx7\x1b[0m is [hookward:redacted V]\x1b[0m\n",
+                "{text:?}"
+            );
         }
     }
 
@@ -164,9 +227,11 @@ mod tests {
     fn a_pause_frees_a_line_and_never_a_value() {
         let known = KnownValues::new([("V".into(), String::new(), "yQx7rT2mZpw9".into())]);
         let (mut scrubber, mut out) = (Scrubber::new(&known), Vec::new());
-        for (chunk, so_far) in
-            [("ready\n", "ready\n"), ("yQx", "ready\n"), ("7rT2mZpw9", "ready\n[hookward:redacted V]")]
-        {
+        for (chunk, so_far) in [
+            ("ready\n", "ready\n"),
+            ("yQx", "ready\n"),
+            ("7rT2mZpw9", "ready\n[hookward:redacted V]"),
+        ] {
             scrubber.push(chunk.as_bytes(), &mut out);
             scrubber.pause(false, &mut out);
             assert_eq!(out, so_far.as_bytes());

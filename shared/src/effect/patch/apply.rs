@@ -8,7 +8,11 @@ fn lines(text: &str) -> Vec<(&str, &str)> {
     let (mut lines, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let (line, after) = rest.split_at(rest.find(['\n', '\r']).unwrap_or(rest.len()));
-        let (ending, after) = after.split_at(if after.starts_with("\r\n") { 2 } else { after.len().min(1) });
+        let (ending, after) = after.split_at(if after.starts_with("\r\n") {
+            2
+        } else {
+            after.len().min(1)
+        });
         lines.push((line, ending));
         rest = after;
     }
@@ -26,14 +30,30 @@ fn folded(line: &str) -> impl Iterator<Item = char> {
 }
 
 /// Each pass goes over all the remaining lines before the next, looser one is tried.
-const PASSES: [fn(&str, &str) -> bool; 4] =
-    [|a, b| a == b, |a, b| a.trim_end() == b.trim_end(), |a, b| a.trim() == b.trim(), |a, b| folded(a).eq(folded(b))];
+const PASSES: [fn(&str, &str) -> bool; 4] = [
+    |a, b| a == b,
+    |a, b| a.trim_end() == b.trim_end(),
+    |a, b| a.trim() == b.trim(),
+    |a, b| folded(a).eq(folded(b)),
+];
 
-fn seek(file: &[(&str, &str)], wanted: &[&str], from: usize, at_end: bool, work: &Budget) -> Result<Option<usize>> {
-    let Some(last) = file.len().checked_sub(wanted.len()) else { return Ok(None) };
+fn seek(
+    file: &[(&str, &str)],
+    wanted: &[&str],
+    from: usize,
+    at_end: bool,
+    work: &Budget,
+) -> Result<Option<usize>> {
+    let Some(last) = file.len().checked_sub(wanted.len()) else {
+        return Ok(None);
+    };
     for same in PASSES {
         for start in if at_end { last.max(from) } else { from }..=last {
-            let matching = wanted.iter().zip(&file[start..]).take_while(|(line, (other, _))| same(line, other)).count();
+            let matching = wanted
+                .iter()
+                .zip(&file[start..])
+                .take_while(|(line, (other, _))| same(line, other))
+                .count();
             work.spend(matching + 1)?;
             if matching == wanted.len() {
                 return Ok(Some(start));
@@ -46,12 +66,18 @@ fn seek(file: &[(&str, &str)], wanted: &[&str], from: usize, at_end: bool, work:
 /// `None` if Codex would refuse it.
 pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<String>> {
     let file = lines(before);
-    let usual = file.first().map(|(_, ending)| *ending).filter(|ending| !ending.is_empty()).unwrap_or("\n");
+    let usual = file
+        .first()
+        .map(|(_, ending)| *ending)
+        .filter(|ending| !ending.is_empty())
+        .unwrap_or("\n");
     let (mut after, mut appended) = (Vec::new(), Vec::new());
     let (mut cursor, mut copied) = (0, 0);
     for chunk in chunks {
         if let Some(anchor) = &chunk.anchor {
-            let Some(at) = seek(&file, &[anchor], cursor, false, work)? else { return Ok(None) };
+            let Some(at) = seek(&file, &[anchor], cursor, false, work)? else {
+                return Ok(None);
+            };
             cursor = at + 1;
         }
         let old = chunk.lines.iter().filter(|(mark, _)| *mark != Mark::Added);
@@ -77,7 +103,10 @@ pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<Str
         }
     }
     let all = after.iter().chain(&file[copied..]).chain(&appended);
-    Ok(Some(all.flat_map(|(line, ending)| [*line, if ending.is_empty() { usual } else { ending }]).collect()))
+    Ok(Some(
+        all.flat_map(|(line, ending)| [*line, if ending.is_empty() { usual } else { ending }])
+            .collect(),
+    ))
 }
 
 #[cfg(test)]
@@ -88,8 +117,13 @@ mod tests {
 
     fn patched(before: &str, body: &str) -> Option<String> {
         let patch = format!("*** Begin Patch\n*** Update File: a\n{body}*** End Patch\n");
-        let Some(Effect::File(file)) = crate::effect::patch::effects(&patch, "/".as_ref()).pop() else { panic!() };
-        let Some(Change::Patch { chunks, .. }) = file.change.as_deref() else { panic!() };
+        let Some(Effect::File(file)) = crate::effect::patch::effects(&patch, "/".as_ref()).pop()
+        else {
+            panic!()
+        };
+        let Some(Change::Patch { chunks, .. }) = file.change.as_deref() else {
+            panic!()
+        };
         apply(before, chunks, &Budget::written_bytes()).unwrap()
     }
 
@@ -114,11 +148,22 @@ mod tests {
     fn a_whole_diff_gives_its_new_side() {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..300 {
-            let marks: Vec<_> = (0..random.usize(1..12)).map(|_| random.choice([' ', '-', '+']).unwrap()).collect();
+            let marks: Vec<_> = (0..random.usize(1..12))
+                .map(|_| random.choice([' ', '-', '+']).unwrap())
+                .collect();
             let side = |without| {
-                marks.iter().zip(0..).filter(|(m, _)| **m != without).map(|(_, n)| format!("{n}\n")).collect::<String>()
+                marks
+                    .iter()
+                    .zip(0..)
+                    .filter(|(m, _)| **m != without)
+                    .map(|(_, n)| format!("{n}\n"))
+                    .collect::<String>()
             };
-            let body: String = marks.iter().zip(0..).map(|(mark, n)| format!("{mark}{n}\n")).collect();
+            let body: String = marks
+                .iter()
+                .zip(0..)
+                .map(|(mark, n)| format!("{mark}{n}\n"))
+                .collect();
             assert_eq!(patched(&side('+'), &body), Some(side('-')), "{body:?}");
         }
     }

@@ -33,13 +33,20 @@ pub fn run(context: &Context, detector: &Detector, work: &Work) -> Report {
     let mut report = Report::default();
     for file in &work.files {
         let kind = locations.kind(file);
-        if kind == Kind::Ordinary && !file.starts_with(&work.root) && !file.starts_with(context.project.main_root()) {
+        if kind == Kind::Ordinary
+            && !file.starts_with(&work.root)
+            && !file.starts_with(context.project.main_root())
+        {
             continue;
         }
         match read_if_text(file) {
-            Ok(Some(text)) => report.objections.extend(check_text(context, detector, work, file, kind, &text)),
+            Ok(Some(text)) => report
+                .objections
+                .extend(check_text(context, detector, work, file, kind, &text)),
             Ok(None) => {}
-            Err(error) => report.unchecked.push(format!("{} ({error})", context.shown(file))),
+            Err(error) => report
+                .unchecked
+                .push(format!("{} ({error})", context.shown(file))),
         }
     }
     report
@@ -51,11 +58,18 @@ fn read_if_text(file: &Path) -> io::Result<Option<String>> {
         return Ok(None);
     }
     let mut start = Vec::new();
-    storage::open_regular(file)?.0.take(BINARY_PROBE_BYTES).read_to_end(&mut start)?;
+    storage::open_regular(file)?
+        .0
+        .take(BINARY_PROBE_BYTES)
+        .read_to_end(&mut start)?;
     if text::decode(&start).text.contains('\0') {
         return Ok(None);
     }
-    Ok(Some(text::decode(&storage::read(file, JUDGED_FILE_BYTES)?).text.into_owned()))
+    Ok(Some(
+        text::decode(&storage::read(file, JUDGED_FILE_BYTES)?)
+            .text
+            .into_owned(),
+    ))
 }
 
 fn check_text(
@@ -69,30 +83,64 @@ fn check_text(
     let mut objections = Vec::new();
     let mut object = |rule, identity: &[u8], line: usize, what: String| {
         // Too short to test a guess at a secret against.
-        let fingerprint = Some(format!("{rule} {} {}", file.display(), &sha256_hex(identity)[..4]));
+        let fingerprint = Some(format!(
+            "{rule} {} {}",
+            file.display(),
+            &sha256_hex(identity)[..4]
+        ));
         let summary = format!("{}:{line} has {what}", context.shown(file));
-        objections.push(Objection { rule, fingerprint, summary, detail: String::new() });
+        objections.push(Objection {
+            rule,
+            fingerprint,
+            summary,
+            detail: String::new(),
+        });
     };
     let bytes = text.as_bytes();
-    let secrets: Vec<_> = detector.find(bytes).into_iter().filter(|finding| finding.counts_in(file)).collect();
+    let secrets: Vec<_> = detector
+        .find(bytes)
+        .into_iter()
+        .filter(|finding| finding.counts_in(file))
+        .collect();
     let conflicts = conflicts_in(text);
-    let earlier = if secrets.is_empty() && conflicts.is_empty() { Vec::new() } else { work.earlier_text(file) };
+    let earlier = if secrets.is_empty() && conflicts.is_empty() {
+        Vec::new()
+    } else {
+        work.earlier_text(file)
+    };
     let earlier = text::decode(&earlier).text;
 
     if !secrets.is_empty() && (kind > Kind::Ordinary || !may_hold_secrets(context, file)) {
         let old = earlier.as_bytes();
-        let known: HashSet<_> = detector.find(old).iter().map(|finding| finding.identity(old)).collect();
-        let new = secrets.into_iter().filter(|finding| !known.contains(&finding.identity(bytes)));
+        let known: HashSet<_> = detector
+            .find(old)
+            .iter()
+            .map(|finding| finding.identity(old))
+            .collect();
+        let new = secrets
+            .into_iter()
+            .filter(|finding| !known.contains(&finding.identity(bytes)));
         for finding in new.take(MAX_NAMED_IN_FILE) {
             let line = memchr::memchr_iter(b'\n', &bytes[..finding.span.start]).count() + 1;
             object("secret", &finding.identity(bytes), line, finding.what);
         }
     }
-    for conflict in new_conflicts(conflicts, &earlier).into_iter().take(MAX_NAMED_IN_FILE) {
-        object("conflict-markers", conflict.text.as_bytes(), conflict.line, "conflict markers".into());
+    for conflict in new_conflicts(conflicts, &earlier)
+        .into_iter()
+        .take(MAX_NAMED_IN_FILE)
+    {
+        object(
+            "conflict-markers",
+            conflict.text.as_bytes(),
+            conflict.line,
+            "conflict markers".into(),
+        );
     }
     if matches!(kind, Kind::Note | Kind::SyncedNote) {
-        for problem in structure::check("", text).into_iter().filter(structure::Problem::is_error) {
+        for problem in structure::check("", text)
+            .into_iter()
+            .filter(structure::Problem::is_error)
+        {
             let what = format!("an invalid memory: {}", problem.message);
             object("memory-structure", problem.message.as_bytes(), 1, what);
         }
@@ -102,7 +150,10 @@ fn check_text(
 
 fn may_hold_secrets(context: &Context, file: &Path) -> bool {
     let real = context.disk.real(file, true);
-    let is_secret_file = context.policy.protection(&context.disk, &real, Class::Secret, false).is_some();
+    let is_secret_file = context
+        .policy
+        .protection(&context.disk, &real, Class::Secret, false)
+        .is_some();
     (is_secret_file && !context.disk.may_be_tracked(&real)) || context.policy.is_excepted(&real)
 }
 
@@ -114,7 +165,11 @@ struct Conflict {
 
 fn conflicts_in(text: &str) -> Vec<Conflict> {
     let is_marker = |line: &str, marker: &str| {
-        line.strip_prefix(marker).is_some_and(|rest| rest.bytes().next().is_none_or(|byte| byte.is_ascii_whitespace()))
+        line.strip_prefix(marker).is_some_and(|rest| {
+            rest.bytes()
+                .next()
+                .is_none_or(|byte| byte.is_ascii_whitespace())
+        })
     };
     let mut conflicts = Vec::new();
     let mut open = None;
@@ -122,7 +177,10 @@ fn conflicts_in(text: &str) -> Vec<Conflict> {
         if is_marker(line, ">>>>>>>") {
             conflicts.extend(open.take());
         } else if open.is_none() && is_marker(line, "<<<<<<<") {
-            open = Some(Conflict { line: index + 1, text: String::new() });
+            open = Some(Conflict {
+                line: index + 1,
+                text: String::new(),
+            });
         }
         if let Some(conflict) = &mut open {
             conflict.text.push_str(line);

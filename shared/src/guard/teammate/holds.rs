@@ -26,25 +26,45 @@ struct Count {
 }
 
 /// `event` is `None` when the input could not be read.
-pub fn settle(places: &Places, project: &Project, event: Option<&Event>, objections: Vec<Objection>) -> Verdict {
-    let who = event.map_or_else(String::new, |event| format!("{}\0{}", event.session, event.agent));
+pub fn settle(
+    places: &Places,
+    project: &Project,
+    event: Option<&Event>,
+    objections: Vec<Objection>,
+) -> Verdict {
+    let who = event.map_or_else(String::new, |event| {
+        format!("{}\0{}", event.session, event.agent)
+    });
     let shown = || objections.iter().take(MOST_SHOWN);
-    let mut summary = shown().map(|objection| objection.summary.as_str()).collect::<Vec<_>>().join("; ");
+    let mut summary = shown()
+        .map(|objection| objection.summary.as_str())
+        .collect::<Vec<_>>()
+        .join("; ");
     if objections.len() > MOST_SHOWN {
         summary += &format!("; and {} more", objections.len() - MOST_SHOWN);
     }
     let why = match count(places, project, &who, &objections) {
         _ if objections.is_empty() => return Verdict::Pass,
         Ok(None) => {
-            let detail = shown().map(|each| format!("\n- {}{}", each.summary, each.detail)).collect();
-            return Verdict::Hold { rule: objections[0].rule, summary, detail };
+            let detail = shown()
+                .map(|each| format!("\n- {}{}", each.summary, each.detail))
+                .collect();
+            return Verdict::Hold {
+                rule: objections[0].rule,
+                summary,
+                detail,
+            };
         }
         Ok(Some(why)) => why.to_owned(),
         Err(error) => format!("since its holds cannot be counted ({error})"),
     };
-    let name = event.map(|event| &event.agent_name).filter(|name| !name.is_empty());
-    let name = name
-        .map_or_else(|| "an agent".to_owned(), |name| format!("the teammate {:?}", printable(&shortened(name, 40))));
+    let name = event
+        .map(|event| &event.agent_name)
+        .filter(|name| !name.is_empty());
+    let name = name.map_or_else(
+        || "an agent".to_owned(),
+        |name| format!("the teammate {:?}", printable(&shortened(name, 40))),
+    );
     let text = format!("{name} was let go {why}, although {summary}.");
     // The warning says the same, so a failure to keep the alert loses little.
     let _ = alerts::raise(places, project.main_root(), Severity::Warn, &text);
@@ -52,7 +72,12 @@ pub fn settle(places: &Places, project: &Project, event: Option<&Event>, objecti
 }
 
 /// `None` to hold, else why not.
-fn count(places: &Places, project: &Project, who: &str, objections: &[Objection]) -> io::Result<Option<&'static str>> {
+fn count(
+    places: &Places,
+    project: &Project,
+    who: &str,
+    objections: &[Objection],
+) -> io::Result<Option<&'static str>> {
     let folder = places.state_dir().join("holds");
     let file = folder.join(storage::name_for(&project.main_root().join(who)) + ".json");
     if objections.is_empty() {
@@ -60,14 +85,21 @@ fn count(places: &Places, project: &Project, who: &str, objections: &[Objection]
     }
     let _lock = storage::lock(&folder)?;
     let mut count = read_count(places, project, &file)?;
-    let is_new = |each: &Objection| each.fingerprint.as_ref().is_none_or(|print| !count.held_for.contains(print));
+    let is_new = |each: &Objection| {
+        each.fingerprint
+            .as_ref()
+            .is_none_or(|print| !count.held_for.contains(print))
+    };
     let why = match () {
         () if !objections.iter().any(is_new) => Some("with no new finding"),
         () if count.running >= MOST_HOLDS => Some("after three holds"),
         () => None,
     };
     count.running = if why.is_none() { count.running + 1 } else { 0 };
-    count.held_for = objections.iter().filter_map(|each| each.fingerprint.clone()).collect();
+    count.held_for = objections
+        .iter()
+        .filter_map(|each| each.fingerprint.clone())
+        .collect();
     storage::write_json(&file, &count).map(|()| why)
 }
 
@@ -77,8 +109,10 @@ fn read_count(places: &Places, project: &Project, file: &Path) -> io::Result<Cou
         return Ok(count);
     }
     let aside = storage::set_aside(file)?;
-    let text =
-        format!("a count of an agent's holds was damaged and starts again. It is kept as {}.", printable_path(&aside));
+    let text = format!(
+        "a count of an agent's holds was damaged and starts again. It is kept as {}.",
+        printable_path(&aside)
+    );
     // The hold matters more than this note of it.
     let _ = alerts::raise(places, project.main_root(), Severity::Warn, &text);
     Ok(Count::default())

@@ -32,11 +32,18 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         EventKind::Stop => false,
         _ => return Ok(Verdict::Pass),
     };
-    let gates = context.policy.gates_for(is_teammate.then_some(&event.agent_name));
+    let gates = context
+        .policy
+        .gates_for(is_teammate.then_some(&event.agent_name));
     if event.is_canary() || (!is_teammate && gates.is_empty()) {
         return Ok(Verdict::Pass);
     }
-    let failed = |error| Fault::setup("teammate-check", format!("the changed files cannot be found: {error}"));
+    let failed = |error| {
+        Fault::setup(
+            "teammate-check",
+            format!("the changed files cannot be found: {error}"),
+        )
+    };
     let work = changes::of(context, event, is_teammate).map_err(failed)?;
     let mut report = checks::Report::default();
     if !work.files.is_empty() {
@@ -44,9 +51,16 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         if is_teammate {
             report = checks::run(context, &detector, &work);
         }
-        report.objections.extend(gates::run(context, &detector, &work, &gates));
+        report
+            .objections
+            .extend(gates::run(context, &detector, &work, &gates));
     }
-    let verdict = holds::settle(&context.places, &context.project, Some(event), report.objections);
+    let verdict = holds::settle(
+        &context.places,
+        &context.project,
+        Some(event),
+        report.objections,
+    );
     Ok(verdict.or(warn_of_unchecked(context, &report.unchecked)))
 }
 
@@ -59,8 +73,15 @@ fn warn_of_unchecked(context: &Context, files: &[String]) -> Verdict {
     if files.len() > MAX_UNCHECKED_NAMED {
         named += &format!(" and {} more", files.len() - MAX_UNCHECKED_NAMED);
     }
-    let text = format!("an agent changed files that could not be checked: {named}. Look at them before you commit.");
+    let text = format!(
+        "an agent changed files that could not be checked: {named}. Look at them before you commit."
+    );
     // The warning says the same, so a failure to keep the alert loses little.
-    let _ = alerts::raise(&context.places, context.project.main_root(), Severity::Warn, &text);
+    let _ = alerts::raise(
+        &context.places,
+        context.project.main_root(),
+        Severity::Warn,
+        &text,
+    );
     Verdict::Warn(Warning::for_person("unchecked-files", text))
 }

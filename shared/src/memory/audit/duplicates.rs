@@ -15,21 +15,36 @@ pub fn find(notes: &[Active], least_shared: usize) -> Vec<Finding> {
     let mut holders: HashMap<(&str, String), Vec<usize>> = HashMap::new();
     let mut found = Vec::new();
     for (number, active) in notes.iter().enumerate() {
-        let description = active.note.get("description").unwrap_or_default().to_lowercase();
+        let description = active
+            .note
+            .get("description")
+            .unwrap_or_default()
+            .to_lowercase();
         let words = description
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty() && !listed(STOP_WORDS, word));
         let mut shared: HashMap<usize, usize> = HashMap::new();
         for word in words.collect::<BTreeSet<_>>() {
-            let earlier = holders.entry((layout::split(&active.path).0, word.to_owned())).or_default();
-            earlier.iter().rev().take(MOST_COMPARED).for_each(|other| *shared.entry(*other).or_default() += 1);
+            let earlier = holders
+                .entry((layout::split(&active.path).0, word.to_owned()))
+                .or_default();
+            earlier
+                .iter()
+                .rev()
+                .take(MOST_COMPARED)
+                .for_each(|other| *shared.entry(*other).or_default() += 1);
             earlier.push(number);
         }
-        if let Some((count, other)) =
-            shared.into_iter().map(|(other, count)| (count, other)).max().filter(|(count, _)| *count >= least_shared)
+        if let Some((count, other)) = shared
+            .into_iter()
+            .map(|(other, count)| (count, other))
+            .max()
+            .filter(|(count, _)| *count >= least_shared)
         {
-            let reason =
-                format!("its description shares {count} words with that of `{}`", notes[other].path.replace('`', "'"));
+            let reason = format!(
+                "its description shares {count} words with that of `{}`",
+                notes[other].path.replace('`', "'")
+            );
             found.push(Finding::on(active, Category::Duplicate, reason));
         }
     }

@@ -26,12 +26,14 @@ pub struct Change {
 
 impl Commit {
     fn parse(object: &[u8]) -> Self {
-        let (header, message) =
-            object.split_at(memchr::memmem::find(object, b"\n\n").map_or(object.len(), |at| at + 1));
+        let (header, message) = object
+            .split_at(memchr::memmem::find(object, b"\n\n").map_or(object.len(), |at| at + 1));
         let (mut commit, mut signed, mut signature, mut in_signature) =
             (Self::default(), Vec::new(), Vec::new(), false);
         for line in header.split_inclusive(|byte| *byte == b'\n') {
-            let part = line.strip_prefix(b"gpgsig ").or_else(|| line.strip_prefix(b" ").filter(|_| in_signature));
+            let part = line
+                .strip_prefix(b"gpgsig ")
+                .or_else(|| line.strip_prefix(b" ").filter(|_| in_signature));
             in_signature = part.is_some();
             match part {
                 Some(part) => signature.extend(part),
@@ -52,7 +54,11 @@ impl Commit {
 
 impl Git {
     pub fn read_commits(&self, ids: &[&str]) -> Result<Vec<Commit>> {
-        Ok(self.objects(ids)?.iter().map(|object| Commit::parse(object)).collect())
+        Ok(self
+            .objects(ids)?
+            .iter()
+            .map(|object| Commit::parse(object))
+            .collect())
     }
 
     /// `identity` is `Name <address>`. Moves no branch.
@@ -64,15 +70,31 @@ impl Git {
         signer: Option<&Signer>,
     ) -> Result<String> {
         let committer = format!("{identity} {} +0000", clock::now());
-        let author = if commit.author.is_empty() { &committer } else { &commit.author };
-        let parents: String = commit.parents.iter().map(|parent| format!("parent {parent}\n")).collect();
-        let header = format!("tree {}\n{parents}author {author}\ncommitter {committer}\n", self.write_tree(tree)?);
+        let author = if commit.author.is_empty() {
+            &committer
+        } else {
+            &commit.author
+        };
+        let parents: String = commit
+            .parents
+            .iter()
+            .map(|parent| format!("parent {parent}\n"))
+            .collect();
+        let header = format!(
+            "tree {}\n{parents}author {author}\ncommitter {committer}\n",
+            self.write_tree(tree)?
+        );
         let message = format!("\n{}\n", commit.message);
-        let signature =
-            signer.map(|signer| signer.sign_commit([&*header, &message].concat().as_bytes())).transpose()?;
-        let field = signature.map(|signature| format!("gpgsig {}\n", signature.trim_end().replace('\n', "\n ")));
+        let signature = signer
+            .map(|signer| signer.sign_commit([&*header, &message].concat().as_bytes()))
+            .transpose()?;
+        let field = signature
+            .map(|signature| format!("gpgsig {}\n", signature.trim_end().replace('\n', "\n ")));
         let object = [header, field.unwrap_or_default(), message].concat();
-        let id = self.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], object.as_bytes())?;
+        let id = self.feed(
+            &["hash-object", "-t", "commit", "-w", "--stdin"],
+            object.as_bytes(),
+        )?;
         Ok(String::from_utf8(id)?.trim().to_owned())
     }
 
@@ -96,8 +118,15 @@ impl Git {
         let (mut words, mut commit, mut changes) = (log.split('\0'), "", Vec::new());
         while let Some(word) = words.next().map(str::trim) {
             if word.starts_with(':') {
-                let (blob, path) = (word.rsplit(' ').nth(1).unwrap_or_default(), words.next().unwrap_or_default());
-                changes.push(Change { commit: commit.into(), path: path.into(), blob: blob.into() });
+                let (blob, path) = (
+                    word.rsplit(' ').nth(1).unwrap_or_default(),
+                    words.next().unwrap_or_default(),
+                );
+                changes.push(Change {
+                    commit: commit.into(),
+                    path: path.into(),
+                    blob: blob.into(),
+                });
             } else if !word.is_empty() {
                 commit = word;
             }

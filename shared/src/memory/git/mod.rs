@@ -30,7 +30,8 @@ const LOCAL_TIMEOUT: Duration = Duration::from_secs(300);
 /// Long enough to type a password, or to watch a large first fetch.
 const TERMINAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// Set by a git that runs us from a hook, these would point at another repository.
-const REDIRECTIONS: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE";
+const REDIRECTIONS: &str =
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE";
 
 pub struct Git {
     root: PathBuf,
@@ -40,14 +41,23 @@ pub struct Git {
 }
 
 fn complaint(verb: &str, stderr: &str) -> anyhow::Error {
-    let said = stderr.lines().filter(|line| !line.starts_with("hint:")).map(str::trim).collect::<Vec<_>>().join(" ");
+    let said = stderr
+        .lines()
+        .filter(|line| !line.starts_with("hint:"))
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ");
     let said = redact::replaced_text(&said, &Detector::default().find(said.as_bytes()));
     anyhow!("git {verb} failed: {}", printable(&shortened(&said, 400)))
 }
 
 impl Git {
     pub fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), blobs: RefCell::default(), latest: RefCell::default() }
+        Self {
+            root: root.to_owned(),
+            blobs: RefCell::default(),
+            latest: RefCell::default(),
+        }
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
@@ -56,17 +66,29 @@ impl Git {
             command.env_remove(name);
         }
         command
-            .args(["--no-replace-objects", "-c", "core.hooksPath=/dev/null", "-c", "gc.autoDetach=false"])
+            .args([
+                "--no-replace-objects",
+                "-c",
+                "core.hooksPath=/dev/null",
+                "-c",
+                "gc.autoDetach=false",
+            ])
             .args(args);
         command
     }
 
     pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        succeeded(args[0], output_within(&mut self.command(args), input, LOCAL_TIMEOUT)?)
+        succeeded(
+            args[0],
+            output_within(&mut self.command(args), input, LOCAL_TIMEOUT)?,
+        )
     }
 
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(text::decode(&self.feed(args, b"")?).text.trim_end().to_owned())
+        Ok(text::decode(&self.feed(args, b"")?)
+            .text
+            .trim_end()
+            .to_owned())
     }
 
     /// For a command that exits 1 when there is no answer. Any other failure is an error.
@@ -75,40 +97,80 @@ impl Git {
         if output.status.code() == Some(1) {
             return Ok(None);
         }
-        Ok(Some(text::decode(&succeeded(args[0], output)?).text.trim_end().to_owned()))
+        Ok(Some(
+            text::decode(&succeeded(args[0], output)?)
+                .text
+                .trim_end()
+                .to_owned(),
+        ))
     }
 
     /// At a terminal git may ask for a password. Elsewhere it may not.
     pub fn run_remote(&self, args: &[&str]) -> Result<()> {
         if std::io::stdin().is_terminal() {
-            return succeeded(args[0], output_within(&mut self.command(args), b"", TERMINAL_TIMEOUT)?).map(drop);
+            return succeeded(
+                args[0],
+                output_within(&mut self.command(args), b"", TERMINAL_TIMEOUT)?,
+            )
+            .map(drop);
         }
-        let ended = process::run(self.command(args).env("GIT_TERMINAL_PROMPT", "0"), b"", NETWORK_TIMEOUT)?;
+        let ended = process::run(
+            self.command(args).env("GIT_TERMINAL_PROMPT", "0"),
+            b"",
+            NETWORK_TIMEOUT,
+        )?;
         ensure!(ended.status.is_some(), "git {} ran out of time", args[0]);
         ensure!(ended.code() == Some(0), complaint(args[0], &ended.stderr));
         Ok(())
     }
 
     pub fn fetch(&self) -> Result<()> {
-        self.run_remote(&["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "origin", BRANCHES])
+        self.run_remote(&[
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "origin",
+            BRANCHES,
+        ])
     }
 
-    #[expect(clippy::disallowed_methods, reason = "a broken configuration fails the next git command that matters")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a broken configuration fails the next git command that matters"
+    )]
     pub fn setting(&self, name: &str) -> Option<String> {
-        self.run(&["config", "--get", name]).ok().filter(|value| !value.is_empty())
+        self.run(&["config", "--get", name])
+            .ok()
+            .filter(|value| !value.is_empty())
     }
 
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        self.ask(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
+        self.ask(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            &format!("{name}^{{commit}}"),
+        ])
     }
 
     /// The id of a file in a commit.
     pub fn blob_at(&self, commit: &str, path: &str) -> Result<Option<String>> {
-        self.ask(&["rev-parse", "--quiet", "--verify", &format!("{commit}:{path}")])
+        self.ask(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            &format!("{commit}:{path}"),
+        ])
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        if one == other { Ok(Some(one.to_owned())) } else { self.ask(&["merge-base", one, other]) }
+        if one == other {
+            Ok(Some(one.to_owned()))
+        } else {
+            self.ask(&["merge-base", one, other])
+        }
     }
 
     /// The commits that `tip` has and `base` lacks, the oldest first.
@@ -117,8 +179,14 @@ impl Git {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
-    pub fn ahead_and_behind(&self, ours: Option<&str>, theirs: Option<&str>) -> Result<(usize, usize)> {
-        let only_in = |one: Option<&str>, other| one.map_or(Ok(0), |one| self.commits(other, one).map(|all| all.len()));
+    pub fn ahead_and_behind(
+        &self,
+        ours: Option<&str>,
+        theirs: Option<&str>,
+    ) -> Result<(usize, usize)> {
+        let only_in = |one: Option<&str>, other| {
+            one.map_or(Ok(0), |one| self.commits(other, one).map(|all| all.len()))
+        };
         Ok((only_in(ours, theirs)?, only_in(theirs, ours)?))
     }
 
@@ -129,15 +197,25 @@ impl Git {
         }
         let output = self.feed(&["cat-file", "--batch"], (ids.join("\n") + "\n").as_bytes())?;
         let mut rest = &output[..];
-        #[expect(clippy::disallowed_methods, reason = "the error below names the object whose header has no size")]
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the error below names the object whose header has no size"
+        )]
         let mut next = || {
             let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
-            let size = str::from_utf8(header).ok()?.split_whitespace().nth(2)?.parse().ok()?;
+            let size = str::from_utf8(header)
+                .ok()?
+                .split_whitespace()
+                .nth(2)?
+                .parse()
+                .ok()?;
             let (object, after) = after.split_at_checked(size)?;
             rest = after.get(1..)?;
             Some(object.to_vec())
         };
-        ids.iter().map(|id| next().with_context(|| format!("the repository lacks the object {id}"))).collect()
+        ids.iter()
+            .map(|id| next().with_context(|| format!("the repository lacks the object {id}")))
+            .collect()
     }
 
     /// Git's own merge of three versions, if it has no conflict.
@@ -147,7 +225,13 @@ impl Git {
     }
 
     /// As [`Git::merge_text`], but a conflict keeps both sides' lines, those of `first` first.
-    pub fn merge_union(&self, base: &[u8], first: &[u8], second: &[u8], overlap: Overlap) -> Result<Vec<u8>> {
+    pub fn merge_union(
+        &self,
+        base: &[u8],
+        first: &[u8],
+        second: &[u8],
+        overlap: Overlap,
+    ) -> Result<Vec<u8>> {
         let style = match overlap {
             Overlap::Shared => "merge.conflictStyle=merge",
             Overlap::Repeated => "merge.conflictStyle=diff3",
@@ -182,7 +266,12 @@ fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> Resu
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot run git")?;
+    let child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .context("cannot run git")?;
     let (id, (sender, receiver)) = (Pid::from_child(&child), mpsc::channel());
     std::thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
     let Ok(output) = receiver.recv_timeout(timeout) else {
@@ -198,7 +287,10 @@ fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> Resu
 }
 
 fn succeeded(verb: &str, output: Output) -> Result<Vec<u8>> {
-    ensure!(output.status.success(), complaint(verb, &text::decode(&output.stderr).text));
+    ensure!(
+        output.status.success(),
+        complaint(verb, &text::decode(&output.stderr).text)
+    );
     Ok(output.stdout)
 }
 
@@ -212,7 +304,12 @@ mod tests {
 
     #[test]
     fn a_program_that_never_ends_is_ended() {
-        let error = output_within(Command::new("sleep").arg("600"), b"", Duration::from_millis(10)).unwrap_err();
+        let error = output_within(
+            Command::new("sleep").arg("600"),
+            b"",
+            Duration::from_millis(10),
+        )
+        .unwrap_err();
         assert!(error.to_string().contains("was ended"), "{error}");
     }
 }

@@ -22,7 +22,11 @@ pub struct Blob {
 
 impl Blob {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Rc<Self> {
-        Rc::new(Self { mode: REGULAR, id: String::new(), bytes: Some(bytes.into()) })
+        Rc::new(Self {
+            mode: REGULAR,
+            id: String::new(),
+            bytes: Some(bytes.into()),
+        })
     }
 
     pub fn text(&self) -> &[u8] {
@@ -32,14 +36,20 @@ impl Blob {
 
 impl PartialEq for Blob {
     fn eq(&self, other: &Self) -> bool {
-        self.mode == other.mode && self.bytes == other.bytes && (self.bytes.is_some() || self.id == other.id)
+        self.mode == other.mode
+            && self.bytes == other.bytes
+            && (self.bytes.is_some() || self.id == other.id)
     }
 }
 
 pub type Tree = BTreeMap<String, Rc<Blob>>;
 
 pub fn changed(one: &Tree, other: &Tree) -> BTreeSet<String> {
-    one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
+    one.keys()
+        .chain(other.keys())
+        .filter(|path| one.get(*path) != other.get(*path))
+        .cloned()
+        .collect()
 }
 
 /// Git refuses others in its index, so they are left out of every tree that is read or written.
@@ -52,15 +62,22 @@ fn is_safe(path: &str) -> bool {
 }
 
 fn quoted(path: &str) -> String {
-    let byte =
-        |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
+    let byte = |byte: u8| {
+        if byte.is_ascii_alphanumeric() {
+            char::from(byte).to_string()
+        } else {
+            format!("\\{byte:03o}")
+        }
+    };
     format!("\"{}\"", path.bytes().map(byte).collect::<String>())
 }
 
 impl Git {
     /// Empty for no commit.
     pub fn tree(&self, commit: Option<&str>) -> Result<Tree> {
-        let Some(commit) = commit else { return Ok(Tree::new()) };
+        let Some(commit) = commit else {
+            return Ok(Tree::new());
+        };
         let known = self.latest.take().filter(|(id, _)| id == commit);
         let tree = known.map_or_else(|| self.read_tree(commit), |(_, tree)| Ok(tree))?;
         self.latest.replace(Some((commit.to_owned(), tree.clone())));
@@ -71,10 +88,13 @@ impl Git {
         let listing = self.run(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
         let entry = |line| {
             let (details, path) = str::split_once(line, '\t')?;
-            let [mode, _, id, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+            let [mode, _, id, size] = details.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
             #[expect(clippy::disallowed_methods, reason = "the listing is refused below")]
             let mode = u32::from_str_radix(mode, 8).ok()?;
-            let is_read = mode >> 12 == REGULAR >> 12 && size.parse().is_ok_and(|size: u64| size <= FILE_BYTES);
+            let is_read = mode >> 12 == REGULAR >> 12
+                && size.parse().is_ok_and(|size: u64| size <= FILE_BYTES);
             Some((path, (id.to_owned(), mode), is_read))
         };
         let entries: Option<Vec<_>> = listing.split_terminator('\0').map(entry).collect();
@@ -87,14 +107,30 @@ impl Git {
             .collect();
         let contents = self.objects(&new.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>())?;
         for ((id, mode), bytes) in new.into_iter().zip(contents) {
-            blobs.insert((id.clone(), *mode), Rc::new(Blob { mode: *mode, id: id.clone(), bytes: Some(bytes) }));
+            blobs.insert(
+                (id.clone(), *mode),
+                Rc::new(Blob {
+                    mode: *mode,
+                    id: id.clone(),
+                    bytes: Some(bytes),
+                }),
+            );
         }
         let file = |(path, key, _): (&str, (String, u32), bool)| {
-            let blob =
-                blobs.get(&key).cloned().unwrap_or_else(|| Rc::new(Blob { mode: key.1, id: key.0, bytes: None }));
+            let blob = blobs.get(&key).cloned().unwrap_or_else(|| {
+                Rc::new(Blob {
+                    mode: key.1,
+                    id: key.0,
+                    bytes: None,
+                })
+            });
             (path.to_owned(), blob)
         };
-        Ok(entries.into_iter().filter(|(path, ..)| is_safe(path)).map(file).collect())
+        Ok(entries
+            .into_iter()
+            .filter(|(path, ..)| is_safe(path))
+            .map(file)
+            .collect())
     }
 
     #[expect(
@@ -103,16 +139,34 @@ impl Git {
     )]
     pub fn blob(&self, id: &str) -> Option<Rc<Blob>> {
         let known = self.blobs.borrow().get(&(id.to_owned(), REGULAR)).cloned();
-        known.or_else(|| Some(Rc::new(Blob { mode: REGULAR, id: id.into(), bytes: self.objects(&[id]).ok()?.pop() })))
+        known.or_else(|| {
+            Some(Rc::new(Blob {
+                mode: REGULAR,
+                id: id.into(),
+                bytes: self.objects(&[id]).ok()?.pop(),
+            }))
+        })
     }
 
     pub(super) fn write_tree(&self, tree: &Tree) -> Result<String> {
-        let mut stream = format!("commit {SCRATCH}\nmark :1\ncommitter - <-> 0 +0000\ndata 0\n").into_bytes();
+        let mut stream =
+            format!("commit {SCRATCH}\nmark :1\ncommitter - <-> 0 +0000\ndata 0\n").into_bytes();
         for (path, blob) in tree {
-            let source = if blob.id.is_empty() { "inline" } else { &blob.id };
+            let source = if blob.id.is_empty() {
+                "inline"
+            } else {
+                &blob.id
+            };
             stream.extend(format!("M {:o} {source} {}\n", blob.mode, quoted(path)).bytes());
             if blob.id.is_empty() {
-                stream.extend([format!("data {}\n", blob.text().len()).as_bytes(), blob.text(), b"\n"].concat());
+                stream.extend(
+                    [
+                        format!("data {}\n", blob.text().len()).as_bytes(),
+                        blob.text(),
+                        b"\n",
+                    ]
+                    .concat(),
+                );
             }
         }
         // A reset with no source leaves no ref behind.
@@ -127,15 +181,24 @@ impl Git {
     /// In a pre-commit hook git may be using another index than its usual one.
     pub fn staged_tree(&self) -> Result<String> {
         let index = std::env::var_os("GIT_INDEX_FILE").map(|index| ("GIT_INDEX_FILE", index));
-        let output = super::output_within(self.command(&["write-tree"]).envs(index), b"", super::LOCAL_TIMEOUT)?;
-        Ok(String::from_utf8(super::succeeded("write-tree", output)?)?.trim().to_owned())
+        let output = super::output_within(
+            self.command(&["write-tree"]).envs(index),
+            b"",
+            super::LOCAL_TIMEOUT,
+        )?;
+        Ok(String::from_utf8(super::succeeded("write-tree", output)?)?
+            .trim()
+            .to_owned())
     }
 
     /// Makes git's own index match a commit. The `unseen` files are knowingly other on the disk.
     pub fn stage(&self, commit: &str, unseen: &[&str]) -> Result<()> {
         self.run(&["read-tree", commit])?;
         if !unseen.is_empty() {
-            self.feed(&["update-index", "--skip-worktree", "-z", "--stdin"], (unseen.join("\0") + "\0").as_bytes())?;
+            self.feed(
+                &["update-index", "--skip-worktree", "-z", "--stdin"],
+                (unseen.join("\0") + "\0").as_bytes(),
+            )?;
         }
         Ok(())
     }

@@ -34,23 +34,35 @@ pub struct Adoption {
 impl Adoption {
     /// Empty once the project's memory is in the repository.
     pub fn plan(context: &Context, checker: &Checker, folder: &str) -> Result<Self> {
-        let Context { places, project, .. } = context;
-        let source = memory_folders(places, project)
-            .pop()
-            .map_or_else(|| default_memory_folder(places, project), |(_, folder)| folder);
-        let mut adoption = Self { source, files: Vec::new(), left: Vec::new() };
-        if let (Ok(synced), Ok(source)) = (places.synced_memory().canonicalize(), adoption.source.canonicalize())
-            && source.starts_with(synced)
+        let Context {
+            places, project, ..
+        } = context;
+        let source = memory_folders(places, project).pop().map_or_else(
+            || default_memory_folder(places, project),
+            |(_, folder)| folder,
+        );
+        let mut adoption = Self {
+            source,
+            files: Vec::new(),
+            left: Vec::new(),
+        };
+        if let (Ok(synced), Ok(source)) = (
+            places.synced_memory().canonicalize(),
+            adoption.source.canonicalize(),
+        ) && source.starts_with(synced)
         {
             return Ok(adoption);
         }
         // Going on would point Claude Code away from notes that were not copied.
         let unreadable = |path: &Path| {
             let quoted = shell_quoted(&printable_path(path));
-            format!("{} cannot be read, so nothing was changed; try `chmod -R u+rwX {quoted}`", context.shown(path))
+            format!(
+                "{} cannot be read, so nothing was changed; try `chmod -R u+rwX {quoted}`",
+                context.shown(path)
+            )
         };
-        let listing =
-            storage::if_present(fs::read_dir(&adoption.source)).with_context(|| unreadable(&adoption.source))?;
+        let listing = storage::if_present(fs::read_dir(&adoption.source))
+            .with_context(|| unreadable(&adoption.source))?;
         for entry in listing.into_iter().flatten() {
             let entry = entry.with_context(|| unreadable(&adoption.source))?;
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -61,28 +73,58 @@ impl Adoption {
                 _ => Err(io::Error::other("it is no Markdown file with a plain name")),
             };
             match read {
-                Ok(bytes) => adoption.files.push(Candidate { failure: checker.failure(&path, &bytes), path, bytes }),
-                Err(error) if is_read_failure(&error) => return Err(error).context(unreadable(&entry.path())),
-                Err(error) => adoption.left.push(format!("{}: {error}", checker.shown(&name))),
+                Ok(bytes) => adoption.files.push(Candidate {
+                    failure: checker.failure(&path, &bytes),
+                    path,
+                    bytes,
+                }),
+                Err(error) if is_read_failure(&error) => {
+                    return Err(error).context(unreadable(&entry.path()));
+                }
+                Err(error) => adoption
+                    .left
+                    .push(format!("{}: {error}", checker.shown(&name))),
             }
         }
-        adoption.files.sort_by(|one, other| one.path.cmp(&other.path));
+        adoption
+            .files
+            .sort_by(|one, other| one.path.cmp(&other.path));
         Ok(adoption)
     }
 
     /// Says where the backup is.
     pub fn carry_out(&self, memory: &Memory) -> Result<PathBuf> {
-        let name = format!("{}-{}", dates::now().replace(['-', ':'], ""), &storage::name_for(&self.source)[..8]);
-        let backup = memory.context.places.claude_dir.join("backups/memory").join(name);
+        let name = format!(
+            "{}-{}",
+            dates::now().replace(['-', ':'], ""),
+            &storage::name_for(&self.source)[..8]
+        );
+        let backup = memory
+            .context
+            .places
+            .claude_dir
+            .join("backups/memory")
+            .join(name);
         for Candidate { path, bytes, .. } in &self.files {
             storage::write_private(&backup.join(layout::split(path).1), bytes)
                 .context("the backup cannot be written")?;
         }
-        for Candidate { path, bytes, failure } in &self.files {
+        for Candidate {
+            path,
+            bytes,
+            failure,
+        } in &self.files
+        {
             let present = memory.read_if_present(path)?;
             if layout::class(path) == Class::Index {
-                let (old, adopted) = (memory.read_index(path, &[])?, Own::of(memory.checker.cleaned(bytes).as_bytes()));
-                memory.write_index(&old, &Own::joined(&Git::at(&memory.root), &adopted, &old.own)?.around(""))?;
+                let (old, adopted) = (
+                    memory.read_index(path, &[])?,
+                    Own::of(memory.checker.cleaned(bytes).as_bytes()),
+                );
+                memory.write_index(
+                    &old,
+                    &Own::joined(&Git::at(&memory.root), &adopted, &old.own)?.around(""),
+                )?;
             } else if failure.is_some() {
                 memory.keep_in_quarantine(path, bytes, failure.as_deref(), Reach::Local)?;
             } else if present.is_some_and(|present| present != *bytes) {

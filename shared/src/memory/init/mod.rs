@@ -20,16 +20,30 @@ use crate::trust::ssh;
 
 pub const TEMPLATES: [(&str, &str); 2] = [
     (".github/workflows/memory.yml", include_str!("workflow.yml")),
-    (".gitignore", "*.bak.*\n.hookward-*\n/archive/\n/audit/*.draft.md\n"),
+    (
+        ".gitignore",
+        "*.bak.*\n.hookward-*\n/archive/\n/audit/*.draft.md\n",
+    ),
 ];
 const HOOK_START: &str = "#!/bin/sh\n# Written by `hookward memory init`. Exit 3 is advice only.\n";
 
 /// Safe to run again. Brings no note: sync does that, with its checks. Says what the person should know.
-pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &Path) -> Result<Vec<String>> {
+pub fn prepare(
+    context: &Context,
+    root: &Path,
+    remote: Option<&str>,
+    program: &Path,
+) -> Result<Vec<String>> {
     let git = Git::at(root);
     if let Some(remote) = remote {
-        let has_secret = Detector::default().find(remote.as_bytes()).iter().any(|finding| finding.counts());
-        ensure!(!has_secret, "the remote's URL holds a secret; use an SSH key or a credential helper");
+        let has_secret = Detector::default()
+            .find(remote.as_bytes())
+            .iter()
+            .any(|finding| finding.counts());
+        ensure!(
+            !has_secret,
+            "the remote's URL holds a secret; use an SSH key or a credential helper"
+        );
         let is_new = !root.exists();
         storage::create_private_dir(root)?;
         let reached = git.run_remote(&["ls-remote", "--quiet", "--", remote]);
@@ -42,7 +56,11 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
     if !root.join(".git").exists() {
         git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
     }
-    let paths = [ssh::key_file(&context.places), root.join(".git/allowed-signers"), root.join(".git/hooks")];
+    let paths = [
+        ssh::key_file(&context.places),
+        root.join(".git/allowed-signers"),
+        root.join(".git/hooks"),
+    ];
     let [key, allowed, hooks] = paths.each_ref().map(|path| path.to_string_lossy());
     let settings = [
         ("gpg.format", "ssh"),
@@ -58,7 +76,12 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
         ("branch.main.remote", "origin"),
         ("branch.main.merge", "refs/heads/main"),
     ];
-    let origin = remote.into_iter().flat_map(|url| [("remote.origin.url", url), ("remote.origin.fetch", BRANCHES)]);
+    let origin = remote.into_iter().flat_map(|url| {
+        [
+            ("remote.origin.url", url),
+            ("remote.origin.fetch", BRANCHES),
+        ]
+    });
     for (name, value) in settings.into_iter().chain(origin) {
         git.run(&["config", "--local", "--", name, value])?;
     }
@@ -70,27 +93,35 @@ pub fn prepare(context: &Context, root: &Path, remote: Option<&str>, program: &P
         // Only to see which of these it has. If it cannot be reached, the sync that follows says so.
         let _ = git.fetch();
     }
-    let has_others = || git.run(&["for-each-ref", "refs/remotes/origin"]).is_ok_and(|refs| !refs.is_empty());
+    let has_others = || {
+        git.run(&["for-each-ref", "refs/remotes/origin"])
+            .is_ok_and(|refs| !refs.is_empty())
+    };
     ensure!(
         git.resolve(TRACKING)?.is_some() || !has_others(),
         "the remote has branches, and none is called main; rename the one that holds the notes"
     );
     let published = git.tree(git.resolve(TRACKING)?.as_deref())?;
-    for (path, text) in TEMPLATES.iter().filter(|(path, _)| !published.contains_key(*path) && !root.join(path).exists())
+    for (path, text) in TEMPLATES
+        .iter()
+        .filter(|(path, _)| !published.contains_key(*path) && !root.join(path).exists())
     {
         storage::write_private(&root.join(path), text.as_bytes())?;
     }
     let hook = root.join(".git/hooks/pre-commit");
     let mut notes = Vec::new();
-    let is_ours = || storage::read(&hook, 1 << 20).is_ok_and(|old| old.starts_with(HOOK_START.as_bytes()));
+    let is_ours =
+        || storage::read(&hook, 1 << 20).is_ok_and(|old| old.starts_with(HOOK_START.as_bytes()));
     if hook.symlink_metadata().is_ok() && !is_ours() {
         fs::rename(&hook, hook.with_extension("before-hookward"))?;
         notes.push(
             "The clone's earlier pre-commit hook is kept as pre-commit.before-hookward, and no longer runs.".into(),
         );
     }
-    let script =
-        format!("{HOOK_START}{} memory check --staged || [ $? = 3 ]\n", shell_quoted(&program.to_string_lossy()));
+    let script = format!(
+        "{HOOK_START}{} memory check --staged || [ $? = 3 ]\n",
+        shell_quoted(&program.to_string_lossy())
+    );
     storage::create_private_dir(&paths[2])?;
     storage::write_atomic(&hook, script.as_bytes(), 0o700)?;
     Ok(notes)

@@ -17,17 +17,25 @@ use crate::memory::tier::{self, Tier};
 
 /// Tells the versions of a file apart.
 pub fn arrival_of(path: &str, blob: Option<&Blob>) -> String {
-    arrival(blob.filter(|_| layout::class(path) != Class::Index).map_or("", |blob| &blob.id), path)
+    arrival(
+        blob.filter(|_| layout::class(path) != Class::Index)
+            .map_or("", |blob| &blob.id),
+        path,
+    )
 }
 
 impl Run<'_> {
     /// The key that brought this version, unless it was made here.
     pub(super) fn bringer(&self, path: &str, blob: Option<&Blob>) -> Option<&str> {
-        self.state.arrivals.get(&arrival_of(path, blob)).map(String::as_str)
+        self.state
+            .arrivals
+            .get(&arrival_of(path, blob))
+            .map(String::as_str)
     }
 
     pub(super) fn is_unapproved(&self, path: &str, blob: &Blob) -> bool {
-        self.bringer(path, Some(blob)).is_some_and(|key| !self.memory.signers.counts(key))
+        self.bringer(path, Some(blob))
+            .is_some_and(|key| !self.memory.signers.counts(key))
     }
 
     /// Kept from the agent until its signer is approved.
@@ -41,39 +49,63 @@ impl Run<'_> {
 
     /// Records the key behind each file that changed on the remote since it was last `seen`.
     pub(super) fn attribute(&mut self, seen: Option<String>, tip: &Version) -> Result<()> {
-        let Some(id) = tip.id.as_deref().filter(|_| tip.id != seen) else { return Ok(()) };
-        let shared = seen.as_deref().map(|seen| self.git.merge_base(seen, id)).transpose()?.flatten();
+        let Some(id) = tip.id.as_deref().filter(|_| tip.id != seen) else {
+            return Ok(());
+        };
+        let shared = seen
+            .as_deref()
+            .map(|seen| self.git.merge_base(seen, id))
+            .transpose()?
+            .flatten();
         let since = seen.as_deref().filter(|_| shared == seen);
         if since != seen.as_deref() {
             self.report.warn(
                 "fetch",
-                "the remote's history was rewritten; what it lost is put back. Protect its branch.".into(),
+                "the remote's history was rewritten; what it lost is put back. Protect its branch."
+                    .into(),
             );
         }
         let ids = self.git.commits(since, id)?;
         let ids: Vec<_> = ids.iter().map(String::as_str).collect();
-        let signers =
-            self.git.read_commits(&ids)?.into_iter().map(|commit| commit.signer.unwrap_or_else(|| UNSIGNED.into()));
+        let signers = self
+            .git
+            .read_commits(&ids)?
+            .into_iter()
+            .map(|commit| commit.signer.unwrap_or_else(|| UNSIGNED.into()));
         let signer_of: HashMap<_, _> = ids.iter().copied().zip(signers).collect();
         let mut history: HashMap<_, Vec<_>> = HashMap::new();
         for change in self.git.changes(since, id)? {
-            let key = signer_of.get(&*change.commit).map_or(UNSIGNED, String::as_str);
-            history.entry(change.path).or_default().push((change.blob, key));
+            let key = signer_of
+                .get(&*change.commit)
+                .map_or(UNSIGNED, String::as_str);
+            history
+                .entry(change.path)
+                .or_default()
+                .push((change.blob, key));
         }
         self.report.pulled += ids.len();
         let before = self.git.tree(seen.as_deref())?;
         let mut strangers: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for path in changed(&before, &tip.tree).into_iter().filter(|path| layout::class(path) != Class::Foreign) {
-            let (blob, class) = (tip.tree.get(&path).map(|blob| &**blob), layout::class(&path));
-            let (counts, changes) = (|key| self.memory.signers.counts(key), history.get(&path).into_iter().flatten());
+        for path in changed(&before, &tip.tree)
+            .into_iter()
+            .filter(|path| layout::class(path) != Class::Foreign)
+        {
+            let (blob, class) = (
+                tip.tree.get(&path).map(|blob| &**blob),
+                layout::class(&path),
+            );
+            let (counts, changes) = (
+                |key| self.memory.signers.counts(key),
+                history.get(&path).into_iter().flatten(),
+            );
             let key = if class == Class::Index {
                 // Every machine rewrites an index and carries the others' lines along, so any stranger taints it.
                 let stranger = changes.map(|(_, key)| *key).find(|key| !counts(key));
                 stranger.filter(|_| own_lines(&before, &path) != own_lines(&tip.tree, &path))
             } else {
-                let mut making = changes
-                    .clone()
-                    .filter(|(id, _)| blob.map_or(id.bytes().all(|digit| digit == b'0'), |blob| blob.id == *id));
+                let mut making = changes.clone().filter(|(id, _)| {
+                    blob.map_or(id.bytes().all(|digit| digit == b'0'), |blob| blob.id == *id)
+                });
                 let last = making.next().map_or(UNSIGNED, |(_, key)| *key);
                 // An approved machine may only have merged or edited a stranger's words. A promotion vouches for them.
                 let is_vouched = || {
@@ -88,32 +120,54 @@ impl Run<'_> {
                     .get(&path)
                     .filter(|_| self.state.held.contains_key(&path))
                     .and_then(|old| self.bringer(&path, Some(old)));
-                let stranger = changes.map(|(_, key)| *key).chain(held).find(|key| is_doubted && !counts(key));
-                let stranger = stranger
-                    .map(|key| if self.memory.signers.standing(key) == Standing::Revoked { UNSIGNED } else { key });
+                let stranger = changes
+                    .map(|(_, key)| *key)
+                    .chain(held)
+                    .find(|key| is_doubted && !counts(key));
+                let stranger = stranger.map(|key| {
+                    if self.memory.signers.standing(key) == Standing::Revoked {
+                        UNSIGNED
+                    } else {
+                        key
+                    }
+                });
                 Some(stranger.unwrap_or(last))
             };
-            let Some(key) = key.map(str::to_owned) else { continue };
-            self.state.arrivals.insert(arrival_of(&path, blob), key.clone());
+            let Some(key) = key.map(str::to_owned) else {
+                continue;
+            };
+            self.state
+                .arrivals
+                .insert(arrival_of(&path, blob), key.clone());
             let loosens = || {
                 class == Class::Card
-                    && blob.and_then(|blob| Card::parse(blob.text())).is_some_and(|card| !card.allow.is_empty())
+                    && blob
+                        .and_then(|blob| Card::parse(blob.text()))
+                        .is_some_and(|card| !card.allow.is_empty())
             };
             if self.memory.signers.standing(&key) == Standing::Unapproved
                 && (matches!(class, Class::Note | Class::Index) || loosens())
             {
                 strangers.entry(key).or_default().push(path);
-            } else if let Some(blob) = blob.filter(|_| class == Class::Note && self.memory.signers.counts(&key)) {
+            } else if let Some(blob) =
+                blob.filter(|_| class == Class::Note && self.memory.signers.counts(&key))
+            {
                 self.check_claim(&path, blob);
             }
         }
-        strangers.into_iter().for_each(|(key, paths)| self.tell_of_stranger(&key, &paths));
+        strangers
+            .into_iter()
+            .for_each(|(key, paths)| self.tell_of_stranger(&key, &paths));
         self.state.seen = tip.id.clone();
         Ok(())
     }
 
     fn check_claim(&mut self, path: &str, blob: &Blob) {
-        let Some(active) = self.memory.judge(path, blob.text()).filter(|active| active.tier == Tier::Inferred) else {
+        let Some(active) = self
+            .memory
+            .judge(path, blob.text())
+            .filter(|active| active.tier == Tier::Inferred)
+        else {
             return;
         };
         if active.note.claims_verified() {
@@ -124,7 +178,10 @@ impl Run<'_> {
             };
             self.report.warn(
                 "incoming",
-                format!("{} claims to be verified {why}, and counts as inferred", self.memory.checker.shown(path)),
+                format!(
+                    "{} claims to be verified {why}, and counts as inferred",
+                    self.memory.checker.shown(path)
+                ),
             );
         }
     }
@@ -135,7 +192,12 @@ impl Run<'_> {
         } else {
             "count as inferred"
         };
-        let named = paths.iter().take(3).map(|path| self.memory.checker.shown(path)).collect::<Vec<_>>().join(", ");
+        let named = paths
+            .iter()
+            .take(3)
+            .map(|path| self.memory.checker.shown(path))
+            .collect::<Vec<_>>()
+            .join(", ");
         let who = match key {
             UNSIGNED => "in unsigned commits".to_owned(),
             _ => format!(
@@ -167,7 +229,9 @@ impl Run<'_> {
         text.truncate(text.floor_char_boundary(NOTE_BYTES as usize));
         let entry = quarantine::entry(path, text.as_bytes(), Some(reason), Reach::Synced);
         let entry = self.memory.checker.cleaned(&entry).into_bytes();
-        let place = self.memory.place_for(path, &entry, |place| Some(tree.get(place)?.text().to_vec()));
+        let place = self
+            .memory
+            .place_for(path, &entry, |place| Some(tree.get(place)?.text().to_vec()));
         tree.entry(place).or_insert_with(|| Blob::new(entry));
     }
 
@@ -177,31 +241,43 @@ impl Run<'_> {
             .iter()
             .filter(|(path, _)| layout::class(path) == Class::Card)
             .filter_map(|(_, blob)| Card::parse(blob.text()));
-        let cards = cards.filter(|card| self.memory.signers.standing(&card.key) != Standing::Revoked);
+        let cards =
+            cards.filter(|card| self.memory.signers.standing(&card.key) != Standing::Revoked);
         cards.for_each(|card| self.memory.checker.owner.learn_shared(&card));
         let (mut tree, new) = (tip.clone(), changed(base, tip));
-        let paths = tip.keys().chain(new.iter().filter(|path| !tip.contains_key(*path)));
+        let paths = tip
+            .keys()
+            .chain(new.iter().filter(|path| !tip.contains_key(*path)));
         for path in paths.filter(|path| layout::class(path) != Class::Foreign) {
-            let (blob, class, shown) =
-                (tip.get(path).map(|blob| &**blob), layout::class(path), || self.memory.checker.shown(path));
-            let is_new = new.contains(path) && (class != Class::Index || own_lines(base, path) != own_lines(tip, path));
+            let (blob, class, shown) = (
+                tip.get(path).map(|blob| &**blob),
+                layout::class(path),
+                || self.memory.checker.shown(path),
+            );
+            let is_new = new.contains(path)
+                && (class != Class::Index || own_lines(base, path) != own_lines(tip, path));
             let is_revoked = (is_new || self.state.held.contains_key(path))
-                && self.bringer(path, blob).is_some_and(|key| self.memory.signers.standing(key) == Standing::Revoked);
+                && self
+                    .bringer(path, blob)
+                    .is_some_and(|key| self.memory.signers.standing(key) == Standing::Revoked);
             let Some(reason) = is_revoked
                 .then(|| "it was changed with a revoked key".to_owned())
                 .or_else(|| self.failure(path, blob?))
             else {
                 let is_flagged = || match class {
-                    Class::Note => {
-                        blob.and_then(|blob| self.memory.judge(path, blob.text())).is_some_and(|it| it.flagged)
-                    }
+                    Class::Note => blob
+                        .and_then(|blob| self.memory.judge(path, blob.text()))
+                        .is_some_and(|it| it.flagged),
                     Class::Index => own_lines(tip, path).adds_injection_to(&own_lines(base, path)),
                     _ => false,
                 };
                 if is_new && is_flagged() {
                     self.report.warn(
                         "incoming",
-                        format!("{} shows signs of prompt injection; `hookward memory review` shows it", shown()),
+                        format!(
+                            "{} shows signs of prompt injection; `hookward memory review` shows it",
+                            shown()
+                        ),
                     );
                 }
                 continue;
@@ -215,12 +291,23 @@ impl Run<'_> {
                 },
             );
             tree.remove(path);
-            let good = if self.state.held.contains_key(path) { self.stand_in(path) } else { base.get(path).cloned() };
-            tree.extend(good.filter(|good| self.failure(path, good).is_none()).map(|good| (path.clone(), good)));
+            let good = if self.state.held.contains_key(path) {
+                self.stand_in(path)
+            } else {
+                base.get(path).cloned()
+            };
+            tree.extend(
+                good.filter(|good| self.failure(path, good).is_none())
+                    .map(|good| (path.clone(), good)),
+            );
             match blob {
                 Some(blob) if class == Class::Quarantined && !is_revoked => {
                     let cleaned = Blob::new(self.memory.checker.cleaned(blob.text()));
-                    tree.extend(self.failure(path, &cleaned).is_none().then(|| (path.clone(), cleaned)));
+                    tree.extend(
+                        self.failure(path, &cleaned)
+                            .is_none()
+                            .then(|| (path.clone(), cleaned)),
+                    );
                 }
                 Some(blob) => self.quarantine_in(&mut tree, path, blob, &reason),
                 None => {}

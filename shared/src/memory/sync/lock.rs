@@ -12,7 +12,12 @@ use anyhow::{Result, anyhow, bail};
 use crate::storage;
 use crate::storage::set_aside_command;
 
-const GIT_LOCKS: [&str; 4] = ["index.lock", "HEAD.lock", "refs/heads/main.lock", "refs/remotes/origin/main.lock"];
+const GIT_LOCKS: [&str; 4] = [
+    "index.lock",
+    "HEAD.lock",
+    "refs/heads/main.lock",
+    "refs/remotes/origin/main.lock",
+];
 
 /// With this flag, opening a pipe fails instead of waiting for a reader.
 const NEVER_WAIT: i32 = rustix::fs::OFlags::NONBLOCK.bits() as i32;
@@ -36,7 +41,12 @@ pub fn check_file(path: &Path) -> io::Result<()> {
 /// For appending, with its folders made.
 pub fn open(path: &Path) -> Result<File> {
     path.parent().map_or(Ok(()), storage::create_private_dir)?;
-    Ok(OpenOptions::new().create(true).append(true).mode(0o600).custom_flags(NEVER_WAIT).open(path)?)
+    Ok(OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .custom_flags(NEVER_WAIT)
+        .open(path)?)
 }
 
 fn wait_until(patience: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
@@ -53,7 +63,10 @@ fn wait_until(patience: Duration, mut is_done: impl FnMut() -> Result<bool>) -> 
 impl Lock {
     pub fn take(path: &Path, patience: Duration, root: &Path) -> Result<Self> {
         let unusable = |error: &dyn std::fmt::Display| {
-            anyhow!("the lock's file cannot be used: {error}; name another, or run `{}`", set_aside_command(path))
+            anyhow!(
+                "the lock's file cannot be used: {error}; name another, or run `{}`",
+                set_aside_command(path)
+            )
         };
         let mut file = open(path).map_err(|error| unusable(&error))?;
         let is_taken = || match file.try_lock() {
@@ -61,13 +74,20 @@ impl Lock {
             taken => Ok(taken.map(|()| true)?),
         };
         if !wait_until(patience, is_taken)? {
-            bail!("another sync holds the lock {}; try again when it has ended", crate::text::printable_path(path));
+            bail!(
+                "another sync holds the lock {}; try again when it has ended",
+                crate::text::printable_path(path)
+            );
         }
         // A holder that ends by itself empties the file. If git was killed with it, git's locks are left too.
         if !holders(path).map_err(|error| unusable(&error))?.is_empty() {
             let locks = GIT_LOCKS.map(|name| root.join(".git").join(name));
-            wait_until(Duration::from_secs(2), || Ok(!locks.iter().any(|lock| lock.exists())))?;
-            locks.iter().try_for_each(|lock| storage::remove_if_present(lock))?;
+            wait_until(Duration::from_secs(2), || {
+                Ok(!locks.iter().any(|lock| lock.exists()))
+            })?;
+            locks
+                .iter()
+                .try_for_each(|lock| storage::remove_if_present(lock))?;
         }
         writeln!(file, "{}", std::process::id())?;
         Ok(Self(file))

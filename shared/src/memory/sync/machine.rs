@@ -16,21 +16,33 @@ const EXCLUDED: &str = "/quarantine/";
 
 impl Run<'_> {
     pub(super) fn update_card(&mut self) -> Result<()> {
-        let mut card = Card { key: self.signer.public(), ..Owner::card(self.memory.context) };
+        let mut card = Card {
+            key: self.signer.public(),
+            ..Owner::card(self.memory.context)
+        };
         // A scheduled sync has fewer variables than the person's shell, and a laptop's host name changes. The shared
         // copy is not asked, since anyone who can push can change it.
-        let earlier =
-            self.state.card.take().unwrap_or_else(|| Card { name: signers::machine_name(), ..Card::default() });
+        let earlier = self.state.card.take().unwrap_or_else(|| Card {
+            name: signers::machine_name(),
+            ..Card::default()
+        });
         card.name = earlier.name;
         card.emails.extend(self.git.setting("user.email"));
-        for (now, before) in [(&mut card.emails, earlier.emails), (&mut card.handles, earlier.handles)] {
+        for (now, before) in [
+            (&mut card.emails, earlier.emails),
+            (&mut card.handles, earlier.handles),
+        ] {
             now.extend(before);
             now.sort();
             now.dedup();
         }
-        card.allow.retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
+        card.allow
+            .retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
         if self.obstacle(&card.path()).is_none() {
-            storage::write_if_other(&self.memory.root.join(card.path()), &storage::versioned_json(&card)?)?;
+            storage::write_if_other(
+                &self.memory.root.join(card.path()),
+                &storage::versioned_json(&card)?,
+            )?;
         }
         self.state.card = Some(card);
         Ok(())
@@ -39,15 +51,33 @@ impl Run<'_> {
     pub(super) fn equip_git(&self) -> Result<()> {
         let (signers, root) = (&self.memory.signers, &self.memory.root);
         self.signer.export_for_git(&self.memory.context.places)?;
-        let keys = signers.keys([self.signer.public()]).into_iter().filter(|key| signers.counts(key));
-        let allowed: String = keys.map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key))).collect();
+        let keys = signers
+            .keys([self.signer.public()])
+            .into_iter()
+            .filter(|key| signers.counts(key));
+        let allowed: String = keys
+            .map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key)))
+            .collect();
         storage::write_if_other(&root.join(".git/allowed-signers"), allowed.as_bytes())?;
         let exclude = root.join(".git/info/exclude");
-        let unreadable = || format!("cannot read .git/info/exclude; run `{}`", set_aside_command(&exclude));
-        let old =
-            storage::if_present(storage::read(&exclude, FILE_BYTES)).with_context(unreadable)?.unwrap_or_default();
-        if !crate::text::decode(&old).text.lines().any(|line| line == EXCLUDED) {
-            storage::write_private(&exclude, &[&old, format!("\n{EXCLUDED}\n").as_bytes()].concat())?;
+        let unreadable = || {
+            format!(
+                "cannot read .git/info/exclude; run `{}`",
+                set_aside_command(&exclude)
+            )
+        };
+        let old = storage::if_present(storage::read(&exclude, FILE_BYTES))
+            .with_context(unreadable)?
+            .unwrap_or_default();
+        if !crate::text::decode(&old)
+            .text
+            .lines()
+            .any(|line| line == EXCLUDED)
+        {
+            storage::write_private(
+                &exclude,
+                &[&old, format!("\n{EXCLUDED}\n").as_bytes()].concat(),
+            )?;
         }
         Ok(())
     }

@@ -95,29 +95,52 @@ pub fn sync(context: &Context, options: &Options) -> Report {
     }
     match lock::Lock::take(&options.lock_file, options.lock_timeout, &options.root) {
         Ok(_lock) => {
-            if let Err(error) = Run::open(context, options, &mut report).and_then(|mut run| run.all(options)) {
-                report.trouble(Trouble::Repository, "sync", printable(&format!("{error:#}")));
+            if let Err(error) =
+                Run::open(context, options, &mut report).and_then(|mut run| run.all(options))
+            {
+                report.trouble(
+                    Trouble::Repository,
+                    "sync",
+                    printable(&format!("{error:#}")),
+                );
             }
         }
         Err(error) => report.trouble(Trouble::Lock, "lock", error.to_string()),
     }
-    let mut alerts = if options.dry_run { Vec::new() } else { std::mem::take(&mut report.alerts) };
+    let mut alerts = if options.dry_run {
+        Vec::new()
+    } else {
+        std::mem::take(&mut report.alerts)
+    };
     if alerts.len() > MOST_ALERTS {
         let more = alerts.drain(MOST_ALERTS..).count();
         alerts.push((
             Severity::Critical,
-            format!("Memory sync: {more} more findings are in {}", context.shown(&options.log_file)),
+            format!(
+                "Memory sync: {more} more findings are in {}",
+                context.shown(&options.log_file)
+            ),
         ));
     }
-    if let Err(error) =
-        alerts.iter().try_for_each(|(severity, text)| alerts::raise(&context.places, &options.root, *severity, text))
-    {
+    if let Err(error) = alerts.iter().try_for_each(|(severity, text)| {
+        alerts::raise(&context.places, &options.root, *severity, text)
+    }) {
         report.warn("alert", format!("no alert can be raised: {error}"));
     }
-    let Report { committed, pulled, pushed, quarantined, .. } = report;
-    let totals =
-        format!("files committed {committed}, commits pulled {pulled}, pushed {pushed}, quarantined {quarantined}");
-    report.info("done", format!("{totals}, in {:.1} s", started.elapsed().as_secs_f32()));
+    let Report {
+        committed,
+        pulled,
+        pushed,
+        quarantined,
+        ..
+    } = report;
+    let totals = format!(
+        "files committed {committed}, commits pulled {pulled}, pushed {pushed}, quarantined {quarantined}"
+    );
+    report.info(
+        "done",
+        format!("{totals}, in {:.1} s", started.elapsed().as_secs_f32()),
+    );
     report
 }
 
@@ -132,23 +155,45 @@ pub(super) fn accept_programs(places: &Places, root: &Path) -> Result<()> {
 
 impl<'a> Run<'a> {
     fn open(context: &'a Context, options: &Options, report: &'a mut Report) -> Result<Self> {
-        let (memory, git) = (Memory::open(context, options.root.clone())?, Git::at(&options.root));
+        let (memory, git) = (
+            Memory::open(context, options.root.clone())?,
+            Git::at(&options.root),
+        );
         let shown = context.shown(&options.root);
-        ensure!(options.root.join(".git").is_dir(), "{shown} is no git clone; `hookward memory init` makes it one");
         ensure!(
-            git.run(&["symbolic-ref", "-q", "HEAD"]).is_ok_and(|on| on == BRANCH),
+            options.root.join(".git").is_dir(),
+            "{shown} is no git clone; `hookward memory init` makes it one"
+        );
+        ensure!(
+            git.run(&["symbolic-ref", "-q", "HEAD"])
+                .is_ok_and(|on| on == BRANCH),
             "{shown} is not on the branch main"
         );
-        ensure!(!memory.exists(".git/MERGE_HEAD"), "a merge is under way in {shown}; finish or abort it");
-        let part = |name, otherwise: String| git.setting(name).unwrap_or(otherwise).replace(['<', '>', '\n'], "");
+        ensure!(
+            !memory.exists(".git/MERGE_HEAD"),
+            "a merge is under way in {shown}; finish or abort it"
+        );
+        let part = |name, otherwise: String| {
+            git.setting(name)
+                .unwrap_or(otherwise)
+                .replace(['<', '>', '\n'], "")
+        };
         let identity = format!(
             "{} <{}>",
             part("user.name", signers::machine_name()),
             part("user.email", "noreply@localhost".into())
         );
         let (signer, state) = (Signer::open(&context.places)?, State::load(&options.root)?);
-        let mut run =
-            Self { memory, report, git, signer, identity, state, head: Version::default(), unreadable: Vec::new() };
+        let mut run = Self {
+            memory,
+            report,
+            git,
+            signer,
+            identity,
+            state,
+            head: Version::default(),
+            unreadable: Vec::new(),
+        };
         // The key may be new.
         run.memory.signers = signers::Signers::load(&context.places, &options.root)?;
         run.head = run.version(run.git.resolve(BRANCH)?)?;
@@ -178,7 +223,8 @@ impl<'a> Run<'a> {
         self.find_unreadable();
         self.rebuild_state()?;
         if let Some(shown) = self.state.settling.clone() {
-            self.report.info("resume", "the last sync was cut short; finishing it".into());
+            self.report
+                .info("resume", "the last sync was cut short; finishing it".into());
             let from = self.git.tree(Some(&*shown).filter(|id| !id.is_empty()))?;
             self.require_readable(&from, &self.head.tree)?;
             self.settle(&from)?;
@@ -198,7 +244,10 @@ impl<'a> Run<'a> {
                 "HEAD",
                 "main",
             ])?;
-            self.report.info("bundle", format!("wrote {}", self.memory.context.shown(bundle)));
+            self.report.info(
+                "bundle",
+                format!("wrote {}", self.memory.context.shown(bundle)),
+            );
         }
         if exchanged? {
             self.state.last_success = Some(clock::now());
@@ -217,10 +266,17 @@ impl<'a> Run<'a> {
         );
         transport::require_accepted(&self.git, &self.memory.root, &self.state)?;
         for attempt in 1..=PUSH_ATTEMPTS {
-            let tip = if direction == Direction::Push && attempt == 1 { self.published()? } else { self.fetch()? };
+            let tip = if direction == Direction::Push && attempt == 1 {
+                self.published()?
+            } else {
+                self.fetch()?
+            };
             self.integrate(tip.clone())?;
-            let Some(head) =
-                self.head.id.clone().filter(|head| direction != Direction::Pull && tip.as_ref() != Some(head))
+            let Some(head) = self
+                .head
+                .id
+                .clone()
+                .filter(|head| direction != Direction::Pull && tip.as_ref() != Some(head))
             else {
                 return Ok(true);
             };
@@ -240,10 +296,13 @@ impl<'a> Run<'a> {
                 }
                 // Only a race is worth another try: then the remote has moved.
                 Err(error) if attempt == PUSH_ATTEMPTS || attempt > 1 && self.fetch()? == tip => {
-                    self.report.trouble(Trouble::Push, "push", error.to_string());
+                    self.report
+                        .trouble(Trouble::Push, "push", error.to_string());
                     break;
                 }
-                Err(_) => self.report.info("push", "refused; fetching and trying again".into()),
+                Err(_) => self
+                    .report
+                    .info("push", "refused; fetching and trying again".into()),
             }
         }
         Ok(false)
@@ -256,29 +315,59 @@ impl<'a> Run<'a> {
 
     /// The remote's tip when its commits were last attributed, if git still has it.
     fn last_seen(&self) -> Result<Option<String>> {
-        self.state.seen.as_deref().map_or(Ok(None), |seen| self.git.resolve(seen))
+        self.state
+            .seen
+            .as_deref()
+            .map_or(Ok(None), |seen| self.git.resolve(seen))
     }
 
     fn fetch(&self) -> Result<Option<String>> {
-        self.git.fetch().context("the remote cannot be reached, so the commits wait here")?;
+        self.git
+            .fetch()
+            .context("the remote cannot be reached, so the commits wait here")?;
         self.published()
     }
 
     fn version(&self, id: Option<String>) -> Result<Version> {
-        Ok(Version { tree: self.git.tree(id.as_deref())?, id })
+        Ok(Version {
+            tree: self.git.tree(id.as_deref())?,
+            id,
+        })
     }
 
     fn commit(&self, parent: Version, tree: &Tree, message: String) -> Result<Version> {
-        self.commit_as(parent, tree, Commit { message, ..Commit::default() }, Some(&self.signer))
+        self.commit_as(
+            parent,
+            tree,
+            Commit {
+                message,
+                ..Commit::default()
+            },
+            Some(&self.signer),
+        )
     }
 
     /// The parent itself if nothing differs from it.
-    fn commit_as(&self, parent: Version, tree: &Tree, commit: Commit, signer: Option<&Signer>) -> Result<Version> {
+    fn commit_as(
+        &self,
+        parent: Version,
+        tree: &Tree,
+        commit: Commit,
+        signer: Option<&Signer>,
+    ) -> Result<Version> {
         if parent.tree == *tree {
             return Ok(parent);
         }
-        let commit = Commit { parents: Vec::from_iter(parent.id), ..commit };
-        self.version(Some(self.git.write_commit(tree, &commit, &self.identity, signer)?))
+        let commit = Commit {
+            parents: Vec::from_iter(parent.id),
+            ..commit
+        };
+        self.version(Some(self.git.write_commit(
+            tree,
+            &commit,
+            &self.identity,
+            signer,
+        )?))
     }
 
     /// Puts the local commits, checked, on top of the remote's tip, checked.
@@ -304,11 +393,20 @@ impl<'a> Run<'a> {
             (Some(ours), Some(tip)) => self.git.merge_base(ours, tip),
             _ => Ok(None),
         };
-        let (base, trusted) = (self.version(shared_with(&self.head.id)?)?, shared_with(&self.state.vetted)?);
+        let (base, trusted) = (
+            self.version(shared_with(&self.head.id)?)?,
+            shared_with(&self.state.vetted)?,
+        );
         if base.id.is_none() && seen.is_some() && self.head.id.is_some() {
-            bail!("the remote's history has nothing in common with this clone's, and the two are never joined");
+            bail!(
+                "the remote's history has nothing in common with this clone's, and the two are never joined"
+            );
         }
-        let trusted = if trusted.is_none() || trusted == base.id { base.clone() } else { self.version(trusted)? };
+        let trusted = if trusted.is_none() || trusted == base.id {
+            base.clone()
+        } else {
+            self.version(trusted)?
+        };
         self.attribute(seen, &tip)?;
         let vetted = self.vet(&trusted.tree, &tip.tree);
         Ok((base, tip, vetted))
@@ -322,7 +420,8 @@ impl<'a> Run<'a> {
         self.state.settling = Some(before.clone());
         self.state.save(&self.memory.root)?;
         if *id != before {
-            self.git.run(&["update-ref", "-m", "sync", BRANCH, id, &before])?;
+            self.git
+                .run(&["update-ref", "-m", "sync", BRANCH, id, &before])?;
         }
         let from = std::mem::replace(&mut self.head, to);
         self.settle(&from.tree)
@@ -332,7 +431,11 @@ impl<'a> Run<'a> {
     fn rehearse(&mut self, direction: Direction) -> Result<()> {
         let mut tree = self.snapshot();
         for failing in self.memory.survey().failing {
-            let message = format!("would set aside {}: {}", self.memory.checker.shown(&failing.path), failing.reason);
+            let message = format!(
+                "would set aside {}: {}",
+                self.memory.checker.shown(&failing.path),
+                failing.reason
+            );
             self.report.trouble(Trouble::SetAside, "dry-run", message);
             match self.head.tree.get(&failing.path) {
                 Some(good) => tree.insert(failing.path, good.clone()),
@@ -340,11 +443,23 @@ impl<'a> Run<'a> {
             };
         }
         for path in super::git::changed(&self.head.tree, &tree) {
-            self.report.info("dry-run", format!("would commit {}", self.memory.checker.shown(&path)));
+            self.report.info(
+                "dry-run",
+                format!("would commit {}", self.memory.checker.shown(&path)),
+            );
         }
-        let tip = if direction == Direction::Push { self.published()? } else { self.fetch()? };
-        let (ahead, behind) = self.git.ahead_and_behind(self.head.id.as_deref(), tip.as_deref())?;
-        self.report.info("dry-run", format!("would pull {behind} commits, and push {ahead} that wait"));
+        let tip = if direction == Direction::Push {
+            self.published()?
+        } else {
+            self.fetch()?
+        };
+        let (ahead, behind) = self
+            .git
+            .ahead_and_behind(self.head.id.as_deref(), tip.as_deref())?;
+        self.report.info(
+            "dry-run",
+            format!("would pull {behind} commits, and push {ahead} that wait"),
+        );
         let (base, _, vetted) = self.take_in(tip)?;
         self.merge(&base.tree, &tree, &vetted).map(drop)
     }

@@ -10,11 +10,21 @@ use crate::memory::quarantine::Reach;
 impl Run<'_> {
     /// The commits since `base`. Merges made by hand are flattened into one commit.
     fn local_commits(&self, base: &Version) -> Result<Vec<(String, Commit)>> {
-        let Some(head) = self.head.id.as_deref().filter(|_| self.head.id != base.id) else { return Ok(Vec::new()) };
+        let Some(head) = self.head.id.as_deref().filter(|_| self.head.id != base.id) else {
+            return Ok(Vec::new());
+        };
         let ids = self.git.commits(base.id.as_deref(), head)?;
-        let commits = self.git.read_commits(&ids.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let commits = self
+            .git
+            .read_commits(&ids.iter().map(String::as_str).collect::<Vec<_>>())?;
         if commits.iter().any(|commit| commit.parents.len() > 1) {
-            return Ok(vec![(head.to_owned(), Commit { message: "Merge local changes".into(), ..Commit::default() })]);
+            return Ok(vec![(
+                head.to_owned(),
+                Commit {
+                    message: "Merge local changes".into(),
+                    ..Commit::default()
+                },
+            )]);
         }
         Ok(ids.into_iter().zip(commits).collect())
     }
@@ -29,12 +39,22 @@ impl Run<'_> {
             let mut tree = self.merge(&passing, &next, &onto.tree)?;
             self.reindex(&onto.tree, &mut tree);
             let message = self.memory.checker.cleaned(commit.message.as_bytes());
-            let is_ours = commit.signer.as_ref().is_some_and(|key| self.memory.signers.is_current(key));
-            let is_unchanged =
-                is_ours && commit.parents.first() == onto.id.as_ref() && tree == made.tree && message == commit.message;
+            let is_ours = commit
+                .signer
+                .as_ref()
+                .is_some_and(|key| self.memory.signers.is_current(key));
+            let is_unchanged = is_ours
+                && commit.parents.first() == onto.id.as_ref()
+                && tree == made.tree
+                && message == commit.message;
             // A commit that the remote lost is put back, but this machine's signature would vouch for a stranger's.
-            let is_strangers = |path: &String| made.tree.get(path).is_some_and(|blob| self.is_unapproved(path, blob));
-            let signer = (is_ours || !changed(&as_made, &made.tree).iter().any(is_strangers)).then_some(&self.signer);
+            let is_strangers = |path: &String| {
+                made.tree
+                    .get(path)
+                    .is_some_and(|blob| self.is_unapproved(path, blob))
+            };
+            let signer = (is_ours || !changed(&as_made, &made.tree).iter().any(is_strangers))
+                .then_some(&self.signer);
             onto = if is_unchanged {
                 made.clone()
             } else {
@@ -58,7 +78,8 @@ impl Run<'_> {
             };
             // Other files stay where they are on the disk.
             if layout::class(&path) == Class::Note {
-                self.memory.keep_in_quarantine(&path, blob.text(), Some(&reason), Reach::Local)?;
+                self.memory
+                    .keep_in_quarantine(&path, blob.text(), Some(&reason), Reach::Local)?;
             }
             let message = format!(
                 "{} is taken out of a commit that was not pushed yet: {reason}",

@@ -44,14 +44,22 @@ pub struct Report {
 impl Report {
     fn line(&mut self, level: &'static str, stage: &'static str, message: String) -> bool {
         // A retry meets the same things again.
-        let is_new = !self.lines.iter().rev().take(1000).any(|line| line.message == message);
+        let is_new = !self
+            .lines
+            .iter()
+            .rev()
+            .take(1000)
+            .any(|line| line.message == message);
         if is_new {
             // A full disk shows in the next step that matters.
-            let _ = self
-                .log
-                .as_ref()
-                .map(|mut log| log.write_all(format!("[{}] {level} {stage}: {message}\n", dates::now()).as_bytes()));
-            self.lines.push(Line { level, stage, message });
+            let _ = self.log.as_ref().map(|mut log| {
+                log.write_all(format!("[{}] {level} {stage}: {message}\n", dates::now()).as_bytes())
+            });
+            self.lines.push(Line {
+                level,
+                stage,
+                message,
+            });
         }
         is_new
     }
@@ -67,7 +75,8 @@ impl Report {
 
     pub(super) fn warn(&mut self, stage: &'static str, message: String) {
         if self.line("WARN", stage, message.clone()) {
-            self.alerts.push((Severity::Warn, format!("Memory sync: {message}")));
+            self.alerts
+                .push((Severity::Warn, format!("Memory sync: {message}")));
         }
     }
 
@@ -81,8 +90,10 @@ impl Report {
     pub(super) fn trouble(&mut self, trouble: Trouble, stage: &'static str, message: String) {
         self.exit_code = self.exit_code.max(trouble as u8);
         if self.line("ERROR", stage, message.clone()) && trouble != Trouble::Lock {
-            self.quarantined += usize::from(matches!(trouble, Trouble::SetAside | Trouble::Quarantined));
-            self.alerts.push((Severity::Critical, format!("Memory sync: {message}")));
+            self.quarantined +=
+                usize::from(matches!(trouble, Trouble::SetAside | Trouble::Quarantined));
+            self.alerts
+                .push((Severity::Critical, format!("Memory sync: {message}")));
         }
     }
 }

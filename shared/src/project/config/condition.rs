@@ -8,7 +8,9 @@ use crate::{glob, storage};
 
 /// Whether the condition holds for a repository. `None` if that cannot be told.
 pub fn holds(condition: &[u8], file: &Path, home: &Path, git: Option<&GitDirs>) -> Option<bool> {
-    let Ok(condition) = str::from_utf8(condition) else { return None };
+    let Ok(condition) = str::from_utf8(condition) else {
+        return None;
+    };
     let (kind, pattern) = condition.split_once(':')?;
     match (kind, git) {
         ("gitdir" | "gitdir/i" | "onbranch", None) => Some(false),
@@ -18,7 +20,9 @@ pub fn holds(condition: &[u8], file: &Path, home: &Path, git: Option<&GitDirs>) 
         }
         ("gitdir/i", Some(git)) => {
             let pattern = folder_pattern(pattern, file, home)?.to_ascii_lowercase();
-            any_spelling(&git.own, |folder| glob::matches_path(&pattern, &folder.to_ascii_lowercase()))
+            any_spelling(&git.own, |folder| {
+                glob::matches_path(&pattern, &folder.to_ascii_lowercase())
+            })
         }
         ("onbranch", Some(git)) => is_on_branch(git, &with_contents(pattern.to_owned())),
         _ => None,
@@ -67,7 +71,9 @@ fn any_spelling(folder: &Path, matches: impl Fn(&str) -> bool) -> Option<bool> {
 }
 
 fn is_on_branch(git: &GitDirs, pattern: &str) -> Option<bool> {
-    let Ok(head) = storage::read_text(&git.own.join("HEAD"), 8192) else { return None };
+    let Ok(head) = storage::read_text(&git.own.join("HEAD"), 8192) else {
+        return None;
+    };
     match head.trim_end().strip_prefix("ref: refs/heads/") {
         // A repository with reftables keeps its real HEAD elsewhere.
         Some(".invalid") => None,

@@ -53,14 +53,19 @@ pub struct GitConfig {
 
 impl GitConfig {
     fn empty(home: &Path) -> Self {
-        Self { home: home.to_owned(), items: Vec::new(), files_read: 0 }
+        Self {
+            home: home.to_owned(),
+            items: Vec::new(),
+            files_read: 0,
+        }
     }
 
     /// Every scope: system, global, local, worktree and the environment.
     pub fn load(home: &Path, git: Option<&GitDirs>) -> Self {
         let mut config = Self::empty(home);
         config.add_system_files(git);
-        let global = env::var_os("GIT_CONFIG_GLOBAL").map_or_else(|| personal_files(home), |file| vec![file.into()]);
+        let global = env::var_os("GIT_CONFIG_GLOBAL")
+            .map_or_else(|| personal_files(home), |file| vec![file.into()]);
         for file in global {
             config.add_file(&file, git, Certainty::Applies, 0);
         }
@@ -92,7 +97,9 @@ impl GitConfig {
         let mut config = Self::empty(home);
         for file in files {
             for assignment in config.read(file) {
-                config.items.push(Item::Assignment(assignment, Certainty::Applies));
+                config
+                    .items
+                    .push(Item::Assignment(assignment, Certainty::Applies));
             }
         }
         config
@@ -132,7 +139,9 @@ impl GitConfig {
     /// Each key and value that is known to apply.
     pub fn entries(&self) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
         self.items.iter().filter_map(|item| match item {
-            Item::Assignment(it, Certainty::Applies) => Some((it.key.as_slice(), it.value.as_deref())),
+            Item::Assignment(it, Certainty::Applies) => {
+                Some((it.key.as_slice(), it.value.as_deref()))
+            }
             _ => None,
         })
     }
@@ -147,7 +156,9 @@ impl GitConfig {
     }
 
     fn add_system_files(&mut self, git: Option<&GitDirs>) {
-        if env::var_os("GIT_CONFIG_NOSYSTEM").is_some_and(|value| parse_flag(value.as_bytes()) == Some(true)) {
+        if env::var_os("GIT_CONFIG_NOSYSTEM")
+            .is_some_and(|value| parse_flag(value.as_bytes()) == Some(true))
+        {
             return;
         }
         if let Some(file) = env::var_os("GIT_CONFIG_SYSTEM") {
@@ -173,21 +184,38 @@ impl GitConfig {
     }
 
     fn add_environment(&mut self) {
-        let count = env::var_os("GIT_CONFIG_COUNT").and_then(|count| count.to_str().map(str::parse::<usize>));
+        let count = env::var_os("GIT_CONFIG_COUNT")
+            .and_then(|count| count.to_str().map(str::parse::<usize>));
         for index in 0..count.map_or(0, |count| count.unwrap_or(0)) {
-            let variable = |name| env::var_os(format!("GIT_CONFIG_{name}_{index}")).map(OsStringExt::into_vec);
-            let Some(key) = variable("KEY").map(canonical_key) else { break };
+            let variable =
+                |name| env::var_os(format!("GIT_CONFIG_{name}_{index}")).map(OsStringExt::into_vec);
+            let Some(key) = variable("KEY").map(canonical_key) else {
+                break;
+            };
             if key.starts_with(b"include") {
-                self.items.push(Item::Gap("the environment includes a file".into()));
+                self.items
+                    .push(Item::Gap("the environment includes a file".into()));
             }
-            self.items.push(Item::Assignment(syntax::Assignment { key, value: variable("VALUE") }, Certainty::Applies));
+            self.items.push(Item::Assignment(
+                syntax::Assignment {
+                    key,
+                    value: variable("VALUE"),
+                },
+                Certainty::Applies,
+            ));
         }
         // This is how `git -c` reaches the programs that git starts. Its format is git's own business.
         if let Some(parameters) = env::var_os("GIT_CONFIG_PARAMETERS") {
             let parameters = parameters.as_bytes().to_ascii_lowercase();
-            let sections = ["'core.", "'include", "'filter.", "'diff.", "'merge.", "'hook.", "'remote."];
-            if sections.iter().any(|section| memchr::memmem::find(&parameters, section.as_bytes()).is_some()) {
-                self.items.push(Item::Gap("GIT_CONFIG_PARAMETERS is set".into()));
+            let sections = [
+                "'core.", "'include", "'filter.", "'diff.", "'merge.", "'hook.", "'remote.",
+            ];
+            if sections
+                .iter()
+                .any(|section| memchr::memmem::find(&parameters, section.as_bytes()).is_some())
+            {
+                self.items
+                    .push(Item::Gap("GIT_CONFIG_PARAMETERS is set".into()));
             }
         }
     }
@@ -199,18 +227,29 @@ impl GitConfig {
         for assignment in self.read(file) {
             let included = match split_key(&assignment.key) {
                 (b"include", None, b"path") => Some(certainty),
-                (b"includeif", Some(condition), b"path") => match condition::holds(condition, file, &self.home, git) {
-                    Some(true) => Some(certainty),
-                    Some(false) => None,
-                    None => Some(Certainty::MayApply),
-                },
+                (b"includeif", Some(condition), b"path") => {
+                    match condition::holds(condition, file, &self.home, git) {
+                        Some(true) => Some(certainty),
+                        Some(false) => None,
+                        None => Some(Certainty::MayApply),
+                    }
+                }
                 _ => None,
             };
-            let target = assignment.value.as_deref().filter(|_| included.is_some()).and_then(|it| self.expand(it));
+            let target = assignment
+                .value
+                .as_deref()
+                .filter(|_| included.is_some())
+                .and_then(|it| self.expand(it));
             self.items.push(Item::Assignment(assignment, certainty));
             match (included, target) {
                 (Some(certainty), Some(target)) => {
-                    self.add_file(&file.parent().unwrap_or(file).join(target), git, certainty, depth + 1);
+                    self.add_file(
+                        &file.parent().unwrap_or(file).join(target),
+                        git,
+                        certainty,
+                        depth + 1,
+                    );
                 }
                 (Some(_), None) => self.add_gap(file, "an included file cannot be located"),
                 (None, _) => {}
@@ -220,22 +259,25 @@ impl GitConfig {
 
     fn read(&mut self, file: &Path) -> Vec<syntax::Assignment> {
         self.files_read += 1;
-        read_optional(file, MAX_FILE_BYTES).and_then(|bytes| syntax::parse(&bytes)).unwrap_or_else(|error| {
-            self.add_gap(file, &error.to_string());
-            Vec::new()
-        })
+        read_optional(file, MAX_FILE_BYTES)
+            .and_then(|bytes| syntax::parse(&bytes))
+            .unwrap_or_else(|error| {
+                self.add_gap(file, &error.to_string());
+                Vec::new()
+            })
     }
 
     fn add_gap(&mut self, file: &Path, cause: &str) {
-        self.items.push(Item::Gap(format!("{}: {cause}", printable_path(file))));
+        self.items
+            .push(Item::Gap(format!("{}: {cause}", printable_path(file))));
     }
 
     /// `None` for `~user/`, `%(prefix)/` and `:(optional)`, which only git can resolve.
     fn expand(&self, value: &[u8]) -> Option<PathBuf> {
         match value {
-            [b'~', b'/', rest @ ..] => {
-                Some(OsStr::from_bytes(&[self.home.as_os_str().as_bytes(), b"/", rest].concat()).into())
-            }
+            [b'~', b'/', rest @ ..] => Some(
+                OsStr::from_bytes(&[self.home.as_os_str().as_bytes(), b"/", rest].concat()).into(),
+            ),
             [b'~', ..] | [b'%' | b':', b'(', ..] => None,
             _ => Some(OsStr::from_bytes(value).into()),
         }
@@ -261,11 +303,16 @@ pub fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
 /// The folder of the person's `config` and `ignore`.
 pub fn personal_folder(home: &Path) -> PathBuf {
     let configured = env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
-    configured.map_or_else(|| home.join(".config"), PathBuf::from).join("git")
+    configured
+        .map_or_else(|| home.join(".config"), PathBuf::from)
+        .join("git")
 }
 
 fn personal_files(home: &Path) -> Vec<PathBuf> {
-    vec![personal_folder(home).join("config"), home.join(".gitconfig")]
+    vec![
+        personal_folder(home).join("config"),
+        home.join(".gitconfig"),
+    ]
 }
 
 fn canonical_key(mut key: Vec<u8>) -> Vec<u8> {

@@ -12,11 +12,16 @@ pub struct Assignment {
 }
 
 pub fn parse(bytes: &[u8]) -> io::Result<Vec<Assignment>> {
-    let mut parser = Parser { rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes) };
+    let mut parser = Parser {
+        rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes),
+    };
     parser.assignments().ok_or_else(|| {
         let consumed = &bytes[..(bytes.len() - parser.rest.len()).saturating_sub(1)];
         let line = memchr::memchr_iter(b'\n', consumed).count() + 1;
-        io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not valid"))
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("line {line} is not valid"),
+        )
     })
 }
 
@@ -52,7 +57,9 @@ impl Parser<'_> {
                     prefix = self.section()?;
                     prefix.push(b'.');
                 }
-                first if first.is_ascii_alphabetic() => assignments.push(self.assignment(&prefix, first)?),
+                first if first.is_ascii_alphabetic() => {
+                    assignments.push(self.assignment(&prefix, first)?)
+                }
                 _ => return None,
             }
         }
@@ -106,7 +113,10 @@ impl Parser<'_> {
         }
         match byte {
             b'\n' => Some(Assignment { key, value: None }),
-            b'=' => Some(Assignment { key, value: Some(self.value()?) }),
+            b'=' => Some(Assignment {
+                key,
+                value: Some(self.value()?),
+            }),
             _ => None,
         }
     }

@@ -35,7 +35,12 @@ pub struct Evaluator<'s, 'a> {
 }
 
 impl<'s, 'a> Evaluator<'s, 'a> {
-    pub fn new(shell: &'s mut Shell<'a>, language: &'static Language, state: State, uses_dotenv: bool) -> Self {
+    pub fn new(
+        shell: &'s mut Shell<'a>,
+        language: &'static Language,
+        state: State,
+        uses_dotenv: bool,
+    ) -> Self {
         Self {
             shell,
             language,
@@ -51,12 +56,18 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     /// Gives the value of the last expression that had one.
     pub fn run(&mut self, tokens: Vec<Token>) -> Result<Value> {
         // A comprehension uses its variable before it binds it, so such code is read twice.
-        let passes = if self.depth == 0 && tokens.contains(&Token::Name("for".to_owned())) { 2 } else { 1 };
+        let passes = if self.depth == 0 && tokens.contains(&Token::Name("for".to_owned())) {
+            2
+        } else {
+            1
+        };
         let mut last = Value::new();
         for _ in 0..passes {
             let outer = mem::replace(&mut self.tokens, tokens.clone().into_iter().peekable());
             while self.tokens.peek().is_some() {
-                last = Some(self.expression()?).filter(|value| !value.is_empty()).unwrap_or(last);
+                last = Some(self.expression()?)
+                    .filter(|value| !value.is_empty())
+                    .unwrap_or(last);
             }
             self.tokens = outer;
         }
@@ -68,7 +79,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     fn name(&mut self) -> Option<String> {
-        match self.tokens.next_if(|token| matches!(token, Token::Name(_)))? {
+        match self
+            .tokens
+            .next_if(|token| matches!(token, Token::Name(_)))?
+        {
             Token::Name(name) => Some(name),
             _ => None,
         }
@@ -78,13 +92,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn expression(&mut self) -> Result<Value> {
         self.depth += 1;
         if self.depth > DEEPEST {
-            return Err(Fault::limit(format!("inline code is nested more than {DEEPEST} levels deep")));
+            return Err(Fault::limit(format!(
+                "inline code is nested more than {DEEPEST} levels deep"
+            )));
         }
         let mut value = self.operand()?;
         let awk = self.language.name == "awk";
         loop {
-            if let Some(separator) =
-                [('+', ""), ('/', "/")].into_iter().find_map(|(mark, text)| self.eat(mark).then_some(text))
+            if let Some(separator) = [('+', ""), ('/', "/")]
+                .into_iter()
+                .find_map(|(mark, text)| self.eat(mark).then_some(text))
             {
                 let right = self.operand()?;
                 value = self.combined(&value, separator, &right)?;
@@ -93,7 +110,11 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 self.run_possible_commands(&[value, right].concat())?;
                 value = Value::new();
             } else if awk && matches!(self.tokens.peek(), Some(Token::Mark('<' | '>'))) {
-                let access = if self.eat('<') { Access::Guess } else { Access::Write };
+                let access = if self.eat('<') {
+                    Access::Guess
+                } else {
+                    Access::Write
+                };
                 while self.eat('>') {}
                 let files = self.operand()?;
                 self.touch(access, &files)?;
@@ -113,13 +134,21 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let [left, right] = [left, right].map(|side| if side.is_empty() { &unknown } else { side });
         let count = left.len().saturating_mul(right.len());
         if count > MAX_COMBINED_STRINGS && left.len().min(right.len()) > 1 {
-            return Ok(vec![format!("{TOO_LARGE}{}", obscured(&(left.concat() + &right.concat())))]);
+            return Ok(vec![format!(
+                "{TOO_LARGE}{}",
+                obscured(&(left.concat() + &right.concat()))
+            )]);
         }
         self.shell.steps.spend(count / 16)?;
-        let pairs = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
+        let pairs = left
+            .iter()
+            .flat_map(|left| right.iter().map(move |right| (left, right)));
         pairs
             .map(|(left, right)| {
-                self.shell.bytes.spend(left.len() + right.len()).map(|()| format!("{left}{separator}{right}"))
+                self.shell
+                    .bytes
+                    .spend(left.len() + right.len())
+                    .map(|()| format!("{left}{separator}{right}"))
             })
             .collect()
     }
@@ -130,26 +159,38 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let mut value = match self.tokens.next() {
             Some(Token::Text(text)) => vec![text],
             Some(Token::Template(pieces)) => self.template(pieces)?,
-            Some(Token::Command(text)) => self.run_possible_commands(&vec![text]).map(|()| Value::new())?,
+            Some(Token::Command(text)) => self
+                .run_possible_commands(&vec![text])
+                .map(|()| Value::new())?,
             Some(Token::Mark('(')) => self.list(')')?.concat(),
             Some(Token::Mark('[')) => self.list(']')?.concat(),
             Some(Token::Mark('{')) if is_javascript => self.list('}')?.concat(),
-            Some(Token::Name(word)) if word == "for" || word == "foreach" => return self.bind_loop(),
+            Some(Token::Name(word)) if word == "for" || word == "foreach" => {
+                return self.bind_loop();
+            }
             // A truth value says nothing of a secret.
-            Some(Token::Mark('!')) if is_javascript && matches!(self.tokens.peek(), Some(Token::Name(_))) => {
+            Some(Token::Mark('!'))
+                if is_javascript && matches!(self.tokens.peek(), Some(Token::Name(_))) =>
+            {
                 return self.operand().map(|_| Value::new());
             }
             // A file's mode.
             Some(Token::Name(word)) if word.starts_with("0o") => vec![word],
             Some(Token::Name(word)) => {
                 if self.eat('=') && !self.eat('=') && !self.eat('~') {
-                    let assigned = if self.eat('>') { Value::new() } else { self.expression()? };
+                    let assigned = if self.eat('>') {
+                        Value::new()
+                    } else {
+                        self.expression()?
+                    };
                     self.variables.insert(word, assigned.clone());
                     return Ok(assigned);
                 }
                 name = word;
                 let known = self.variables.get(&name).cloned().unwrap_or_default();
-                self.shell.bytes.spend(known.iter().map(|text| text.len() + 1).sum())?;
+                self.shell
+                    .bytes
+                    .spend(known.iter().map(|text| text.len() + 1).sum())?;
                 known
             }
             _ => return Ok(Value::new()),
@@ -163,7 +204,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 .find(|(open, _)| self.eat(*open));
             if let Some((open, close)) = closer {
                 let arguments = if close == '}' {
-                    vec![self.name().into_iter().collect(), self.list(close)?.concat()]
+                    vec![
+                        self.name().into_iter().collect(),
+                        self.list(close)?.concat(),
+                    ]
                 } else {
                     self.list(close)?
                 };
@@ -177,15 +221,23 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 name.clear();
             } else if self.eat('.') {
                 let member = self.name().unwrap_or_default();
-                if call == Some(Call::Getenv) && self.language.name == "javascript" && member != "get" {
-                    (value, name) = (self.call(Call::Getenv, &name, Value::new(), vec![vec![member]])?, String::new());
+                if call == Some(Call::Getenv)
+                    && self.language.name == "javascript"
+                    && member != "get"
+                {
+                    (value, name) = (
+                        self.call(Call::Getenv, &name, Value::new(), vec![vec![member]])?,
+                        String::new(),
+                    );
                 } else {
                     name = format!("{}.{member}", name.rsplit('.').next().unwrap_or_default());
                 }
             } else {
                 return match call {
-                    _ if listed(self.language.environment, name.rsplit('.').next().unwrap_or_default())
-                        && !name.is_empty() =>
+                    _ if listed(
+                        self.language.environment,
+                        name.rsplit('.').next().unwrap_or_default(),
+                    ) && !name.is_empty() =>
                     {
                         Ok(self.environment())
                     }
@@ -202,7 +254,13 @@ impl<'s, 'a> Evaluator<'s, 'a> {
 
     fn call_named(&self, dotted: &str) -> Option<Call> {
         let last = dotted.rsplit('.').next().filter(|last| !last.is_empty())?;
-        let find = |name| self.language.calls.iter().find(|(names, _)| listed(names, name)).map(|(_, call)| *call);
+        let find = |name| {
+            self.language
+                .calls
+                .iter()
+                .find(|(names, _)| listed(names, name))
+                .map(|(_, call)| *call)
+        };
         find(dotted).or_else(|| find(last))
     }
 
@@ -239,7 +297,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn bind_loop(&mut self) -> Result<Value> {
         self.eat('(');
         let mut names = Vec::new();
-        while let Some(name) = self.name().filter(|name| !matches!(name.as_str(), "in" | "of")) {
+        while let Some(name) = self
+            .name()
+            .filter(|name| !matches!(name.as_str(), "in" | "of"))
+        {
             names.push(name);
         }
         let items = self.expression()?;
@@ -250,7 +311,11 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn template(&mut self, pieces: Vec<String>) -> Result<Value> {
         let mut value = vec![String::new()];
         for (index, piece) in pieces.into_iter().enumerate() {
-            let next = if index % 2 == 0 { vec![piece] } else { self.run(tokens::split(&piece, self.language.name))? };
+            let next = if index % 2 == 0 {
+                vec![piece]
+            } else {
+                self.run(tokens::split(&piece, self.language.name))?
+            };
             value = self.combined(&value, "", &next)?;
         }
         Ok(value)

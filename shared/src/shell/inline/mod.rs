@@ -16,8 +16,16 @@ pub use evaluate::MAX_COMBINED_STRINGS;
 use tokens::Token;
 
 /// With `prints_result`, the code's value is shown, as by `node -p`.
-pub fn analyse(shell: &mut Shell, language: &str, code: &str, prints_result: bool, state: State) -> Result<()> {
-    let Some(language) = LANGUAGES.iter().find(|known| known.name == language) else { return Ok(()) };
+pub fn analyse(
+    shell: &mut Shell,
+    language: &str,
+    code: &str,
+    prints_result: bool,
+    state: State,
+) -> Result<()> {
+    let Some(language) = LANGUAGES.iter().find(|known| known.name == language) else {
+        return Ok(());
+    };
     shell.bytes.spend(code.len())?;
     if language.name == "sed" {
         return sed::analyse(shell, code, &state);
@@ -26,7 +34,8 @@ pub fn analyse(shell: &mut Shell, language: &str, code: &str, prints_result: boo
     if language.name == "jq" {
         for (index, token) in tokens.iter().enumerate() {
             let is_field = index > 0 && tokens[index - 1] == Token::Mark('.');
-            if !is_field && matches!(token, Token::Name(name) if listed(language.environment, name)) {
+            if !is_field && matches!(token, Token::Name(name) if listed(language.environment, name))
+            {
                 shell.show_environment(&state, "jq");
                 shell.emit_environment(&state);
             }

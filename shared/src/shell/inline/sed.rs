@@ -12,12 +12,20 @@ pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
         match command {
             '/' => rest = after(rest, '/'),
             's' | 'y' => {
-                let Some(delimiter) = rest.chars().next() else { break };
+                let Some(delimiter) = rest.chars().next() else {
+                    break;
+                };
                 rest = after(after(&rest[delimiter.len_utf8()..], delimiter), delimiter);
-                rest = rest.trim_start_matches(|flag: char| flag.is_ascii_digit() || "gpiImMe".contains(flag));
+                rest = rest.trim_start_matches(|flag: char| {
+                    flag.is_ascii_digit() || "gpiImMe".contains(flag)
+                });
             }
             'r' | 'R' | 'w' | 'W' | 'e' | 'a' | 'i' | 'c' | '#' | ':' | 'b' | 't' => {
-                let end = if matches!(command, ':' | 'b' | 't') { &['\n', ';'][..] } else { &['\n'] };
+                let end = if matches!(command, ':' | 'b' | 't') {
+                    &['\n', ';'][..]
+                } else {
+                    &['\n']
+                };
                 let (operand, next) = rest.split_once(end).unwrap_or((rest, ""));
                 match command {
                     'r' | 'R' => shell.touch(Access::Read, state, operand.trim()),

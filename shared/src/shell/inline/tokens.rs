@@ -31,26 +31,41 @@ pub fn split(code: &str, language: &str) -> Vec<Token> {
             // An escaped quote opens nothing. Trying each of a long run of them would cost its length squared.
             '\\' if language != "perl" && rest[1..].starts_with(['/', '"', '\'', '`']) => 2,
             '\\' if rest[1..].starts_with('/') => 2,
-            '/' if language != "python" && !after_value => quoted(rest, "/", true).map_or(1, |(_, length)| length),
+            '/' if language != "python" && !after_value => {
+                quoted(rest, "/", true).map_or(1, |(_, length)| length)
+            }
             '"' | '\'' | '`' => {
                 let prefix = match tokens.last() {
                     Some(Token::Name(name))
-                        if language == "python" && name.len() <= 2 && name.chars().all(|c| "rbfuRBF".contains(c)) =>
+                        if language == "python"
+                            && name.len() <= 2
+                            && name.chars().all(|c| "rbfuRBF".contains(c)) =>
                     {
                         Some(name.to_lowercase())
                     }
                     _ => None,
                 };
                 tokens.truncate(tokens.len() - usize::from(prefix.is_some()));
-                let triple =
-                    ["\"\"\"", "'''"].into_iter().find(|triple| language == "python" && rest.starts_with(triple));
-                let one_line = triple.is_none() && c != '`' && matches!(language, "python" | "javascript" | "awk");
+                let triple = ["\"\"\"", "'''"]
+                    .into_iter()
+                    .find(|triple| language == "python" && rest.starts_with(triple));
+                let one_line = triple.is_none()
+                    && c != '`'
+                    && matches!(language, "python" | "javascript" | "awk");
                 quoted(rest, triple.unwrap_or(&rest[..1]), one_line).map_or(1, |(body, length)| {
-                    tokens.push(string(body, c, language, prefix.as_deref().unwrap_or_default()));
+                    tokens.push(string(
+                        body,
+                        c,
+                        language,
+                        prefix.as_deref().unwrap_or_default(),
+                    ));
                     length
                 })
             }
-            _ if c.is_alphanumeric() || "_$".contains(c) || (language == "perl" && "%@".contains(c)) => {
+            _ if c.is_alphanumeric()
+                || "_$".contains(c)
+                || (language == "perl" && "%@".contains(c)) =>
+            {
                 let length = rest[c.len_utf8()..]
                     .find(|c: char| !c.is_alphanumeric() && c != '_')
                     .map_or(rest.len(), |end| end + c.len_utf8());
@@ -83,7 +98,9 @@ fn quoted<'c>(code: &'c str, quote: &str, one_line: bool) -> Option<(&'c str, us
     let mut chars = inside.char_indices();
     loop {
         match chars.next()? {
-            (at, _) if inside[at..].starts_with(quote) => return Some((&inside[..at], at + 2 * quote.len())),
+            (at, _) if inside[at..].starts_with(quote) => {
+                return Some((&inside[..at], at + 2 * quote.len()));
+            }
             (_, '\\') => drop(chars.next()),
             (_, '\n') if one_line => return None,
             _ => {}
@@ -93,18 +110,34 @@ fn quoted<'c>(code: &'c str, quote: &str, one_line: bool) -> Option<(&'c str, us
 
 fn string(body: &str, quote: char, language: &str, prefix: &str) -> Token {
     let has_characters = matches!(language, "python" | "javascript") && !prefix.contains('b');
-    let unescaped = |text| unescaped_as(text, if has_characters { Escapes::Characters } else { Escapes::Bytes });
+    let unescaped = |text| {
+        unescaped_as(
+            text,
+            if has_characters {
+                Escapes::Characters
+            } else {
+                Escapes::Bytes
+            },
+        )
+    };
     let opener = match (language, quote) {
         ("python", _) if prefix.contains('f') => "{",
         ("javascript", '`') => "${",
         ("ruby", '"') => "#{",
         (_, '`') => return Token::Command(body.to_owned()),
         ("perl" | "php", '"') => return interpolated(body),
-        _ => return Token::Text(if prefix.contains('r') { body.to_owned() } else { unescaped(body) }),
+        _ => {
+            return Token::Text(if prefix.contains('r') {
+                body.to_owned()
+            } else {
+                unescaped(body)
+            });
+        }
     };
     let (mut pieces, mut rest) = (Vec::new(), body);
-    while let Some((text, (code, after))) =
-        rest.split_once(opener).and_then(|(text, after)| Some((text, after.split_once('}')?)))
+    while let Some((text, (code, after))) = rest
+        .split_once(opener)
+        .and_then(|(text, after)| Some((text, after.split_once('}')?)))
     {
         pieces.extend([unescaped(text), code.to_owned()]);
         rest = after;
@@ -118,7 +151,9 @@ fn interpolated(body: &str) -> Token {
     let unescaped = |text| unescaped_as(text, Escapes::Bytes);
     let (mut pieces, mut rest) = (Vec::new(), body);
     while let Some((text, after)) = rest.split_once('$') {
-        let mut end = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
+        let mut end = after
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(after.len());
         if after[end..].starts_with('{') {
             end = after.find('}').map_or(after.len(), |close| close + 1);
         }

@@ -14,16 +14,30 @@ impl Shell<'_> {
         let selection = self.selection(call, &state)?;
         let (lists, extracts) = (call.has(Trait::NamesOnly), call.has(Trait::Extracts));
         for file in call.values(Role::Archive) {
-            self.touch(if lists || extracts { Access::Read } else { Access::Write }, &state, file);
+            self.touch(
+                if lists || extracts {
+                    Access::Read
+                } else {
+                    Access::Write
+                },
+                &state,
+                file,
+            );
         }
         if lists {
             return Ok(());
         }
         if extracts {
-            call.values(Role::Chdir).for_each(|folder| state.cwd = state.path(folder));
+            call.values(Role::Chdir)
+                .for_each(|folder| state.cwd = state.path(folder));
             // Which files an archive holds is known only for the members that are named.
-            let access = if call.has(Trait::Contents) { Access::History } else { Access::Write };
-            call.values(Role::Read).for_each(|member| self.touch(access.clone(), &state, member));
+            let access = if call.has(Trait::Contents) {
+                Access::History
+            } else {
+                Access::Write
+            };
+            call.values(Role::Read)
+                .for_each(|member| self.touch(access.clone(), &state, member));
             self.touch(Access::Create, &state, ".");
             if !call.has(Trait::Contents) {
                 self.add_unknown_files(&state);

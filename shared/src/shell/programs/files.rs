@@ -21,21 +21,29 @@ impl Shell<'_> {
         for (role, value) in call.all() {
             named |= matches!(role, Role::Read | Role::Delete | Role::Source);
             match role {
-                Role::Read | Role::Revision if hidden && !value.contains(':') => self.touch(Access::List, state, value),
+                Role::Read | Role::Revision if hidden && !value.contains(':') => {
+                    self.touch(Access::List, state, value)
+                }
                 Role::Read => self.touch_tree(Access::Read, call, state, value, &selection),
                 Role::Guess => self.guess(state, value),
                 Role::Revision => self.revision(call, state, value),
                 Role::PatternFile | Role::Edit => self.touch(Access::Read, state, value),
-                Role::Write if changes && call.has(Trait::PassesLines) && !call.has(Trait::Filter) => {
+                Role::Write
+                    if changes && call.has(Trait::PassesLines) && !call.has(Trait::Filter) =>
+                {
                     self.write_file(state, value, self.stdin.clone(), call.has(Trait::Appends))?;
                 }
                 Role::Write if changes => self.touch(Access::Write, state, value),
                 Role::Create => {
                     self.touch(Access::Create, state, value);
-                    self.made_folders
-                        .extend(call.has(Trait::MakesFolder).then(|| path_clean::clean(state.path(value))));
+                    self.made_folders.extend(
+                        call.has(Trait::MakesFolder)
+                            .then(|| path_clean::clean(state.path(value))),
+                    );
                 }
-                Role::Delete if changes => self.touch_tree(Access::Delete, call, state, value, &selection),
+                Role::Delete if changes => {
+                    self.touch_tree(Access::Delete, call, state, value, &selection)
+                }
                 Role::Restrict => {
                     self.plan_chmod(&state.path(value));
                     self.touch(Access::Restrict, state, value);
@@ -43,17 +51,27 @@ impl Shell<'_> {
                 Role::List => self.touch(Access::List, state, value),
                 Role::Consume | Role::Load => self.touch(Access::Consume, state, value),
                 Role::Upload => {
-                    let file = value.split_once(['@', '<']).filter(|(name, _)| !name.contains([' ', '{', '"', '/']));
+                    let file = value
+                        .split_once(['@', '<'])
+                        .filter(|(name, _)| !name.contains([' ', '{', '"', '/']));
                     self.touch(
                         Access::Read,
                         state,
-                        file.and_then(|(_, file)| file.split(';').next()).unwrap_or_default().trim_matches('"'),
+                        file.and_then(|(_, file)| file.split(';').next())
+                            .unwrap_or_default()
+                            .trim_matches('"'),
                     );
                 }
-                Role::Url => self.touch(Access::Read, state, &crate::paths::file_url_path(value).unwrap_or_default()),
+                Role::Url => self.touch(
+                    Access::Read,
+                    state,
+                    &crate::paths::file_url_path(value).unwrap_or_default(),
+                ),
                 _ => {}
             }
-            if changes && (role == Role::Edit || (matches!(role, Role::Read | Role::Guess) && call.has(Trait::InPlace)))
+            if changes
+                && (role == Role::Edit
+                    || (matches!(role, Role::Read | Role::Guess) && call.has(Trait::InPlace)))
             {
                 self.touch(Access::Write, state, value);
             }
@@ -63,16 +81,35 @@ impl Shell<'_> {
         }
         if !named && changes && call.has(Trait::DefaultsToCwd) && !call.has(Trait::Lists) {
             let deletes = call.row.operands.list.contains(&Role::Delete);
-            self.touch_tree(if deletes { Access::Delete } else { Access::Read }, call, state, ".", &selection);
+            self.touch_tree(
+                if deletes {
+                    Access::Delete
+                } else {
+                    Access::Read
+                },
+                call,
+                state,
+                ".",
+                &selection,
+            );
         }
         if call.has(Trait::NamesOnStdin) {
-            self.stdin_text(FileText::Names)?.lines().for_each(|name| self.touch(Access::Read, state, name));
+            self.stdin_text(FileText::Names)?
+                .lines()
+                .for_each(|name| self.touch(Access::Read, state, name));
         }
         Ok(())
     }
 
     /// A folder stands for the files under it, if the program goes into folders.
-    pub fn touch_tree(&mut self, access: Access, call: &Invocation, state: &State, typed: &str, selection: &Selection) {
+    pub fn touch_tree(
+        &mut self,
+        access: Access,
+        call: &Invocation,
+        state: &State,
+        typed: &str,
+        selection: &Selection,
+    ) {
         if !call.has(Trait::Recursive) && !call.has(Trait::Shallow) {
             return self.touch(access, state, typed);
         }
@@ -83,11 +120,18 @@ impl Shell<'_> {
             let path = state.path(typed);
             if selection.filters.is_empty() || !selection.drops_operand(typed, path.is_dir()) {
                 // Only filters look at the prefix; without it, equal walks are shared.
-                let prefix = if selection.filters.is_empty() { String::new() } else { typed.to_owned() };
+                let prefix = if selection.filters.is_empty() {
+                    String::new()
+                } else {
+                    typed.to_owned()
+                };
                 self.effects.push(Effect::tree(
                     access.clone(),
                     path,
-                    Rc::new(Selection { prefix, ..selection.clone() }),
+                    Rc::new(Selection {
+                        prefix,
+                        ..selection.clone()
+                    }),
                 ));
             }
         }
@@ -95,15 +139,22 @@ impl Shell<'_> {
 
     pub fn selection(&mut self, call: &Invocation, state: &State) -> Result<Selection> {
         let unrestricted = call.count(Trait::Unrestricted);
-        let honours = call.has(Trait::HonoursIgnore) && !call.has(Trait::NoIgnore) && unrestricted == 0;
+        let honours =
+            call.has(Trait::HonoursIgnore) && !call.has(Trait::NoIgnore) && unrestricted == 0;
         let styles = [
             (Trait::FiltersNames, FilterStyle::Names),
             (Trait::FiltersTails, FilterStyle::Tails),
             (Trait::FiltersPaths, FilterStyle::Paths),
         ];
         let mut selection = Selection {
-            style: styles.into_iter().find(|(wanted, _)| call.has(*wanted)).map(|(_, style)| style).unwrap_or_default(),
-            skip_hidden: call.has(Trait::SkipsHidden) && !call.has(Trait::Hidden) && unrestricted < 2,
+            style: styles
+                .into_iter()
+                .find(|(wanted, _)| call.has(*wanted))
+                .map(|(_, style)| style)
+                .unwrap_or_default(),
+            skip_hidden: call.has(Trait::SkipsHidden)
+                && !call.has(Trait::Hidden)
+                && unrestricted < 2,
             follow_links: call.has(Trait::Follows),
             follow_operand: call.row.model == Model::Search || call.has(Trait::Lists),
             max_depth: (call.has(Trait::Shallow) && !call.has(Trait::Recursive)).then_some(1),
@@ -125,7 +176,8 @@ impl Shell<'_> {
         for (role, value) in call.all() {
             self.add_filter(&mut selection, call, state, role, value)?;
         }
-        self.steps.spend(selection.filters.len() * call.all().count())?;
+        self.steps
+            .spend(selection.filters.len() * call.all().count())?;
         if call.has(Trait::FirstMatchWins) {
             selection.filters.reverse();
         }
@@ -145,33 +197,54 @@ impl Shell<'_> {
         } else {
             Applies::Both
         };
-        let filter = |glob: &str, include, applies| Filter { glob: glob.to_owned(), include, applies };
+        let filter = |glob: &str, include, applies| Filter {
+            glob: glob.to_owned(),
+            include,
+            applies,
+        };
         match role {
             Role::Include => {
-                let first = selection.filters.iter().all(|filter| filter.applies == Applies::Folders);
+                let first = selection
+                    .filters
+                    .iter()
+                    .all(|filter| filter.applies == Applies::Folders);
                 selection.only_included |= first && !call.has(Trait::RemotePaths);
                 selection.filters.push(filter(value, true, files));
             }
             // What `git clean -X -e PATTERN` matches counts as ignored, so it is deleted too.
-            Role::Exclude if call.has(Trait::OnlyIgnored) => self.context.disk.expect_more_ignore_rules(),
+            Role::Exclude if call.has(Trait::OnlyIgnored) => {
+                self.context.disk.expect_more_ignore_rules()
+            }
             Role::Exclude => selection.filters.push(filter(value, false, files)),
-            Role::ExcludeFolder => selection.filters.push(filter(value, false, Applies::Folders)),
+            Role::ExcludeFolder => selection
+                .filters
+                .push(filter(value, false, Applies::Folders)),
             Role::ExcludeFrom => {
                 let list = self.text_of(&self.file_stream(state, value), FileText::Words)?;
-                selection.filters.extend(list.lines().map(|line| filter(line, false, files)));
+                selection
+                    .filters
+                    .extend(list.lines().map(|line| filter(line, false, files)));
             }
             Role::Glob => selection.add_glob(value),
             Role::Filter if value.ends_with(" .gitignore") => selection.ignored = Ignored::Skipped,
             Role::Filter => {
-                if let Some((rule @ ("+" | "-" | "include" | "exclude"), glob)) = value.split_once(' ') {
-                    selection.filters.push(filter(glob, matches!(rule, "+" | "include"), files))
+                if let Some((rule @ ("+" | "-" | "include" | "exclude"), glob)) =
+                    value.split_once(' ')
+                {
+                    selection
+                        .filters
+                        .push(filter(glob, matches!(rule, "+" | "include"), files))
                 }
             }
             Role::Type => selection.types.extend(Selection::globs_of_type(value)),
-            Role::TypeNot => selection
-                .filters
-                .extend(Selection::globs_of_type(value).iter().map(|glob| filter(glob, false, Applies::Files))),
-            Role::Extension => selection.types.push(format!("*.{}", value.trim_start_matches('.'))),
+            Role::TypeNot => selection.filters.extend(
+                Selection::globs_of_type(value)
+                    .iter()
+                    .map(|glob| filter(glob, false, Applies::Files)),
+            ),
+            Role::Extension => selection
+                .types
+                .push(format!("*.{}", value.trim_start_matches('.'))),
             // git counts from 0.
             Role::Depth => {
                 selection.max_depth = match value.parse::<usize>() {
@@ -179,7 +252,9 @@ impl Shell<'_> {
                     Err(_) => None,
                 }
             }
-            Role::Revision | Role::Read | Role::Source | Role::Delete if call.name.starts_with("git ") => {
+            Role::Revision | Role::Read | Role::Source | Role::Delete
+                if call.name.starts_with("git ") =>
+            {
                 if let Some(glob) = super::git::excluded_by(value) {
                     selection.style = FilterStyle::Tails;
                     selection.filters.push(filter(glob, false, files));
@@ -198,16 +273,31 @@ impl Shell<'_> {
             {
                 (mode, call.values(Role::Restrict).collect())
             }
-            file => ("u-r", [file].into_iter().chain(call.values(Role::Restrict)).collect()),
+            file => (
+                "u-r",
+                [file]
+                    .into_iter()
+                    .chain(call.values(Role::Restrict))
+                    .collect(),
+            ),
         };
         for file in files {
             self.plan_chmod(&state.path(file));
             let is_folder = self.is_folder(&state.path(file));
             let (locks_owner_out, opens) = mode_meaning(mode, is_folder);
-            let everything = || Rc::new(Selection { follow_operand: true, ..Selection::default() });
+            let everything = || {
+                Rc::new(Selection {
+                    follow_operand: true,
+                    ..Selection::default()
+                })
+            };
             self.effects.push(match (locks_owner_out, opens) {
-                (true, _) if is_folder => Effect::tree(Access::Write, state.path(file), everything()),
-                (_, true) if call.has(Trait::Recursive) => Effect::tree(Access::Expose, state.path(file), everything()),
+                (true, _) if is_folder => {
+                    Effect::tree(Access::Write, state.path(file), everything())
+                }
+                (_, true) if call.has(Trait::Recursive) => {
+                    Effect::tree(Access::Expose, state.path(file), everything())
+                }
                 (_, true) => Effect::file(Access::Expose, state.path(file)),
                 _ => Effect::file(Access::Restrict, state.path(file)),
             });
@@ -221,12 +311,18 @@ fn mode_meaning(mode: &str, is_folder: bool) -> (bool, bool) {
         let needed = if is_folder { 0o500 } else { 0o400 };
         return (bits & needed != needed, bits & 0o066 != 0);
     }
-    mode.split(',').fold((false, false), |(locks, opens), clause| {
-        let (who, change) = clause.split_at(clause.find(['+', '-', '=']).unwrap_or(0));
-        let (owner, others) =
-            (who.is_empty() || who.contains(['u', 'a']), who.is_empty() || who.contains(['g', 'o', 'a']));
-        let takes = (change.starts_with('-') && change.contains(['r', 'x']))
-            || (change.starts_with('=') && !change.contains('r'));
-        (locks || (owner && takes), opens || (others && !change.starts_with('-') && change.contains(['r', 'w', 'u'])))
-    })
+    mode.split(',')
+        .fold((false, false), |(locks, opens), clause| {
+            let (who, change) = clause.split_at(clause.find(['+', '-', '=']).unwrap_or(0));
+            let (owner, others) = (
+                who.is_empty() || who.contains(['u', 'a']),
+                who.is_empty() || who.contains(['g', 'o', 'a']),
+            );
+            let takes = (change.starts_with('-') && change.contains(['r', 'x']))
+                || (change.starts_with('=') && !change.contains('r'));
+            (
+                locks || (owner && takes),
+                opens || (others && !change.starts_with('-') && change.contains(['r', 'w', 'u'])),
+            )
+        })
 }

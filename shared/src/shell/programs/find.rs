@@ -92,9 +92,11 @@ impl Shell<'_> {
             selection.follow_links |= option == "-L";
             selection.follow_operand |= option == "-H";
         }
-        let roots: Vec<_> = std::iter::from_fn(|| words.next_if(|word| !word.starts_with('-') && !listed("( !", word)))
-            .map(String::as_str)
-            .collect();
+        let roots: Vec<_> = std::iter::from_fn(|| {
+            words.next_if(|word| !word.starts_with('-') && !listed("( !", word))
+        })
+        .map(String::as_str)
+        .collect();
         let mut parser = Parser {
             words,
             selection,
@@ -109,19 +111,42 @@ impl Shell<'_> {
         if !parser.has_action {
             test = Term::All(vec![test, Term::Do(Action::Print)]);
         }
-        parser.written.iter().for_each(|file| self.touch(Access::Write, state, file));
-        let expression = Rc::new(Expression { test, min_depth: parser.min_depth, names: parser.names });
+        parser
+            .written
+            .iter()
+            .for_each(|file| self.touch(Access::Write, state, file));
+        let expression = Rc::new(Expression {
+            test,
+            min_depth: parser.min_depth,
+            names: parser.names,
+        });
         for root in if roots.is_empty() { vec!["."] } else { roots } {
             self.touch(Access::List, state, root);
-            let listing = Listing::new(state, root, parser.selection.clone(), Test::Find(Rc::clone(&expression)));
+            let listing = Listing::new(
+                state,
+                root,
+                parser.selection.clone(),
+                Test::Find(Rc::clone(&expression)),
+            );
             let acts = parser.deletes || !parser.commands.is_empty();
-            let actions = if acts { self.find_actions(&listing, &expression)? } else { Vec::new() };
-            let names_for =
-                |wanted| actions.iter().filter(move |(action, _)| *action == wanted).map(|(_, name)| name.clone());
-            self.discovered.extend(actions.iter().map(|(_, name)| name.clone()));
+            let actions = if acts {
+                self.find_actions(&listing, &expression)?
+            } else {
+                Vec::new()
+            };
+            let names_for = |wanted| {
+                actions
+                    .iter()
+                    .filter(move |(action, _)| *action == wanted)
+                    .map(|(_, name)| name.clone())
+            };
+            self.discovered
+                .extend(actions.iter().map(|(_, name)| name.clone()));
             names_for(Action::Delete).for_each(|name| self.touch(Access::Delete, state, &name));
             for (index, command) in parser.commands.iter().enumerate() {
-                let names: Vec<_> = names_for(Action::Run(index)).chain([UNKNOWN.to_string()]).collect();
+                let names: Vec<_> = names_for(Action::Run(index))
+                    .chain([UNKNOWN.to_string()])
+                    .collect();
                 self.run_on(
                     &command.words,
                     &names,
@@ -135,29 +160,68 @@ impl Shell<'_> {
         Ok(())
     }
 
-    pub fn find_actions(&self, listing: &Listing, expression: &Expression) -> Result<Vec<(Action, String)>> {
-        let Listing { root, prefix, selection, .. } = listing;
-        let real = self.context.disk.real(root, selection.follow_links || selection.follow_operand);
+    pub fn find_actions(
+        &self,
+        listing: &Listing,
+        expression: &Expression,
+    ) -> Result<Vec<(Action, String)>> {
+        let Listing {
+            root,
+            prefix,
+            selection,
+            ..
+        } = listing;
+        let real = self
+            .context
+            .disk
+            .real(root, selection.follow_links || selection.follow_operand);
         let (mut actions, mut ordinary) = (Vec::new(), 0);
         let mut consider = |candidate: Candidate, depth: usize, keep: bool| {
             let (mut fired, mut pruned) = (Vec::new(), false);
             if depth >= expression.min_depth {
-                expression.test.evaluate(&candidate, true, &mut fired, &mut pruned);
+                expression
+                    .test
+                    .evaluate(&candidate, true, &mut fired, &mut pruned);
             }
             ordinary += usize::from(!keep && !fired.is_empty());
-            if !fired.is_empty() && (keep || self.omitted.borrow_mut().keeps(ordinary, || candidate.path.to_owned())) {
-                actions.extend(fired.into_iter().map(|action| (action, candidate.typed.to_owned())));
+            if !fired.is_empty()
+                && (keep
+                    || self
+                        .omitted
+                        .borrow_mut()
+                        .keeps(ordinary, || candidate.path.to_owned()))
+            {
+                actions.extend(
+                    fired
+                        .into_iter()
+                        .map(|action| (action, candidate.typed.to_owned())),
+                );
             }
             if pruned { Step::Skip } else { Step::Enter }
         };
         let top = real.symlink_metadata();
-        let is_closed = top.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
+        let is_closed = top
+            .as_ref()
+            .is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
         if is_closed && self.context.disk.may_gain_access(&real, &real) {
             return Err(self.unreadable_folder(&real, &std::io::ErrorKind::PermissionDenied.into()));
         }
         let Ok(top) = top else {
-            for name in expression.names.iter().filter(|_| real.to_string_lossy().contains(UNKNOWN)) {
-                consider(Candidate { typed: &format!("{prefix}{name}"), name, kind: Kind::File, path: &real }, 1, true);
+            for name in expression
+                .names
+                .iter()
+                .filter(|_| real.to_string_lossy().contains(UNKNOWN))
+            {
+                consider(
+                    Candidate {
+                        typed: &format!("{prefix}{name}"),
+                        name,
+                        kind: Kind::File,
+                        path: &real,
+                    },
+                    1,
+                    true,
+                );
             }
             return Ok(actions);
         };
@@ -169,8 +233,23 @@ impl Shell<'_> {
             Kind::File
         };
         let typed = selection.prefix.as_str();
-        let name = typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed);
-        if consider(Candidate { typed, name, kind, path: &real }, 0, true) == Step::Enter && kind == Kind::Folder {
+        let name = typed
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or(typed);
+        if consider(
+            Candidate {
+                typed,
+                name,
+                kind,
+                path: &real,
+            },
+            0,
+            true,
+        ) == Step::Enter
+            && kind == Kind::Folder
+        {
             walk(self.context, &real, &real, selection, &mut |entry| {
                 let candidate = Candidate {
                     typed: &format!("{prefix}{}", word_from_path(entry.relative_path)),
@@ -178,7 +257,11 @@ impl Shell<'_> {
                     kind: entry.kind,
                     path: &entry.path(),
                 };
-                Ok(consider(candidate, entry.depth, entry.notable || entry.kind == Kind::Folder))
+                Ok(consider(
+                    candidate,
+                    entry.depth,
+                    entry.notable || entry.kind == Kind::Folder,
+                ))
             })?;
         }
         Ok(actions)
@@ -189,7 +272,11 @@ impl Parser<'_> {
     fn any(&mut self, depth: usize) -> Result<Term> {
         let (mut branches, mut terms) = (Vec::new(), Vec::new());
         while self.words.peek().is_some_and(|word| *word != ")") {
-            if self.words.next_if(|word| listed("-o -or ,", word)).is_some() {
+            if self
+                .words
+                .next_if(|word| listed("-o -or ,", word))
+                .is_some()
+            {
                 branches.push(Term::All(std::mem::take(&mut terms)));
             } else {
                 terms.push(self.term(depth)?);
@@ -223,11 +310,17 @@ impl Parser<'_> {
                 self.names.push(glob.replace('*', ""));
                 Term::Name { glob, fold }
             }
-            "-path" | "-ipath" | "-wholename" | "-iwholename" => Term::Path { glob: folded(self.value()), fold },
+            "-path" | "-ipath" | "-wholename" | "-iwholename" => Term::Path {
+                glob: folded(self.value()),
+                fold,
+            },
             "-regex" | "-iregex" => {
                 let pattern = self.value();
-                let syntax =
-                    if pattern.contains(r"\(") || pattern.contains(r"\|") { Syntax::Basic } else { Syntax::Extended };
+                let syntax = if pattern.contains(r"\(") || pattern.contains(r"\|") {
+                    Syntax::Basic
+                } else {
+                    Syntax::Extended
+                };
                 Term::Regex(Query {
                     patterns: vec![pattern],
                     syntax,
@@ -243,12 +336,18 @@ impl Parser<'_> {
                 let unit = [('c', 1), ('k', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)]
                     .into_iter()
                     .find(|(suffix, _)| size.ends_with(*suffix));
-                Term::Size(size.trim_end_matches(char::is_alphabetic).to_owned(), unit.map_or(512, |(_, bytes)| bytes))
+                Term::Size(
+                    size.trim_end_matches(char::is_alphabetic).to_owned(),
+                    unit.map_or(512, |(_, bytes)| bytes),
+                )
             }
             "-mtime" => Term::Age(self.value(), 86_400),
             "-mmin" => Term::Age(self.value(), 60),
             "-maxdepth" | "-mindepth" => {
-                #[expect(clippy::disallowed_methods, reason = "a depth that is not known sets no bound")]
+                #[expect(
+                    clippy::disallowed_methods,
+                    reason = "a depth that is not known sets no bound"
+                )]
                 let depth = self.value().parse().ok();
                 if word == "-maxdepth" {
                     self.selection.max_depth = depth
@@ -263,7 +362,12 @@ impl Parser<'_> {
             }
             "-prune" => Term::Prune,
             "-print" | "-print0" => Term::Do(Action::Print),
-            "-printf" if self.words.peek().is_some_and(|format| listed(r"%p\n %p\0 %P\n", format)) => {
+            "-printf"
+                if self
+                    .words
+                    .peek()
+                    .is_some_and(|format| listed(r"%p\n %p\0 %P\n", format)) =>
+            {
                 self.value();
                 Term::Do(Action::Print)
             }
@@ -277,9 +381,14 @@ impl Parser<'_> {
                 Term::Always
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let words = std::iter::from_fn(|| self.words.next_if(|word| !listed("; +", word))).cloned().collect();
+                let words = std::iter::from_fn(|| self.words.next_if(|word| !listed("; +", word)))
+                    .cloned()
+                    .collect();
                 let one_at_a_time = self.value() != "+";
-                self.commands.push(Command { words, one_at_a_time });
+                self.commands.push(Command {
+                    words,
+                    one_at_a_time,
+                });
                 Term::Do(Action::Run(self.commands.len() - 1))
             }
             "-a" | "-and" | "-true" | "-depth" | "-xdev" | "-mount" | "-ls" => Term::Always,
@@ -293,10 +402,23 @@ impl Parser<'_> {
 
 impl Term {
     /// `None` is "maybe". `certain` says whether the terms before this one leave no doubt that it is reached.
-    #[expect(clippy::disallowed_methods, reason = "a file that cannot be examined may pass the test")]
-    fn evaluate(&self, file: &Candidate, certain: bool, fired: &mut Vec<Action>, pruned: &mut bool) -> Option<bool> {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a file that cannot be examined may pass the test"
+    )]
+    fn evaluate(
+        &self,
+        file: &Candidate,
+        certain: bool,
+        fired: &mut Vec<Action>,
+        pruned: &mut bool,
+    ) -> Option<bool> {
         let fits = |glob: &str, text: &str, fold: bool| {
-            Some(if fold { glob::matches(glob, &text.to_lowercase()) } else { glob::matches(glob, text) })
+            Some(if fold {
+                glob::matches(glob, &text.to_lowercase())
+            } else {
+                glob::matches(glob, text)
+            })
         };
         match self {
             Term::All(terms) | Term::Any(terms) => {
@@ -310,7 +432,9 @@ impl Term {
                 }
                 (!doubt).then_some(!decisive)
             }
-            Term::Not(term) => term.evaluate(file, certain, fired, pruned).map(|result| !result),
+            Term::Not(term) => term
+                .evaluate(file, certain, fired, pruned)
+                .map(|result| !result),
             Term::Name { glob, fold } => fits(glob, file.name, *fold),
             Term::Path { glob, fold } => fits(glob, file.typed, *fold),
             Term::Regex(query) => query.selects(file.typed.as_bytes()),
@@ -319,12 +443,26 @@ impl Term {
                 Kind::Folder => 'd',
                 Kind::Link => 'l',
             })),
-            Term::Empty if file.kind == Kind::Folder => Some(fs::read_dir(file.path).ok()?.next().is_none()),
-            Term::Empty => Some(file.path.symlink_metadata().ok()?.len() == 0),
-            Term::Size(wanted, unit) => compare(wanted, file.path.symlink_metadata().ok()?.len().div_ceil(*unit)),
-            Term::Age(wanted, unit) => {
-                compare(wanted, file.path.symlink_metadata().ok()?.modified().ok()?.elapsed().ok()?.as_secs() / unit)
+            Term::Empty if file.kind == Kind::Folder => {
+                Some(fs::read_dir(file.path).ok()?.next().is_none())
             }
+            Term::Empty => Some(file.path.symlink_metadata().ok()?.len() == 0),
+            Term::Size(wanted, unit) => compare(
+                wanted,
+                file.path.symlink_metadata().ok()?.len().div_ceil(*unit),
+            ),
+            Term::Age(wanted, unit) => compare(
+                wanted,
+                file.path
+                    .symlink_metadata()
+                    .ok()?
+                    .modified()
+                    .ok()?
+                    .elapsed()
+                    .ok()?
+                    .as_secs()
+                    / unit,
+            ),
             Term::Prune => {
                 *pruned |= certain;
                 Some(true)
@@ -339,7 +477,10 @@ impl Term {
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "a number that is not known may pass the test")]
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a number that is not known may pass the test"
+)]
 fn compare(wanted: &str, actual: u64) -> Option<bool> {
     let number: u64 = wanted.trim_start_matches(['+', '-']).parse().ok()?;
     Some(match wanted.chars().next()? {

@@ -31,14 +31,26 @@ pub enum Test {
     Files,
     FilesAndFolders,
     Containing(Rc<Query>),
-    Named { query: Rc<Query>, glob: bool, kind: Option<Kind> },
+    Named {
+        query: Rc<Query>,
+        glob: bool,
+        kind: Option<Kind>,
+    },
     Find(Rc<Expression>),
 }
 
 impl Listing {
     pub fn new(state: &State, typed: &str, selection: Selection, test: Test) -> Self {
         let prefix = format!("{}/", typed.trim_end_matches('/'));
-        Self { root: state.path(typed), selection: Selection { prefix: typed.to_owned(), ..selection }, prefix, test }
+        Self {
+            root: state.path(typed),
+            selection: Selection {
+                prefix: typed.to_owned(),
+                ..selection
+            },
+            prefix,
+            test,
+        }
     }
 }
 
@@ -47,40 +59,73 @@ impl Shell<'_> {
     pub fn list(&mut self, listing: &Listing) -> Result<Vec<String>> {
         let mut names = Vec::new();
         if let Test::Find(expression) = &listing.test {
-            let printed =
-                self.find_actions(listing, expression)?.into_iter().filter(|(action, _)| *action == Action::Print);
+            let printed = self
+                .find_actions(listing, expression)?
+                .into_iter()
+                .filter(|(action, _)| *action == Action::Print);
             names.extend(printed.map(|(_, name)| name));
         } else {
             let mut ordinary = 0;
             let root = self.context.disk.real(&listing.root, true);
-            walk(self.context, &root, &root, &listing.selection, &mut |entry| {
-                let is_folder = entry.kind == Kind::Folder;
-                let is_ordinary = !entry.notable && !is_folder;
-                if is_ordinary && ordinary >= MAX_ORDINARY_FILES && !self.omitted.borrow().keeps_all {
-                    return Ok(Step::Enter);
-                }
-                let path = entry.path();
-                let passes = || match &listing.test {
-                    Test::Files => !(is_folder || (entry.kind == Kind::Link && listing.selection.ripgrep)),
-                    Test::Containing(query) => {
-                        entry.kind == Kind::File && entry.notable && self.may_contain(&path, query)
+            walk(
+                self.context,
+                &root,
+                &root,
+                &listing.selection,
+                &mut |entry| {
+                    let is_folder = entry.kind == Kind::Folder;
+                    let is_ordinary = !entry.notable && !is_folder;
+                    if is_ordinary
+                        && ordinary >= MAX_ORDINARY_FILES
+                        && !self.omitted.borrow().keeps_all
+                    {
+                        return Ok(Step::Enter);
                     }
-                    Test::Named { kind: Some(kind), .. } if *kind != entry.kind => false,
-                    Test::Named { .. } if is_folder && !listing.selection.types.is_empty() => false,
-                    Test::Named { query, glob: true, .. } => {
-                        query.patterns.iter().all(|pattern| glob::matches(pattern, entry.name))
+                    let path = entry.path();
+                    let passes = || match &listing.test {
+                        Test::Files => {
+                            !(is_folder || (entry.kind == Kind::Link && listing.selection.ripgrep))
+                        }
+                        Test::Containing(query) => {
+                            entry.kind == Kind::File
+                                && entry.notable
+                                && self.may_contain(&path, query)
+                        }
+                        Test::Named {
+                            kind: Some(kind), ..
+                        } if *kind != entry.kind => false,
+                        Test::Named { .. } if is_folder && !listing.selection.types.is_empty() => {
+                            false
+                        }
+                        Test::Named {
+                            query, glob: true, ..
+                        } => query
+                            .patterns
+                            .iter()
+                            .all(|pattern| glob::matches(pattern, entry.name)),
+                        Test::Named { query, .. } => {
+                            query.selects(entry.name.as_bytes()) != Some(false)
+                        }
+                        Test::FilesAndFolders | Test::Find(_) => true,
+                    };
+                    if passes()
+                        && (is_folder
+                            || listing
+                                .selection
+                                .takes(&self.context.disk, &path, entry.relative))
+                    {
+                        ordinary += usize::from(is_ordinary);
+                        if !is_ordinary || self.omitted.borrow_mut().keeps(ordinary, || path) {
+                            names.push(format!(
+                                "{}{}",
+                                listing.prefix,
+                                word_from_path(entry.relative_path)
+                            ));
+                        }
                     }
-                    Test::Named { query, .. } => query.selects(entry.name.as_bytes()) != Some(false),
-                    Test::FilesAndFolders | Test::Find(_) => true,
-                };
-                if passes() && (is_folder || listing.selection.takes(&self.context.disk, &path, entry.relative)) {
-                    ordinary += usize::from(is_ordinary);
-                    if !is_ordinary || self.omitted.borrow_mut().keeps(ordinary, || path) {
-                        names.push(format!("{}{}", listing.prefix, word_from_path(entry.relative_path)));
-                    }
-                }
-                Ok(Step::Enter)
-            })?;
+                    Ok(Step::Enter)
+                },
+            )?;
             names.sort();
         }
         self.steps.spend(names.len())?;
@@ -93,7 +138,9 @@ impl Shell<'_> {
 
     pub fn may_contain(&self, file: &Path, query: &Query) -> bool {
         match storage::read(file, JUDGED_FILE_BYTES) {
-            Ok(text) => self.written.contains_key(file) || query.selects_any_line(&text) != Some(false),
+            Ok(text) => {
+                self.written.contains_key(file) || query.selects_any_line(&text) != Some(false)
+            }
             Err(_) => true,
         }
     }
@@ -102,11 +149,24 @@ impl Shell<'_> {
     pub fn emit_listing(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let selection = self.selection(call, state)?;
         let operands: Vec<_> = call.values(Role::List).collect();
-        for typed in if operands.is_empty() { vec!["."] } else { operands } {
-            let test = if call.has(Trait::Recursive) { Test::Files } else { Test::FilesAndFolders };
+        for typed in if operands.is_empty() {
+            vec!["."]
+        } else {
+            operands
+        } {
+            let test = if call.has(Trait::Recursive) {
+                Test::Files
+            } else {
+                Test::FilesAndFolders
+            };
             let mut listing = Listing::new(state, typed, selection.clone(), test);
             if call.has(Trait::Recursive) && typed.contains('*') {
-                listing = Listing::new(state, ".", super::git::matching(&selection, typed), Test::Files);
+                listing = Listing::new(
+                    state,
+                    ".",
+                    super::git::matching(&selection, typed),
+                    Test::Files,
+                );
             } else if call.has(Trait::NoTargetFolder) || !self.is_folder(&listing.root) {
                 self.emit_line(typed);
                 continue;

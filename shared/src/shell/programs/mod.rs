@@ -35,21 +35,26 @@ impl Shell<'_> {
     /// Runs a program: nothing that it does changes the calling shell.
     pub fn spawn(&mut self, typed: &str, arguments: &[String], state: &State) -> Result<()> {
         // Each letter of a cluster of options is looked up.
-        let clusters = arguments.iter().filter(|word| word.starts_with('-') && !word.starts_with("--"));
-        self.steps.spend(1 + arguments.len() + clusters.map(|word| word.len() / 16).sum::<usize>())?;
+        let clusters = arguments
+            .iter()
+            .filter(|word| word.starts_with('-') && !word.starts_with("--"));
+        self.steps
+            .spend(1 + arguments.len() + clusters.map(|word| word.len() / 16).sum::<usize>())?;
         let name = program_name(typed);
         match name.as_str() {
             "echo" => self.print(output::echo(arguments), &name),
             "printf" | "pwd" => drop(self.builtin(&name, arguments, state.clone())?),
-            "pwsh" | "powershell" => {
-                self.nested(|shell| super::powershell::scan(shell, &arguments.join(" "), state.clone()))?
-            }
+            "pwsh" | "powershell" => self.nested(|shell| {
+                super::powershell::scan(shell, &arguments.join(" "), state.clone())
+            })?,
             _ => {
                 if typed.contains('/') {
                     self.run_file(typed, arguments, state)?;
                 }
                 let call = Invocation::parse(&name, arguments);
-                self.effects.push(Effect::Run { program: call.name.clone() });
+                self.effects.push(Effect::Run {
+                    program: call.name.clone(),
+                });
                 if call.has(Trait::Elevates) {
                     self.nested(|shell| shell.apply_elevated(&call, state.clone()))?;
                 } else {
@@ -64,7 +69,13 @@ impl Shell<'_> {
     fn apply_elevated(&mut self, call: &Invocation, state: State) -> Result<()> {
         let (disk, start) = (&self.context.disk, self.effects.len());
         disk.plan_elevation();
-        self.apply(call, State { elevated: true, ..state })?;
+        self.apply(
+            call,
+            State {
+                elevated: true,
+                ..state
+            },
+        )?;
         for effect in &self.effects[start..] {
             if let Effect::File(file) = effect {
                 disk.plan_elevated_path(&file.path);
@@ -81,14 +92,16 @@ impl Shell<'_> {
         let refused = self.check_refusal(call, &state);
         self.took_stdin = call.has(Trait::TakesStdin) && !call.has(Trait::DumpsEnv);
         let only_prints = call.has(Trait::Filter) || call.has(Trait::DumpsEnv);
-        let only_filters = only_prints && !call.has(Trait::InPlace) && call.values(Role::Write).next().is_none();
+        let only_filters =
+            only_prints && !call.has(Trait::InPlace) && call.values(Role::Write).next().is_none();
         self.side_effects += usize::from(!only_filters && !refused && !wraps);
         if call.has(Trait::Inert) {
             self.emit_unknown();
             return Ok(());
         }
         if call.row.model != Model::Tar {
-            call.values(Role::Chdir).for_each(|folder| state.cwd = state.path(folder));
+            call.values(Role::Chdir)
+                .for_each(|folder| state.cwd = state.path(folder));
         }
         if call.has(Trait::Downloads) && call.values(Role::Write).next().is_none() {
             self.add_unknown_files(&state);
@@ -107,7 +120,12 @@ impl Shell<'_> {
             Model::GitConfig => self.git_config(call, &state)?,
             Model::Patch => self.codex_patch(call, &state)?,
             Model::Diff => self.unified_diff(call, &state)?,
-            Model::Plain | Model::Basename | Model::Dirname | Model::Realpath | Model::Toplevel | Model::Scratch => {
+            Model::Plain
+            | Model::Basename
+            | Model::Dirname
+            | Model::Realpath
+            | Model::Toplevel
+            | Model::Scratch => {
                 self.copy(call, &state)?;
                 self.touch_operands(call, &state)?;
             }
@@ -120,7 +138,10 @@ impl Shell<'_> {
 
     /// The current folder gets files whose names and text cannot be worked out.
     fn add_unknown_files(&mut self, state: &State) {
-        let change = Change::Text { parts: vec![Part::Unknown], appends: false };
+        let change = Change::Text {
+            parts: vec![Part::Unknown],
+            appends: false,
+        };
         let path = state.cwd.join(UNKNOWN.to_string());
         self.effects.push(Effect::File(FileEffect {
             access: Access::Create,
@@ -131,12 +152,21 @@ impl Shell<'_> {
     }
 
     fn check_refusal(&mut self, call: &Invocation, state: &State) -> bool {
-        let Some(refuse) = call.row.refuse.filter(|_| !call.has(Trait::Inert)) else { return false };
-        let any_argument = |globs| call.arguments.iter().any(|word| glob::matches_any(globs, &word.to_lowercase()));
-        let mut settings = refuse.when.split(' ').filter_map(|glob| glob.strip_suffix("=*"));
+        let Some(refuse) = call.row.refuse.filter(|_| !call.has(Trait::Inert)) else {
+            return false;
+        };
+        let any_argument = |globs| {
+            call.arguments
+                .iter()
+                .any(|word| glob::matches_any(globs, &word.to_lowercase()))
+        };
+        let mut settings = refuse
+            .when
+            .split(' ')
+            .filter_map(|glob| glob.strip_suffix("=*"));
         let any_setting = settings.any(|name| state.variables.contains_key(&name.to_uppercase()));
-        let refused =
-            (refuse.when.is_empty() || any_argument(refuse.when) || any_setting) && !any_argument(refuse.unless);
+        let refused = (refuse.when.is_empty() || any_argument(refuse.when) || any_setting)
+            && !any_argument(refuse.unless);
         if refused {
             self.refuse(refuse.rule, &call.name);
         }
@@ -145,11 +175,14 @@ impl Shell<'_> {
 
     /// A secret that a heredoc or here-string gives to a filter comes out again.
     fn show_input(&mut self, call: &Invocation) {
-        let shows =
-            call.has(Trait::Filter) || call.has(Trait::PassesLines) || call.row.operands.list.contains(&Role::Read);
+        let shows = call.has(Trait::Filter)
+            || call.has(Trait::PassesLines)
+            || call.row.operands.list.contains(&Role::Read);
         if shows && !call.has(Trait::TakesStdin) && !call.has(Trait::NamesOnly) {
             let input = self.stdin.clone();
-            input.literal_text().for_each(|text| self.show(text, &call.name));
+            input
+                .literal_text()
+                .for_each(|text| self.show(text, &call.name));
         }
     }
 
@@ -163,10 +196,13 @@ impl Shell<'_> {
             Role::Read | Role::Guess => value == "-" || value == "/dev/stdin",
             _ => false,
         };
-        let only_shows = call.has(Trait::Filter) || call.has(Trait::PassesLines) || listed("test [", &call.name);
+        let only_shows =
+            call.has(Trait::Filter) || call.has(Trait::PassesLines) || listed("test [", &call.name);
         let sends_input = call.all().any(is_sent) || listed(SENDING_INPUT, &call.name);
         let in_arguments = call.arguments.iter().any(|word| word.contains(ENVIRONMENT));
-        if !only_shows && (in_arguments || (sends_input && self.holds_environment(&self.stdin.clone())?)) {
+        if !only_shows
+            && (in_arguments || (sends_input && self.holds_environment(&self.stdin.clone())?))
+        {
             self.refuse(&PRINT_CREDENTIAL, "env");
         }
         Ok(())
@@ -174,7 +210,10 @@ impl Shell<'_> {
 
     /// The arguments of a script, which are as unknown as an unknown program's.
     fn script_arguments(&mut self, arguments: &[String], state: &State) -> Result<()> {
-        self.touch_operands(&Invocation::with_row(String::new(), UNKNOWN_PROGRAM, arguments), state)
+        self.touch_operands(
+            &Invocation::with_row(String::new(), UNKNOWN_PROGRAM, arguments),
+            state,
+        )
     }
 
     fn emit_output(&mut self, call: &Invocation, state: &State) -> Result<()> {
@@ -184,23 +223,37 @@ impl Shell<'_> {
         if listed(ENCODERS, &call.name) && self.holds_environment(&self.stdin.clone())? {
             self.emit_line(ENVIRONMENT);
         }
-        let operands: Vec<_> = call.values(Role::Text).chain(call.values(Role::List)).collect();
-        let split =
-            |path: &'_ str| path.trim_end_matches('/').rsplit_once('/').map(|(a, b)| (a.to_owned(), b.to_owned()));
+        let operands: Vec<_> = call
+            .values(Role::Text)
+            .chain(call.values(Role::List))
+            .collect();
+        let split = |path: &'_ str| {
+            path.trim_end_matches('/')
+                .rsplit_once('/')
+                .map(|(a, b)| (a.to_owned(), b.to_owned()))
+        };
         if matches!(call.row.model, Model::Basename | Model::Dirname) {
-            self.omitted.get_mut().names_edited |= operands.iter().any(|name| self.discovered.contains(*name));
+            self.omitted.get_mut().names_edited |=
+                operands.iter().any(|name| self.discovered.contains(*name));
         }
         match (call.row.model, operands.as_slice()) {
             (Model::Basename, [path, suffix @ ..]) => {
                 let name = split(path).map_or_else(|| (*path).to_owned(), |(_, name)| name);
-                self.emit_line(suffix.first().and_then(|suffix| name.strip_suffix(suffix)).unwrap_or(&name));
+                self.emit_line(
+                    suffix
+                        .first()
+                        .and_then(|suffix| name.strip_suffix(suffix))
+                        .unwrap_or(&name),
+                );
             }
             (Model::Dirname, [path]) if !path.ends_with(UNKNOWN) => {
                 self.emit_line(&split(path).map_or_else(|| ".".to_owned(), |(folder, _)| folder))
             }
-            (Model::Realpath, paths) => paths
-                .iter()
-                .for_each(|path| self.emit_line(&word_from_path(self.context.disk.real(&state.path(path), true)))),
+            (Model::Realpath, paths) => paths.iter().for_each(|path| {
+                self.emit_line(&word_from_path(
+                    self.context.disk.real(&state.path(path), true),
+                ))
+            }),
             (Model::Scratch, _) => {
                 let path = self.scratch_path();
                 self.emit_line(&path);
@@ -229,7 +282,10 @@ impl Shell<'_> {
         let word = match word.split_once('=') {
             // A variable for make and its like: handed over, not shown.
             Some((name, _))
-                if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+                if !name.is_empty()
+                    && name
+                        .bytes()
+                        .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
                     || name == "dotenv_config_path" =>
             {
                 return;
@@ -237,7 +293,10 @@ impl Shell<'_> {
             Some((name, value)) if !name.contains(['/', ' ']) => value,
             _ => word,
         };
-        let word = ["@", "file://", "fileb://"].iter().find_map(|prefix| word.strip_prefix(prefix)).unwrap_or(word);
+        let word = ["@", "file://", "fileb://"]
+            .iter()
+            .find_map(|prefix| word.strip_prefix(prefix))
+            .unwrap_or(word);
         if !word.contains("://") && !word.contains('\n') && word.len() <= 4096 {
             self.touch(Access::Guess, state, word);
         }
@@ -246,9 +305,23 @@ impl Shell<'_> {
 
 /// `/usr/bin/python3.12` is `python`, `@scope/tool@2` is `tool`, and so is zsh's `=tool`.
 fn program_name(typed: &str) -> String {
-    let file = typed.rsplit('/').next().unwrap_or(typed).trim_start_matches('=').to_lowercase();
-    let name = file.split('@').next().unwrap_or(&file).trim_end_matches(".exe");
+    let file = typed
+        .rsplit('/')
+        .next()
+        .unwrap_or(typed)
+        .trim_start_matches('=')
+        .to_lowercase();
+    let name = file
+        .split('@')
+        .next()
+        .unwrap_or(&file)
+        .trim_end_matches(".exe");
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let known = |name| hookward_policy::program(name).is_some();
-    if !known(name) && known(unversioned) { unversioned } else { name }.to_owned()
+    if !known(name) && known(unversioned) {
+        unversioned
+    } else {
+        name
+    }
+    .to_owned()
 }

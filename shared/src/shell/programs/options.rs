@@ -2,7 +2,9 @@
 
 use std::slice::Iter;
 
-use hookward_policy::{Model, Program, Role, Roles, Trait, UNKNOWN_PROGRAM, has_subcommands, listed, program};
+use hookward_policy::{
+    Model, Program, Role, Roles, Trait, UNKNOWN_PROGRAM, has_subcommands, listed, program,
+};
 
 pub struct Invocation<'w> {
     pub arguments: &'w [String],
@@ -23,7 +25,11 @@ pub struct Invocation<'w> {
 
 impl<'w> Invocation<'w> {
     pub fn parse(name: &str, arguments: &'w [String]) -> Self {
-        Self::with_row(name.to_owned(), program(name).unwrap_or(UNKNOWN_PROGRAM), arguments)
+        Self::with_row(
+            name.to_owned(),
+            program(name).unwrap_or(UNKNOWN_PROGRAM),
+            arguments,
+        )
     }
 
     pub fn with_row(name: String, row: &'static Program, arguments: &'w [String]) -> Self {
@@ -41,8 +47,9 @@ impl<'w> Invocation<'w> {
         if let Some((_, option)) = row.aliases.iter().find(|(alias, _)| *alias == call.name) {
             call.switch(option);
         }
-        let bundled =
-            (row.model == Model::Tar && row.operands.list[0] != Role::Archive).then(|| unbundled(arguments)).flatten();
+        let bundled = (row.model == Model::Tar && row.operands.list[0] != Role::Archive)
+            .then(|| unbundled(arguments))
+            .flatten();
         call.read(bundled.as_deref().unwrap_or(arguments).iter());
         call.assign_roles();
         call
@@ -53,15 +60,22 @@ impl<'w> Invocation<'w> {
     }
 
     pub fn count(&self, wanted: Trait) -> usize {
-        self.switched.iter().filter(|switched| **switched == wanted).count()
+        self.switched
+            .iter()
+            .filter(|switched| **switched == wanted)
+            .count()
     }
 
     pub fn all(&self) -> impl Iterator<Item = (Role, &str)> {
-        self.values.iter().map(|(role, value)| (role.unwrap_or(Role::Text), value.as_str()))
+        self.values
+            .iter()
+            .map(|(role, value)| (role.unwrap_or(Role::Text), value.as_str()))
     }
 
     pub fn values(&self, wanted: Role) -> impl Iterator<Item = &str> {
-        self.all().filter(move |(role, _)| *role == wanted).map(|(_, value)| value)
+        self.all()
+            .filter(move |(role, _)| *role == wanted)
+            .map(|(_, value)| value)
     }
 
     pub fn changes_nothing(&self) -> bool {
@@ -72,19 +86,22 @@ impl<'w> Invocation<'w> {
         let mut options_open = true;
         let mut subcommands = has_subcommands(&self.name).then(|| self.name.clone());
         while let Some(word) = words.next() {
-            let is_option =
-                (word.len() > 1 && word.starts_with('-')) || (word.starts_with('+') && self.roles_of(word).is_some());
+            let is_option = (word.len() > 1 && word.starts_with('-'))
+                || (word.starts_with('+') && self.roles_of(word).is_some());
             if options_open && word == "--" {
                 options_open = false;
             } else if options_open && is_option {
                 self.option(word, &mut words);
-            } else if let Some((roles, value)) =
-                word.split_once('=').and_then(|(key, value)| Some((self.roles_of(&word[..=key.len()])?, value)))
+            } else if let Some((roles, value)) = word
+                .split_once('=')
+                .and_then(|(key, value)| Some((self.roles_of(&word[..=key.len()])?, value)))
             {
                 self.give(roles.list[0], value);
             } else if !self.descend(word, &mut subcommands) {
                 match self.operand_roles().list.get(self.operand_count) {
-                    Some(Role::Command) => self.command.extend([word].into_iter().chain(words.by_ref()).cloned()),
+                    Some(Role::Command) => self
+                        .command
+                        .extend([word].into_iter().chain(words.by_ref()).cloned()),
                     Some(Role::Program) => {
                         self.give(Role::Program, word);
                         self.command.extend(words.by_ref().cloned());
@@ -108,19 +125,28 @@ impl<'w> Invocation<'w> {
 
     /// Takes the word as a subcommand, if that leads to a row.
     fn descend(&mut self, word: &str, subcommands: &mut Option<String>) -> bool {
-        let Some(path) = subcommands.take() else { return false };
+        let Some(path) = subcommands.take() else {
+            return false;
+        };
         let path = format!("{path} {}", word.split('/').next().unwrap_or(word));
         *subcommands = has_subcommands(&path).then(|| path.clone());
-        let Some(row) = program(&path) else { return false };
-        self.inherited.extend(self.has(Trait::GlobalOptions).then_some(self.row));
+        let Some(row) = program(&path) else {
+            return false;
+        };
+        self.inherited
+            .extend(self.has(Trait::GlobalOptions).then_some(self.row));
         self.values.retain(|(role, _)| role.is_some());
         (self.name, self.row, self.operand_count) = (path, row, 0);
         true
     }
 
     fn option(&mut self, word: &str, words: &mut Iter<String>) {
-        let (flag, attached) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-        let single_dash = self.rows().any(|row| row.always.contains(&Trait::SingleDash));
+        let (flag, attached) = word
+            .split_once('=')
+            .map_or((word, None), |(flag, value)| (flag, Some(value)));
+        let single_dash = self
+            .rows()
+            .any(|row| row.always.contains(&Trait::SingleDash));
         if word.starts_with("--") || word.starts_with('+') || single_dash {
             self.switch(flag);
             match (self.roles_of(flag), attached) {
@@ -128,7 +154,11 @@ impl<'w> Invocation<'w> {
                 (None, Some(value)) => {
                     self.switch(word);
                     self.values.extend(
-                        self.row.operands.list.contains(&Role::Guess).then(|| (Some(Role::Guess), value.to_owned())),
+                        self.row
+                            .operands
+                            .list
+                            .contains(&Role::Guess)
+                            .then(|| (Some(Role::Guess), value.to_owned())),
                     );
                 }
                 (None, None) => {}
@@ -153,38 +183,71 @@ impl<'w> Invocation<'w> {
         }
     }
 
-    fn take(&mut self, flag: &str, roles: Roles, mut attached: Option<&str>, words: &mut Iter<String>) {
+    fn take(
+        &mut self,
+        flag: &str,
+        roles: Roles,
+        mut attached: Option<&str>,
+        words: &mut Iter<String>,
+    ) {
         for role in roles.list {
-            let Some(value) = attached.take().or_else(|| words.next().map(String::as_str)) else { return };
+            let Some(value) = attached.take().or_else(|| words.next().map(String::as_str)) else {
+                return;
+            };
             self.switch(&format!("{flag}={}", crate::text::shortened(value, 32)));
             match role {
                 // An entry point goes before the command that the operands give.
                 Role::Module if self.row.operands.list.get(1) == Some(&Role::Command) => {
                     self.command.push(value.to_owned())
                 }
-                Role::Module | Role::Command => {
-                    self.command.extend([value.to_owned()].into_iter().chain(words.by_ref().cloned()))
-                }
+                Role::Module | Role::Command => self.command.extend(
+                    [value.to_owned()]
+                        .into_iter()
+                        .chain(words.by_ref().cloned()),
+                ),
                 _ => self.give(*role, value),
             }
-            while roles.repeats.is_some() && words.as_slice().first().is_some_and(|next| !next.starts_with('-')) {
-                self.values.extend(words.next().map(|value| (Some(*role), value.clone())));
+            while roles.repeats.is_some()
+                && words
+                    .as_slice()
+                    .first()
+                    .is_some_and(|next| !next.starts_with('-'))
+            {
+                self.values
+                    .extend(words.next().map(|value| (Some(*role), value.clone())));
             }
         }
     }
 
     fn rows(&self) -> impl Iterator<Item = &'static Program> {
-        [self.row].into_iter().chain(self.inherited.iter().rev().copied())
+        [self.row]
+            .into_iter()
+            .chain(self.inherited.iter().rev().copied())
     }
 
     fn roles_of(&self, flag: &str) -> Option<Roles> {
-        let known_switch = || self.row.switches.iter().any(|(flags, _)| listed(flags, flag));
-        let find =
-            |row: &Program, flag| row.values.iter().find(|(flags, _)| listed(flags, flag)).map(|(_, roles)| *roles);
-        let names_key = ["-key", "-key-file", "-key-path", "-keyfile"].iter().any(|end| flag.ends_with(end))
-            && !["show", "print", "dump", "export"].iter().any(|verb| flag.contains(verb));
+        let known_switch = || {
+            self.row
+                .switches
+                .iter()
+                .any(|(flags, _)| listed(flags, flag))
+        };
+        let find = |row: &Program, flag| {
+            row.values
+                .iter()
+                .find(|(flags, _)| listed(flags, flag))
+                .map(|(_, roles)| *roles)
+        };
+        let names_key = ["-key", "-key-file", "-key-path", "-keyfile"]
+            .iter()
+            .any(|end| flag.ends_with(end))
+            && !["show", "print", "dump", "export"]
+                .iter()
+                .any(|verb| flag.contains(verb));
         let by_convention = || find(UNKNOWN_PROGRAM, if names_key { "--key" } else { flag });
-        self.rows().find_map(|row| find(row, flag)).or_else(|| by_convention().filter(|_| !known_switch()))
+        self.rows()
+            .find_map(|row| find(row, flag))
+            .or_else(|| by_convention().filter(|_| !known_switch()))
     }
 
     fn switch(&mut self, flag: &str) {
@@ -195,8 +258,9 @@ impl<'w> Invocation<'w> {
                 && flag.len() > 4
                 && flags.split(' ').any(|full| full.starts_with(flag))
         };
-        let found =
-            rows.flat_map(|row| row.switches).filter(|(flags, wanted)| listed(flags, flag) || shortens(flags, *wanted));
+        let found = rows
+            .flat_map(|row| row.switches)
+            .filter(|(flags, wanted)| listed(flags, flag) || shortens(flags, *wanted));
         let found: Vec<_> = found.map(|(_, found)| *found).collect();
         if self.switched.len() < 1024 || found.iter().any(|found| !self.switched.contains(found)) {
             self.switched.extend(found);
@@ -205,7 +269,10 @@ impl<'w> Invocation<'w> {
 
     /// The operands' roles, less those that an option has already filled.
     fn operand_roles(&self) -> Roles {
-        let Roles { mut list, mut repeats } = self.row.operands;
+        let Roles {
+            mut list,
+            mut repeats,
+        } = self.row.operands;
         let given = |roles: &[Role]| self.given.iter().any(|role| roles.contains(role));
         let lists_files = self.row.model == Model::Search && self.has(Trait::DefaultsToCwd);
         if matches!(list[0], Role::Code | Role::Program | Role::Pattern)
@@ -222,7 +289,12 @@ impl<'w> Invocation<'w> {
     fn assign_roles(&mut self) {
         let Roles { list, repeats } = self.operand_roles();
         let count = self.operand_count;
-        for (index, (role, _)) in self.values.iter_mut().filter(|(role, _)| role.is_none()).enumerate() {
+        for (index, (role, _)) in self
+            .values
+            .iter_mut()
+            .filter(|(role, _)| role.is_none())
+            .enumerate()
+        {
             let position = match repeats.map(usize::from) {
                 Some(at) if index > at => at.max((list.len() + index).saturating_sub(count)),
                 _ => index,
@@ -234,7 +306,9 @@ impl<'w> Invocation<'w> {
 
 /// tar's old style, `czf out.tgz`, as separate options: each letter takes its value in turn.
 fn unbundled(arguments: &[String]) -> Option<Vec<String>> {
-    let (letters, rest) = arguments.split_first().filter(|(first, _)| !first.starts_with('-'))?;
+    let (letters, rest) = arguments
+        .split_first()
+        .filter(|(first, _)| !first.starts_with('-'))?;
     let mut rest = rest.iter().cloned();
     let mut words = Vec::new();
     for letter in letters.chars() {

@@ -46,13 +46,21 @@ impl Shell<'_> {
                 self.add_unknown_files(state);
             }
             let headers = text.lines().filter_map(|line| {
-                ["+++ ", "--- ", "rename from ", "rename to "].iter().find_map(|mark| line.strip_prefix(mark))
+                ["+++ ", "--- ", "rename from ", "rename to "]
+                    .iter()
+                    .find_map(|mark| line.strip_prefix(mark))
             });
             for header in headers.filter(|_| !call.changes_nothing()) {
                 // git writes a name with unusual bytes in quotes, with escapes.
                 let name = header.split('\t').next().unwrap_or(header);
                 let path = &unescaped_as(name.trim_matches('"'), Escapes::Bytes);
-                self.touch(Access::Write, state, path.strip_prefix("a/").or(path.strip_prefix("b/")).unwrap_or(path));
+                self.touch(
+                    Access::Write,
+                    state,
+                    path.strip_prefix("a/")
+                        .or(path.strip_prefix("b/"))
+                        .unwrap_or(path),
+                );
             }
         }
         Ok(())

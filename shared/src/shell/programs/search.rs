@@ -26,7 +26,8 @@ pub fn query(call: &Invocation) -> Query {
         invert: call.has(Trait::Invert),
         whole_word: call.has(Trait::WholeWord),
         whole_line: call.has(Trait::WholeLine),
-        unpredictable: call.has(Trait::Unpredictable) || call.values(Role::PatternFile).next().is_some(),
+        unpredictable: call.has(Trait::Unpredictable)
+            || call.values(Role::PatternFile).next().is_some(),
         ..Query::default()
     }
 }
@@ -35,24 +36,38 @@ impl Shell<'_> {
     pub fn search(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let query = Rc::new(query(call));
         let selection = self.selection(call, state)?;
-        let on_reach = if call.has(Trait::NamesOnly) { Access::Count } else { Access::Search(Rc::clone(&query)) };
-        let on_reach = if call.has(Trait::DefaultsToCwd) { Access::List } else { on_reach };
-        call.values(Role::PatternFile).for_each(|file| self.touch(Access::Read, state, file));
-        let mut operands: Vec<_> =
-            call.values(Role::Read).filter(|operand| super::git::excluded_by(operand).is_none()).collect();
+        let on_reach = if call.has(Trait::NamesOnly) {
+            Access::Count
+        } else {
+            Access::Search(Rc::clone(&query))
+        };
+        let on_reach = if call.has(Trait::DefaultsToCwd) {
+            Access::List
+        } else {
+            on_reach
+        };
+        call.values(Role::PatternFile)
+            .for_each(|file| self.touch(Access::Read, state, file));
+        let mut operands: Vec<_> = call
+            .values(Role::Read)
+            .filter(|operand| super::git::excluded_by(operand).is_none())
+            .collect();
         // ripgrep searches its input if it has any; grep -r and git grep never do.
         let piped = call.has(Trait::RipgrepRules)
             && !matches!(self.stdin, Stream::Terminal)
             && self.stdin.literal_text().all(|text| !text.is_empty());
         let names_revisions = call.has(Trait::OnlyTracked)
-            && operands.iter().all(|operand| !operand.contains(['*', '/', '.']) && !state.path(operand).exists());
+            && operands
+                .iter()
+                .all(|operand| !operand.contains(['*', '/', '.']) && !state.path(operand).exists());
         if call.has(Trait::Recursive) && ((operands.is_empty() && !piped) || names_revisions) {
             operands.push(".");
         }
         for operand in &operands {
             let path = state.path(operand);
             // What cannot be examined may be a folder, which the command could enter under `sudo`.
-            let may_be_folder = || call.has(Trait::Recursive) && matches!(Presence::of(&path), Presence::Unknown);
+            let may_be_folder =
+                || call.has(Trait::Recursive) && matches!(Presence::of(&path), Presence::Unknown);
             let is_folder = self.is_folder(&path)
                 || may_be_folder()
                 || (call.has(Trait::OnlyTracked) && operand.contains(['*', ':']));
@@ -61,15 +76,33 @@ impl Shell<'_> {
             } else if !selection.drops_operand(operand, false) {
                 // Naming a secret is reading it. Reaching one is judged by what would be shown.
                 let reached = self.discovered.contains(*operand) || call.has(Trait::DefaultsToCwd);
-                self.touch(if reached { on_reach.clone() } else { Access::Read }, state, operand);
+                self.touch(
+                    if reached {
+                        on_reach.clone()
+                    } else {
+                        Access::Read
+                    },
+                    state,
+                    operand,
+                );
             }
             match (call.has(Trait::Lists), is_folder) {
                 (true, true) => {
-                    let test =
-                        if call.has(Trait::DefaultsToCwd) { Test::Files } else { Test::Containing(Rc::clone(&query)) };
-                    self.emit(Piece::Listing(Rc::new(Listing::new(state, operand, selection.clone(), test))));
+                    let test = if call.has(Trait::DefaultsToCwd) {
+                        Test::Files
+                    } else {
+                        Test::Containing(Rc::clone(&query))
+                    };
+                    self.emit(Piece::Listing(Rc::new(Listing::new(
+                        state,
+                        operand,
+                        selection.clone(),
+                        test,
+                    ))));
                 }
-                (true, false) if self.stdout.is_some() && self.may_contain(&path, &query) => self.emit_line(operand),
+                (true, false) if self.stdout.is_some() && self.may_contain(&path, &query) => {
+                    self.emit_line(operand)
+                }
                 _ => {}
             }
         }

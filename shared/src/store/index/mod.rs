@@ -41,7 +41,12 @@ trait Index {
 
     /// Adds the postings that it knows, and gives the pages that must be read for the rest. `None` if it is damaged,
     /// and then it has added nothing.
-    fn look_up(&self, store: &Store, segment: &Segment, postings: &mut Postings) -> Result<Option<Vec<u64>>>;
+    fn look_up(
+        &self,
+        store: &Store,
+        segment: &Segment,
+        postings: &mut Postings,
+    ) -> Result<Option<Vec<u64>>>;
 }
 
 impl IndexKind {
@@ -61,17 +66,28 @@ impl Store {
         records: &[&Record],
         analyser: &mut Analyser,
     ) -> Result<Vec<Row>> {
-        let documents: Vec<_> = records.iter().map(|record| analyser.document(record)).collect();
+        let documents: Vec<_> = records
+            .iter()
+            .map(|record| analyser.document(record))
+            .collect();
         let mut rows = kind.index().rows(segment, &documents)?;
-        rows.push((Table::Facets, segment.start, facets::pack(&self.keys, segment.start * PAGE, records, &documents)?));
+        rows.push((
+            Table::Facets,
+            segment.start,
+            facets::pack(&self.keys, segment.start * PAGE, records, &documents)?,
+        ));
         Ok(rows)
     }
 
     pub(super) fn put_index(&self, segment: &Segment, rows: &[Row]) -> Result<()> {
         self.delete(Table::Facets, segment.clone())?;
         self.delete(Table::Filters, segment.clone())?;
-        self.delete(Table::Postings, exact::row(segment.start, 0)..exact::row(segment.end, 0))?;
-        rows.iter().try_for_each(|(table, key, bytes)| self.put(*table, *key, bytes))
+        self.delete(
+            Table::Postings,
+            exact::row(segment.start, 0)..exact::row(segment.end, 0),
+        )?;
+        rows.iter()
+            .try_for_each(|(table, key, bytes)| self.put(*table, *key, bytes))
     }
 
     /// Each list is in the order of the ids.
@@ -83,12 +99,19 @@ impl Store {
         analyser: &mut Analyser,
         damage: &mut Damage,
     ) -> Result<Postings<'a>> {
-        let mut postings = Postings { terms, lists: vec![Vec::new(); terms.len()] };
+        let mut postings = Postings {
+            terms,
+            lists: vec![Vec::new(); terms.len()],
+        };
         for segment in head.segments().into_iter().filter(|_| !terms.is_empty()) {
-            let pages = head.index.index().look_up(self, &segment, &mut postings)?.unwrap_or_else(|| {
-                damage.index(&segment);
-                segment.collect()
-            });
+            let pages = head
+                .index
+                .index()
+                .look_up(self, &segment, &mut postings)?
+                .unwrap_or_else(|| {
+                    damage.index(&segment);
+                    segment.collect()
+                });
             for page in pages {
                 self.in_pages(page..page + 1, damage)?
                     .iter()

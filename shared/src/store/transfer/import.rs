@@ -66,7 +66,9 @@ struct Renumbering {
 impl Import<'_, '_> {
     fn refuse(&mut self, reason: String) {
         self.done.refused += 1;
-        self.done.reasons.extend((self.done.reasons.len() < 100).then_some(reason));
+        self.done
+            .reasons
+            .extend((self.done.reasons.len() < 100).then_some(reason));
     }
 
     /// Its id in the store, unless it is refused.
@@ -79,8 +81,14 @@ impl Import<'_, '_> {
         if self.most_trust < Trust::UserConfirmed {
             author = Author::Agent;
             record.trust = record.trust.min(self.most_trust);
-            record.status = if record.status == Status::Verified { Status::Active } else { record.status };
-            record.status_before_mark.take_if(|before| *before == Status::Verified);
+            record.status = if record.status == Status::Verified {
+                Status::Active
+            } else {
+                record.status
+            };
+            record
+                .status_before_mark
+                .take_if(|before| *before == Status::Verified);
         }
         let record = match self.intake.pass(record) {
             Err(error) if kind_of(&error) == "secret_refused" => {
@@ -90,51 +98,101 @@ impl Import<'_, '_> {
             passed => passed.with_context(place)?,
         };
         let remembered = self.writer.remember(record, author).with_context(place)?;
-        *if remembered.merged { &mut self.done.merged } else { &mut self.done.added } += 1;
+        *if remembered.merged {
+            &mut self.done.merged
+        } else {
+            &mut self.done.added
+        } += 1;
         self.done.flagged += u64::from(!remembered.flags.is_empty());
         (self.progress)(&self.done);
         Ok(Some(remembered.id))
     }
 
-    fn add_numbered(&mut self, mut record: Record, ids: &mut Renumbering, place: &dyn Fn() -> String) -> Result<()> {
+    fn add_numbered(
+        &mut self,
+        mut record: Record,
+        ids: &mut Renumbering,
+        place: &dyn Fn() -> String,
+    ) -> Result<()> {
         let (given, last) = (record.id, self.writer.head.last);
         if given == 0 {
             return self.add(record, place).map(drop);
         }
-        let (links, supersedes, superseded_by) =
-            (std::mem::take(&mut record.links), std::mem::take(&mut record.supersedes), record.superseded_by.take());
-        record.id = if given <= last + WIDEST_GAP && ids.runs.last().map_or(last == 0, |(there, here, _)| there == here)
+        let (links, supersedes, superseded_by) = (
+            std::mem::take(&mut record.links),
+            std::mem::take(&mut record.supersedes),
+            record.superseded_by.take(),
+        );
+        record.id = if given <= last + WIDEST_GAP
+            && ids
+                .runs
+                .last()
+                .map_or(last == 0, |(there, here, _)| there == here)
         {
             given
         } else {
             0
         };
-        let Some(id) = self.add(record, place)? else { return Ok(()) };
+        let Some(id) = self.add(record, place)? else {
+            return Ok(());
+        };
         match ids.runs.last_mut() {
-            Some((there, here, length)) if (there.wrapping_add(*length), *here + *length) == (given, id) => {
+            Some((there, here, length))
+                if (there.wrapping_add(*length), *here + *length) == (given, id) =>
+            {
                 *length += 1
             }
             _ => ids.runs.push((given, id, 1)),
         }
         if id > last && (!links.is_empty() || !supersedes.is_empty() || superseded_by.is_some()) {
-            ids.referring.push(Record { id, links, supersedes, superseded_by, ..Record::default() });
+            ids.referring.push(Record {
+                id,
+                links,
+                supersedes,
+                superseded_by,
+                ..Record::default()
+            });
         }
         Ok(())
     }
 
-    fn relink(&mut self, Renumbering { mut runs, referring }: Renumbering, last_before: u64) -> Result<()> {
+    fn relink(
+        &mut self,
+        Renumbering {
+            mut runs,
+            referring,
+        }: Renumbering,
+        last_before: u64,
+    ) -> Result<()> {
         runs.sort_unstable();
         let here = |given: &u64| {
-            let (there, here, length) = runs[..runs.partition_point(|run| run.0 <= *given)].last()?;
+            let (there, here, length) =
+                runs[..runs.partition_point(|run| run.0 <= *given)].last()?;
             (given - there < *length).then(|| here + (given - there))
         };
-        for Record { id, links, supersedes, superseded_by, .. } in referring {
-            let Some(record) = self.writer.find(id)? else { continue };
+        for Record {
+            id,
+            links,
+            supersedes,
+            superseded_by,
+            ..
+        } in referring
+        {
+            let Some(record) = self.writer.find(id)? else {
+                continue;
+            };
             let [links, supersedes]: [BTreeSet<u64>; 2] =
                 [links, supersedes].map(|ids| ids.iter().filter_map(here).collect());
             // An export has each record's own status; a file written by hand may give only the newer one's word.
-            for old in supersedes.iter().filter(|old| **old != id && **old > last_before) {
-                if self.writer.find(*old)?.is_some_and(|old| old.status == Status::Active) {
+            for old in supersedes
+                .iter()
+                .filter(|old| **old != id && **old > last_before)
+            {
+                if self
+                    .writer
+                    .find(*old)?
+                    .is_some_and(|old| old.status == Status::Active)
+                {
                     self.writer.mark(*old, Status::Superseded, Some(id))?;
                 }
             }
@@ -151,7 +209,9 @@ impl Import<'_, '_> {
     /// A file, or the Markdown and JSON Lines files under a folder.
     pub fn path(&mut self, path: &Path) -> Result<()> {
         let shown = self.context.shown(path);
-        let real = path.canonicalize().with_context(|| format!("cannot read {shown}"))?;
+        let real = path
+            .canonicalize()
+            .with_context(|| format!("cannot read {shown}"))?;
         // A repository that cannot be reached does not hold a path that can.
         if let Ok(root) = self.context.places.synced_memory().canonicalize()
             && let Ok(inside) = real.strip_prefix(root)
@@ -159,10 +219,16 @@ impl Import<'_, '_> {
             return self.notes(inside);
         }
         if !real.is_dir() {
-            return self.file(File::open(path).with_context(|| format!("cannot read {shown}"))?, path);
+            return self.file(
+                File::open(path).with_context(|| format!("cannot read {shown}"))?,
+                path,
+            );
         }
         let is_kept = |entry: &ignore::DirEntry| {
-            entry.depth() == 0 || !["quarantine", "node_modules"].iter().any(|name| entry.file_name() == *name)
+            entry.depth() == 0
+                || !["quarantine", "node_modules"]
+                    .iter()
+                    .any(|name| entry.file_name() == *name)
         };
         for entry in ignore::WalkBuilder::new(path)
             .standard_filters(false)
@@ -172,9 +238,15 @@ impl Import<'_, '_> {
             .build()
         {
             let entry = entry?;
-            let ending = entry.path().extension().unwrap_or_default().to_ascii_lowercase();
+            let ending = entry
+                .path()
+                .extension()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
             if entry.file_type().is_some_and(|kind| kind.is_file())
-                && ["md", "markdown", "jsonl", "ndjson"].iter().any(|known| ending == *known)
+                && ["md", "markdown", "jsonl", "ndjson"]
+                    .iter()
+                    .any(|known| ending == *known)
             {
                 self.path(entry.path())?;
             }
@@ -185,25 +257,46 @@ impl Import<'_, '_> {
     /// The active notes at or under a path in the memory repository.
     pub fn notes(&mut self, under: &Path) -> Result<()> {
         let memory = Memory::open(self.context, self.context.places.synced_memory())?;
-        ensure!(!under.starts_with("quarantine"), fail("invalid_request", "quarantined notes are never imported"));
-        let (survey, is_under) = (memory.survey(), |path: &str| Path::new(path).starts_with(under));
-        for failing in survey.failing.iter().filter(|it| is_under(&it.path) && layout::class(&it.path) == Class::Note) {
-            self.refuse(format!("{}: {}", memory.checker.shown(&failing.path), failing.reason));
+        ensure!(
+            !under.starts_with("quarantine"),
+            fail("invalid_request", "quarantined notes are never imported")
+        );
+        let (survey, is_under) = (memory.survey(), |path: &str| {
+            Path::new(path).starts_with(under)
+        });
+        for failing in survey
+            .failing
+            .iter()
+            .filter(|it| is_under(&it.path) && layout::class(&it.path) == Class::Note)
+        {
+            self.refuse(format!(
+                "{}: {}",
+                memory.checker.shown(&failing.path),
+                failing.reason
+            ));
         }
         for unreadable in &survey.unreadable {
             if is_under(&unreadable.path) || under.starts_with(&unreadable.path) {
                 self.refuse(memory.describe(unreadable));
             }
         }
-        for Active { path, note, tier, .. } in
-            survey.notes.into_iter().filter(|it| is_under(&it.path) && it.tier != Tier::Quarantined)
+        for Active {
+            path, note, tier, ..
+        } in survey
+            .notes
+            .into_iter()
+            .filter(|it| is_under(&it.path) && it.tier != Tier::Quarantined)
         {
             let mut record = record_of(&note, &path);
             if tier == Tier::Verified {
                 (record.trust, record.status) = (Trust::UserConfirmed, Status::Verified);
             }
             // A project's notes stay apart here too.
-            record.scope = layout::split(&path).0.strip_prefix("projects/").unwrap_or_default().to_owned();
+            record.scope = layout::split(&path)
+                .0
+                .strip_prefix("projects/")
+                .unwrap_or_default()
+                .to_owned();
             let source = record.source.clone();
             if let Some(id) = self.add(record, &|| memory.checker.shown(&path))? {
                 self.follow_note(id, source, tier)?;
@@ -214,37 +307,56 @@ impl Import<'_, '_> {
 
     /// A merge keeps the earlier source and the higher trust, but a copy must have its note's present path and tier.
     fn follow_note(&mut self, id: u64, source: Option<Source>, tier: Tier) -> Result<()> {
-        let Some(stored) = self.writer.find(id)? else { return Ok(()) };
-        let mut record = Record { source, ..stored.clone() };
+        let Some(stored) = self.writer.find(id)? else {
+            return Ok(());
+        };
+        let mut record = Record {
+            source,
+            ..stored.clone()
+        };
         if tier != Tier::Verified && record.trust == Trust::UserConfirmed {
             // The person confirmed this text in the store itself, so it does not depend on the note.
             if synced_path(&stored).is_none() {
                 return Ok(());
             }
             record.trust = Trust::AgentInferred;
-            record.status_before_mark.take_if(|before| *before == Status::Verified);
+            record
+                .status_before_mark
+                .take_if(|before| *before == Status::Verified);
             if record.status == Status::Verified {
                 record.status = Status::Active;
             }
         }
-        if record == stored { Ok(()) } else { self.writer.keep(record) }
+        if record == stored {
+            Ok(())
+        } else {
+            self.writer.keep(record)
+        }
     }
 
     pub fn file(&mut self, input: impl Read, path: &Path) -> Result<()> {
         self.writer.expect_repeats();
         let mut input = crate::text::decode_stream(input);
-        let start = read_start(&mut input).with_context(|| format!("cannot read {}", self.context.shown(path)))?;
+        let start = read_start(&mut input)
+            .with_context(|| format!("cannot read {}", self.context.shown(path)))?;
         let mut input = start.as_slice().chain(input);
         if start.starts_with(sealed::OPENING) {
-            return self.text(&mut Opening::new(BufReader::new(input), &(self.passphrase)()?)?, path);
+            return self.text(
+                &mut Opening::new(BufReader::new(input), &(self.passphrase)()?)?,
+                path,
+            );
         }
         self.text(&mut input, path)
     }
 
     fn text(&mut self, input: &mut dyn Read, path: &Path) -> Result<()> {
-        let (shown, ending) = (self.context.shown(path), path.extension().unwrap_or_default().to_ascii_lowercase());
+        let (shown, ending) = (
+            self.context.shown(path),
+            path.extension().unwrap_or_default().to_ascii_lowercase(),
+        );
         let start = read_start(&mut *input)?;
-        let input: &mut dyn BufRead = &mut BufReader::with_capacity(1 << 16, start.as_slice().chain(input));
+        let input: &mut dyn BufRead =
+            &mut BufReader::with_capacity(1 << 16, start.as_slice().chain(input));
         let start = start.trim_ascii_start();
         let mut exported = (!start.starts_with(b"{")
             && start
@@ -257,18 +369,29 @@ impl Import<'_, '_> {
             Some("json" | "jsonl" | "ndjson") => true,
             _ => {
                 start.starts_with(b"{")
-                    || start.strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+                    || start
+                        .strip_prefix(b"[")
+                        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
             }
         };
         if exported.is_none() && !is_json {
             return self.markdown(input, path);
         }
-        let (mut ids, mut line, last_before) = (Renumbering::default(), String::new(), self.writer.head.last);
+        let (mut ids, mut line, last_before) =
+            (Renumbering::default(), String::new(), self.writer.head.last);
         for number in 1.. {
             let place = || format!("{shown}:{number}");
             line.clear();
-            let length = input.take(LINE_BYTES).read_line(&mut line).map_err(advise_utf8).with_context(place)?;
-            ensure!((length as u64) < LINE_BYTES, "{}: the line is longer than 1 MiB", place());
+            let length = input
+                .take(LINE_BYTES)
+                .read_line(&mut line)
+                .map_err(advise_utf8)
+                .with_context(place)?;
+            ensure!(
+                (length as u64) < LINE_BYTES,
+                "{}: the line is longer than 1 MiB",
+                place()
+            );
             let text = line.trim_end_matches(['\r', '\n']);
             let record = match &mut exported {
                 Some(exported) if length == 0 => exported.finish(),
@@ -288,10 +411,15 @@ impl Import<'_, '_> {
 
     fn markdown(&mut self, input: &mut dyn BufRead, path: &Path) -> Result<()> {
         let (shown, mut bytes) = (self.context.shown(path), Vec::new());
-        storage::read_all(input, MARKDOWN_BYTES, &mut bytes).with_context(|| format!("cannot read {shown}"))?;
-        let text = text::decode(&bytes).exact().with_context(|| format!("cannot read {shown}"))?;
+        storage::read_all(input, MARKDOWN_BYTES, &mut bytes)
+            .with_context(|| format!("cannot read {shown}"))?;
+        let text = text::decode(&bytes)
+            .exact()
+            .with_context(|| format!("cannot read {shown}"))?;
         #[expect(clippy::disallowed_methods, reason = "most Markdown has no header")]
-        let note = Note::parse(&text).ok().filter(|note| note.fields.iter().any(|field| !field.key.is_empty()));
+        let note = Note::parse(&text)
+            .ok()
+            .filter(|note| note.fields.iter().any(|field| !field.key.is_empty()));
         if note
             .as_ref()
             .and_then(|note| note.get("trust-level"))
@@ -300,23 +428,54 @@ impl Import<'_, '_> {
             self.refuse(format!("{shown}: it is quarantined"));
             return Ok(());
         }
-        let scope = if self.usual.scope.is_empty() { "import".to_owned() } else { self.usual.scope.clone() };
-        if let Some(note) =
-            note.as_ref().filter(|note| ["name", "description", "type"].iter().all(|key| note.get(key).is_some()))
-        {
+        let scope = if self.usual.scope.is_empty() {
+            "import".to_owned()
+        } else {
+            self.usual.scope.clone()
+        };
+        if let Some(note) = note.as_ref().filter(|note| {
+            ["name", "description", "type"]
+                .iter()
+                .all(|key| note.get(key).is_some())
+        }) {
             // Its path must not pass for that of a synced note.
-            let prefix = if layout::class(&shown) == Class::Note { "./" } else { "" };
+            let prefix = if layout::class(&shown) == Class::Note {
+                "./"
+            } else {
+                ""
+            };
             return self
-                .add(Record { scope, ..record_of(note, &format!("{prefix}{shown}")) }, &|| shown.clone())
+                .add(
+                    Record {
+                        scope,
+                        ..record_of(note, &format!("{prefix}{shown}"))
+                    },
+                    &|| shown.clone(),
+                )
                 .map(drop);
         }
         for (line, subject, text) in markdown::sections(&text::with_line_feeds(&text)) {
-            let markers =
-                marker(&format!("file:{}", path.file_stem().unwrap_or_default().display())).into_iter().collect();
-            let source = Some(Source { kind: "markdown".into(), reference: shown.clone() });
-            self.add(Record { text, subject, markers, source, scope: scope.clone(), ..self.usual.clone() }, &|| {
-                format!("{shown}:{line}")
-            })?;
+            let markers = marker(&format!(
+                "file:{}",
+                path.file_stem().unwrap_or_default().display()
+            ))
+            .into_iter()
+            .collect();
+            let source = Some(Source {
+                kind: "markdown".into(),
+                reference: shown.clone(),
+            });
+            self.add(
+                Record {
+                    text,
+                    subject,
+                    markers,
+                    source,
+                    scope: scope.clone(),
+                    ..self.usual.clone()
+                },
+                &|| format!("{shown}:{line}"),
+            )?;
         }
         Ok(())
     }

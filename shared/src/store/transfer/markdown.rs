@@ -14,8 +14,17 @@ const FIELDS: &str = "<!-- record ";
 
 /// The text is quoted line by line, so it cannot pass for a heading or for another record's fields.
 pub fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
-    let is_plain = !record.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
-    let fields = Record { text: if is_plain { String::new() } else { record.text.clone() }, ..record.clone() };
+    let is_plain = !record
+        .text
+        .contains(|c: char| c.is_control() && c != '\n' && c != '\t');
+    let fields = Record {
+        text: if is_plain {
+            String::new()
+        } else {
+            record.text.clone()
+        },
+        ..record.clone()
+    };
     let fields = lines::write(&fields)?.replace('>', "\\u003e");
     writeln!(
         out,
@@ -23,7 +32,11 @@ pub fn write(record: &Record, out: &mut dyn Write) -> Result<()> {
         record.id,
         printable(record.subject.as_deref().unwrap_or(record.kind.name()))
     )?;
-    Ok(record.text.split('\n').filter(|_| is_plain).try_for_each(|line| writeln!(out, "> {line}"))?)
+    Ok(record
+        .text
+        .split('\n')
+        .filter(|_| is_plain)
+        .try_for_each(|line| writeln!(out, "> {line}"))?)
 }
 
 /// Our own export, a line at a time.
@@ -36,23 +49,41 @@ pub struct Exported {
 impl Exported {
     /// The record before, once the next begins.
     pub fn line(&mut self, line: &str) -> Result<Option<Record>> {
-        if let Some(fields) = line.strip_prefix(FIELDS).and_then(|rest| rest.trim_end().strip_suffix("-->")) {
+        if let Some(fields) = line
+            .strip_prefix(FIELDS)
+            .and_then(|rest| rest.trim_end().strip_suffix("-->"))
+        {
             let finished = self.finish();
-            self.record = Some(lines::parse(fields, &Record::default(), &mut Default::default())?);
+            self.record = Some(lines::parse(
+                fields,
+                &Record::default(),
+                &mut Default::default(),
+            )?);
             return Ok(finished);
         }
-        let is_ours = line.trim().is_empty() || line.starts_with(['>', '#']) || line.trim() == OPENING;
+        let is_ours =
+            line.trim().is_empty() || line.starts_with(['>', '#']) || line.trim() == OPENING;
         ensure!(
             is_ours,
             "in an export, text is quoted with `>` under a record's comment; import other text from a file of its own"
         );
-        self.lines.extend(line.strip_prefix('>').map(|text| text.strip_prefix(' ').unwrap_or(text).to_owned()));
+        self.lines.extend(
+            line.strip_prefix('>')
+                .map(|text| text.strip_prefix(' ').unwrap_or(text).to_owned()),
+        );
         Ok(None)
     }
 
     pub fn finish(&mut self) -> Option<Record> {
-        let (text, record) = (std::mem::take(&mut self.lines).join("\n"), self.record.take()?);
-        Some(if record.text.is_empty() { Record { text, ..record } } else { record })
+        let (text, record) = (
+            std::mem::take(&mut self.lines).join("\n"),
+            self.record.take()?,
+        );
+        Some(if record.text.is_empty() {
+            Record { text, ..record }
+        } else {
+            record
+        })
     }
 }
 
@@ -60,7 +91,10 @@ impl Exported {
 fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let most = line.floor_char_boundary(TEXT_BYTES - 1);
-        let end = line[..most].rfind(' ').filter(|at| most < line.len() && *at > 0).unwrap_or(most);
+        let end = line[..most]
+            .rfind(' ')
+            .filter(|at| most < line.len() && *at > 0)
+            .unwrap_or(most);
         let piece = &line[..end];
         line = &line[end..];
         (end > 0).then_some(piece)
@@ -71,12 +105,21 @@ fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
 pub fn sections(text: &str) -> Vec<(usize, Option<String>, String)> {
     let (mut sections, mut fence) = (vec![(1, None, String::new())], None);
     for (number, line) in (1..).zip(text.lines()) {
-        let mark = ["```", "~~~"].into_iter().find(|mark| line.trim_start().starts_with(mark));
-        fence = if fence.is_some() { fence.filter(|open| Some(*open) != mark) } else { mark };
+        let mark = ["```", "~~~"]
+            .into_iter()
+            .find(|mark| line.trim_start().starts_with(mark));
+        fence = if fence.is_some() {
+            fence.filter(|open| Some(*open) != mark)
+        } else {
+            mark
+        };
         let title = line.trim_start_matches('#');
         let last = sections.len() - 1;
         let heading = sections[last].1;
-        if fence.is_none() && (1..=6).contains(&(line.len() - title.len())) && title.starts_with([' ', '\t']) {
+        if fence.is_none()
+            && (1..=6).contains(&(line.len() - title.len()))
+            && title.starts_with([' ', '\t'])
+        {
             sections.push((number, Some(title.trim()), String::new()));
         } else if sections[last].2.len() + line.len() < TEXT_BYTES {
             sections[last].2.extend([line, "\n"]);
@@ -87,7 +130,15 @@ pub fn sections(text: &str) -> Vec<(usize, Option<String>, String)> {
     // A heading with nothing under it may say it all.
     let whole = |(number, title, text): (usize, Option<&str>, String)| match text.trim() {
         "" => Some((number, None, title?.to_owned())),
-        text => Some((number, title.map(|title| shortened(title, 200)), text.to_owned())),
+        text => Some((
+            number,
+            title.map(|title| shortened(title, 200)),
+            text.to_owned(),
+        )),
     };
-    sections.into_iter().filter_map(whole).filter(|(.., text)| !text.is_empty()).collect()
+    sections
+        .into_iter()
+        .filter_map(whole)
+        .filter(|(.., text)| !text.is_empty())
+        .collect()
 }

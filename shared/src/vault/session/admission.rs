@@ -48,24 +48,39 @@ impl<'a> Admission<'a> {
         Self {
             terminal,
             patience,
-            grants: Mutex::new(Grants { pre_admit, ..Grants::default() }),
+            grants: Mutex::new(Grants {
+                pre_admit,
+                ..Grants::default()
+            }),
             asking: Mutex::default(),
         }
     }
 
     /// How it comes to be allowed, if it needs no question.
     pub fn granted(&self, Wish { caller, job, .. }: &Wish) -> Option<&'static str> {
-        let (mut grants, wanted) = (locked(&self.grants), job.map(Job::names).unwrap_or_default());
+        let (mut grants, wanted) = (
+            locked(&self.grants),
+            job.map(Job::names).unwrap_or_default(),
+        );
         let covers = |names: &Names| names.as_ref().is_none_or(|names| wanted.is_subset(names));
         if job.is_some_and(|job| grants.commands.contains(job)) {
             return Some("approved before");
         }
-        if grants.trees.iter().any(|(root, names)| caller.descends_from(root) && covers(names)) {
+        if grants
+            .trees
+            .iter()
+            .any(|(root, names)| caller.descends_from(root) && covers(names))
+        {
             return Some("run in an approved process tree");
         }
-        let (_, names) = grants.pre_admit.take_if(|(until, names)| clock::now() < *until && covers(names))?;
+        let (_, names) = grants
+            .pre_admit
+            .take_if(|(until, names)| clock::now() < *until && covers(names))?;
         grants.trees.push((caller.root().clone(), names));
-        let _ = self.terminal.say(&format!("Pre-admitted {} and all that it starts.", caller.root().describe()));
+        let _ = self.terminal.say(&format!(
+            "Pre-admitted {} and all that it starts.",
+            caller.root().describe()
+        ));
         Some("pre-admitted")
     }
 
@@ -75,7 +90,9 @@ impl<'a> Admission<'a> {
             match self.asking.try_lock() {
                 Ok(turn) => return Some(turn),
                 Err(TryLockError::Poisoned(turn)) => return Some(turn.into_inner()),
-                Err(TryLockError::WouldBlock) if is_wanted() => thread::sleep(Duration::from_millis(50)),
+                Err(TryLockError::WouldBlock) if is_wanted() => {
+                    thread::sleep(Duration::from_millis(50))
+                }
                 Err(TryLockError::WouldBlock) => return None,
             }
         }
@@ -88,7 +105,9 @@ impl<'a> Admission<'a> {
         known: &KnownValues,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Result<&'static str, &'static str>> {
-        let Some(_asking) = self.wait_for_turn(is_wanted) else { return Ok(Err("withdrawn")) };
+        let Some(_asking) = self.wait_for_turn(is_wanted) else {
+            return Ok(Err("withdrawn"));
+        };
         if let Some(how) = self.granted(wish) {
             return Ok(Ok(how));
         }
@@ -97,11 +116,21 @@ impl<'a> Admission<'a> {
         }
         let Wish { caller, job, what } = wish;
         self.terminal.forget_typed()?;
-        let details = job.map(|job| format!("\n{}", job.describe(known))).unwrap_or_default();
-        self.terminal.say(&format!("\n\x07{} wants to {what}{details}", caller.process().describe()))?;
-        let lasting =
-            format!(", this [c]ommand from now on, any command in the [t]ree of {}", caller.root().describe());
-        let question = format!("Allow [o]nce{}, or [n]ot", if job.is_some() { &lasting } else { "" });
+        let details = job
+            .map(|job| format!("\n{}", job.describe(known)))
+            .unwrap_or_default();
+        self.terminal.say(&format!(
+            "\n\x07{} wants to {what}{details}",
+            caller.process().describe()
+        ))?;
+        let lasting = format!(
+            ", this [c]ommand from now on, any command in the [t]ree of {}",
+            caller.root().describe()
+        );
+        let question = format!(
+            "Allow [o]nce{}, or [n]ot",
+            if job.is_some() { &lasting } else { "" }
+        );
         let answer = self.terminal.choice(&question, self.patience, is_wanted)?;
         let mut grants = locked(&self.grants);
         let outcome = match (answer.as_deref(), job) {
@@ -127,7 +156,10 @@ impl<'a> Admission<'a> {
             (None, _) => Err("denied, since the person did not answer"),
         };
         let (Ok(how) | Err(how)) = outcome;
-        self.terminal.say(&format!("{}It was {how}.", if answer.is_none() { "\n" } else { "" }))?;
+        self.terminal.say(&format!(
+            "{}It was {how}.",
+            if answer.is_none() { "\n" } else { "" }
+        ))?;
         Ok(outcome)
     }
 
@@ -135,10 +167,23 @@ impl<'a> Admission<'a> {
     pub fn describe(&self, known: &KnownValues) -> (bool, Vec<String>) {
         let grants = locked(&self.grants);
         let list = |names: &BTreeSet<String>| names.iter().cloned().collect::<Vec<_>>().join(", ");
-        let commands = grants.commands.iter().map(|job| format!("{} with {}", job.line(known), list(&job.names())));
+        let commands = grants
+            .commands
+            .iter()
+            .map(|job| format!("{} with {}", job.line(known), list(&job.names())));
         let trees = grants.trees.iter().map(|(root, names)| {
-            format!("the tree of {} with {}", root.describe(), names.as_ref().map_or("all secrets".into(), list))
+            format!(
+                "the tree of {} with {}",
+                root.describe(),
+                names.as_ref().map_or("all secrets".into(), list)
+            )
         });
-        (grants.pre_admit.as_ref().is_some_and(|(until, _)| clock::now() < *until), commands.chain(trees).collect())
+        (
+            grants
+                .pre_admit
+                .as_ref()
+                .is_some_and(|(until, _)| clock::now() < *until),
+            commands.chain(trees).collect(),
+        )
     }
 }

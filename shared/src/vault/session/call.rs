@@ -32,16 +32,17 @@ pub(super) fn run_for(
     streams: Vec<OwnedFd>,
     running: &Running,
 ) -> Result<Reply, Refusal> {
-    let streams =
-        streams.try_into().map_err(|_| Refusal::new("no_streams", "a run request brings three descriptors"))?;
+    let streams = streams
+        .try_into()
+        .map_err(|_| Refusal::new("no_streams", "a run request brings three descriptors"))?;
     let started = launch::start(job, values, streams, true)?;
     let pid = Pid::from_child(&started.child);
     locked(running).insert(pid);
     // For a moment after its start it has no group of its own.
     let signal = |signal| {
-        locked(running)
-            .contains(&pid)
-            .then(|| kill_process_group(pid, signal).or_else(|_| rustix::process::kill_process(pid, signal)))
+        locked(running).contains(&pid).then(|| {
+            kill_process_group(pid, signal).or_else(|_| rustix::process::kill_process(pid, signal))
+        })
     };
     let _ = protocol::send_with_heartbeat(socket, &Reply::Started);
     let status = thread::scope(|scope| {
@@ -57,14 +58,20 @@ pub(super) fn run_for(
         let _ = socket.shutdown(std::net::Shutdown::Read);
         status
     })?;
-    Ok(Reply::Exited { code: status.code(), signal: status.signal() })
+    Ok(Reply::Exited {
+        code: status.code(),
+        signal: status.signal(),
+    })
 }
 
 /// The number of the next signal that the caller passes on, or `None` once it has left.
 fn next_signal(mut socket: &UnixStream) -> Option<u8> {
     let mut number = [0];
     loop {
-        match socket.set_read_timeout(Some(HEARTBEAT_INTERVAL)).and_then(|()| socket.read_exact(&mut number)) {
+        match socket
+            .set_read_timeout(Some(HEARTBEAT_INTERVAL))
+            .and_then(|()| socket.read_exact(&mut number))
+        {
             Ok(()) => return Some(number[0]),
             Err(error) if error.kind() == ErrorKind::WouldBlock => protocol::send_heartbeat(socket),
             Err(_) => return None,
@@ -79,10 +86,21 @@ pub(super) fn has_left(socket: &UnixStream) -> bool {
 
 /// Who is calling and what they want. Another user's words are not even read.
 pub(super) fn hear(socket: &UnixStream) -> Result<(Caller, Request, Vec<OwnedFd>), Refusal> {
-    let caller = Caller::of(socket).map_err(|error| Refusal::new("caller_refused", error.to_string()))?;
-    socket.set_write_timeout(Some(REQUEST_PATIENCE)).map_err(anyhow::Error::from)?;
+    let caller =
+        Caller::of(socket).map_err(|error| Refusal::new("caller_refused", error.to_string()))?;
+    socket
+        .set_write_timeout(Some(REQUEST_PATIENCE))
+        .map_err(anyhow::Error::from)?;
     let (line, streams) = protocol::receive(socket, REQUEST_PATIENCE)?;
-    let unknown =
-        |_| Refusal::new("unknown_verb", "that is no request: the verbs are run, list, lock, status and renew");
-    Ok((caller, serde_json::from_slice(&line).map_err(unknown)?, streams))
+    let unknown = |_| {
+        Refusal::new(
+            "unknown_verb",
+            "that is no request: the verbs are run, list, lock, status and renew",
+        )
+    };
+    Ok((
+        caller,
+        serde_json::from_slice(&line).map_err(unknown)?,
+        streams,
+    ))
 }

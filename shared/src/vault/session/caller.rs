@@ -28,9 +28,14 @@ impl PartialEq for Process {
 }
 
 impl Process {
-    #[expect(clippy::disallowed_methods, reason = "a process that cannot be examined is admitted to nothing")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a process that cannot be examined is admitted to nothing"
+    )]
     fn at(pid: i32) -> Option<Self> {
-        let stat = decode(&fs::read(format!("/proc/{pid}/stat")).ok()?).text.into_owned();
+        let stat = decode(&fs::read(format!("/proc/{pid}/stat")).ok()?)
+            .text
+            .into_owned();
         let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
         let fields: Vec<_> = fields.split_whitespace().collect();
         Some(Self {
@@ -48,17 +53,38 @@ impl Process {
     /// The program and its first options. Later words belong to a script, and say nothing about the process.
     fn arguments(&self) -> Vec<String> {
         // Without them, the process is judged by its name alone.
-        let Ok(line) = fs::read(format!("/proc/{}/cmdline", self.pid)) else { return Vec::new() };
-        decode(&line).text.split('\0').take(4).map(str::to_owned).collect()
+        let Ok(line) = fs::read(format!("/proc/{}/cmdline", self.pid)) else {
+            return Vec::new();
+        };
+        decode(&line)
+            .text
+            .split('\0')
+            .take(4)
+            .map(str::to_owned)
+            .collect()
     }
 
     fn is_agent(&self) -> bool {
-        let is_host = |name: &str| listed("claude claude.exe codex", name.rsplit('/').next().unwrap_or(name));
-        is_host(&self.name) || self.arguments().first().is_some_and(|program| is_host(program))
+        let is_host = |name: &str| {
+            listed(
+                "claude claude.exe codex",
+                name.rsplit('/').next().unwrap_or(name),
+            )
+        };
+        is_host(&self.name)
+            || self
+                .arguments()
+                .first()
+                .is_some_and(|program| is_host(program))
     }
 
     fn is_passing(&self) -> bool {
-        let runs_text = || self.arguments().iter().skip(1).any(|word| word.starts_with('-') && word.ends_with('c'));
+        let runs_text = || {
+            self.arguments()
+                .iter()
+                .skip(1)
+                .any(|word| word.starts_with('-') && word.ends_with('c'))
+        };
         listed(WRAPPERS, &self.name) || listed("sh dash bash zsh fish", &self.name) && runs_text()
     }
 }
@@ -80,14 +106,24 @@ impl Caller {
 
     pub fn of(socket: &UnixStream) -> Result<Self> {
         let (uid, pid) = Self::credentials(socket)?;
-        ensure!(uid == rustix::process::geteuid(), "the caller (uid {}) is another user", uid.as_raw());
+        ensure!(
+            uid == rustix::process::geteuid(),
+            "the caller (uid {}) is another user",
+            uid.as_raw()
+        );
         let own = Process::at(pid).context("the caller is gone")?;
         // A parent that is younger than its child has only got the id of one that died.
         let parent = |child: &Process| {
-            Process::at(child.parent).filter(|parent| parent.pid > 1 && parent.started <= child.started)
+            Process::at(child.parent)
+                .filter(|parent| parent.pid > 1 && parent.started <= child.started)
         };
-        let line: Vec<_> = std::iter::successors(Some(own), parent).take(MAX_ANCESTORS + 1).collect();
-        ensure!(line.len() <= MAX_ANCESTORS, "the caller has more than {MAX_ANCESTORS} ancestors");
+        let line: Vec<_> = std::iter::successors(Some(own), parent)
+            .take(MAX_ANCESTORS + 1)
+            .collect();
+        ensure!(
+            line.len() <= MAX_ANCESTORS,
+            "the caller has more than {MAX_ANCESTORS} ancestors"
+        );
         Ok(Self(line))
     }
 
@@ -103,6 +139,9 @@ impl Caller {
     pub fn root(&self) -> &Process {
         let ancestors = || self.0.iter().skip(1);
         let lasting = ancestors().find(|process| !process.is_passing());
-        ancestors().find(|process| process.is_agent()).or(lasting).unwrap_or(self.process())
+        ancestors()
+            .find(|process| process.is_agent())
+            .or(lasting)
+            .unwrap_or(self.process())
     }
 }

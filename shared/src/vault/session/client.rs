@@ -21,7 +21,8 @@ const WINDOW_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The message for a guard that has gone silent, with its process id if that is known.
 pub(super) fn no_answer(pid: Option<i32>) -> String {
-    let by_id = pid.map(|pid| format!(", or end it with `kill -KILL {pid}` and unlock the vault again"));
+    let by_id =
+        pid.map(|pid| format!(", or end it with `kill -KILL {pid}` and unlock the vault again"));
     format!(
         "the guard has not answered for {} s. The person can resume it in its terminal (`fg` after Ctrl-Z, Ctrl-Q after Ctrl-S){}",
         ANSWER_TIMEOUT.as_secs(),
@@ -35,10 +36,12 @@ fn next_line(reader: &mut BufReader<&UnixStream>) -> Result<Option<Vec<u8>>> {
     match reader.read_until(b'\n', &mut line) {
         Ok(_) => Ok(line.ends_with(b"\n").then_some(line)),
         Err(error) if error.kind() == io::ErrorKind::ConnectionReset => Ok(None),
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => match Caller::credentials(reader.get_ref()) {
-            Ok((_, pid)) => bail!(no_answer(Some(pid))),
-            Err(_) => bail!(no_answer(None)),
-        },
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            match Caller::credentials(reader.get_ref()) {
+                Ok((_, pid)) => bail!(no_answer(Some(pid))),
+                Err(_) => bail!(no_answer(None)),
+            }
+        }
         Err(error) => Err(error.into()),
     }
 }
@@ -67,7 +70,15 @@ pub fn ask(socket: UnixStream, request: &Request) -> Result<Reply> {
     socket.set_read_timeout(Some(ANSWER_TIMEOUT))?;
     socket.set_write_timeout(Some(ANSWER_TIMEOUT))?;
     // A guard that refuses this user closes early, and has said why.
-    let sent = protocol::send(&socket, request, if matches!(request, Request::Run(_)) { &streams } else { &[] });
+    let sent = protocol::send(
+        &socket,
+        request,
+        if matches!(request, Request::Run(_)) {
+            &streams
+        } else {
+            &[]
+        },
+    );
     let mut has_started = false;
     let mut reader = BufReader::new(&socket);
     loop {
@@ -81,9 +92,15 @@ pub fn ask(socket: UnixStream, request: &Request) -> Result<Reply> {
             Err(error) => return Err(error),
         };
         let has_heartbeat = line.starts_with(&[HEARTBEAT]);
-        match serde_json::from_slice(&line).context("the guard is another version's; lock it and unlock it again")? {
+        match serde_json::from_slice(&line)
+            .context("the guard is another version's; lock it and unlock it again")?
+        {
             Reply::Waiting => {
-                socket.set_read_timeout(Some(if has_heartbeat { ANSWER_TIMEOUT } else { WINDOW_TIMEOUT }))?;
+                socket.set_read_timeout(Some(if has_heartbeat {
+                    ANSWER_TIMEOUT
+                } else {
+                    WINDOW_TIMEOUT
+                }))?;
                 writeln!(io::stderr(), "hookward: waiting for the person's approval")?;
             }
             Reply::Started => {
@@ -91,7 +108,9 @@ pub fn ask(socket: UnixStream, request: &Request) -> Result<Reply> {
                 // A guard from before an upgrade is silent for as long as the program runs.
                 socket.set_read_timeout(has_heartbeat.then_some(ANSWER_TIMEOUT))?;
                 let socket = socket.try_clone()?;
-                signals::forward(move |signal, _| drop((&socket).write_all(&[signal.as_raw() as u8])))?;
+                signals::forward(move |signal, _| {
+                    drop((&socket).write_all(&[signal.as_raw() as u8]))
+                })?;
             }
             reply => return Ok(reply),
         }
@@ -109,8 +128,17 @@ pub fn ask(socket: UnixStream, request: &Request) -> Result<Reply> {
 pub fn exit_code(code: Option<i32>, signal: Option<i32>) -> u8 {
     // Others would leave a core file.
     if let Some(signal) = signal.filter(|signal| {
-        [SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, Signal::KILL.as_raw(), Signal::PIPE.as_raw()]
-            .contains(signal)
+        [
+            SIGINT,
+            SIGTERM,
+            SIGHUP,
+            SIGUSR1,
+            SIGUSR2,
+            SIGALRM,
+            Signal::KILL.as_raw(),
+            Signal::PIPE.as_raw(),
+        ]
+        .contains(signal)
     }) {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }

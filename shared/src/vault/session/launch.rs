@@ -31,11 +31,19 @@ pub struct Started {
 }
 
 /// `detached`, it gets a session of its own: at the guard's terminal it could answer the guard's questions.
-pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], detached: bool) -> Result<Started> {
+pub fn start(
+    job: &Job,
+    values: &Values,
+    [stdin, stdout, stderr]: [OwnedFd; 3],
+    detached: bool,
+) -> Result<Started> {
     let mut command = if detached {
         // By this name it is found after an upgrade has replaced the file, too.
         let mut command = Command::new("/proc/self/exe");
-        command.args([DETACH, &job.umask().to_string()]).arg(&job.program).args(&job.argv);
+        command
+            .args([DETACH, &job.umask().to_string()])
+            .arg(&job.program)
+            .args(&job.argv);
         command
     } else {
         let mut command = Command::new(&job.program);
@@ -43,23 +51,45 @@ pub fn start(job: &Job, values: &Values, [stdin, stdout, stderr]: [OwnedFd; 3], 
         command
     };
     job.prepare(&mut command, values);
-    let ((ended, alive), (errors, drained), known) = (io::pipe()?, mpsc::channel(), Arc::new(values.matcher()));
+    let ((ended, alive), (errors, drained), known) =
+        (io::pipe()?, mpsc::channel(), Arc::new(values.matcher()));
     let notice = Arc::new(Notice::new(stderr.try_clone()?.into()));
-    let draining = Arc::new(Draining { errors, notice: notice.clone() });
+    let draining = Arc::new(Draining {
+        errors,
+        notice: notice.clone(),
+    });
     let pipe_to = |target: OwnedFd| -> io::Result<PipeWriter> {
-        let ((reader, writer), known, ended, draining) =
-            (io::pipe()?, known.clone(), ended.try_clone()?, draining.clone());
+        let ((reader, writer), known, ended, draining) = (
+            io::pipe()?,
+            known.clone(),
+            ended.try_clone()?,
+            draining.clone(),
+        );
         let watch = notice.watch(&target)?;
-        thread::Builder::new().spawn(move || relay(reader, target.into(), &known, &ended, watch, draining))?;
+        thread::Builder::new()
+            .spawn(move || relay(reader, target.into(), &known, &ended, watch, draining))?;
         Ok(writer)
     };
     // Through one pipe, what goes to one file stays in order.
     let is_one_file = fstat(&stdout).map(|file| (file.st_dev, file.st_ino))?
         == fstat(&stderr).map(|file| (file.st_dev, file.st_ino))?;
     let out = pipe_to(stdout)?;
-    let err = if is_one_file { out.try_clone()? } else { pipe_to(stderr)? };
-    let child = command.stdin(stdin).stdout(out).stderr(err).spawn().context("the program cannot be started")?;
-    Ok(Started { child, alive, drained })
+    let err = if is_one_file {
+        out.try_clone()?
+    } else {
+        pipe_to(stderr)?
+    };
+    let child = command
+        .stdin(stdin)
+        .stdout(out)
+        .stderr(err)
+        .spawn()
+        .context("the program cannot be started")?;
+    Ok(Started {
+        child,
+        alive,
+        drained,
+    })
 }
 
 impl Started {
@@ -75,22 +105,40 @@ impl Started {
                 Err(RecvTimeoutError::Timeout) => {}
             }
         };
-        Err(Refusal::new("interrupted", format!("the program ran, and its output could not be written: {lost}")))
+        Err(Refusal::new(
+            "interrupted",
+            format!("the program ran, and its output could not be written: {lost}"),
+        ))
     }
 }
 
 /// The other half of [`start`], since safe code cannot run between a fork and an exec. Returns only if it fails.
 pub fn detach_and_exec(mut words: impl Iterator<Item = OsString>) -> ExitCode {
     let mut become_program = || -> Result<()> {
-        let umask = words.next().context("there is no umask")?.to_string_lossy().parse()?;
+        let umask = words
+            .next()
+            .context("there is no umask")?
+            .to_string_lossy()
+            .parse()?;
         rustix::process::setsid()?;
         rustix::process::umask(Mode::from_raw_mode(umask));
         #[cfg(target_os = "linux")]
         rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        let (program, name) = words.next().zip(words.next()).context("there is no program")?;
-        Err(Command::new(program).arg0(name).args(&mut words).exec().into())
+        let (program, name) = words
+            .next()
+            .zip(words.next())
+            .context("there is no program")?;
+        Err(Command::new(program)
+            .arg0(name)
+            .args(&mut words)
+            .exec()
+            .into())
     };
-    let _ =
-        become_program().map_err(|error| writeln!(io::stderr(), "hookward: the program cannot be started: {error}"));
+    let _ = become_program().map_err(|error| {
+        writeln!(
+            io::stderr(),
+            "hookward: the program cannot be started: {error}"
+        )
+    });
     ExitCode::from(126)
 }

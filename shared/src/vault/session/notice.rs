@@ -27,7 +27,11 @@ pub struct Notice {
 
 impl Notice {
     pub fn new(stderr: File) -> Self {
-        Self { stderr, is_due: AtomicBool::default(), is_mid_line: AtomicBool::default() }
+        Self {
+            stderr,
+            is_due: AtomicBool::default(),
+            is_mid_line: AtomicBool::default(),
+        }
     }
 
     pub fn watch(self: &Arc<Self>, target: &OwnedFd) -> io::Result<Watch> {
@@ -45,7 +49,11 @@ impl Notice {
     /// Writes the message, if output has been changed since it was last written.
     pub fn give(&self) {
         if self.is_due.swap(false, Relaxed) {
-            let start = if self.is_mid_line.swap(false, Relaxed) { "\n" } else { "" };
+            let start = if self.is_mid_line.swap(false, Relaxed) {
+                "\n"
+            } else {
+                ""
+            };
             // There is nowhere left to report a failure to write to stderr.
             let _ = write_all(&self.stderr, format!("{start}{MESSAGE}").as_bytes());
         }

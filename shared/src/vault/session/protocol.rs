@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-    recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,8 @@ pub enum Word {
 
 impl From<OsString> for Word {
     fn from(word: OsString) -> Self {
-        word.into_string().map_or_else(|word| Word::Bytes(word.into_vec()), Word::Text)
+        word.into_string()
+            .map_or_else(|word| Word::Bytes(word.into_vec()), Word::Text)
     }
 }
 
@@ -106,7 +107,10 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(error: &str, message: impl Into<String>) -> Self {
-        Self { error: error.into(), message: message.into() }
+        Self {
+            error: error.into(),
+            message: message.into(),
+        }
     }
 
     /// As a shell would end.
@@ -125,19 +129,35 @@ impl From<anyhow::Error> for Refusal {
     }
 }
 
-pub fn send(mut socket: &UnixStream, message: &impl Serialize, streams: &[BorrowedFd]) -> Result<()> {
+pub fn send(
+    mut socket: &UnixStream,
+    message: &impl Serialize,
+    streams: &[BorrowedFd],
+) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    ensure!(streams.is_empty() || control.push(SendAncillaryMessage::ScmRights(streams)), "too many streams");
-    let sent = sendmsg(socket, &[IoSlice::new(&line)], &mut control, SendFlags::empty())?;
+    ensure!(
+        streams.is_empty() || control.push(SendAncillaryMessage::ScmRights(streams)),
+        "too many streams"
+    );
+    let sent = sendmsg(
+        socket,
+        &[IoSlice::new(&line)],
+        &mut control,
+        SendFlags::empty(),
+    )?;
     Ok(socket.write_all(&line[sent..])?)
 }
 
 /// Shows the caller that the guard is alive. A stopped caller gets no more, so that the last reply still has room.
 pub(super) fn send_heartbeat(mut socket: &UnixStream) {
-    if poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1) {
+    if poll(
+        &mut [PollFd::new(socket, PollFlags::OUT)],
+        Some(&Timespec::default()),
+    ) == Ok(1)
+    {
         // A caller that has left is noticed by the next read.
         let _ = socket.write_all(&[HEARTBEAT]);
     }
@@ -160,11 +180,21 @@ pub fn receive(socket: &UnixStream, timeout: Duration) -> Result<(Vec<u8>, Vec<O
     let deadline = Instant::now() + timeout;
     loop {
         let left = deadline.saturating_duration_since(Instant::now());
-        ensure!(!left.is_zero(), "the request took more than {} s", timeout.as_secs());
+        ensure!(
+            !left.is_zero(),
+            "the request took more than {} s",
+            timeout.as_secs()
+        );
         socket.set_read_timeout(Some(left))?;
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
-        let length = recvmsg(socket, &mut [IoSliceMut::new(&mut chunk)], &mut control, flags)?.bytes;
+        let length = recvmsg(
+            socket,
+            &mut [IoSliceMut::new(&mut chunk)],
+            &mut control,
+            flags,
+        )?
+        .bytes;
         for message in control.drain() {
             if let RecvAncillaryMessage::ScmRights(received) = message {
                 streams.extend(received);
@@ -172,7 +202,10 @@ pub fn receive(socket: &UnixStream, timeout: Duration) -> Result<(Vec<u8>, Vec<O
         }
         let end = memchr::memchr(b'\n', &chunk[..length]);
         line.extend(&chunk[..end.unwrap_or(length)]);
-        ensure!(line.len() <= MOST_BYTES && streams.len() <= 3, "the request is too large");
+        ensure!(
+            line.len() <= MOST_BYTES && streams.len() <= 3,
+            "the request is too large"
+        );
         if end.is_some() || length == 0 {
             return Ok((line, streams));
         }

@@ -11,7 +11,10 @@ use rustix::io::{ioctl_fionread, retry_on_intr};
 use super::notice::{Notice, Watch};
 use crate::content::known::{KnownValues, Scrubber};
 
-const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const PAUSE: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 50_000_000,
+};
 
 /// Shared by a program's relays until each has passed on all that the program wrote. The program's end is reported
 /// when `errors` closes, and so after the notice.
@@ -30,7 +33,9 @@ impl Drop for Draining {
 pub(super) fn write_all(mut target: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match target.write(bytes) {
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
                 retry_on_intr(|| poll(&mut [PollFd::new(target, PollFlags::OUT)], None))?;
             }
             written => bytes = &bytes[written?..],
@@ -42,7 +47,9 @@ pub(super) fn write_all(mut target: &File, mut bytes: &[u8]) -> io::Result<()> {
 /// A reader that left is no failure; a full disk is.
 fn deliver(target: &File, bytes: &[u8], draining: &Option<Arc<Draining>>) -> io::Result<()> {
     write_all(target, bytes).inspect_err(|error| {
-        let told = draining.as_ref().filter(|_| error.kind() != ErrorKind::BrokenPipe);
+        let told = draining
+            .as_ref()
+            .filter(|_| error.kind() != ErrorKind::BrokenPipe);
         let _ = told.map(|draining| draining.errors.send(error.kind().into()));
     })
 }
@@ -61,14 +68,18 @@ pub fn relay(
     let (mut draining, mut left_at_end) = (Some(draining), None);
     let (mut is_mid_word, mut is_paused) = (false, false);
     loop {
-        let mut watched = [PollFd::new(&source, PollFlags::IN), PollFd::new(ended, PollFlags::IN)];
+        let mut watched = [
+            PollFd::new(&source, PollFlags::IN),
+            PollFd::new(ended, PollFlags::IN),
+        ];
         let watched = &mut watched[..if left_at_end.is_none() { 2 } else { 1 }];
         let patience = match left_at_end {
             Some(_) if draining.is_some() => Some(Timespec::default()),
             _ => (scrubber.is_holding() && !is_paused).then_some(PAUSE),
         };
         retry_on_intr(|| poll(watched, patience.as_ref()))?;
-        let [has_input, has_ended] = [0, 1].map(|at| watched.get(at).is_some_and(|it| !it.revents().is_empty()));
+        let [has_input, has_ended] =
+            [0, 1].map(|at| watched.get(at).is_some_and(|it| !it.revents().is_empty()));
         if has_ended {
             left_at_end = Some(ioctl_fionread(&source)? as i64);
             continue;
@@ -86,7 +97,10 @@ pub fn relay(
         } else {
             scrubber.pause(is_mid_word, &mut out);
         }
-        (is_paused, is_mid_word) = (!has_input, out.last().map_or(is_mid_word, u8::is_ascii_alphanumeric));
+        (is_paused, is_mid_word) = (
+            !has_input,
+            out.last().map_or(is_mid_word, u8::is_ascii_alphanumeric),
+        );
         watch.passed_on(&out);
         deliver(&target, &out, &draining)?;
         out.clear();

@@ -101,19 +101,40 @@ impl Guard<'_> {
                 Ok(Reply::Locked)
             }
             Request::List => {
-                self.admit(socket, &Wish { caller, job: None, what: "list the secrets' names" })?;
+                self.admit(
+                    socket,
+                    &Wish {
+                        caller,
+                        job: None,
+                        what: "list the secrets' names",
+                    },
+                )?;
                 self.record("list", "The names were listed for a caller of the guard.")?;
-                Ok(Reply::Names { names: self.loaded().values.0.keys().cloned().collect() })
+                Ok(Reply::Names {
+                    names: self.loaded().values.0.keys().cloned().collect(),
+                })
             }
-            Request::Renew { seconds: 0 } => Err(Refusal::new("invalid_minutes", "a renewal is for some time")),
+            Request::Renew { seconds: 0 } => Err(Refusal::new(
+                "invalid_minutes",
+                "a renewal is for some time",
+            )),
             Request::Renew { seconds } => {
-                let until = clock::now_millis().saturating_add(seconds.saturating_mul(1000)).min(self.cap);
+                let until = clock::now_millis()
+                    .saturating_add(seconds.saturating_mul(1000))
+                    .min(self.cap);
                 let minutes = until.saturating_sub(clock::now_millis()).div_ceil(60_000);
                 self.admit(
                     socket,
-                    &Wish { caller, job: None, what: &format!("keep the vault unlocked for {minutes} more minutes") },
+                    &Wish {
+                        caller,
+                        job: None,
+                        what: &format!("keep the vault unlocked for {minutes} more minutes"),
+                    },
                 )?;
-                self.record("renew", &format!("The guard was renewed for {minutes} minutes."))?;
+                self.record(
+                    "renew",
+                    &format!("The guard was renewed for {minutes} minutes."),
+                )?;
                 self.expires.fetch_max(until, Relaxed);
                 Ok(self.status())
             }
@@ -123,7 +144,10 @@ impl Guard<'_> {
 
     fn admit(&self, socket: &UnixStream, wish: &Wish) -> Result<&'static str, Refusal> {
         let expired = || {
-            Refusal::new("session_expired", "the guard's time is over; ask the person to run `hookward vault unlock`")
+            Refusal::new(
+                "session_expired",
+                "the guard's time is over; ask the person to run `hookward vault unlock`",
+            )
         };
         let is_wanted = || {
             protocol::send_heartbeat(socket);
@@ -139,19 +163,38 @@ impl Guard<'_> {
             _ if self.is_over() => Err(expired()),
             (Ok(how), _) => Ok(how),
             (Err(how), job) => {
-                let other = || self.record("refuse", &format!("A request to {} was {how}.", wish.what));
-                job.map_or_else(other, |job| job.record(&self.journal, &self.loaded().known, false, how))?;
+                let other =
+                    || self.record("refuse", &format!("A request to {} was {how}.", wish.what));
+                job.map_or_else(other, |job| {
+                    job.record(&self.journal, &self.loaded().known, false, how)
+                })?;
                 Err(Refusal::new("admission_denied", format!("it was {how}")))
             }
         }
     }
 
-    fn run(&self, socket: &UnixStream, caller: &Caller, run: Run, streams: Vec<OwnedFd>) -> Result<Reply, Refusal> {
+    fn run(
+        &self,
+        socket: &UnixStream,
+        caller: &Caller,
+        run: Run,
+        streams: Vec<OwnedFd>,
+    ) -> Result<Reply, Refusal> {
         let job = Job::new(run.clone())?;
         job.pick(&self.loaded().values)?;
-        let how = self.admit(socket, &Wish { caller, job: Some(&job), what: "run" })?;
+        let how = self.admit(
+            socket,
+            &Wish {
+                caller,
+                job: Some(&job),
+                what: "run",
+            },
+        )?;
         if Job::new(run)? != job {
-            return Err(Refusal::new("changed", "the program changed while the person was asked"));
+            return Err(Refusal::new(
+                "changed",
+                "the program changed while the person was asked",
+            ));
         }
         // A caller that gave up on a stopped guard has already reported that nothing ran.
         if has_left(socket) {
@@ -175,7 +218,10 @@ impl Guard<'_> {
             secrets: loaded.values.0.len(),
             requests: self.requests.load(Relaxed),
             running: locked(&self.running).len(),
-            grants: grants.iter().map(|grant| without_secrets(grant, &loaded.known)).collect(),
+            grants: grants
+                .iter()
+                .map(|grant| without_secrets(grant, &loaded.known))
+                .collect(),
             pre_admit,
         })
     }
@@ -190,15 +236,25 @@ impl Guard<'_> {
                 requests: self.requests.load(Relaxed),
                 cause: cause.into(),
             };
-            let noted = self.address.remove().map_err(Into::into).and(self.address.remember(&session));
-            if let Err(error) = noted.and(self.record("lock", &format!("The guard ended: {cause}."))) {
+            let noted = self
+                .address
+                .remove()
+                .map_err(Into::into)
+                .and(self.address.remember(&session));
+            if let Err(error) =
+                noted.and(self.record("lock", &format!("The guard ended: {cause}.")))
+            {
                 self.tell(&format!("{error:#}"));
             }
         }
     }
 
     fn remind(&self, reminded: &mut u64) {
-        let minutes = self.expires.load(Relaxed).saturating_sub(clock::now_millis()).div_ceil(60_000);
+        let minutes = self
+            .expires
+            .load(Relaxed)
+            .saturating_sub(clock::now_millis())
+            .div_ceil(60_000);
         if std::mem::replace(reminded, minutes) == minutes + 1
             && (minutes == 2 || minutes.is_multiple_of(5) && minutes > 0)
         {
@@ -231,11 +287,17 @@ pub fn serve(
     claim: std::fs::File,
     settings: Settings,
 ) -> Result<&'static str> {
-    let (address, started) = (Address::of(&context.places, &vaults[0].path), clock::now_millis());
-    let [lasts, at_most] =
-        [settings.lasts, settings.at_most.max(settings.lasts)].map(|time| started + time.as_millis() as u64);
-    let announcement =
-        if settings.pre_admit.is_some() { " The first caller within 15 minutes gets in unasked." } else { "" };
+    let (address, started) = (
+        Address::of(&context.places, &vaults[0].path),
+        clock::now_millis(),
+    );
+    let [lasts, at_most] = [settings.lasts, settings.at_most.max(settings.lasts)]
+        .map(|time| started + time.as_millis() as u64);
+    let announcement = if settings.pre_admit.is_some() {
+        " The first caller within 15 minutes gets in unasked."
+    } else {
+        ""
+    };
     let guard = Guard {
         admission: Admission::new(terminal, settings.patience, settings.pre_admit),
         holdings: Mutex::new(Holdings::new(vaults)),
@@ -250,19 +312,34 @@ pub fn serve(
         started,
     };
     let interrupted = Arc::default();
-    [SIGINT, SIGTERM, SIGHUP]
-        .iter()
-        .try_for_each(|signal| signal_hook::flag::register(*signal, Arc::clone(&interrupted)).map(drop))?;
-    guard.record("unlock", &format!("The vault was unlocked for {} s.{announcement}", settings.lasts.as_secs()))?;
-    address.remember(&LastSession { started: started / 1000, cause: "crashed".into(), ..LastSession::default() })?;
+    [SIGINT, SIGTERM, SIGHUP].iter().try_for_each(|signal| {
+        signal_hook::flag::register(*signal, Arc::clone(&interrupted)).map(drop)
+    })?;
+    guard.record(
+        "unlock",
+        &format!(
+            "The vault was unlocked for {} s.{announcement}",
+            settings.lasts.as_secs()
+        ),
+    )?;
+    address.remember(&LastSession {
+        started: started / 1000,
+        cause: "crashed".into(),
+        ..LastSession::default()
+    })?;
     let listener = address.listen()?;
     let minutes = settings.lasts.as_secs().div_ceil(60);
-    guard.tell(&format!("Unlocked for {minutes} min. Requests show here, and Ctrl-C locks.{announcement}"));
+    guard.tell(&format!(
+        "Unlocked for {minutes} min. Requests show here, and Ctrl-C locks.{announcement}"
+    ));
     thread::scope(|scope| {
         let (mut callers, mut reminded) = (Vec::<thread::ScopedJoinHandle<()>>::new(), minutes);
         while !guard.is_over() && !interrupted.load(Relaxed) {
             guard.remind(&mut reminded);
-            let Some(Ok((socket, _))) = is_readable(&listener, TICK).unwrap_or(false).then(|| listener.accept()) else {
+            let Some(Ok((socket, _))) = is_readable(&listener, TICK)
+                .unwrap_or(false)
+                .then(|| listener.accept())
+            else {
                 continue;
             };
             callers.retain(|caller| !caller.is_finished());
@@ -277,7 +354,11 @@ pub fn serve(
                 );
             }
         }
-        guard.end(if interrupted.load(Relaxed) { "interrupted" } else { "expired" });
+        guard.end(if interrupted.load(Relaxed) {
+            "interrupted"
+        } else {
+            "expired"
+        });
         drop((listener, claim));
         if guard.ended.get() == Some(&"expired") && !locked(&guard.running).is_empty() {
             guard.tell("The time is over. Waiting for the running programs; Ctrl-C ends them.");

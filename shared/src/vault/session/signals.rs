@@ -5,7 +5,9 @@ use std::path::Path;
 use std::{io, thread};
 
 use rustix::process::{Signal, getpgrp};
-use signal_hook::consts::{SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH};
+use signal_hook::consts::{
+    SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
+};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
@@ -45,14 +47,18 @@ fn evidence(si_code: i32) -> Evidence {
 fn origin(signal: i32, evidence: Evidence) -> Origin {
     match evidence {
         Evidence::Code(SI_KERNEL) => Origin::Terminal,
-        Evidence::Foreground if [SIGINT, SIGQUIT, SIGTSTP, SIGWINCH].contains(&signal) => Origin::Terminal,
+        Evidence::Foreground if [SIGINT, SIGQUIT, SIGTSTP, SIGWINCH].contains(&signal) => {
+            Origin::Terminal
+        }
         _ => Origin::Process,
     }
 }
 
 /// Whether this process runs under `nohup`. Only Linux says; elsewhere a hangup is passed on.
 fn ignores_hangup() -> bool {
-    let Ok(status) = storage::read(Path::new("/proc/self/status"), MAX_STATUS_BYTES) else { return false };
+    let Ok(status) = storage::read(Path::new("/proc/self/status"), MAX_STATUS_BYTES) else {
+        return false;
+    };
     let status = crate::text::decode(&status).text;
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     ignored.is_some_and(|mask| u64::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & 1 != 0))
@@ -60,7 +66,9 @@ fn ignores_hangup() -> bool {
 
 /// Calls `pass_on` for each signal, from a thread of its own.
 pub fn forward(pass_on: impl Fn(Signal, Origin) + Send + 'static) -> io::Result<()> {
-    let mut caught = vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT];
+    let mut caught = vec![
+        SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT,
+    ];
     if !ignores_hangup() {
         caught.push(SIGHUP);
     }

@@ -36,7 +36,10 @@ impl LastSession {
 }
 
 fn unusable(path: &Path) -> String {
-    format!("cannot use {} (try `hookward repair`)", printable_path(path))
+    format!(
+        "cannot use {} (try `hookward repair`)",
+        printable_path(path)
+    )
 }
 
 #[derive(Clone)]
@@ -44,7 +47,12 @@ pub struct Address(pub PathBuf);
 
 impl Address {
     pub fn named(places: &Places, name: &str) -> Self {
-        Self(places.state_dir().join("guards").join(format!("{name}.sock")))
+        Self(
+            places
+                .state_dir()
+                .join("guards")
+                .join(format!("{name}.sock")),
+        )
     }
 
     pub fn of(places: &Places, vault: &Path) -> Self {
@@ -53,22 +61,43 @@ impl Address {
 
     /// A socket's path may be only about 100 bytes long, and a home's can be longer.
     fn by_short_path<T>(&self, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-        let parts = self.0.parent().zip(self.0.file_name()).filter(|_| self.0.as_os_str().len() > 100);
-        let Some((folder, name)) = parts else { return open(&self.0) };
+        let parts = self
+            .0
+            .parent()
+            .zip(self.0.file_name())
+            .filter(|_| self.0.as_os_str().len() > 100);
+        let Some((folder, name)) = parts else {
+            return open(&self.0);
+        };
         let folder = File::open(folder)?;
-        open(&Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+        open(
+            &Path::new("/proc/self/fd")
+                .join(folder.as_raw_fd().to_string())
+                .join(name),
+        )
     }
 
     /// `None` if no guard is there.
     pub fn connect(&self) -> io::Result<Option<UnixStream>> {
-        if !storage::if_present(self.0.metadata())?.is_some_and(|found| found.file_type().is_socket()) {
+        if !storage::if_present(self.0.metadata())?
+            .is_some_and(|found| found.file_type().is_socket())
+        {
             return Ok(None);
         }
         // Once the queue of a stopped guard is full, the kernel's wait has no limit.
         let (address, (sender, receiver)) = (self.clone(), mpsc::channel());
-        thread::Builder::new().spawn(move || sender.send(address.by_short_path(|path| UnixStream::connect(path))))?;
-        match receiver.recv_timeout(ANSWER_TIMEOUT).map_err(|_| io::Error::other(no_answer(None)))? {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+        thread::Builder::new()
+            .spawn(move || sender.send(address.by_short_path(|path| UnixStream::connect(path))))?;
+        match receiver
+            .recv_timeout(ANSWER_TIMEOUT)
+            .map_err(|_| io::Error::other(no_answer(None)))?
+        {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused
+                ) =>
+            {
                 Ok(None)
             }
             connected => connected.map(Some),
@@ -80,7 +109,9 @@ impl Address {
         let lock = storage::open_lock(&self.0).with_context(|| unusable(&self.0))?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),
-            Err(TryLockError::WouldBlock) => bail!("a guard is running for this vault; `hookward vault lock` ends it"),
+            Err(TryLockError::WouldBlock) => {
+                bail!("a guard is running for this vault; `hookward vault lock` ends it")
+            }
             Err(TryLockError::Error(error)) => Err(error).with_context(|| unusable(&self.0)),
         }
     }
@@ -90,7 +121,9 @@ impl Address {
     }
 
     fn bind(&self) -> io::Result<UnixListener> {
-        self.0.parent().map_or(Ok(()), storage::create_private_dir)?;
+        self.0
+            .parent()
+            .map_or(Ok(()), storage::create_private_dir)?;
         self.remove()?;
         let listener = self.by_short_path(|path| UnixListener::bind(path))?;
         fs::set_permissions(&self.0, Permissions::from_mode(0o600)).map(|()| listener)

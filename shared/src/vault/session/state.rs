@@ -24,22 +24,36 @@ pub struct Holdings {
 impl Holdings {
     pub fn new(vaults: Vec<Vault>) -> Self {
         // With no version known, the first request reads each file again.
-        let mut holdings = Self { versions: vec![None; vaults.len()], vaults, loaded: Arc::default() };
+        let mut holdings = Self {
+            versions: vec![None; vaults.len()],
+            vaults,
+            loaded: Arc::default(),
+        };
         holdings.load();
         holdings
     }
 
     fn load(&mut self) {
         let values = Values::of(&self.vaults);
-        self.loaded = Arc::new(Loaded { known: values.matcher(), values });
+        self.loaded = Arc::new(Loaded {
+            known: values.matcher(),
+            values,
+        });
     }
 
     /// A file that cannot be read leaves the old contents. If one no longer opens, all are let go: the global vault
     /// would otherwise answer for the project's names.
     pub fn current(&mut self, tell: impl Fn(String)) -> Arc<Loaded> {
-        #[expect(clippy::disallowed_methods, reason = "the version then differs, and the read below reports the error")]
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the version then differs, and the read below reports the error"
+        )]
         let version = |vault: &Vault| {
-            vault.path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+            vault
+                .path
+                .metadata()
+                .ok()
+                .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
         };
         let versions: Vec<_> = self.vaults.iter().map(version).collect();
         if versions != self.versions {
@@ -47,12 +61,16 @@ impl Holdings {
             let reopened = self.vaults.iter_mut().try_for_each(|vault| {
                 match Sealed::read(&vault.path) {
                     Ok(sealed) => *vault = vault.reopened(&sealed)?,
-                    Err(error) => tell(format!("A vault changed, and its earlier contents stay in use: {error:#}")),
+                    Err(error) => tell(format!(
+                        "A vault changed, and its earlier contents stay in use: {error:#}"
+                    )),
                 }
                 anyhow::Ok(())
             });
             if let Err(error) = reopened {
-                tell(format!("A vault changed, and is locked again; press Ctrl-C, and unlock it anew: {error:#}"));
+                tell(format!(
+                    "A vault changed, and is locked again; press Ctrl-C, and unlock it anew: {error:#}"
+                ));
                 self.vaults.clear();
             }
             self.load();

@@ -33,26 +33,55 @@ const EMULATORS: [(&str, &[&str]); 8] = [
 ];
 /// The caller's PATH and other variables would let it choose what the password is typed into.
 const FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
-const KEPT: [&str; 7] =
-    ["HOME", "LANG", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
+const KEPT: [&str; 7] = [
+    "HOME",
+    "LANG",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+];
 
 /// A connection to the window's process; `None` without a display.
 pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>> {
     let has_display = cfg!(target_os = "linux")
-        && ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
+        && ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
     let installed = |(name, words): &(&str, &'static [&str])| {
-        Some((FOLDERS.iter().map(|folder| Path::new(folder).join(name)).find(|file| file.is_file())?, *words))
+        Some((
+            FOLDERS
+                .iter()
+                .map(|folder| Path::new(folder).join(name))
+                .find(|file| file.is_file())?,
+            *words,
+        ))
     };
-    let Some((emulator, words)) = EMULATORS.iter().find_map(installed).filter(|_| has_display) else { return Ok(None) };
+    let Some((emulator, words)) = EMULATORS.iter().find_map(installed).filter(|_| has_display)
+    else {
+        return Ok(None);
+    };
     let name = digest::hex(&cipher::random::<6>()?);
     let mut command = Command::new(emulator);
-    command.args(words).arg(env::current_exe()?).args(["vault", "ask", &name]).args(vaults);
+    command
+        .args(words)
+        .arg(env::current_exe()?)
+        .args(["vault", "ask", &name])
+        .args(vaults);
     command
         .env_clear()
-        .envs(KEPT.iter().filter_map(|name| Some((name, env::var_os(name)?))))
+        .envs(
+            KEPT.iter()
+                .filter_map(|name| Some((name, env::var_os(name)?))),
+        )
         .env("PATH", FOLDERS.join(":"));
-    let mut window =
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut window = command
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     let (address, started) = (Address::named(&context.places, &name), Instant::now());
     // Some emulators hand the window to a server, and end well.
     while started.elapsed() < PATIENCE && window.try_wait()?.is_none_or(|status| status.success()) {
@@ -71,7 +100,10 @@ pub fn serve_once(
     name: &str,
     unlock: impl FnOnce() -> Result<Vec<Vault>>,
 ) -> Result<()> {
-    ensure!(digest::unhex::<6>(name).is_some(), "`hookward run` starts this by itself");
+    ensure!(
+        digest::unhex::<6>(name).is_some(),
+        "`hookward run` starts this by itself"
+    );
     let address = Address::named(&context.places, name);
     let listener = address.listen()?;
     let is_called = is_readable(&listener, PATIENCE);
@@ -91,16 +123,27 @@ pub fn serve_once(
             caller.root().describe(),
             job.describe(&unknown)
         ));
-        let vaults = unlock().map_err(|error| Refusal::new("admission_denied", format!("it was denied: {error:#}")))?;
+        let vaults = unlock().map_err(|error| {
+            Refusal::new("admission_denied", format!("it was denied: {error:#}"))
+        })?;
         let values = Values::of(&vaults);
         drop(vaults);
         if Job::new(run)? != job || has_left(&socket) {
-            return Err(Refusal::new("changed", "the program changed, or its caller left, while the person was asked"));
+            return Err(Refusal::new(
+                "changed",
+                "the program changed, or its caller left, while the person was asked",
+            ));
         }
-        let picked = job
-            .pick(&values)
-            .map_err(|refusal| Refusal { message: without_secrets(&refusal.message, &values.matcher()), ..refusal })?;
-        job.record(&context.journal(), &values.matcher(), true, "run with the password, in a window")?;
+        let picked = job.pick(&values).map_err(|refusal| Refusal {
+            message: without_secrets(&refusal.message, &values.matcher()),
+            ..refusal
+        })?;
+        job.record(
+            &context.journal(),
+            &values.matcher(),
+            true,
+            "run with the password, in a window",
+        )?;
         drop(values);
         let _ = terminal.say("It is running. Closing this window ends it.");
         run_for(&socket, &job, &picked, streams, &Running::default())
