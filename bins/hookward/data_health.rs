@@ -1,9 +1,10 @@
-//! Checks and repairs what the person has stored: vaults, notes and the store.
+//! Checks and repairs what the person has stored: vaults, notes, the store and the journal's index.
 
 use std::io;
 use std::path::PathBuf;
 
 use hookward_core::host::site::Site;
+use hookward_core::journal::index::Index;
 use hookward_core::memory::links::Links;
 use hookward_core::memory::signers::Decisions;
 use hookward_core::memory::sync::State;
@@ -33,6 +34,9 @@ pub fn faults(site: &Site) -> Vec<Check> {
     }
     for (_, error) in damaged_memory_records(places) {
         checks.push(Check::from_error("memory", &error.to_string()));
+    }
+    if let Err(error) = Index::check(places) {
+        checks.push(Check::from_error("storage", &error.to_string()));
     }
     let in_memory = memory::health::faults(places)
         .into_iter()
@@ -72,6 +76,10 @@ pub fn repair(places: &Places) -> anyhow::Result<Vec<String>> {
             printable_path(&file),
             printable_path(&kept)
         ));
+    }
+    if Index::check(places).is_err() {
+        Index::discard(places)?;
+        done.push("Discarded the journal's index. It is made again when it is needed.".into());
     }
     Ok(done)
 }

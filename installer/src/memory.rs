@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use hookward_core::memory::links::Links;
-use hookward_core::memory::upkeep::shared_rule;
 use hookward_core::storage;
 
 use crate::binaries::source_of;
@@ -54,7 +53,7 @@ pub fn link(site: &Site, folder: Option<&str>, dry_run: bool) -> Result<Outcome>
         }
         plan.carry_out(dry_run, &mut outcome)?;
     }
-    let rule = shared_rule(places);
+    let rule = places.shared_memory_rule();
     if !rule.exists() {
         if !dry_run {
             storage::write_private(&rule, b"")?;

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use hookward_core::host::Host;
 use hookward_core::integrity::baseline::Baseline;
-use hookward_core::journal::index::Index;
 use hookward_core::{integrity, stored};
 
 use crate::binaries::Copies;
@@ -36,10 +35,6 @@ pub fn repair(site: &Site) -> Result<Outcome> {
     }
     if let Some(done) = stored::restart_broken_journal(places)? {
         outcome.note(done);
-    }
-    if Index::check(places).is_err() {
-        Index::discard(places)?;
-        outcome.note("Discarded the journal's index. It is made again when it is needed.");
     }
     Ok(outcome)
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use hookward_core::host::Host;
-use hookward_core::vault::identity::Identity;
 use hookward_core::{integrity, storage, stored};
 
 use crate::codex::trust;
@@ -231,7 +230,7 @@ fn remove_own_folders(
     let is_precious = bins == Bins::Personal
         && [
             data.join("vaults"),
-            Identity::file(places),
+            places.vault_identity(),
             places.default_store(),
             places.synced_memory(),
         ]

@@ -1,10 +1,9 @@
-//! Keys that encrypt, and the passwords that wrap them: the one place for the vault's and the store's.
+//! Secret keys: made, stored, and used to encrypt and to authenticate.
 
 use std::io;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
-use argon2::{Algorithm, Argon2, Block, Params, Version};
+use anyhow::{Result, anyhow};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use chacha20poly1305::XChaCha20Poly1305;
@@ -12,14 +11,11 @@ use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use hmac::{Hmac, Mac};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::Sha256;
-use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 use crate::{digest, storage};
 
 const NONCE: usize = 24;
-const LEAST_MEMORY_KIB: u32 = 64 << 10;
-const LEAST_PASSES: u32 = 3;
 
 /// Wiped when dropped.
 pub type Secret = Zeroizing<String>;
@@ -57,7 +53,8 @@ impl<'de> Deserialize<'de> for Bytes {
 pub struct Key(Box<Zeroizing<[u8; 32]>>);
 
 impl Key {
-    fn blank() -> Self {
+    /// A key of zeros, to be filled through [`Key::bytes_mut`].
+    pub fn blank() -> Self {
         Self(Box::default())
     }
 
@@ -103,6 +100,10 @@ impl Key {
 
     pub fn bytes(&self) -> &[u8; 32] {
         &self.0
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8; 32] {
+        &mut self.0
     }
 
     /// XChaCha20-Poly1305, after a random nonce. It opens only in the same `place`.
@@ -158,71 +159,6 @@ impl Tagger {
             .finalize()
             .into_bytes()
             .into()
-    }
-}
-
-/// A key under a password, with the Argon2id parameters that were used.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Slot {
-    memory_kib: u32,
-    passes: u32,
-    lanes: u32,
-    salt: Bytes,
-    key: Bytes,
-}
-
-impl Slot {
-    pub fn wrap(key: &Key, password: &str, place: &[u8]) -> Result<Self> {
-        let salt = Bytes(random::<16>()?.into());
-        let slot = Self {
-            memory_kib: LEAST_MEMORY_KIB,
-            passes: LEAST_PASSES,
-            lanes: 1,
-            salt,
-            key: Bytes::default(),
-        };
-        Ok(Self {
-            key: Bytes(slot.stretch(password)?.seal(place, key.bytes())?),
-            ..slot
-        })
-    }
-
-    /// `None` for a wrong password.
-    pub fn open(&self, password: &str, place: &[u8]) -> Result<Option<Key>> {
-        Ok(self
-            .stretch(password)?
-            .open(place, &self.key.0)
-            .and_then(|key| Key::from_bytes(&key)))
-    }
-
-    fn stretch(&self, password: &str) -> Result<Key> {
-        let is_sane = (LEAST_MEMORY_KIB..=1 << 20).contains(&self.memory_kib)
-            && (LEAST_PASSES..=16).contains(&self.passes);
-        ensure!(
-            is_sane && self.lanes <= 16,
-            "authentication failed: its key derivation is set too weak or too costly"
-        );
-        let failed =
-            |error| anyhow!("authentication failed: its key derivation is not valid ({error})");
-        let params =
-            Params::new(self.memory_kib, self.passes, self.lanes, Some(32)).map_err(failed)?;
-        // Keyboards differ in how they compose an accent.
-        let mut composed = Zeroizing::new(String::with_capacity(password.len() * 3));
-        composed.extend(password.nfc());
-        let (mut key, mut memory) = (
-            Key::blank(),
-            Zeroizing::new(vec![Block::default(); params.block_count()].into_boxed_slice()),
-        );
-        let argon = Argon2::new(Algorithm::Argon2id, Version::V0x13, params);
-        argon
-            .hash_password_into_with_memory(
-                composed.as_bytes(),
-                &self.salt.0,
-                &mut **key.0,
-                &mut **memory,
-            )
-            .map_err(failed)?;
-        Ok(key)
     }
 }
 

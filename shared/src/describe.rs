@@ -9,11 +9,10 @@ use crate::content::detect::{Detector, Finding, Grade};
 use crate::content::{mask, redact, values};
 use crate::context::Context;
 use crate::effect::{Access, Effect, UNKNOWN};
-use crate::host;
 use crate::host::{Event, EventKind, mentioned_files};
 use crate::journal::{Entry, Touched};
-use crate::sources;
 use crate::text::shortened;
+use crate::{host, sources};
 
 const MOST_PATHS: usize = 256;
 /// Any other program may change files that its command does not name.

@@ -1,8 +1,7 @@
 //! Where Hookward and the hosts keep a person's files.
 
-use std::env;
-use std::io;
 use std::path::PathBuf;
+use std::{env, io};
 
 /// The installed hooks, relative to the home folder. Installed hook lines name this path.
 pub const BIN_DIR: &str = ".local/share/hookward/bin";
@@ -66,6 +65,16 @@ impl Places {
 
     pub fn synced_memory(&self) -> PathBuf {
         self.claude_dir.join("memory-shared")
+    }
+
+    /// The rule through which the shared notes reach Claude Code, which has only one memory folder for a project.
+    pub fn shared_memory_rule(&self) -> PathBuf {
+        self.claude_dir.join("rules/hookward-shared-memory.md")
+    }
+
+    /// The seed of the person's keys for teams' vaults.
+    pub fn vault_identity(&self) -> PathBuf {
+        self.data_dir().join("keys/identity.key")
     }
 
     pub fn state_dir(&self) -> PathBuf {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub use git::{IsolatedGit, git};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::{storage, text};
+use crate::{stream, text};
 
 pub const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -84,7 +84,7 @@ fn read_in_background(
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let mut bytes = Vec::new();
-        sender.send(storage::read_all(stream, MAX_OUTPUT_BYTES, &mut bytes).map(|()| bytes))
+        sender.send(stream::read_all(stream, MAX_OUTPUT_BYTES, &mut bytes).map(|()| bytes))
     })?;
     Ok(receiver)
 }

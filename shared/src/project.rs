@@ -2,11 +2,10 @@
 
 pub mod config;
 
-use std::env;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use path_clean::PathClean;
 

@@ -13,7 +13,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector};
 use zeroize::Zeroizing;
 
-use crate::cipher::Secret;
+/// Text that is wiped when it is dropped.
+type Secret = Zeroizing<String>;
 
 const PATIENCE: Duration = Duration::from_secs(90);
 const LONGEST_ANSWER: usize = 128 << 10;

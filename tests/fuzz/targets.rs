@@ -16,9 +16,10 @@ use hookward_core::memory::{structure, tier};
 use hookward_core::places::Places;
 use hookward_core::project::Project;
 use hookward_core::store::{self, IndexKind};
+use hookward_core::vault::Sealed;
+use hookward_core::vault::export::Export;
 use hookward_core::vault::session::Job;
 use hookward_core::vault::session::protocol::Request;
-use hookward_core::vault::{Sealed, export::Export};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 

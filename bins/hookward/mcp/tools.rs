@@ -2,12 +2,11 @@
 
 use anyhow::{Result, ensure};
 use hookward_core::context::Context;
+use hookward_core::memory::SyncedNotes;
 use hookward_core::storage;
 use hookward_core::store::record::Record;
 use hookward_core::store::transfer::Format;
-use hookward_core::store::{
-    Author, Intake, Query, Rewrite, Store, SyncedNotes, Turn, expectation, fail,
-};
+use hookward_core::store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 

@@ -3,8 +3,9 @@
 use std::io;
 
 use anyhow::Result;
+use hookward_core::memory::SyncedNotes;
 use hookward_core::store::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType};
-use hookward_core::store::{Intake, Mode, Query, SyncedNotes, Turn, expectation, fail};
+use hookward_core::store::{Intake, Mode, Query, Turn, expectation, fail};
 use hookward_core::{storage, text};
 use serde_json::json;
 

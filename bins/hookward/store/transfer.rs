@@ -4,10 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use hookward_core::memory::SyncedNotes;
 use hookward_core::storage;
+use hookward_core::store::Intake;
 use hookward_core::store::record::Trust;
 use hookward_core::store::transfer::{self, Format, Imported};
-use hookward_core::store::{Intake, SyncedNotes};
 use hookward_core::text::printable;
 use indicatif::ProgressBar;
 use serde_json::json;
@@ -74,6 +75,7 @@ impl Import {
             let usual = self.labels.record(Default::default());
             let mut import = transfer::Import {
                 context,
+                synced_notes: &SyncedNotes::new(context),
                 intake: &intake,
                 writer,
                 usual,

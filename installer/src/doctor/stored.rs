@@ -1,6 +1,5 @@
 //! Can Hookward's own files be read and written?
 
-use hookward_core::journal::index::Index;
 use hookward_core::journal::verify::verify;
 use hookward_core::{integrity, stored};
 
@@ -17,7 +16,6 @@ pub fn check(site: &Site) -> Vec<Check> {
         .collect();
     errors.extend(stored::unwritable_folder(places));
     errors.extend(stored::held_locks(places));
-    errors.extend(Index::check(places).err());
     let mut checks: Vec<_> = errors
         .iter()
         .map(|error| Check::from_error("storage", &error.to_string()))

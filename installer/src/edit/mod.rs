@@ -14,10 +14,9 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hookward_core::storage;
-
 pub use document::{parse_settings, read_if_present};
 pub use draft::Draft;
+use hookward_core::storage;
 pub use record::{Addition, Purpose, Records};
 
 use crate::hooks::Bins;

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use crate::context::Context;
 use crate::effect::change::{self, Change, Part};
-use crate::effect::patch;
-use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN};
+use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN, patch};
 use crate::limits::{Budget, JUDGED_FILE_BYTES, Result};
 use crate::memory::locations::{Kind, Locations};
 use crate::{storage, text};

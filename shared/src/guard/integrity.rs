@@ -7,12 +7,16 @@ use crate::host::{Event, EventKind};
 use crate::integrity::{self, Weakness, latch};
 use crate::journal::Entry;
 use crate::limits::Result;
-use crate::memory::session;
 use crate::stored;
 use crate::text::{printable, shortened};
 use crate::verdict::{Block, Verdict, Warning};
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+/// `prepare_memory` puts the synced notes in order at a session's start, and returns what the person should know.
+pub fn judge(
+    context: &Context,
+    event: &Event,
+    prepare_memory: fn(&Context) -> String,
+) -> Result<Verdict> {
     let Context {
         places,
         project,
@@ -54,7 +58,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     }
     // Also when the guards are weakened: the notes are loaded all the same.
     let memory = if at_start {
-        session::start(context)
+        prepare_memory(context)
     } else {
         String::new()
     };

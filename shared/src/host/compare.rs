@@ -1,9 +1,9 @@
 //! What a parsed settings file means for our hooks. No I/O; a TOML file is given as the same tree.
 
-use crate::host::Host;
 use serde_json::Value;
 
 use super::hooks::{Bins, Hook, Revision, hooks_in, hooks_of, program_in};
+use crate::host::Host;
 
 /// A handler's place: `hooks.EVENT[group].hooks[handler]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

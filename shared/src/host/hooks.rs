@@ -4,11 +4,12 @@
 //! repositories. So rows are only ever added at the end, and nothing that shapes an entry may change.
 //! A new row gets a new [`Revision`], and is expected only where that revision was installed.
 
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use super::Host;
 use super::compare::Position;
 use crate::places::{BIN_DIR, MANAGED_BIN_DIR};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Hook {

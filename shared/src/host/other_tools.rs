@@ -13,8 +13,7 @@ use crate::effect::change::Change;
 use crate::effect::search::{Query, Syntax};
 use crate::effect::{Access, Effect, FileEffect, Reach};
 use crate::limits::{Budget, Result};
-use crate::paths::file_url_path;
-use crate::paths::{Ignored, Selection};
+use crate::paths::{Ignored, Selection, file_url_path};
 use crate::shell;
 use crate::text::shell_quoted;
 

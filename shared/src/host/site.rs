@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::hooks::Bins;
 use crate::host::Host;
 use crate::places::{MANAGED_BIN_DIR, Places};
 use crate::project::Project;
-
-use super::hooks::Bins;
 
 pub const CLAUDE_SHARED: &str = ".claude/settings.json";
 pub const CLAUDE_LOCAL: &str = ".claude/settings.local.json";

@@ -7,19 +7,10 @@ use super::signers::{Card, Revocations};
 use super::sync::{self, State};
 use super::unreadable;
 use crate::places::Places;
-use crate::storage::{self, set_aside_command};
-
-/// A stored file that cannot be used.
-#[derive(Debug)]
-pub struct Fault {
-    pub path: PathBuf,
-    pub problem: String,
-    /// A shell command that mends it and keeps the damaged file.
-    pub repair: String,
-}
+use crate::storage::{self, FileProblem, set_aside_command};
 
 /// The faults of the usual clone, if there is one.
-pub fn faults(places: &Places) -> Vec<Fault> {
+pub fn faults(places: &Places) -> Vec<FileProblem> {
     let root = places.synced_memory();
     let mut faults = Vec::new();
     if matches!(storage::if_present(root.symlink_metadata()), Ok(None)) {
@@ -31,7 +22,7 @@ pub fn faults(places: &Places) -> Vec<Fault> {
             io::ErrorKind::Unsupported => "a newer Hookward wrote it",
             _ => "it is damaged",
         };
-        Fault {
+        FileProblem {
             repair: set_aside_command(&path),
             path,
             problem: problem.into(),
@@ -52,7 +43,7 @@ pub fn faults(places: &Places) -> Vec<Fault> {
         .into_iter()
         .filter(|found| !cards.contains(&found.path))
     {
-        faults.push(Fault {
+        faults.push(FileProblem {
             path: root.join(found.path),
             problem: found.problem,
             repair: found.repair,
@@ -63,7 +54,7 @@ pub fn faults(places: &Places) -> Vec<Fault> {
             "it is no valid signer card".into(),
             "hookward memory sync".into(),
         );
-        faults.push(Fault {
+        faults.push(FileProblem {
             path: root.join(path),
             problem,
             repair,

@@ -23,9 +23,11 @@ pub mod semantic;
 pub mod session;
 mod set_aside;
 pub mod signers;
+pub mod source;
 pub mod status;
 pub mod structure;
 pub mod sync;
+mod synced_notes;
 pub mod tier;
 mod transport;
 pub mod unreadable;
@@ -33,3 +35,4 @@ pub mod upkeep;
 
 pub use index_file::IndexFile;
 pub use repository::{Active, Memory};
+pub use synced_notes::SyncedNotes;

@@ -119,7 +119,7 @@ fn remark(lines: &[&str]) -> Field {
     }
 }
 
-pub(super) fn indent(line: &str) -> usize {
+pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 

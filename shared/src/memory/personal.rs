@@ -4,18 +4,18 @@ use std::cell::OnceCell;
 use std::env;
 use std::net::Ipv4Addr;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hookward_policy::{
     COMMON_ADDRESSES, EXAMPLE_DOMAINS, FILE_ENDINGS, IMPERSONAL_HOMES, IMPERSONAL_MAILBOXES, listed,
 };
 use memchr::{memchr_iter, memmem};
 
-use super::git::Git;
 use super::signers::{Card, Signers, Standing};
 use crate::content::detect::{Finding, Grade};
 use crate::context::Context;
 use crate::paths::glob;
+use crate::{process, text};
 
 /// Whose notes these are. All in lower case.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Owner {
     allowed: Vec<String>,
     handles: Vec<String>,
     /// Asked for only when an address is nobody else's that we know.
-    git: Option<(Git, OnceCell<String>)>,
+    git: Option<(PathBuf, OnceCell<String>)>,
 }
 
 #[expect(
@@ -39,6 +39,18 @@ fn variable(name: &str) -> Option<String> {
         .map(|value| value.to_lowercase())
 }
 
+/// The address that git would commit with in that folder, in lower case. It is empty if git names none.
+fn git_email(folder: &Path) -> String {
+    let mut git = process::git(folder);
+    // A git that runs Hookward from one of its hooks sets this, and may mean another repository.
+    git.env_remove("GIT_DIR")
+        .args(["config", "--get", "user.email"]);
+    match process::output(&mut git, process::PATIENCE) {
+        Ok(output) => text::decode(&output.stdout).text.trim().to_lowercase(),
+        Err(_) => String::new(),
+    }
+}
+
 impl Owner {
     pub fn load(context: &Context, root: &Path) -> Self {
         let asked_in = if root.join(".git").exists() {
@@ -47,7 +59,7 @@ impl Owner {
             &context.project.start
         };
         let mut owner = Self {
-            git: Some((Git::at(asked_in), OnceCell::new())),
+            git: Some((asked_in.to_owned(), OnceCell::new())),
             ..Self::default()
         };
         owner.users.extend(variable("USER"));
@@ -126,9 +138,8 @@ impl Owner {
         let no_reply = address
             .strip_suffix("@users.noreply.github.com")
             .and_then(|mailbox| mailbox.rsplit('+').next());
-        let from_git = |(git, email): &(Git, OnceCell<String>)| {
-            *email.get_or_init(|| git.setting("user.email").unwrap_or_default().to_lowercase())
-                == address
+        let from_git = |(folder, email): &(PathBuf, OnceCell<String>)| {
+            *email.get_or_init(|| git_email(folder)) == address
         };
         self.emails.iter().any(|own| own == address)
             || self

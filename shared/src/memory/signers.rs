@@ -7,10 +7,10 @@ use std::{env, fs, io};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::health::Fault;
 use super::layout::{self, Class};
 use crate::places::Places;
 use crate::storage;
+use crate::storage::FileProblem;
 use crate::text::{printable, printable_path, shell_quoted, shortened};
 use crate::trust::keys::{Keyring, Status, parse_public};
 use crate::trust::ssh;
@@ -55,7 +55,12 @@ impl Card {
     /// Each card's path, and the card if it is sound.
     fn files_in(root: &Path) -> Vec<(String, Option<Self>)> {
         let mut files = Vec::new();
-        for (path, _) in super::repository::entries(root, "signers") {
+        // A folder that cannot be listed approves nobody, and `doctor` reports it.
+        let Ok(listed) = storage::list(&root.join("signers")) else {
+            return files;
+        };
+        for file in listed {
+            let path = format!("signers/{}", file.file_name().unwrap_or_default().display());
             if layout::class(&path) != Class::Card {
                 continue;
             }
@@ -143,7 +148,7 @@ impl Decisions {
 }
 
 /// Each revoked key again, as the name of an empty file. A lost approval is safe, and a lost revocation is not.
-pub(super) struct Revocations {
+pub struct Revocations {
     folder: PathBuf,
     keys: BTreeSet<String>,
 }
@@ -172,9 +177,9 @@ impl Revocations {
         Ok(Self { folder, keys })
     }
 
-    pub fn fault(places: &Places, error: &io::Error) -> Fault {
+    pub fn fault(places: &Places, error: &io::Error) -> FileProblem {
         let path = Self::folder(places);
-        Fault {
+        FileProblem {
             repair: format!("chmod u+rwx {}", shell_quoted(&printable_path(&path))),
             problem: error.to_string(),
             path,
@@ -206,7 +211,7 @@ pub struct Signers {
 impl Signers {
     pub fn load(places: &Places, root: &Path) -> io::Result<Self> {
         let revocations = Revocations::load(places).map_err(|error| {
-            let Fault {
+            let FileProblem {
                 path,
                 problem,
                 repair,
@@ -237,7 +242,7 @@ impl Signers {
     }
 
     /// Gives a second copy to the revocations that an earlier release recorded.
-    pub(super) fn back_up_revocations(&mut self) -> io::Result<()> {
+    pub fn back_up_revocations(&mut self) -> io::Result<()> {
         self.decisions
             .signers
             .iter()

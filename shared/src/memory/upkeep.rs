@@ -1,7 +1,6 @@
 //! Brings the disk into line, however a file got there: failing notes aside, false claims withdrawn, indexes fresh.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -12,7 +11,6 @@ use super::set_aside::SetAside;
 use super::tier::{self, Tier};
 use super::unreadable::{self, Unreadable, is_read_failure};
 use super::{Active, IndexFile, Memory};
-use crate::places::Places;
 use crate::{storage, text};
 
 pub struct Failing {
@@ -27,11 +25,6 @@ pub struct Survey {
     pub failing: Vec<Failing>,
     /// These stay where they are: nothing is known of what they hold.
     pub unreadable: Vec<Unreadable>,
-}
-
-/// Claude Code has one memory folder for a project, so the shared notes reach it as a rule of the person's.
-pub fn shared_rule(places: &Places) -> PathBuf {
-    places.claude_dir.join("rules/hookward-shared-memory.md")
 }
 
 impl Memory<'_> {
@@ -145,7 +138,7 @@ impl Memory<'_> {
         for (old, text) in self.indexes(survey)? {
             self.write_index(&old, &text)?;
         }
-        let rule = shared_rule(&self.context.places);
+        let rule = self.context.places.shared_memory_rule();
         if self.root != self.context.places.synced_memory()
             || !rule.exists()
             || !self.can_read_index(survey, &layout::index_of(SHARED))

@@ -8,7 +8,6 @@ mod ignore_files;
 mod presence;
 mod selection;
 
-pub use crate::glob;
 pub use disk::Disk;
 pub use found::{Found, Kind, is_dependency_folder};
 pub use git_index::Tracking;
@@ -16,6 +15,8 @@ pub use ignore::PatternList;
 pub use ignore_files::{IgnoreMatch, IgnoreRules};
 pub use presence::Presence;
 pub use selection::{Applies, Filter, FilterStyle, Ignored, Selection, Tracked};
+
+pub use crate::glob;
 
 /// The path of a `file:` URL.
 pub fn file_url_path(url: &str) -> Option<String> {

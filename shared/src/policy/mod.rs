@@ -14,11 +14,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use builtin::Anchors;
 pub use file::{Declared, MemoryKeys, PathPattern, PolicyError, PolicyFile, VaultKeys};
 pub use gate::{Gate, LONGEST_GATE};
 pub use last_valid::check as check_last_valid;
 pub use managed::ownership_fault;
 pub use native::HostPatterns;
+use protection::Rules;
 pub use protection::{Protection, Watch};
 
 use crate::journal::Retention;
@@ -26,8 +28,6 @@ use crate::places::Places;
 use crate::policy::entries::Vouched;
 use crate::project::{POLICY_FILE, Project};
 use crate::trust::allowance::Allowances;
-use builtin::Anchors;
-use protection::Rules;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

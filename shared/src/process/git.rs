@@ -1,14 +1,12 @@
 //! Starting git. Hookward runs outside the host's sandbox, so git must run nothing that a repository names.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::ffi::OsStr;
-use std::fs;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs, io};
 
 use tempfile::TempDir;
 
@@ -63,7 +61,7 @@ pub fn git(folder: &Path) -> Command {
             | (b"diff", None, b"external")
             | (b"core", None, b"alternaterefscommand") => drop(overrides.insert(key.clone())),
             (b"hook", Some(name), b"command") => {
-                drop(overrides.insert([b"hook.", name, b".enabled"].concat()))
+                overrides.insert([b"hook.", name, b".enabled"].concat());
             }
             // Older versions do not know GIT_NO_LAZY_FETCH.
             (b"extensions", None, b"partialclone")

@@ -314,7 +314,7 @@ pub fn assign_line(arguments: &[String], line: &str, state: &mut State) {
                 );
             }
             Some(letters) if letters.ends_with(['d', 'n', 'N', 'p', 't', 'u', 'i']) => {
-                drop(words.next())
+                words.next();
             }
             Some(_) => {}
             None => names.push(word.as_str()),

@@ -32,13 +32,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use hookward_policy::Refusal;
+use omitted::OmittedFiles;
+use state::{Function, State};
+use stream::{Piece, Stream};
 
 use crate::context::Context;
 use crate::effect::{Access, Effect};
 use crate::limits::{Budget, Fault, NESTING, Result};
-use omitted::OmittedFiles;
-use state::{Function, State};
-use stream::{Piece, Stream};
 
 /// Stands for text that is too large to follow. It is harmless as text, and a fault as a path or a command.
 const TOO_LARGE: &str = "\u{fffd}\u{e004}";

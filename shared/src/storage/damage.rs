@@ -8,6 +8,15 @@ use crate::text::{printable_path, shell_quoted};
 /// The extension that a damaged file is kept under, followed by a number if that name is taken.
 const DAMAGED: &str = "damaged";
 
+/// A stored file that cannot be used.
+#[derive(Debug)]
+pub struct FileProblem {
+    pub path: PathBuf,
+    pub problem: String,
+    /// A shell command that mends it and keeps the damaged file.
+    pub repair: String,
+}
+
 /// Whether the file was written by a later release. Such a file is sound, and is never replaced.
 pub fn is_newer_format(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::Unsupported

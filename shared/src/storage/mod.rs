@@ -1,7 +1,7 @@
 //! Bounded reads and atomic writes: the one place for both.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 
 use crate::digest::sha256_hex;
+pub use crate::stream::read_all;
+use crate::stream::too_large;
 use crate::text;
 
 mod damage;
@@ -16,7 +18,8 @@ mod json;
 mod lock;
 
 pub use damage::{
-    is_newer_format, is_set_aside, set_aside, set_aside_command, unusable, unwritable, write_remedy,
+    FileProblem, is_newer_format, is_set_aside, set_aside, set_aside_command, unusable, unwritable,
+    write_remedy,
 };
 pub use json::{StoredPath, read_json, versioned_json, write_json};
 pub use lock::{LOCK_TIMEOUT, lock, lock_within, open_lock};
@@ -70,23 +73,6 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     read_all(file, limit, &mut bytes)?;
     Ok(bytes)
-}
-
-/// Reads a stream to its end. More than `limit` bytes is an error, never a shortened result.
-pub fn read_all(input: impl Read, limit: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
-    let length = input.take(limit.saturating_add(1)).read_to_end(bytes)?;
-    if length as u64 > limit {
-        Err(too_large(limit))
-    } else {
-        Ok(())
-    }
-}
-
-fn too_large(limit: u64) -> io::Error {
-    io::Error::new(
-        io::ErrorKind::FileTooLarge,
-        format!("it is larger than {limit} bytes"),
-    )
 }
 
 /// As [`read`], for text whose every byte must be valid.

@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::blobs::{Keys, Table};
 use super::{IndexKind, fail, health};
-use crate::cipher::{self, Bytes, Key, Secret, Slot};
+use crate::cipher::{Bytes, Key, Secret};
+use crate::password::Slot;
 use crate::text::printable_path;
-use crate::{digest, storage};
+use crate::{cipher, digest, storage};
 
 pub const FILE: &str = "store.sqlite";
 const FORMAT: u32 = 1;

@@ -11,7 +11,7 @@ use rustix::fs::Access;
 use super::Store;
 use super::database::{self, FILE, Head, NewerFormat};
 use super::error::sqlite_code;
-use crate::memory::health::Fault;
+use crate::storage::FileProblem;
 use crate::text::{printable_path, shell_quoted};
 use crate::{clock, storage};
 
@@ -26,7 +26,7 @@ pub(super) enum Unusable {
 }
 
 impl Unusable {
-    pub fn fault(&self, folder: &Path) -> Fault {
+    pub fn fault(&self, folder: &Path) -> FileProblem {
         let (path, quoted) = (folder.join(FILE), shell_quoted(&printable_path(folder)));
         let (problem, repair) = match self {
             Unusable::Ruined(problem) => (
@@ -39,7 +39,7 @@ impl Unusable {
                 format!("hookward store validate --store {quoted}"),
             ),
         };
-        Fault {
+        FileProblem {
             path,
             problem: problem.to_owned(),
             repair,
@@ -47,7 +47,7 @@ impl Unusable {
     }
 
     pub fn message(&self, folder: &Path) -> String {
-        let Fault {
+        let FileProblem {
             problem, repair, ..
         } = self.fault(folder);
         let advice = match self {
@@ -98,7 +98,7 @@ pub(super) fn open(folder: &Path) -> Result<(Connection, Head), Unusable> {
 }
 
 /// What is wrong with the store in `folder`, if there is one. It needs no passphrase, and so reads no record.
-pub fn fault(folder: &Path) -> Option<Fault> {
+pub fn fault(folder: &Path) -> Option<FileProblem> {
     if !Store::exists(folder) {
         return None;
     }
@@ -114,7 +114,7 @@ pub fn fault(folder: &Path) -> Option<Fault> {
         "hookward store rebuild-indexes --store {}",
         shell_quoted(&printable_path(folder))
     );
-    Some(Fault {
+    Some(FileProblem {
         path: folder.join(FILE),
         problem: "a part of it is damaged".into(),
         repair,

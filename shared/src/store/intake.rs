@@ -8,8 +8,7 @@ use super::{Remembered, Store, fail};
 use crate::content::detect::{Detector, Finding};
 use crate::content::{hidden, injection};
 use crate::context::Context;
-use crate::sources;
-use crate::{cipher, clock, digest};
+use crate::{cipher, clock, digest, sources};
 
 pub const TEXT_BYTES: usize = 64 << 10;
 const LABEL_BYTES: usize = 1024;

@@ -26,7 +26,6 @@ pub use database::{Setup, Store};
 pub use error::{Failure, expectation, fail, kind_of};
 pub use index::IndexKind;
 pub use intake::{Author, Intake, Turn};
-pub use notes::SyncedNotes;
 pub use probe::read_as_every_row;
 pub use recall::{Mode, Query, Recalled};
 pub use upkeep::{Rewrite, Rewritten, Stats, Validation};

@@ -1,16 +1,9 @@
 //! Records that are copies of synced notes. A copy is served only while its note still says the same.
 
-use std::cell::OnceCell;
-
-use anyhow::{Context as _, Result};
-
 use super::record::{Kind, Record, Source, Trust};
-use crate::context::Context;
-use crate::memory::Memory;
 use crate::memory::layout::{self, Class};
 use crate::memory::note::Note;
-use crate::memory::tier::Tier;
-use crate::storage;
+use crate::memory::source::NoteSource;
 use crate::text::printable;
 
 const SOURCE_KIND: &str = "note";
@@ -39,58 +32,24 @@ impl Freshness {
     }
 }
 
-/// The memory repository, which is opened only when a copy of a note is met. The default has no repository.
-#[derive(Default)]
-pub struct SyncedNotes<'a> {
-    context: Option<&'a Context>,
-    memory: OnceCell<Result<Memory<'a>>>,
-}
-
-impl<'a> SyncedNotes<'a> {
-    pub fn new(context: &'a Context) -> Self {
-        Self {
-            context: Some(context),
-            memory: OnceCell::new(),
-        }
-    }
-
-    pub(super) fn freshness(&self, record: &Record) -> Freshness {
-        let Some(path) = synced_path(record) else {
-            return Freshness::Current;
-        };
-        let open = || {
-            let context = self.context.context("there is no memory repository")?;
-            Memory::open(context, context.places.synced_memory())
-        };
-        match self.memory.get_or_init(open) {
-            Ok(memory) => compare(memory, path, record),
-            Err(error) => Freshness::Unknown(format!("{error:#}")),
-        }
-    }
-}
-
-fn compare(memory: &Memory, path: &str, record: &Record) -> Freshness {
-    let bytes = match storage::if_present(memory.read(path)) {
-        Ok(Some(bytes)) if memory.checker.failure(path, &bytes).is_none() => bytes,
-        Ok(_) => return Freshness::Withdrawn,
-        Err(error) => {
-            return Freshness::Unknown(format!("{}: {error}", memory.checker.shown(path)));
-        }
+/// Compares a record with the note that it was copied from, if it has one.
+pub(super) fn freshness(notes: &dyn NoteSource, record: &Record) -> Freshness {
+    let Some(path) = synced_path(record) else {
+        return Freshness::Current;
     };
-    let Some(active) = memory
-        .judge(path, &bytes)
-        .filter(|active| active.tier != Tier::Quarantined)
-    else {
-        return Freshness::Withdrawn;
+    let synced = match notes.note(path) {
+        Ok(Some(synced)) => synced,
+        Ok(None) => return Freshness::Withdrawn,
+        Err(error) => return Freshness::Unknown(format!("{error:#}")),
     };
-    let current = record_of(&active.note, path);
+    let current = record_of(&synced.note, path);
     // An import merges texts that differ only in their spacing.
     let says_the_same = current.subject == record.subject
         && current
             .text
             .split_whitespace()
             .eq(record.text.split_whitespace());
-    let claims_too_much = record.trust == Trust::UserConfirmed && active.tier != Tier::Verified;
+    let claims_too_much = record.trust == Trust::UserConfirmed && !synced.is_verified;
     if says_the_same && !claims_too_much {
         Freshness::Current
     } else {

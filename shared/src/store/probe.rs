@@ -38,7 +38,7 @@ pub fn read_as_every_row(index: IndexKind, bytes: &[u8]) {
                 ..Query::default()
             },
             Author::Person,
-            &Default::default(),
+            &crate::memory::source::NoNotes,
         )?;
         store.write_locked(|writer| writer.seal()).map(drop)
     };

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Head;
 use super::facets::{Facet, Facets, Traits};
-use super::notes::{Freshness, SyncedNotes};
+use super::notes::{Freshness, freshness};
 use super::pages::{Damage, PAGE};
 use super::rank::{self, Field, Parts};
 use super::record::{Kind, Record, Sensitivity, Status, Trust, choices, marker};
 use super::words::{self, Analyser};
 use super::{Author, Store, fail};
+use crate::memory::source::NoteSource;
 
 choices!(Mode, default Focused: Focused "focused", Broad "broad", FullScope "full_scope");
 
@@ -154,7 +155,7 @@ impl Store {
         facets.all.iter().zip(is_marked).map(passes).collect()
     }
 
-    pub fn recall(&self, query: &Query, asker: Author, notes: &SyncedNotes) -> Result<Recalled> {
+    pub fn recall(&self, query: &Query, asker: Author, notes: &dyn NoteSource) -> Result<Recalled> {
         let is_whole = query.mode == Mode::FullScope;
         ensure!(
             asker == Author::Person || !query.include_secret_references,
@@ -244,7 +245,7 @@ impl Store {
                 .filter(|(_, list)| list.binary_search_by_key(&id, |(id, _)| *id).is_ok());
             holding.map(|((word, _), _)| word.clone()).collect()
         };
-        let served = |mut record: Record, warnings: &mut Damage| match notes.freshness(&record) {
+        let served = |mut record: Record, warnings: &mut Damage| match freshness(notes, &record) {
             Freshness::Current => Some(record),
             _ if asker == Author::Person && query.include_deprecated => {
                 record.status = Status::Deprecated;

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::{hex, unhex};
 use crate::places::Places;
-use crate::storage;
-use crate::{cipher, clock};
+use crate::{cipher, clock, storage};
 
 const PUBLIC_PREFIX: &str = "ed25519:";
 const SECRET_PREFIX: &str = "hookward-signing-key-1:";

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use crate::context::Context;
 use crate::storage;
@@ -31,13 +31,27 @@ fn is_present(vault: &Path) -> Result<bool> {
         .is_some())
 }
 
+/// For a secret, a variable or a member. The message does not repeat it: it may be a value in the wrong place.
+pub fn check_name(name: &str) -> Result<()> {
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+    ensure!(
+        is_plain
+            && name.len() <= 128
+            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
+        "a name starts with a letter or `_`, and has at most 128 letters, digits, `_`, `.` and `-`"
+    );
+    Ok(())
+}
+
 impl Choice {
     /// The project's vault and the global one, whether or not they exist.
     fn both(&self, context: &Context) -> Result<[PathBuf; 2]> {
         let named = &self.env;
         let of_project = named.as_ref().or(context.policy.vault.env.as_ref());
         let file = |name: Option<&String>| {
-            name.map_or(Ok(()), |name| super::check_name(name))
+            name.map_or(Ok(()), |name| check_name(name))
                 .map(|()| format!("{}.vault", name.map_or(DEFAULT, String::as_str)))
         };
         let (top, root) = (

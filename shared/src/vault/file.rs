@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::cipher::{Key, Slot};
+use crate::cipher::Key;
+use crate::password::Slot;
 use crate::storage;
 use crate::text::printable_path;
 

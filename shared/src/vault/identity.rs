@@ -34,7 +34,7 @@ fn halves(public: &str) -> Option<(String, [u8; 32])> {
 
 impl Identity {
     pub fn file(places: &Places) -> PathBuf {
-        places.data_dir().join("keys/identity.key")
+        places.vault_identity()
     }
 
     fn from_seed(seed: &Key) -> Self {

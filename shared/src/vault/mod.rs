@@ -17,8 +17,8 @@ mod values;
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
-pub use choice::Choice;
+use anyhow::{Context as _, Result};
+pub use choice::{Choice, check_name};
 pub use file::{Sealed, WrongPassword};
 pub use open::Vault;
 pub use pin::UnconfirmedRoster;
@@ -30,20 +30,6 @@ use crate::text::shortened;
 
 /// The kernel takes 128 KiB for one variable.
 pub const VALUE_BYTES: usize = 100 << 10;
-
-/// For a secret, a variable or a member. The message does not repeat it: it may be a value in the wrong place.
-pub fn check_name(name: &str) -> Result<()> {
-    let is_plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-    ensure!(
-        is_plain
-            && name.len() <= 128
-            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
-        "a name starts with a letter or `_`, and has at most 128 letters, digits, `_`, `.` and `-`"
-    );
-    Ok(())
-}
 
 /// By name, and never by value.
 pub fn record(context: &Context, action: &str, message: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use hookward_core::places::Places;
 use super::{Damage, paste, repair_in, run, sync};
 use crate::memory::{Machine, Remote, converge};
 
-fn faults(machine: &Machine) -> Vec<health::Fault> {
+fn faults(machine: &Machine) -> Vec<hookward_core::storage::FileProblem> {
     health::faults(&Places::under(machine.0.home.clone()))
 }
 

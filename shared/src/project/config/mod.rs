@@ -3,11 +3,10 @@
 mod condition;
 mod syntax;
 
-use std::env;
 use std::ffi::OsStr;
-use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use super::GitDirs;
 use crate::storage;

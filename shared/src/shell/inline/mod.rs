@@ -6,14 +6,14 @@ mod evaluate;
 mod sed;
 mod tokens;
 
+use evaluate::Evaluator;
+pub use evaluate::MAX_COMBINED_STRINGS;
 use hookward_policy::{LANGUAGES, listed};
+use tokens::Token;
 
 use super::Shell;
 use super::state::State;
 use crate::limits::Result;
-use evaluate::Evaluator;
-pub use evaluate::MAX_COMBINED_STRINGS;
-use tokens::Token;
 
 /// With `prints_result`, the code's value is shown, as by `node -p`.
 pub fn analyse(

@@ -3,8 +3,7 @@
 use hookward_policy::Role;
 
 use super::options::Invocation;
-use crate::effect::patch;
-use crate::effect::{Access, Effect, UNKNOWN};
+use crate::effect::{Access, Effect, UNKNOWN, patch};
 use crate::limits::Result;
 use crate::shell::output::{Escapes, unescaped_as};
 use crate::shell::state::State;

@@ -8,13 +8,12 @@ use std::str::FromStr;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
 use super::blobs::Table;
 use super::database::Head;
-use super::facets;
 use super::pages::{Damage, PAGE, Segment};
 use super::record::{Record, choices};
 use super::words::{Analyser, Document, Weight};
+use super::{Store, facets};
 
 choices!(IndexKind, default Exact: Exact "exact", Filter "filter");
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::sealed::Sealing;
 use super::{lines, markdown};
-use crate::store::notes::{Freshness, SyncedNotes};
+use crate::memory::source::NoteSource;
+use crate::store::notes::{Freshness, freshness};
 use crate::store::pages::Damage;
 use crate::store::record::Sensitivity;
 use crate::store::{Author, Store};
@@ -25,7 +26,7 @@ impl Store {
         format: Format,
         passphrase: Option<&str>,
         reader: Author,
-        notes: &SyncedNotes,
+        notes: &dyn NoteSource,
         out: &mut dyn Write,
     ) -> Result<(u64, Vec<String>)> {
         if let Some(passphrase) = passphrase {
@@ -40,7 +41,7 @@ impl Store {
         self.each(&head, &mut damage, |record| {
             let is_hidden = || {
                 record.sensitivity == Sensitivity::SecretReference
-                    || !matches!(notes.freshness(&record), Freshness::Current)
+                    || !matches!(freshness(notes, &record), Freshness::Current)
             };
             if reader == Author::Agent && is_hidden() {
                 return Ok(());

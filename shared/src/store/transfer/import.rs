@@ -15,8 +15,7 @@ use crate::cipher::Secret;
 use crate::context::Context;
 use crate::memory::layout::{self, Class};
 use crate::memory::note::Note;
-use crate::memory::tier::Tier;
-use crate::memory::{Active, Memory};
+use crate::memory::source::{NoteSource, SyncedNote};
 use crate::store::notes::{record_of, synced_path};
 use crate::store::record::{Record, Source, Status, Trust, marker};
 use crate::store::{Author, Intake, Writer, fail, kind_of};
@@ -43,6 +42,7 @@ pub struct Imported {
 
 pub struct Import<'a, 'w> {
     pub context: &'a Context,
+    pub synced_notes: &'a dyn NoteSource,
     pub intake: &'a Intake,
     pub writer: &'a mut Writer<'w>,
     /// The scope, kind, trust and markers for records that have none.
@@ -256,57 +256,35 @@ impl Import<'_, '_> {
 
     /// The active notes at or under a path in the memory repository.
     pub fn notes(&mut self, under: &Path) -> Result<()> {
-        let memory = Memory::open(self.context, self.context.places.synced_memory())?;
         ensure!(
             !under.starts_with("quarantine"),
             fail("invalid_request", "quarantined notes are never imported")
         );
-        let (survey, is_under) = (memory.survey(), |path: &str| {
-            Path::new(path).starts_with(under)
-        });
-        for failing in survey
-            .failing
-            .iter()
-            .filter(|it| is_under(&it.path) && layout::class(&it.path) == Class::Note)
-        {
-            self.refuse(format!(
-                "{}: {}",
-                memory.checker.shown(&failing.path),
-                failing.reason
-            ));
+        let listing = self.synced_notes.notes_under(under)?;
+        for refusal in listing.refusals {
+            self.refuse(refusal);
         }
-        for unreadable in &survey.unreadable {
-            if is_under(&unreadable.path) || under.starts_with(&unreadable.path) {
-                self.refuse(memory.describe(unreadable));
-            }
-        }
-        for Active {
-            path, note, tier, ..
-        } in survey
-            .notes
-            .into_iter()
-            .filter(|it| is_under(&it.path) && it.tier != Tier::Quarantined)
-        {
-            let mut record = record_of(&note, &path);
-            if tier == Tier::Verified {
+        for synced in listing.notes {
+            let mut record = record_of(&synced.note, &synced.path);
+            if synced.is_verified {
                 (record.trust, record.status) = (Trust::UserConfirmed, Status::Verified);
             }
             // A project's notes stay apart here too.
-            record.scope = layout::split(&path)
-                .0
+            let (folder, _) = layout::split(&synced.path);
+            record.scope = folder
                 .strip_prefix("projects/")
                 .unwrap_or_default()
                 .to_owned();
             let source = record.source.clone();
-            if let Some(id) = self.add(record, &|| memory.checker.shown(&path))? {
-                self.follow_note(id, source, tier)?;
+            if let Some(id) = self.add(record, &|| synced.display_path.clone())? {
+                self.follow_note(id, source, &synced)?;
             }
         }
         Ok(())
     }
 
     /// A merge keeps the earlier source and the higher trust, but a copy must have its note's present path and tier.
-    fn follow_note(&mut self, id: u64, source: Option<Source>, tier: Tier) -> Result<()> {
+    fn follow_note(&mut self, id: u64, source: Option<Source>, synced: &SyncedNote) -> Result<()> {
         let Some(stored) = self.writer.find(id)? else {
             return Ok(());
         };
@@ -314,7 +292,7 @@ impl Import<'_, '_> {
             source,
             ..stored.clone()
         };
-        if tier != Tier::Verified && record.trust == Trust::UserConfirmed {
+        if !synced.is_verified && record.trust == Trust::UserConfirmed {
             // The person confirmed this text in the store itself, so it does not depend on the note.
             if synced_path(&stored).is_none() {
                 return Ok(());

@@ -8,7 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use crate::cipher::{Key, Slot};
+use crate::cipher::Key;
+use crate::password::Slot;
 use crate::store::fail;
 
 pub const OPENING: &[u8] = b"{\"hookward-store-export\":";

@@ -1,13 +1,12 @@
 //! Where a vault's guard listens, and what is remembered of it when it is gone.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::thread;
+use std::{io, thread};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
