@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
 
 use fastrand::Rng;
-use hookward_core::context::Context;
 use hookward_core::effect::Effect;
-use hookward_core::host::Host;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
+use hookward_core::hosts::Host;
+use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
 use hookward_core::shell;
-use hookward_core::text::shell_quoted;
+use hookward_core::storage::dirs::Places;
+use hookward_support::text::shell_quoted;
 use rustix::fs::inotify;
 
 use crate::support::Scratch;
@@ -162,7 +162,7 @@ fn every_opened_file_is_predicted() {
             Ok(effects) => effects,
             Err(fault) => {
                 let invalid = ["syntax error", "unexpected EOF"].iter().any(|words| {
-                    hookward_core::text::decode(&ran.stderr)
+                    hookward_support::text::decode(&ran.stderr)
                         .text
                         .contains(words)
                 });

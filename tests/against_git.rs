@@ -1,9 +1,9 @@
 //! What the hooks read from git's files, compared with git's own answers.
 
 use fastrand::Rng;
-use hookward_core::paths::{Disk, Tracking};
-use hookward_core::project::GitDirs;
-use hookward_core::project::config::GitConfig;
+use hookward_core::repo::config::GitConfig;
+use hookward_core::repo::project::GitDirs;
+use hookward_core::repo::{Disk, Tracking};
 
 use crate::support::Scratch;
 

@@ -1,6 +1,7 @@
 //! `explain`, `peek`, `pause` and `resume`, and what every command shares.
 
-use hookward_core::{clock, storage};
+use hookward_core::storage;
+use hookward_sys::clock;
 use predicates::prelude::*;
 use predicates::str::contains;
 

@@ -2,9 +2,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use hookward_core::content::detect::Detector;
-use hookward_core::content::redact;
-use hookward_core::digest::sha256_hex;
+use hookward_analysis::content::detect::Detector;
+use hookward_analysis::content::redact;
+use hookward_support::digest::sha256_hex;
 
 use crate::support::{github_token, noise, pem};
 

@@ -1,7 +1,7 @@
 //! Whatever goes wrong with a call, it is blocked with a reason; a prompt still goes through.
 
-use hookward_core::hook::{Duty, Hook};
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
+use hookward_core::pipeline::{Duty, Hook};
 use serde_json::json;
 
 use crate::support::{PROTECT_FILES, Said, Scratch, api_key};

@@ -1,6 +1,8 @@
 //! What a release stored still opens. Each sample in `tests/formats` was written by the release that began its format.
 
-use hookward_core::{clock, digest, storage};
+use hookward_core::storage;
+use hookward_support::digest;
+use hookward_sys::clock;
 use predicates::str::contains;
 use serde_json::json;
 

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use hookward_core::journal::{Entry, Journal, Retention};
-use hookward_core::places::Places;
+use hookward_core::storage::dirs::Places;
 use serde_json::json;
 
 use crate::policy::{PERSONAL, PROJECT};

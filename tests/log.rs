@@ -4,8 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use hookward_core::alerts::{self, Severity};
-use hookward_core::places::Places;
+use hookward_core::journal::alerts;
+use hookward_core::journal::alerts::Severity;
+use hookward_core::storage::dirs::Places;
 use serde_json::json;
 
 use crate::support::{ACCESS_LOGGER, HOOKWARD, Scratch};
@@ -160,7 +161,7 @@ fn no_hook_links_sqlite_argon2_or_the_mcp_runtime() {
                 .success()
         };
         assert!(links(command), "{sign}");
-        for hook in hookward_core::host::hooks::programs() {
+        for hook in hookward_core::hosts::hooks::programs() {
             assert!(
                 command.with_file_name(hook).exists() && !links(&command.with_file_name(hook)),
                 "{hook}: {sign}"

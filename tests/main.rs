@@ -18,7 +18,6 @@ mod fuzz {
 mod install;
 mod integrity;
 mod journal;
-mod layers;
 mod log;
 mod manual;
 mod memory;

@@ -105,7 +105,7 @@ fn every_command_in_a_shell_block_succeeds() {
                 );
                 line = line.replace(
                     "ed25519:…",
-                    &hookward_core::trust::keys::Signer::from_seed(&[1; 32]).public(),
+                    &hookward_core::storage::keys::Signer::from_seed(&[1; 32]).public(),
                 );
             }
             if line.starts_with("hookward vault unlock") {
@@ -133,7 +133,7 @@ fn every_policy_is_valid_and_every_named_command_and_page_exists() {
     let scratch = Scratch::empty();
     for (page, text) in pages() {
         for policy in blocks(&text, "toml") {
-            let key = hookward_core::trust::keys::Signer::from_seed(&[1; 32]).public();
+            let key = hookward_core::storage::keys::Signer::from_seed(&[1; 32]).public();
             scratch.write("hookward.toml", &policy.replace("ed25519:…", &key));
             assert_eq!(
                 scratch.run(&["check", "--no-vault"]).code,

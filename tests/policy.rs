@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use hookward_core::context::Context;
-use hookward_core::guard::files::judge_effects;
-use hookward_core::host::Host;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
-use hookward_core::verdict::Verdict;
+use hookward_core::decision::verdict::Verdict;
+use hookward_core::guards::files::judge_effects;
+use hookward_core::hosts::Host;
+use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
 use hookward_core::{shell, storage};
 use predicates::str::contains;
 use serde_json::json;

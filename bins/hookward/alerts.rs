@@ -3,8 +3,10 @@
 use std::io::Write;
 
 use anyhow::ensure;
-use hookward_core::alerts::{self, Alert};
-use hookward_core::text::{self, printable};
+use hookward_core::journal::alerts;
+use hookward_core::journal::alerts::Alert;
+use hookward_support::text;
+use hookward_support::text::printable;
 use serde_json::json;
 
 use crate::{Health, person, time};

@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use hookward_core::policy::{self, Layer, PolicyError, PolicyFile, builtin};
-use hookward_core::project::POLICY_FILE;
+use hookward_core::repo::project::POLICY_FILE;
 use hookward_core::sources::{self, Gap};
-use hookward_core::text::{self, printable_path};
-use hookward_core::vault::manifest;
+use hookward_support::text;
+use hookward_support::text::printable_path;
+use hookward_vault::manifest;
 use serde_json::json;
 
 use crate::Health;

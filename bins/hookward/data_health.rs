@@ -3,15 +3,15 @@
 use std::io;
 use std::path::PathBuf;
 
-use hookward_core::host::site::Site;
-use hookward_core::journal::index::Index;
-use hookward_core::memory::links::Links;
-use hookward_core::memory::signers::Decisions;
-use hookward_core::memory::sync::State;
-use hookward_core::places::Places;
-use hookward_core::text::{printable, printable_path};
-use hookward_core::{memory, storage, store, vault};
+use hookward_core::hosts::site::Site;
+use hookward_core::notes::links::Links;
+use hookward_core::notes::signers::Decisions;
+use hookward_core::storage;
+use hookward_core::storage::dirs::Places;
 use hookward_installer::doctor::Check;
+use hookward_memory::sync::State;
+use hookward_store::journal_index::Index;
+use hookward_support::text::{printable, printable_path};
 
 /// Memory's own records that cannot be read, each with its error. Memory goes on without any of them.
 fn damaged_memory_records(places: &Places) -> Vec<(PathBuf, io::Error)> {
@@ -28,7 +28,7 @@ fn damaged_memory_records(places: &Places) -> Vec<(PathBuf, io::Error)> {
 pub fn faults(site: &Site) -> Vec<Check> {
     let places = &site.places;
     let mut checks = Vec::new();
-    for fault in vault::health::check(places) {
+    for fault in hookward_vault::health::check(places) {
         let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
         checks.push(Check::fault("vault", finding, "Run `hookward repair`."));
     }
@@ -38,10 +38,11 @@ pub fn faults(site: &Site) -> Vec<Check> {
     if let Err(error) = Index::check(places) {
         checks.push(Check::from_error("storage", &error.to_string()));
     }
-    let in_memory = memory::health::faults(places)
+    let in_memory = hookward_memory::health::faults(places)
         .into_iter()
         .map(|fault| ("memory", fault));
-    let in_store = store::health::fault(&places.default_store()).map(|fault| ("store", fault));
+    let in_store =
+        hookward_store::health::fault(&places.default_store()).map(|fault| ("store", fault));
     for (topic, fault) in in_memory.chain(in_store) {
         let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
         checks.push(Check::fault(
@@ -56,7 +57,7 @@ pub fn faults(site: &Site) -> Vec<Check> {
 /// Makes the repairs that need no decision of the person's, and returns a sentence about each.
 pub fn repair(places: &Places) -> anyhow::Result<Vec<String>> {
     let mut done = Vec::new();
-    for fault in vault::health::check(places) {
+    for fault in hookward_vault::health::check(places) {
         done.push(printable(&fault.repair()?));
     }
     let mut damaged = damaged_memory_records(places);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use hookward_core::text;
 use hookward_installer::doctor::{Status, examine};
+use hookward_support::text;
 
 use crate::{Health, data_health};
 

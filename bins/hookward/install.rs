@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use hookward_core::host::Host;
-use hookward_core::host::site::{Scope, Site};
-use hookward_core::store::Store;
-use hookward_core::text::printable_path;
+use hookward_core::hosts::Host;
+use hookward_core::hosts::site::{Scope, Site};
 use hookward_installer::{Action, IfInstalled, InstallOptions, Outcome, UninstallOptions};
+use hookward_store::Store;
+use hookward_support::text::printable_path;
 
 use crate::Health;
 use crate::person::refuse_in_agent_shell;

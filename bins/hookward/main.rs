@@ -23,12 +23,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use hookward_core::context::Context;
-use hookward_core::host::Host;
-use hookward_core::host::site::Site;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
-use hookward_core::vault::session::launch;
+use hookward_core::hosts::Host;
+use hookward_core::hosts::site::Site;
+use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
+use hookward_vault::session::launch;
 
 /// Fail-closed hooks that keep secrets from Claude Code and Codex.
 #[derive(Parser)]
@@ -198,7 +198,7 @@ fn main() -> ExitCode {
             if !reader_left {
                 eprintln!(
                     "hookward: {}",
-                    hookward_core::text::printable(&format!("{error:#}"))
+                    hookward_support::text::printable(&format!("{error:#}"))
                 );
             }
             ExitCode::FAILURE

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use hookward_core::journal::{Entry, Touched};
-use hookward_core::pause;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
-use hookward_core::text::{printable, printable_path};
-use hookward_core::trust::allowance::Allowances;
+use hookward_core::policy::allowance::Allowances;
+use hookward_core::policy::pause;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
+use hookward_support::text::{printable, printable_path};
 use jiff::SignedDuration;
 
 use crate::{Health, person, time};

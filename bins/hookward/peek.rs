@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use hookward_core::content::{mask, sniff};
-use hookward_core::limits::JUDGED_FILE_BYTES;
+use hookward_analysis::content::{mask, sniff};
+use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_core::storage;
-use hookward_core::text::{self, printable, printable_path};
+use hookward_support::text;
+use hookward_support::text::{printable, printable_path};
 use serde_json::json;
 
 use crate::Health;

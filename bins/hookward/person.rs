@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, bail, ensure};
-use hookward_core::host::agent_shell_variable;
+use hookward_core::hosts::agent_shell_variable;
 use hookward_core::journal::{Entry, Journal};
-use hookward_core::places::Places;
-use hookward_core::project::Project;
-use hookward_core::terminal::Terminal;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
+use hookward_sys::terminal::Terminal;
 
 /// Best effort: the hook is the real stop.
 pub fn refuse_in_agent_shell(verb: &str) -> anyhow::Result<()> {

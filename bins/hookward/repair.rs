@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use hookward_core::text::printable_path;
 use hookward_installer::doctor::{self, Status};
+use hookward_support::text::printable_path;
 
 use crate::{Health, data_health, person};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookward_core::pause;
+use hookward_core::policy::pause;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime, civil};
 

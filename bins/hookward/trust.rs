@@ -4,14 +4,16 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, bail, ensure};
 use hookward_core::integrity::baseline::Baseline;
+use hookward_core::integrity::stored;
 use hookward_core::journal::{self, Journal};
-use hookward_core::places::Places;
 use hookward_core::policy::entries::{self, Entry, TEAM_FILE};
 use hookward_core::policy::{self, Layer, Policy, PolicyFile};
-use hookward_core::project::Project;
-use hookward_core::stored;
-use hookward_core::text::{self, printable};
-use hookward_core::trust::keys::{self, Keyring, Signer, Status};
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
+use hookward_core::storage::keys;
+use hookward_core::storage::keys::{Keyring, Signer, Status};
+use hookward_support::text;
+use hookward_support::text::printable;
 use serde_json::json;
 
 use crate::{Health, person, time};

@@ -1,12 +1,12 @@
-use hookward_core::guard;
-use hookward_core::hook::{Duty, Hook};
-use hookward_core::memory::session;
+use hookward_core::guards;
+use hookward_core::pipeline::{Duty, Hook};
+use hookward_memory::session;
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "integrity-check",
         duty: Duty::Settings,
-        judge: |context, event| guard::integrity::judge(context, event, session::start),
+        judge: |context, event| guards::integrity::judge(context, event, session::start),
     }
     .main()
 }

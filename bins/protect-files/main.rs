@@ -1,11 +1,11 @@
-use hookward_core::guard;
-use hookward_core::hook::{Duty, Hook};
+use hookward_core::guards;
+use hookward_core::pipeline::{Duty, Hook};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "protect-files",
         duty: Duty::Call,
-        judge: guard::files::judge,
+        judge: guards::files::judge,
     }
     .main()
 }

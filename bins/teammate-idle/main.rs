@@ -1,11 +1,11 @@
-use hookward_core::guard;
-use hookward_core::hook::{Duty, Hook};
+use hookward_core::guards;
+use hookward_core::pipeline::{Duty, Hook};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "teammate-idle",
         duty: Duty::Teammate,
-        judge: guard::teammate::judge,
+        judge: guards::teammate::judge,
     }
     .main()
 }

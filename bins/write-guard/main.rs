@@ -1,10 +1,10 @@
-use hookward_core::guard;
-use hookward_core::hook::{Duty, Hook};
-use hookward_core::host::Event;
+use hookward_core::guards;
+use hookward_core::hosts::Event;
+use hookward_core::pipeline::{Duty, Hook};
 
 fn main() -> std::process::ExitCode {
     let judge = |context: &_, event: &Event| {
-        Ok(guard::writes::judge(context, event)?.or(event.warn_of_missing_text()))
+        Ok(guards::writes::judge(context, event)?.or(event.warn_of_missing_text()))
     };
     Hook {
         name: "write-guard",

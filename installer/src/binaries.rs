@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::digest::sha256_hex;
 use hookward_core::{integrity, storage};
+use hookward_support::digest::sha256_hex;
 use semver::Version;
 
 use crate::edit::create_folders;

@@ -1,6 +1,6 @@
 //! The made-up events with which `doctor` tries each hook. Nothing in them is ever run or opened.
 
-use hookward_core::text::shell_quoted;
+use hookward_support::text::shell_quoted;
 use serde_json::{Value, json};
 
 use crate::hooks::Hook;
@@ -27,7 +27,7 @@ pub const TOKEN_KIND: &str = "GitHub token";
 pub fn token() -> String {
     format!(
         "ghp_{}",
-        &hookward_core::digest::sha256_hex(b"canary")[..36]
+        &hookward_support::digest::sha256_hex(b"canary")[..36]
     )
 }
 

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::project::{Project, read_pointer};
-use hookward_core::{process, storage, text};
+use hookward_core::repo::project::{Project, read_pointer};
+use hookward_core::storage;
+use hookward_support::text;
+use hookward_sys::process;
 
 use crate::edit::{Addition, Plan, Purpose, resolve};
 use crate::site::{CLAUDE_LOCAL, Site};
@@ -26,7 +28,7 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
     if names.is_empty() {
         return Ok(false);
     }
-    let mut git = process::git(root);
+    let mut git = hookward_core::repo::git::git_command(root);
     git.args(["--literal-pathspecs", "ls-files", "--"])
         .args(names);
     let answer = process::output(&mut git, process::PATIENCE)

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::host::Host;
-use hookward_core::places::MANAGED_BIN_DIR;
-use hookward_core::{integrity, stored};
+use hookward_core::hosts::Host;
+use hookward_core::integrity;
+use hookward_core::integrity::stored;
+use hookward_core::storage::dirs::MANAGED_BIN_DIR;
 
 use crate::binaries::Copies;
 use crate::codex::client::list_hooks;

@@ -17,8 +17,8 @@ mod skill;
 mod tools;
 mod uninstall;
 
-use hookward_core::host::{compare, hooks, site};
-use hookward_core::process;
+use hookward_core::hosts::{compare, hooks, site};
+use hookward_sys::process;
 pub use install::{InstallOptions, install};
 pub use outcome::{Action, Outcome, Step};
 pub use repair::repair;

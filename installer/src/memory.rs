@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hookward_core::memory::links::Links;
+use hookward_core::notes::links::Links;
 use hookward_core::storage;
 
 use crate::binaries::source_of;

@@ -1,10 +1,10 @@
 //! The policy as the hosts' own deny and sandbox rules, which also bind scripts that no hook can see into.
 
 use anyhow::{Context, Result};
-use hookward_core::host::Host;
-use hookward_core::places::Places;
+use hookward_core::hosts::Host;
 use hookward_core::policy::{HostPatterns, Policy};
-use hookward_core::project::Project;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
 
 use crate::edit::{Addition, Plan, Purpose};
 use crate::git::{ensure_untracked, keep_out_of_git};

@@ -34,6 +34,6 @@ impl Outcome {
 
     pub(crate) fn note(&mut self, note: impl AsRef<str>) {
         self.notes
-            .push(hookward_core::text::printable(note.as_ref()));
+            .push(hookward_support::text::printable(note.as_ref()));
     }
 }

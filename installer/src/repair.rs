@@ -1,9 +1,10 @@
 //! `hookward repair`: mends Hookward's own stored files. It changes no settings.
 
 use anyhow::{Context, Result};
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
+use hookward_core::integrity;
 use hookward_core::integrity::baseline::Baseline;
-use hookward_core::{integrity, stored};
+use hookward_core::integrity::stored;
 
 use crate::binaries::Copies;
 use crate::hooks::Bins;

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
 use hookward_core::integrity::baseline::Baseline;
-use hookward_core::{storage, text};
+use hookward_core::storage;
+use hookward_support::text;
 
 use crate::edit::{Plan, parse_settings};
 use crate::hooks::{Revision, hooks_of};
@@ -83,7 +84,7 @@ fn committed(site: &Site, host: Host, file: &Path) -> Result<Option<Revision>> {
     if site.project.git.is_none() {
         return Ok(None);
     }
-    let mut git = process::git(root);
+    let mut git = hookward_core::repo::git::git_command(root);
     git.args(["cat-file", "blob", &format!("HEAD:./{}", name.display())]);
     let shown = storage::if_present(process::output(&mut git, process::PATIENCE))
         .context("cannot run git")?;

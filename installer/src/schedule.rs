@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use hookward_core::storage;
-use hookward_core::text::shell_quoted;
+use hookward_support::text::shell_quoted;
 
 use crate::edit::create_folders;
 use crate::outcome::{Action, Outcome};

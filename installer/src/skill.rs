@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hookward_core::digest::sha256_hex;
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
 use hookward_core::storage;
+use hookward_support::digest::sha256_hex;
 
 use crate::edit::{Plan, create_folders};
 use crate::git;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hookward_core::host::Host;
-use hookward_core::host::settings::{is_variable, server_arguments};
+use hookward_core::hosts::Host;
+use hookward_core::hosts::settings::{is_variable, server_arguments};
 
 use crate::edit::{Addition, Plan, Purpose, Records, resolve};
 use crate::git::{ensure_untracked, is_shared, keep_out_of_git, let_into_git};

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use hookward_core::host::Host;
-use hookward_core::{integrity, storage, stored};
+use hookward_core::hosts::Host;
+use hookward_core::integrity::stored;
+use hookward_core::{integrity, storage};
 
 use crate::codex::trust;
 use crate::edit::{Plan, Purpose, Records, resolve};

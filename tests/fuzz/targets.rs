@@ -3,23 +3,24 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use hookward_core::content::detect::Detector;
-use hookward_core::content::{dotenv, hidden, injection, redact};
-use hookward_core::context::Context;
-use hookward_core::guard;
-use hookward_core::host::{Event, Host};
+use hookward_analysis::content::detect::Detector;
+use hookward_analysis::content::{dotenv, hidden, injection, redact};
+use hookward_core::guards;
+use hookward_core::hosts::{Event, Host};
 use hookward_core::journal::{Entry, Record};
-use hookward_core::memory::index::Own;
-use hookward_core::memory::note::Note;
-use hookward_core::memory::quarantine::{self, Reach};
-use hookward_core::memory::{structure, tier};
-use hookward_core::places::Places;
-use hookward_core::project::Project;
-use hookward_core::store::{self, IndexKind};
-use hookward_core::vault::Sealed;
-use hookward_core::vault::export::Export;
-use hookward_core::vault::session::Job;
-use hookward_core::vault::session::protocol::Request;
+use hookward_core::notes::note::Note;
+use hookward_core::notes::structure;
+use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Places;
+use hookward_memory::index::Own;
+use hookward_memory::quarantine::Reach;
+use hookward_memory::{quarantine, tier};
+use hookward_store::IndexKind;
+use hookward_vault::Sealed;
+use hookward_vault::export::Export;
+use hookward_vault::session::Job;
+use hookward_vault::session::protocol::Request;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -70,10 +71,10 @@ fn passes(host: Host, event: &[u8]) -> bool {
     let Ok(event) = Event::parse(event) else {
         return false;
     };
-    let _ = guard::writes::judge(&context(host), &event);
-    let _ = guard::output::judge(&context(host), &event);
+    let _ = guards::writes::judge(&context(host), &event);
+    let _ = guards::output::judge(&context(host), &event);
     let _ = Entry::default().about(&context(host), &event);
-    guard::files::judge(&context(host), &event).is_ok_and(|verdict| !verdict.refuses())
+    guards::files::judge(&context(host), &event).is_ok_and(|verdict| !verdict.refuses())
 }
 
 fn call(tool: &str, command: &str) -> Vec<u8> {
@@ -102,7 +103,7 @@ fn shell(input: &[u8]) {
     };
     let event = Event::parse(&call("Bash", &format!("cat .env\n{text}"))).unwrap();
     assert!(
-        !guard::files::judge(&context(Host::Claude), &event)
+        !guards::files::judge(&context(Host::Claude), &event)
             .is_ok_and(|verdict| !verdict.refuses())
     );
 }
@@ -188,7 +189,7 @@ fn vault(input: &[u8]) {
 fn pages(input: &[u8]) {
     [IndexKind::Exact, IndexKind::Filter]
         .into_iter()
-        .for_each(|kind| store::read_as_every_row(kind, input));
+        .for_each(|kind| hookward_store::read_as_every_row(kind, input));
 }
 
 fn socket(input: &[u8]) {

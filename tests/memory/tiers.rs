@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use hookward_core::memory::tier;
-use hookward_core::places::Places;
-use hookward_core::trust::keys::Signer;
+use hookward_core::storage::dirs::Places;
+use hookward_core::storage::keys::Signer;
+use hookward_memory::tier;
 
 use super::{Machine, note};
 use crate::support::{Scratch, github_token};
@@ -31,7 +31,7 @@ fn a_change_of_substance_drops_a_promotion_at_the_next_start() {
     assert!(!a.is_verified("tabs"));
     a.does(&["index", "--check"], 0);
 
-    let today = hookward_core::memory::dates::now();
+    let today = hookward_core::notes::dates::now();
     a.change("tabs", |text| {
         text.replace("metadata:", &format!("created-at: {today}\nmetadata:"))
     });
@@ -87,7 +87,7 @@ fn a_session_start_quarantines_and_reports() {
         "memories/fresh.md",
         &note("fresh", "").replace(
             "2020-01-01T00:00:00.000Z",
-            &hookward_core::memory::dates::now(),
+            &hookward_core::notes::dates::now(),
         ),
     );
     a.write(

@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use hookward_core::places::Places;
-use hookward_core::vault::{Sealed, Vault};
+use hookward_core::storage::dirs::Places;
+use hookward_vault::{Sealed, Vault};
 use sha2::{Digest, Sha256};
 
 use super::{NEW_PASSWORD, PASSWORD, file_of, unlock, vault, with_vault};

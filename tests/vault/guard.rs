@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 
-use hookward_core::places::Places;
-use hookward_core::vault::session::Address;
+use hookward_core::storage::dirs::Places;
+use hookward_vault::session::Address;
 use serde_json::{Value, json};
 
 use super::{PASSWORD, file_of, other_key, unlock, vault, with_vault};

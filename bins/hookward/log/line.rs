@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use hookward_core::journal::{Entry, Record};
-use hookward_core::places::Places;
-use hookward_core::text::{printable, short_path};
+use hookward_core::storage::dirs::Places;
+use hookward_support::text::{printable, short_path};
 use serde_json::{Value, json};
 
 use crate::time;

@@ -8,13 +8,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use hookward_core::journal::index::{Filter, Index};
 use hookward_core::journal::{Record, segments, verify};
-use hookward_core::paths::Disk;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
+use hookward_core::repo::Disk;
+use hookward_core::repo::project::Project;
 use hookward_core::storage;
-use hookward_core::text::{self, printable, printable_path};
+use hookward_core::storage::dirs::Places;
+use hookward_store::journal_index::{Filter, Index};
+use hookward_support::text;
+use hookward_support::text::{printable, printable_path};
 
 use crate::{Health, time};
 

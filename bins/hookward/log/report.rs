@@ -5,9 +5,9 @@ use std::io;
 
 use base64::Engine;
 use hookward_core::journal::Entry;
-use hookward_core::journal::index::{Filter, Index};
-use hookward_core::places::Places;
-use hookward_core::text::printable;
+use hookward_core::storage::dirs::Places;
+use hookward_store::journal_index::{Filter, Index};
+use hookward_support::text::printable;
 use sha2::{Digest, Sha256};
 
 use super::line;

@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, Read, Write};
 use std::thread::{self, JoinHandle};
 
-use hookward_core::text::printable_json;
+use hookward_support::text::printable_json;
 use serde_json::{Value, json};
 use tokio::net::unix::pipe::{Receiver, Sender};
 

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use hookward_core::VERSION;
-use hookward_core::mutex::locked;
-use hookward_core::store::{Author, Store, kind_of};
+use hookward_store::{Author, Store, kind_of};
+use hookward_support::mutex::locked;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
     CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -84,7 +84,7 @@ impl Server {
             describe(
                 tool,
                 kind_of(&error),
-                hookward_core::text::printable(&format!("{error:#}")),
+                hookward_support::text::printable(&format!("{error:#}")),
             )
         })
     }
@@ -125,7 +125,7 @@ impl ServerHandler for Server {
                 ),
             };
         if let Some(data) = &result.structured_content {
-            result.content = vec![ContentBlock::text(hookward_core::text::printable_json(
+            result.content = vec![ContentBlock::text(hookward_support::text::printable_json(
                 &data.to_string(),
             ))];
         }

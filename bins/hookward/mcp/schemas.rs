@@ -1,8 +1,8 @@
 //! The tools and their arguments. None takes a path, a store or a passphrase.
 
 use anyhow::{Result, ensure};
-use hookward_core::store::record::{Kind, Sensitivity, ValueType};
-use hookward_core::store::{Mode, fail};
+use hookward_store::record::{Kind, Sensitivity, ValueType};
+use hookward_store::{Mode, fail};
 use serde_json::{Value, json};
 
 pub const VERSION: u32 = 1;

@@ -1,12 +1,12 @@
 //! What each tool does.
 
 use anyhow::{Result, ensure};
-use hookward_core::context::Context;
-use hookward_core::memory::SyncedNotes;
+use hookward_core::policy::context::Context;
 use hookward_core::storage;
-use hookward_core::store::record::Record;
-use hookward_core::store::transfer::Format;
-use hookward_core::store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
+use hookward_memory::SyncedNotes;
+use hookward_store::record::Record;
+use hookward_store::transfer::Format;
+use hookward_store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 

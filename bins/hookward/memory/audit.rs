@@ -4,13 +4,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hookward_core::alerts::Severity;
-use hookward_core::memory::audit::Limits;
-use hookward_core::memory::git::Git;
-use hookward_core::memory::semantic::LARGE_PROMPT;
-use hookward_core::memory::sync::Direction;
-use hookward_core::memory::{Memory, dates};
-use hookward_core::{clock, storage};
+use hookward_core::journal::alerts::Severity;
+use hookward_core::notes::dates;
+use hookward_core::storage;
+use hookward_memory::Memory;
+use hookward_memory::audit::Limits;
+use hookward_memory::git::Git;
+use hookward_memory::semantic::LARGE_PROMPT;
+use hookward_memory::sync::Direction;
+use hookward_sys::clock;
 
 use crate::{Health, person, time};
 
@@ -118,9 +120,8 @@ impl Audit {
                     memory.checker.cleaned(finding.reason.as_bytes()),
                 );
             }
-            return Ok(
-                writeln!(out, "{}", hookward_core::text::json(&audit)?).map(|()| Health::Good)?
-            );
+            return Ok(writeln!(out, "{}", hookward_support::text::json(&audit)?)
+                .map(|()| Health::Good)?);
         }
         if self.dry_run {
             return Ok(write!(out, "{report}").map(|()| Health::Good)?);

@@ -4,12 +4,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use hookward_core::context::Context;
-use hookward_core::memory::check::{Checker, Kind, Remark, UNREADABLE};
-use hookward_core::memory::git::Git;
-use hookward_core::memory::layout::{self, Class, FILE_BYTES, INDEX};
-use hookward_core::memory::unreadable::{self, Unreadable};
+use hookward_core::notes::layout;
+use hookward_core::notes::layout::{Class, FILE_BYTES, INDEX};
+use hookward_core::policy::context::Context;
 use hookward_core::storage;
+use hookward_memory::check::{Checker, Kind, Remark, UNREADABLE};
+use hookward_memory::git::Git;
+use hookward_memory::unreadable;
+use hookward_memory::unreadable::Unreadable;
 use serde_json::json;
 
 use crate::Health;
@@ -191,7 +193,7 @@ impl Check {
                 .map(|(file, remarks)| json!({"file": file, "verdict": verdict(remarks).0, "remarks": remarks}))
                 .collect();
             let report = json!({"files": files, "pass": pass, "warn": warn, "fail": fail, "exit_code": code});
-            writeln!(out, "{}", hookward_core::text::json(&report)?)?;
+            writeln!(out, "{}", hookward_support::text::json(&report)?)?;
         } else {
             for (file, remarks) in &results {
                 writeln!(out, "{file:<50} {}", verdict(remarks).0)?;

@@ -4,14 +4,15 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use hookward_core::context::Context;
-use hookward_core::memory::check::Checker;
-use hookward_core::memory::git::Git;
-use hookward_core::memory::init::{self, Adoption};
-use hookward_core::memory::links::Links;
-use hookward_core::memory::sync::Direction;
-use hookward_core::memory::{Memory, layout};
-use hookward_core::trust::keys::Signer;
+use hookward_core::notes::layout;
+use hookward_core::notes::links::Links;
+use hookward_core::policy::context::Context;
+use hookward_core::storage::keys::Signer;
+use hookward_memory::check::Checker;
+use hookward_memory::git::Git;
+use hookward_memory::init::Adoption;
+use hookward_memory::sync::Direction;
+use hookward_memory::{Memory, init};
 
 use crate::{Health, install, person};
 
@@ -80,7 +81,7 @@ impl Init {
         let is_clone = root.canonicalize().is_ok_and(|root| project.root == root);
         let is_project = !is_clone
             && (project.git.is_some()
-                || hookward_core::host::settings::default_memory_folder(places, project).is_dir());
+                || hookward_core::hosts::settings::default_memory_folder(places, project).is_dir());
         // With damaged links the project would be given another folder than the one that it has.
         Links::load(places)?;
         let earlier = Links::folder_of(places, project);

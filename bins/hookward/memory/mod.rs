@@ -15,8 +15,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hookward_core::context::Context;
-use hookward_core::memory::Memory;
+use hookward_core::policy::context::Context;
+use hookward_memory::Memory;
 
 use crate::Health;
 
@@ -102,7 +102,7 @@ fn open(context: &Context) -> Result<Memory<'_>> {
 
 /// The Markdown files directly in a folder, without the index.
 fn notes_in(folder: &std::path::Path) -> std::io::Result<Vec<PathBuf>> {
-    use hookward_core::memory::layout::{INDEX, is_markdown};
+    use hookward_core::notes::layout::{INDEX, is_markdown};
     let mut files: Vec<_> = folder
         .read_dir()?
         .map(|entry| Ok(entry?.path()))

@@ -6,14 +6,15 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use hookward_core::memory::Memory;
-use hookward_core::memory::audit::{Category, Limits};
-use hookward_core::memory::layout::{self, Class};
-use hookward_core::memory::quarantine::Reach;
-use hookward_core::memory::sync::{Direction, State};
-use hookward_core::memory::tier::Tier;
-use hookward_core::terminal::Terminal;
-use hookward_core::text::printable;
+use hookward_core::notes::layout;
+use hookward_core::notes::layout::Class;
+use hookward_memory::Memory;
+use hookward_memory::audit::{Category, Limits};
+use hookward_memory::quarantine::Reach;
+use hookward_memory::sync::{Direction, State};
+use hookward_memory::tier::Tier;
+use hookward_support::text::printable;
+use hookward_sys::terminal::Terminal;
 
 use crate::{Health, person};
 

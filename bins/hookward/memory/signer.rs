@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use hookward_core::memory::Memory;
-use hookward_core::memory::layout::{self, Class};
-use hookward_core::memory::signers::{Card, Standing};
-use hookward_core::memory::sync::{Direction, State};
-use hookward_core::trust::ssh;
+use hookward_core::notes::layout;
+use hookward_core::notes::layout::Class;
+use hookward_core::notes::signers::{Card, Standing};
+use hookward_core::storage::ssh;
+use hookward_memory::Memory;
+use hookward_memory::sync::{Direction, State};
 use serde_json::json;
 
 use crate::{Health, person};
@@ -96,7 +97,7 @@ fn list(memory: &Memory, keys: &[String], as_json: bool, out: &mut dyn Write) ->
         writeln!(
             out,
             "{}",
-            hookward_core::text::json(&json!({"signers": signers}))?
+            hookward_support::text::json(&json!({"signers": signers}))?
         )?;
         return Ok(Health::Good);
     }

@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use hookward_core::context::Context;
-use hookward_core::memory::signers;
-use hookward_core::memory::tier::Tier;
-use hookward_core::text::{self, printable};
+use hookward_core::notes::signers;
+use hookward_core::policy::context::Context;
+use hookward_memory::tier::Tier;
+use hookward_support::text;
+use hookward_support::text::printable;
 use serde_json::json;
 
 use crate::Health;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use hookward_core::context::Context;
-use hookward_core::memory::sync::{Direction, Options, Report, sync};
+use hookward_core::policy::context::Context;
+use hookward_memory::sync::{Direction, Options, Report, sync};
 
 use super::from_env;
 use crate::Health;
@@ -92,7 +92,7 @@ impl Sync {
         };
         let report = sync(context, &options);
         if self.json {
-            writeln!(out, "{}", hookward_core::text::json(&report)?)?;
+            writeln!(out, "{}", hookward_support::text::json(&report)?)?;
         } else {
             print(&report, true, out)?;
         }

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hookward_core::memory::layout::Class;
-use hookward_core::memory::quarantine::Reach;
-use hookward_core::memory::sync::State;
-use hookward_core::memory::tier::{Tier, WAITING_DAYS};
-use hookward_core::memory::{Memory, dates};
+use hookward_core::notes::dates;
+use hookward_core::notes::layout::Class;
+use hookward_memory::Memory;
+use hookward_memory::quarantine::Reach;
+use hookward_memory::sync::State;
+use hookward_memory::tier::{Tier, WAITING_DAYS};
 
 use crate::{Health, person};
 

@@ -5,10 +5,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use hookward_core::context::Context;
-use hookward_core::memory::{Memory, backfill};
+use hookward_core::policy::context::Context;
 use hookward_core::storage;
-use hookward_core::text::printable;
+use hookward_memory::{Memory, backfill};
+use hookward_support::text::printable;
 
 use crate::Health;
 

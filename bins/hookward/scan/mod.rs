@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, ensure};
-use hookward_core::content::detect::Grade;
-use hookward_core::context::Context;
-use hookward_core::host::Host;
-use hookward_core::scan::baseline::Baseline;
-use hookward_core::scan::{self, Results, Totals};
-use hookward_core::text::{self, printable, printable_path};
+use hookward_analysis::content::detect::Grade;
+use hookward_core::hosts::Host;
+use hookward_core::policy::context::Context;
+use hookward_scan::baseline::Baseline;
+use hookward_scan::{Results, Totals};
+use hookward_support::text;
+use hookward_support::text::{printable, printable_path};
 use indicatif::{HumanBytes, ProgressBar};
 use report::{Format, Report};
 
@@ -95,7 +96,7 @@ impl Scan {
                 ));
             }
         };
-        let scan = scan::Scan::new(&context, &progress);
+        let scan = hookward_scan::Scan::new(&context, &progress);
         let done = self.search(&context, &scan);
         bar.finish_and_clear();
         done?;
@@ -171,7 +172,7 @@ impl Scan {
         Ok(Health::good_if(hits.is_empty() && errors.is_empty()))
     }
 
-    fn search(&self, context: &Context, scan: &scan::Scan) -> anyhow::Result<()> {
+    fn search(&self, context: &Context, scan: &hookward_scan::Scan) -> anyhow::Result<()> {
         let project = &context.project;
         let paths: Vec<_> = self
             .paths
@@ -202,7 +203,7 @@ impl Scan {
                 .for_each(|folder| scan.tracked_though_ignored(folder));
         }
         if self.deep {
-            scan.tree(&scan::deep_places(&context.places), false);
+            scan.tree(&hookward_scan::deep_places(&context.places), false);
         }
         Ok(())
     }

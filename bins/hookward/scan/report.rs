@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-use hookward_core::context::Context;
-use hookward_core::scan::{Hit, Totals};
-use hookward_core::text;
+use hookward_core::policy::context::Context;
+use hookward_scan::{Hit, Totals};
+use hookward_support::text;
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use hookward_analysis::content::detect::Grade;
 use hookward_core::VERSION;
-use hookward_core::content::detect::Grade;
-use hookward_core::digest::sha256_hex;
-use hookward_core::scan::Hit;
+use hookward_scan::Hit;
+use hookward_support::digest::sha256_hex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hookward_core::cipher::Secret;
-use hookward_core::context::Context;
-use hookward_core::store::{Author, Setup, Store, fail};
-use hookward_core::terminal::Terminal;
+use hookward_core::policy::context::Context;
+use hookward_core::storage::cipher::Secret;
+use hookward_store::{Author, Setup, Store, fail};
+use hookward_sys::terminal::Terminal;
 
 #[derive(clap::Args, Default)]
 pub struct Access {

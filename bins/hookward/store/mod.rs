@@ -10,10 +10,10 @@ use std::path::PathBuf;
 
 pub use access::Access;
 use anyhow::{Result, anyhow, ensure};
-use hookward_core::context::Context;
-use hookward_core::host::agent_shell_variable;
-use hookward_core::store::record::Status;
-use hookward_core::store::{Author, IndexKind, Store, fail, kind_of};
+use hookward_core::hosts::agent_shell_variable;
+use hookward_core::policy::context::Context;
+use hookward_store::record::Status;
+use hookward_store::{Author, IndexKind, Store, fail, kind_of};
 use serde::Serialize;
 use serde_json::json;
 
@@ -143,7 +143,7 @@ impl Call<'_> {
             self.out,
             "{}",
             if self.json {
-                hookward_core::text::json(data)?
+                hookward_support::text::json(data)?
             } else {
                 text
             }
@@ -243,7 +243,7 @@ impl Command {
                 let _ = writeln!(
                     call.out,
                     "{}",
-                    hookward_core::text::printable_json(&report.to_string())
+                    hookward_support::text::printable_json(&report.to_string())
                 );
             }
             if kind == "tool_error" {

@@ -3,10 +3,11 @@
 use std::io;
 
 use anyhow::Result;
-use hookward_core::memory::SyncedNotes;
-use hookward_core::store::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType};
-use hookward_core::store::{Intake, Mode, Query, Turn, expectation, fail};
-use hookward_core::{storage, text};
+use hookward_core::storage;
+use hookward_memory::SyncedNotes;
+use hookward_store::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType};
+use hookward_store::{Intake, Mode, Query, Turn, expectation, fail};
+use hookward_support::text;
 use serde_json::json;
 
 use super::Call;

@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hookward_core::memory::SyncedNotes;
 use hookward_core::storage;
-use hookward_core::store::Intake;
-use hookward_core::store::record::Trust;
-use hookward_core::store::transfer::{self, Format, Imported};
-use hookward_core::text::printable;
+use hookward_memory::SyncedNotes;
+use hookward_store::record::Trust;
+use hookward_store::transfer::{Format, Imported};
+use hookward_store::{Intake, transfer};
+use hookward_support::text::printable;
 use indicatif::ProgressBar;
 use serde_json::json;
 

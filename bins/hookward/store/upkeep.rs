@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hookward_core::cipher::Secret;
-use hookward_core::store::{IndexKind, Rewrite, Rewritten, Setup, Store, fail, health};
+use hookward_core::storage::cipher::Secret;
+use hookward_store::{IndexKind, Rewrite, Rewritten, Setup, Store, fail, health};
 use indicatif::HumanBytes;
 use serde_json::json;
 

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use hookward_core::context::Context;
-use hookward_core::text;
-use hookward_core::vault::Sealed;
-use hookward_core::vault::session::protocol::{Reply, Request, Status};
-use hookward_core::vault::session::{self, Address, Settings, client};
+use hookward_core::policy::context::Context;
+use hookward_support::text;
+use hookward_vault::session::protocol::{Reply, Request, Status};
+use hookward_vault::session::{Address, Settings, client};
+use hookward_vault::{Sealed, session};
 use serde_json::json;
 
 use super::{Desk, Report, Which};

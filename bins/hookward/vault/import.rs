@@ -5,13 +5,14 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use hookward_core::cipher::Secret;
-use hookward_core::context::Context;
-use hookward_core::host::agent_shell_variable;
-use hookward_core::text::shell_quoted;
-use hookward_core::vault::import::Source;
-use hookward_core::vault::team::Role;
-use hookward_core::vault::{Choice, Sealed, Vault, manifest};
+use hookward_core::hosts::agent_shell_variable;
+use hookward_core::policy::context::Context;
+use hookward_core::policy::vaults::Choice;
+use hookward_core::storage::cipher::Secret;
+use hookward_support::text::shell_quoted;
+use hookward_vault::import::Source;
+use hookward_vault::team::Role;
+use hookward_vault::{Sealed, Vault, manifest};
 
 use super::{Desk, Which};
 use crate::{Health, person};

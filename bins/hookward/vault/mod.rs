@@ -10,12 +10,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use hookward_core::cipher::{self, Secret};
-use hookward_core::context::Context;
-use hookward_core::terminal::Terminal;
-use hookward_core::text::shell_quoted;
-use hookward_core::vault::team::Role;
-use hookward_core::vault::{Choice, Sealed, UnconfirmedRoster, Vault, WrongPassword, record};
+use hookward_core::policy::context::Context;
+use hookward_core::policy::vaults::Choice;
+use hookward_core::storage::cipher;
+use hookward_core::storage::cipher::Secret;
+use hookward_support::text::shell_quoted;
+use hookward_sys::terminal::Terminal;
+use hookward_vault::team::Role;
+use hookward_vault::{Sealed, UnconfirmedRoster, Vault, WrongPassword, record};
 pub use import::offer_import;
 pub use run::Run;
 

@@ -6,14 +6,14 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use hookward_core::content::values::is_secret_name;
-use hookward_core::context::Context;
-use hookward_core::host::agent_shell_variable;
-use hookward_core::terminal::Terminal;
-use hookward_core::text::printable;
-use hookward_core::vault::session::protocol::{self, Refusal, Reply, Request};
-use hookward_core::vault::session::{Job, client, run_here, window};
-use hookward_core::vault::{Sealed, Values, check_name, manifest};
+use hookward_analysis::content::values::is_secret_name;
+use hookward_core::hosts::agent_shell_variable;
+use hookward_core::policy::context::Context;
+use hookward_support::text::printable;
+use hookward_sys::terminal::Terminal;
+use hookward_vault::session::protocol::{Refusal, Reply, Request};
+use hookward_vault::session::{Job, client, protocol, run_here, window};
+use hookward_vault::{Sealed, Values, check_name, manifest};
 
 use super::{Desk, Which, guard};
 use crate::Health;
@@ -163,7 +163,7 @@ impl Run {
         }
         let flags = self.which.flags();
         // The command is left out: with the vault locked, a value in it could not be recognised.
-        let _ = hookward_core::vault::record(
+        let _ = hookward_vault::record(
             context,
             "run",
             &format!(

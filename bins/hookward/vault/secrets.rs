@@ -6,13 +6,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use hookward_core::cipher::Secret;
-use hookward_core::context::Context;
+use hookward_core::policy::context::Context;
 use hookward_core::storage;
-use hookward_core::text::{self, printable};
-use hookward_core::vault::session::Address;
-use hookward_core::vault::team::Role;
-use hookward_core::vault::{Sealed, VALUE_BYTES, check_name, manifest, record};
+use hookward_core::storage::cipher::Secret;
+use hookward_support::text;
+use hookward_support::text::printable;
+use hookward_vault::session::Address;
+use hookward_vault::team::Role;
+use hookward_vault::{Sealed, VALUE_BYTES, check_name, manifest, record};
 use serde_json::json;
 use zeroize::Zeroizing;
 
@@ -172,7 +173,7 @@ impl Named {
     }
 
     /// The first vault that has it, open.
-    fn holder(&self, desk: &Desk) -> Result<hookward_core::vault::Vault> {
+    fn holder(&self, desk: &Desk) -> Result<hookward_vault::Vault> {
         for path in self.which.choice().required(desk.context)? {
             if Sealed::read(&path)?.names().contains(&self.name) {
                 return Ok(desk.unlock_with(&path, Role::Writer, None)?.0);

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use hookward_core::context::Context;
-use hookward_core::vault::identity::Identity;
-use hookward_core::vault::team::{Member, Role, Roster};
-use hookward_core::vault::{Vault, check_name, export, record};
-use hookward_core::{storage, text};
+use hookward_core::policy::context::Context;
+use hookward_core::storage;
+use hookward_support::text;
+use hookward_vault::identity::Identity;
+use hookward_vault::team::{Member, Role, Roster};
+use hookward_vault::{Vault, check_name, export, record};
 use serde_json::json;
 
 use super::{Desk, Which};

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use hookward_core::digest::sha256_hex;
-use hookward_core::host::Host;
-pub use hookward_core::host::switches::project_is_trusted;
+use hookward_core::hosts::Host;
+pub use hookward_core::hosts::switches::project_is_trusted;
+use hookward_support::digest::sha256_hex;
 use serde_json::{Value, json};
 
 use super::client::Listed;

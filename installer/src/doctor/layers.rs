@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use hookward_core::host::Host;
-use hookward_core::host::switches::Settings;
-use hookward_core::places::{BIN_DIR, MANAGED_BIN_DIR};
+use hookward_core::hosts::Host;
+use hookward_core::hosts::switches::Settings;
+use hookward_core::storage::dirs::{BIN_DIR, MANAGED_BIN_DIR};
 use serde_json::Value;
 
 use crate::edit::{Records, parse_settings, read_if_present, resolve};

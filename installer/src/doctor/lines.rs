@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use hookward_core::host::{CANARY_FLAG, Host};
-use hookward_core::places::MANAGED_BIN_DIR;
-use hookward_core::text::shortened;
+use hookward_core::hosts::{CANARY_FLAG, Host};
+use hookward_core::storage::dirs::MANAGED_BIN_DIR;
+use hookward_support::text::shortened;
 use serde_json::json;
 
 use super::Check;
@@ -35,7 +35,7 @@ pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
         }
     };
     let secret = folder.path().join(".env").to_string_lossy().into_owned();
-    let is_paused = hookward_core::pause::until(&site.places, &site.project).is_some();
+    let is_paused = hookward_core::policy::pause::until(&site.places, &site.project).is_some();
     let mut checks = Vec::new();
     for (hook, bins) in
         hooks_of(host).flat_map(|hook| [(hook, Bins::Personal), (hook, Bins::Managed)])

@@ -9,11 +9,11 @@ mod settings;
 mod stored;
 mod trust;
 
-use hookward_core::context::Context;
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
+use hookward_core::policy::context::Context;
 use hookward_core::policy::{self, Policy};
 use hookward_core::sources::{self, Gap};
-use hookward_core::text::printable;
+use hookward_support::text::printable;
 use serde::Serialize;
 
 pub use self::stored::check as check_stored;

@@ -1,8 +1,9 @@
 //! What the hooks themselves have found and done here.
 
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
 use hookward_core::integrity::{self, last_call};
-use hookward_core::{clock, pause};
+use hookward_core::policy::pause;
+use hookward_sys::clock;
 
 use super::Check;
 use crate::hooks::hooks_of;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
 use hookward_core::storage;
 use serde_json::Value;
 

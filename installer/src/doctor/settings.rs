@@ -1,7 +1,7 @@
 //! Are our entries there, unchanged, wherever a session may start, and not switched off?
 
-use hookward_core::host::{Host, switches};
-use hookward_core::text::shell_quoted;
+use hookward_core::hosts::{Host, switches};
+use hookward_support::text::shell_quoted;
 
 use super::Check;
 use super::layers::Layer;

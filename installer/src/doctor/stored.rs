@@ -1,7 +1,8 @@
 //! Can Hookward's own files be read and written?
 
+use hookward_core::integrity;
+use hookward_core::integrity::stored;
 use hookward_core::journal::verify::verify;
-use hookward_core::{integrity, stored};
 
 use super::Check;
 use crate::site::Site;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hookward_core::text::{printable, printable_path};
+use hookward_support::text::{printable, printable_path};
 use similar::TextDiff;
 
 use super::document::Format;

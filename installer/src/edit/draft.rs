@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use hookward_core::host::Host;
+use hookward_core::hosts::Host;
 use serde_json::Value;
 
 use super::document::{Document, Edit, Format, Key, is_empty, read_if_present};

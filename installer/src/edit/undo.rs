@@ -1,6 +1,6 @@
 //! The way back to a file's original bytes, without a copy of them: settings can hold secrets.
 
-use hookward_core::digest::sha256_hex;
+use hookward_support::digest::sha256_hex;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use hookward_core::process::{self, IsolatedGit};
-use hookward_core::project::GitDirs;
+use hookward_core::repo::git::IsolatedGit;
+use hookward_core::repo::project::GitDirs;
 
 use super::{CONFLICT, append, idle, set_mode};
 use crate::support::Scratch;
@@ -83,7 +83,7 @@ fn no_filter_runs_and_status_still_works() {
         assert!(
             run(
                 &scratch,
-                process::git(&scratch.project),
+                hookward_core::repo::git::git_command(&scratch.project),
                 &["status", "--porcelain"]
             )
             .contains(" M a.txt")
@@ -141,7 +141,11 @@ fn no_driver_monitor_hook_or_submodule_filter_runs() {
         &["log", "-p"],
         &["add", "a.txt"],
     ] {
-        run(&scratch, process::git(&scratch.project), arguments);
+        run(
+            &scratch,
+            hookward_core::repo::git::git_command(&scratch.project),
+            arguments,
+        );
         assert!(!has_run(&scratch), "{arguments:?}");
     }
 }

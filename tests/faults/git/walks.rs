@@ -5,13 +5,13 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hookward_core::client::Host;
-use hookward_core::context::Context;
-use hookward_core::guard::files::judge_effects;
-use hookward_core::places::Places;
-use hookward_core::project::Project;
+use hookward_core::decision::host_id::Host;
+use hookward_core::decision::verdict::Verdict;
+use hookward_core::guards::files::judge_effects;
+use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
 use hookward_core::shell;
-use hookward_core::verdict::Verdict;
+use hookward_core::storage::dirs::Places;
 use serde_json::json;
 
 use super::{dotenv, replace_with_pipe, set_mode};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use hookward_core::memory::health;
-use hookward_core::places::Places;
+use hookward_core::storage::dirs::Places;
+use hookward_memory::health;
 
 use super::{Damage, paste, repair_in, run, sync};
 use crate::memory::{Machine, Remote, converge};

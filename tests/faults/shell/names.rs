@@ -58,12 +58,12 @@ fn escaped_bytes_spell_a_utf8_name() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_project_whose_path_is_not_utf8_is_guarded() {
-    use hookward_core::client::Host;
-    use hookward_core::context::Context;
+    use hookward_core::decision::host_id::Host;
     use hookward_core::effect::Effect;
-    use hookward_core::places::Places;
-    use hookward_core::project::Project;
+    use hookward_core::policy::context::Context;
+    use hookward_core::repo::project::Project;
     use hookward_core::shell;
+    use hookward_core::storage::dirs::Places;
 
     let scratch = Scratch::named(latin1(b"caf\xe9"));
     scratch.write(".env", "");

@@ -3,8 +3,8 @@
 use std::fs;
 
 use hookward_core::journal::head::{Link, Seal};
-use hookward_core::places::Places;
-use hookward_core::trust::keys::Signer;
+use hookward_core::storage::dirs::Places;
+use hookward_core::storage::keys::Signer;
 use serde_json::{Value, json};
 
 use super::{guarded, state};

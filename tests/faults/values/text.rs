@@ -1,7 +1,7 @@
 //! Secrets that escape sequences split, and values whose end is easy to miss. `§` and `¶` stand for drawn text.
 
-use hookward_core::content::detect::Detector;
-use hookward_core::content::redact;
+use hookward_analysis::content::detect::Detector;
+use hookward_analysis::content::redact;
 use serde_json::json;
 
 use super::shown;

@@ -4,10 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use hookward_core::places::Places;
 use hookward_core::storage;
-use hookward_core::vault::health;
-use hookward_core::vault::session::Address;
+use hookward_core::storage::dirs::Places;
+use hookward_vault::health;
+use hookward_vault::session::Address;
 
 use crate::support::{HOOKWARD, Scratch, api_key};
 use crate::terminal::Screen;

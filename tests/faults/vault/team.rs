@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
-use hookward_core::password::Slot;
+use hookward_password::Slot;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

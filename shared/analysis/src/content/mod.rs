@@ -1,0 +1,15 @@
+//! What text holds: settings, secrets, and signs of injection.
+
+pub mod detect;
+pub mod dotenv;
+mod escapes;
+pub mod hidden;
+pub mod injection;
+pub mod known;
+mod loaders;
+pub mod mask;
+pub mod redact;
+pub mod searched;
+pub mod settings;
+pub mod sniff;
+pub mod values;

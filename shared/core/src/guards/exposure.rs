@@ -1,0 +1,143 @@
+//! Conversations that hold a secret which no hook could replace.
+//!
+//! Claude Code keeps such a result and sends it with the next prompt. So the session is marked, its next prompt is
+//! refused once, and its background notices are dropped until the person sends a prompt again.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use hookward_support::digest::sha256_hex;
+use hookward_support::text::{printable, shortened};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::alerts;
+use crate::journal::alerts::Severity;
+use crate::repo::project::Project;
+use crate::storage::dirs::Places;
+use crate::storage::{self, if_present};
+
+const MAX_SHOWN_CHARS: usize = 600;
+
+/// What is said of a mark that cannot be read.
+const UNKNOWN_SECRET: &str = "a secret";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// What each one is. Never a value.
+    secrets: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The person has not yet had a prompt refused.
+    Pending,
+    /// One prompt was refused, so the next goes through.
+    Told,
+}
+
+/// The mark of one session. Its stage is in the file's name, so that it can move on even when the disk is full.
+pub struct Exposure<'a> {
+    places: &'a Places,
+    name: String,
+}
+
+impl<'a> Exposure<'a> {
+    pub fn of(places: &'a Places, session: &str) -> Self {
+        // The id comes from the input, so only its hash goes into a path.
+        Self {
+            places,
+            name: sha256_hex(session.as_bytes())[..32].to_owned(),
+        }
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.places.state_dir().join("exposures")
+    }
+
+    fn file(&self, stage: Stage) -> PathBuf {
+        let ending = match stage {
+            Stage::Pending => "json",
+            Stage::Told => "told.json",
+        };
+        self.folder().join(format!("{}.{ending}", self.name))
+    }
+
+    /// Marks the session and raises an alert. Returns a sentence for each of the two that failed.
+    #[must_use]
+    pub fn report(&self, project: &Project, secrets: &[String]) -> String {
+        let mut failures = String::new();
+        if let Err(error) = self.mark(secrets) {
+            failures +=
+                &format!(" The next prompt cannot be held back, so type /clear first: {error}.");
+        }
+        let message = format!(
+            "A Claude Code conversation holds {}, which could not be redacted. If the conversation went on, rotate it.",
+            secrets.join("; ")
+        );
+        if let Err(error) = alerts::raise(
+            self.places,
+            project.main_root(),
+            Severity::Critical,
+            &message,
+        ) {
+            failures += &format!(" No alert can be raised: {error}.");
+        }
+        failures
+    }
+
+    fn mark(&self, secrets: &[String]) -> io::Result<()> {
+        let file = self.file(Stage::Pending);
+        if self.folder().is_file() {
+            fs::remove_file(self.folder())?;
+        }
+        // Hooks of parallel calls take turns. Without the lock a name may be lost, but the mark is still made.
+        let _lock = storage::lock(&self.folder());
+        let mut record = match storage::read_json::<Record>(&file) {
+            Ok(record) => record,
+            Err(_) => remove(&file).map(|()| Record::default())?,
+        };
+        record.secrets.extend(secrets.iter().cloned());
+        // An empty file needs no space, and marks the session all the same.
+        storage::write_json(&file, &record).or_else(|_| storage::write_cache(&file, b""))
+    }
+
+    pub fn stage(&self) -> io::Result<Option<Stage>> {
+        for stage in [Stage::Pending, Stage::Told] {
+            if if_present(self.file(stage).symlink_metadata())?.is_some() {
+                return Ok(Some(stage));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the conversation holds, for a message.
+    pub fn describe(&self, stage: Stage) -> String {
+        match storage::read_json::<Record>(&self.file(stage)) {
+            Ok(Record { secrets }) if !secrets.is_empty() => printable(&shortened(
+                &Vec::from_iter(secrets).join("; "),
+                MAX_SHOWN_CHARS,
+            )),
+            _ => UNKNOWN_SECRET.to_owned(),
+        }
+    }
+
+    pub fn mark_told(&self) -> io::Result<()> {
+        remove(&self.file(Stage::Told))?;
+        fs::rename(self.file(Stage::Pending), self.file(Stage::Told))
+    }
+
+    pub fn clear(&self) -> io::Result<()> {
+        remove(&self.file(Stage::Pending))?;
+        remove(&self.file(Stage::Told))
+    }
+}
+
+/// Removes a mark, or a folder that stands in its place.
+fn remove(path: &Path) -> io::Result<()> {
+    match if_present(path.symlink_metadata())? {
+        Some(found) if found.is_dir() => fs::remove_dir_all(path),
+        Some(_) => storage::remove_if_present(path),
+        None => Ok(()),
+    }
+}

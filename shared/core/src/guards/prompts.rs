@@ -1,0 +1,104 @@
+//! What reaches the model as a prompt: the person's words, and the notices of background tasks such as Monitor.
+
+use std::collections::BTreeSet;
+
+use hookward_analysis::content::detect::{Detector, Finding};
+use hookward_analysis::limits::Result;
+use hookward_support::text::printable_path;
+
+use super::output;
+use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::guards::exposure::{Exposure, Stage};
+use crate::hosts::Event;
+use crate::policy::context::Context;
+use crate::policy::pause;
+use crate::repo::project::Project;
+use crate::sources;
+use crate::storage::dirs::Places;
+
+pub(super) const EXPOSED: &str = "secret-exposed";
+
+/// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt passes.
+pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
+    let Some(notice) = event.notice() else {
+        return Ok(Verdict::Pass);
+    };
+    let detector = Detector::new(sources::gather(context, &event.folder(context)));
+    let mut secrets = BTreeSet::new();
+    for text in notice.readings() {
+        let found = detector.find(text.as_bytes()).into_iter();
+        secrets.extend(found.filter(Finding::counts).map(|finding| finding.what));
+    }
+    if secrets.is_empty() {
+        return Ok(Verdict::Pass);
+    }
+    Ok(Verdict::Block(Block {
+        rule: "secret-in-notice".into(),
+        reason: format!("it is a background task's notice that holds {}", output::named(secrets).join("; ")),
+        next: "The model did not get it. The task goes on, and its output is redacted when the agent reads it.".into(),
+    }))
+}
+
+/// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It needs no policy,
+/// since a policy that cannot be loaded is one cause of withheld output.
+pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> Verdict {
+    let exposure = Exposure::of(places, &event.session);
+    let repair = || {
+        format!(
+            "`hookward doctor` checks {}",
+            printable_path(&places.state_dir())
+        )
+    };
+    let warn = |text| Verdict::Warn(Warning::for_person(EXPOSED, text));
+    let stage = match exposure.stage() {
+        Ok(Some(stage)) => stage,
+        Ok(None) => return Verdict::Pass,
+        Err(error) => {
+            return warn(format!(
+                "whether this conversation holds a secret cannot be told ({error}). {}.",
+                repair()
+            ));
+        }
+    };
+    let reason = format!(
+        "this conversation holds {}, which could not be redacted",
+        exposure.describe(stage)
+    );
+    if event.notice().is_some() {
+        let next = "This background notice was dropped, since it would send the conversation to the model.";
+        return Verdict::Block(Block {
+            rule: EXPOSED.into(),
+            reason,
+            next: next.into(),
+        });
+    }
+    // When a subagent's turn is ended, its parent goes on, and could resume it.
+    if event.resumes_agent() {
+        let next = "A message could send it to the model. Stop, and tell the person.";
+        return Verdict::Block(Block {
+            rule: EXPOSED.into(),
+            reason,
+            next: next.into(),
+        });
+    }
+    if stage == Stage::Told || pause::until(places, project).is_some() {
+        return match exposure.clear() {
+            Ok(()) => Verdict::Pass,
+            Err(error) => warn(format!(
+                "background notices are still dropped here ({error}). {}.",
+                repair()
+            )),
+        };
+    }
+    match exposure.mark_told() {
+        Ok(()) => Verdict::Block(Block {
+            rule: EXPOSED.into(),
+            reason,
+            next: "Type /clear to keep it from the model, or send your prompt again to go on. If the model has seen \
+                   it or you go on, rotate it."
+                .into(),
+        }),
+        // A refusal that cannot be recorded would be repeated for ever.
+        Err(error) => warn(format!("{reason}, and this prompt sends it ({error}). Rotate it. {}.", repair())),
+    }
+}

@@ -1,0 +1,89 @@
+//! teammate-idle: a teammate goes on until what it changed is sound.
+
+mod changes;
+mod checks;
+mod gates;
+pub mod holds;
+
+use hookward_analysis::content::detect::Detector;
+use hookward_analysis::limits::{Fault, Result};
+
+use crate::decision::verdict::{Verdict, Warning};
+use crate::hosts::{Event, EventKind};
+use crate::journal::alerts;
+use crate::journal::alerts::Severity;
+use crate::policy::context::Context;
+use crate::sources;
+
+const MAX_UNCHECKED_NAMED: usize = 5;
+
+/// A reason to hold a teammate.
+pub struct Objection {
+    pub rule: &'static str,
+    /// The same while nothing about it has changed. `None` for one that is new each time.
+    pub fingerprint: Option<String>,
+    /// One line, for the journal and alerts.
+    pub summary: String,
+    /// For the teammate alone.
+    pub detail: String,
+}
+
+pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+    let is_teammate = match event.kind {
+        EventKind::TeammateIdle => true,
+        EventKind::Stop => false,
+        _ => return Ok(Verdict::Pass),
+    };
+    let gates = context
+        .policy
+        .gates_for(is_teammate.then_some(&event.agent_name));
+    if event.is_canary() || (!is_teammate && gates.is_empty()) {
+        return Ok(Verdict::Pass);
+    }
+    let failed = |error| {
+        Fault::setup(
+            "teammate-check",
+            format!("the changed files cannot be found: {error}"),
+        )
+    };
+    let work = changes::of(context, event, is_teammate).map_err(failed)?;
+    let mut report = checks::Report::default();
+    if !work.files.is_empty() {
+        let detector = Detector::new(sources::gather(context, &work.root));
+        if is_teammate {
+            report = checks::run(context, &detector, &work);
+        }
+        report
+            .objections
+            .extend(gates::run(context, &detector, &work, &gates));
+    }
+    let verdict = holds::settle(
+        &context.places,
+        &context.project,
+        Some(event),
+        report.objections,
+    );
+    Ok(verdict.or(warn_of_unchecked(context, &report.unchecked)))
+}
+
+/// A teammate can seldom make such a file checkable, so the person is told and the teammate is not held.
+fn warn_of_unchecked(context: &Context, files: &[String]) -> Verdict {
+    if files.is_empty() {
+        return Verdict::Pass;
+    }
+    let mut named = files[..files.len().min(MAX_UNCHECKED_NAMED)].join(", ");
+    if files.len() > MAX_UNCHECKED_NAMED {
+        named += &format!(" and {} more", files.len() - MAX_UNCHECKED_NAMED);
+    }
+    let text = format!(
+        "an agent changed files that could not be checked: {named}. Look at them before you commit."
+    );
+    // The warning says the same, so a failure to keep the alert loses little.
+    let _ = alerts::raise(
+        &context.places,
+        context.project.main_root(),
+        Severity::Warn,
+        &text,
+    );
+    Verdict::Warn(Warning::for_person("unchecked-files", text))
+}

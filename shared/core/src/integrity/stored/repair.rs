@@ -1,0 +1,160 @@
+//! Repairs stored files. Nothing is deleted: a damaged file is kept beside its place, under another name.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use hookward_support::text::printable_path;
+
+use super::{Damage, Kind, essential_files, find_damage, other_files};
+use crate::integrity::latch;
+use crate::journal::alerts::Severity;
+use crate::journal::{Entry, Journal, alerts, head, segments, verify};
+use crate::repo::project::Project;
+use crate::storage;
+use crate::storage::dirs::Places;
+use crate::storage::keys::{Keyring, Signer};
+
+/// Repairs what `all_damage` finds, and returns a sentence or two about each repair.
+/// A baseline is only set aside here, since making one vouches for the installed programs.
+pub fn repair(places: &Places, project: &Project) -> io::Result<Vec<String>> {
+    let mut done = restore_permissions(places)?;
+    for damage in find_damage(places, other_files(places)) {
+        done.extend(repair_one(places, &damage)?);
+    }
+    let (keys, others): (Vec<_>, Vec<_>) = essential_files(places, project)
+        .into_iter()
+        .partition(|(kind, _)| matches!(kind, Kind::SigningKey | Kind::Keyring));
+    let has_copy =
+        Keyring::copy_file(places).is_file() && Keyring::check(&Keyring::copy_file(places)).is_ok();
+    for damage in find_damage(places, keys) {
+        done.extend(repair_one(places, &damage)?);
+        if damage.path == Keyring::file(places) && !has_copy {
+            done.push("It had no copy, so revoke again each key that you had revoked.".into());
+        }
+    }
+    // A baseline can be judged only once the keys are back.
+    if !done.is_empty() || Signer::file(places).exists() {
+        Signer::open(places)?;
+        Keyring::restore(places)?;
+    }
+    for damage in find_damage(places, others) {
+        done.extend(repair_one(places, &damage)?);
+    }
+    Ok(done)
+}
+
+fn repair_one(places: &Places, damage: &Damage) -> io::Result<Option<String>> {
+    let Damage { path, error, kind } = damage;
+    if storage::is_newer_format(error) {
+        return Ok(None);
+    }
+    let shown = printable_path(path);
+    if *kind == Kind::JournalHead {
+        // Signing sets the old head aside, and records that in the journal.
+        sign_journal(places, "The signed head was repaired.")?;
+        return Ok(Some(format!(
+            "Set {shown} aside, and signed the journal again."
+        )));
+    }
+    let kept = storage::set_aside(path)?;
+    if *kind == Kind::Latch {
+        latch::trip_for_every_session(path)?;
+    }
+    Ok(Some(format!(
+        "Set {shown} aside as {}. {}",
+        printable_path(&kept),
+        consequence(*kind)
+    )))
+}
+
+fn consequence(kind: Kind) -> &'static str {
+    match kind {
+        Kind::SigningKey => "This machine has a new key; what the old one signed still counts.",
+        Kind::Keyring | Kind::Baseline | Kind::Latch | Kind::JournalHead => "It was made again.",
+        Kind::Signatures => "Run `hookward trust` to sign this repository's entries again.",
+        Kind::Allowances => "Timed exceptions have ended.",
+        Kind::Pause => "The guards are not paused.",
+        Kind::Alerts => "Earlier alerts are only in that file.",
+        Kind::InstallRecord => {
+            "`uninstall` will still remove the hooks, but not other settings that were added."
+        }
+        Kind::Folder | Kind::PolicyCopy | Kind::Cache => "It is made again when it is needed.",
+    }
+}
+
+fn sign_journal(places: &Places, message: &str) -> io::Result<()> {
+    Journal {
+        places,
+        retention: None,
+    }
+    .seal(Entry::note("repair", message.into()))
+}
+
+/// Sets a journal that does not verify aside, whole, and starts a new one. An alert keeps that from being missed.
+pub fn restart_broken_journal(places: &Places) -> io::Result<Option<String>> {
+    if verify::verify(places).is_ok_and(|report| report.problems.is_empty()) {
+        return Ok(None);
+    }
+    // A keyring or a head from a later release is no sign of a broken journal.
+    Keyring::load(places)?;
+    head::check(&head::file(places))?;
+    let folder = segments::folder(places);
+    storage::create_private_dir(&folder)?;
+    let kept = storage::set_aside(&folder)?;
+    let head = head::file(places);
+    storage::if_present(fs::rename(
+        &head,
+        kept.join(head.file_name().unwrap_or_default()),
+    ))?;
+    let message = format!(
+        "The journal did not verify. It is kept in {}, and a new one was begun.",
+        printable_path(&kept)
+    );
+    sign_journal(places, &message)?;
+    alerts::raise(places, &places.state_dir(), Severity::Warn, &message)?;
+    Ok(Some(message))
+}
+
+/// Gives the person back the right to read and write their own files, which loses nothing.
+pub fn restore_permissions(places: &Places) -> io::Result<Vec<String>> {
+    let mut done = Vec::new();
+    // A key or a vault may be read-only on purpose. The journal and the locks are written where they lie.
+    restore_below(&places.data_dir(), 0o400, &mut done)?;
+    restore_below(&places.state_dir(), 0o600, &mut done)?;
+    Ok(done)
+}
+
+fn restore_below(path: &Path, file_mode: u32, done: &mut Vec<String>) -> io::Result<()> {
+    let Some(found) = storage::if_present(path.symlink_metadata())? else {
+        return Ok(());
+    };
+    let needed = match found.file_type() {
+        kind if kind.is_dir() => 0o700,
+        kind if kind.is_file() => file_mode,
+        _ => return Ok(()),
+    };
+    if found.mode() & needed != needed {
+        let shown = printable_path(path);
+        fs::set_permissions(path, Permissions::from_mode(found.mode() | needed)).map_err(
+            |error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot change the mode of {shown}: {error}"),
+                )
+            },
+        )?;
+        done.push(format!("Gave you back your access to {shown}."));
+    }
+    // A folder that belongs to someone else cannot be listed, and is set aside by the checks that follow.
+    if found.is_dir()
+        && !storage::is_set_aside(path)
+        && let Ok(inside) = storage::list(path)
+    {
+        inside
+            .iter()
+            .try_for_each(|path| restore_below(path, file_mode, done))?;
+    }
+    Ok(())
+}

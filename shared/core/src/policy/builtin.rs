@@ -1,0 +1,197 @@
+//! Matches paths against the built-in rules, by name alone.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hookward_policy::{Anchor, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRule};
+use hookward_support::glob;
+
+use crate::repo::project::Project;
+use crate::storage::dirs::Places;
+
+/// The folders that patterns start from.
+#[derive(Debug)]
+pub struct Anchors {
+    pub places: Places,
+    pub project: Project,
+    /// In lower case, each as given and as resolved. Made on first use: most paths match no name.
+    folders: OnceCell<Vec<(Anchor, String)>>,
+}
+
+impl Anchors {
+    pub fn new(places: &Places, project: &Project) -> Self {
+        Self {
+            places: places.clone(),
+            project: project.clone(),
+            folders: OnceCell::new(),
+        }
+    }
+
+    fn folders(&self) -> &[(Anchor, String)] {
+        self.folders.get_or_init(|| {
+            let Self {
+                places, project, ..
+            } = self;
+            let mut given = vec![
+                (Anchor::Home, places.home.clone()),
+                (Anchor::Claude, places.claude_dir.clone()),
+                (Anchor::Claude, places.home.join(".claude")),
+                (Anchor::Codex, places.codex_dir.clone()),
+                (Anchor::Codex, places.home.join(".codex")),
+                (Anchor::Project, project.root.clone()),
+                (Anchor::Project, project.main_root().to_owned()),
+            ];
+            given.extend(
+                project
+                    .git
+                    .iter()
+                    .map(|git| (Anchor::Git, git.common.clone())),
+            );
+            given.dedup();
+            let mut resolved = Vec::new();
+            for (anchor, path) in &given {
+                // A folder that cannot be resolved still counts as it was given.
+                if let Ok(real) = fs::canonicalize(path) {
+                    resolved.push((*anchor, real));
+                }
+            }
+            // On macOS /etc is a link.
+            let system = ["", "/private"].map(|root| (Anchor::Root, PathBuf::from(root)));
+            let lower = |path: &Path| path.to_string_lossy().trim_end_matches('/').to_lowercase();
+            given
+                .into_iter()
+                .chain(resolved)
+                .chain(system)
+                .map(|(anchor, path)| (anchor, lower(&path)))
+                .collect()
+        })
+    }
+
+    /// The rules of a class whose patterns name this absolute, clean path.
+    pub fn rules_naming(
+        &self,
+        path: &Path,
+        class: Class,
+    ) -> impl Iterator<Item = &'static PathRule> {
+        let path = path.to_string_lossy().to_lowercase();
+        let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
+        PATH_RULES.iter().filter(move |rule| {
+            let name = &path[name_start..];
+            let excepted = || {
+                glob::matches_any(rule.except, name)
+                    || (class == Class::Secret && !rule.own && glob::matches_any(NOT_SECRET, name))
+            };
+            rule.class == class
+                && rule
+                    .patterns
+                    .iter()
+                    .any(|pattern| self.names(pattern, &path, name))
+                && !excepted()
+        })
+    }
+
+    fn names(&self, pattern: &PathPattern, path: &str, name: &str) -> bool {
+        if !name_fits(pattern, name) || !path.contains(pattern.folder_hint) {
+            return false;
+        }
+        if pattern.anchor == Anchor::Anywhere {
+            return glob::matches_path(pattern.glob, path);
+        }
+        let folders = self
+            .folders()
+            .iter()
+            .filter(|(anchor, _)| *anchor == pattern.anchor);
+        folders
+            .filter_map(|(_, folder)| path.strip_prefix(folder)?.strip_prefix('/'))
+            .any(|rest| glob::matches_path(pattern.glob, rest))
+    }
+
+    /// The folders in which a host started for this project looks for its configuration.
+    pub fn loading_folders(&self) -> impl Iterator<Item = &Path> {
+        let between = self
+            .project
+            .start
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&self.project.root));
+        between.chain([self.project.main_root()])
+    }
+
+    /// Where the guards' own files and folders are. Any of them may be a link into a dotfiles repository.
+    pub fn own_paths(&self) -> Vec<PathBuf> {
+        let settings = |claude: &Path, codex: &Path| {
+            let in_claude =
+                ["settings.json", "settings.local.json", "hooks"].map(|name| claude.join(name));
+            in_claude
+                .into_iter()
+                .chain(["hooks.json", "config.toml"].map(|name| codex.join(name)))
+                .collect::<Vec<_>>()
+        };
+        let places = &self.places;
+        let mut paths = settings(&places.claude_dir, &places.codex_dir);
+        paths.extend([
+            places.personal_policy(),
+            places.config_dir(),
+            places.data_dir(),
+            places.state_dir(),
+        ]);
+        for folder in self.loading_folders() {
+            paths.extend(settings(&folder.join(".claude"), &folder.join(".codex")));
+            paths.push(folder.join(crate::repo::project::POLICY_FILE));
+        }
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+}
+
+/// Compares the first and last characters before the whole glob: this runs for every file of a walk.
+pub fn name_fits(pattern: &PathPattern, name: &str) -> bool {
+    let ([first, last], bytes) = (pattern.ends, name.as_bytes());
+    let fits = |wanted: u8, found: Option<&u8>| (wanted == 0) | (found == Some(&wanted));
+    fits(last, bytes.last()) & fits(first, bytes.first()) && glob::matches(pattern.name, name)
+}
+
+/// The examples of the built-in path rules that do not hold.
+pub fn failing_examples() -> Vec<String> {
+    let root = PathBuf::from("/home/example/project");
+    let git = crate::repo::project::GitDirs {
+        own: root.join(".git"),
+        common: root.join(".git"),
+    };
+    let places = Places::under("/home/example".into());
+    let anchors = Anchors::new(
+        &places,
+        &Project {
+            start: root.clone(),
+            root: root.clone(),
+            git: Some(git),
+        },
+    );
+    let mut failing = Vec::new();
+    for rule in PATH_RULES {
+        for (examples, expected) in [(rule.matches, true), (rule.misses, false)] {
+            for example in examples.split(' ') {
+                let path = example
+                    .strip_prefix("~/")
+                    .map_or_else(|| root.join(example), |rest| places.home.join(rest));
+                if anchors
+                    .rules_naming(&path, rule.class)
+                    .any(|found| found.id == rule.id)
+                    != expected
+                {
+                    failing.push(format!("{}: {example}", rule.id));
+                }
+            }
+        }
+    }
+    failing
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_holds_its_examples() {
+        assert_eq!(super::failing_examples(), Vec::<String>::new());
+    }
+}

@@ -1,0 +1,106 @@
+//! The managed policy speaks for the administrator only if nobody else could have written it.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use hookward_support::text::{printable_path, shell_quoted};
+
+use super::{MemoryKeys, PolicyError, PolicyFile};
+
+const ROOT: u32 = 0;
+const WRITABLE_BY_OTHERS: u32 = 0o022;
+const STICKY: u32 = 0o1000;
+
+/// Why the managed policy at `path` may only tighten, if someone other than root can change it.
+pub fn ownership_fault(path: &Path) -> Option<PolicyError> {
+    let (cause, suggestion) = match writable_part(path) {
+        Ok(None) => return None,
+        Ok(Some(part)) => {
+            let part = printable_path(&part);
+            let quoted = shell_quoted(&part);
+            let repair = format!("run `sudo chown -h root {quoted} && sudo chmod go-w {quoted}`");
+            (
+                format!("someone other than root can write {part}"),
+                Some(repair),
+            )
+        }
+        Err(error) => (format!("its owner cannot be examined ({error})"), None),
+    };
+    let message = format!(
+        "{cause}, so its exceptions, gates, keys and other settings that loosen are ignored"
+    );
+    Some(PolicyError {
+        file: path.into(),
+        line: None,
+        message,
+        suggestion,
+    })
+}
+
+/// The first file or folder on the way to `path`, as written or with links followed, that is not root's alone.
+fn writable_part(path: &Path) -> io::Result<Option<PathBuf>> {
+    let real = path.canonicalize()?;
+    for part in path.ancestors().chain(real.ancestors()) {
+        if !is_roots_alone(&part.symlink_metadata()?) {
+            return Ok(Some(part.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+fn is_roots_alone(metadata: &fs::Metadata) -> bool {
+    // A link's own mode means nothing, and in a sticky folder only its owner can replace an entry.
+    let is_mode_harmless =
+        metadata.is_symlink() || (metadata.is_dir() && metadata.mode() & STICKY != 0);
+    metadata.uid() == ROOT && (is_mode_harmless || metadata.mode() & WRITABLE_BY_OTHERS == 0)
+}
+
+/// Drops everything that loosens a rule, runs a program, names a key or shortens the journal.
+pub fn keep_only_restrictions(file: &mut PolicyFile) {
+    file.paths.except.clear();
+    file.gates.clear();
+    file.trust = None;
+    file.journal = None;
+    file.memory = file.memory.take().map(|keys| MemoryKeys {
+        require_signers: keys.require_signers,
+        ..MemoryKeys::default()
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::Policy;
+    use crate::repo::project::Project;
+    use crate::storage;
+    use crate::storage::dirs::Places;
+
+    #[test]
+    fn a_managed_policy_that_others_can_write_only_tightens() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        let places = Places {
+            managed_policy: home.join("policy.toml"),
+            ..Places::under(home.clone())
+        };
+        let load = |mode| {
+            let text = b"[paths]\nexcept = ['.env']\nsecret = ['*.csv']\n";
+            storage::write_atomic(&places.managed_policy, text, mode).unwrap();
+            Policy::load(&places, &Project::discover(&home)).unwrap()
+        };
+        let policy = load(0o666);
+        assert!(
+            !policy.is_excepted(&home.join(".env")) && policy.names_secret(&home.join("a.csv"))
+        );
+        assert!(policy.warnings[0].contains("other than root"));
+
+        let is_root = home.metadata().unwrap().uid() == ROOT;
+        assert_eq!(load(0o644).is_excepted(&home.join(".env")), is_root);
+    }
+
+    #[test]
+    fn a_file_of_the_system_is_roots_alone() {
+        assert!(ownership_fault(Path::new("/etc/passwd")).is_none());
+    }
+}

@@ -1,0 +1,91 @@
+//! The person's way out: the guards lifted in one repository, for a stated time.
+
+mod fallback;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hookward_sys::clock;
+use serde::{Deserialize, Serialize};
+
+pub use crate::policy::allowance::LONGEST;
+use crate::repo::project::Project;
+use crate::storage;
+use crate::storage::StoredPath;
+use crate::storage::dirs::Places;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    project: StoredPath,
+    /// Seconds since 1970.
+    until: u64,
+}
+
+pub fn file(places: &Places, project: &Project) -> PathBuf {
+    places
+        .state_dir()
+        .join("pauses")
+        .join(storage::name_for(project.main_root()) + ".json")
+}
+
+/// Checks that a pause's file can be read, and changes nothing.
+pub fn check(path: &Path) -> io::Result<()> {
+    storage::read_json::<Record>(path).map(drop)
+}
+
+/// Starts a pause, also when the state folder cannot be written.
+pub fn start(places: &Places, project: &Project, length: Duration) -> io::Result<()> {
+    let until = clock::now() + length.as_secs();
+    fallback::end(places, project)?;
+    write_record(places, project, until).or_else(|error| {
+        fallback::start(places, project, until).map_err(|second| {
+            io::Error::new(
+                error.kind(),
+                format!("{error}. No other place would do: {second}"),
+            )
+        })
+    })
+}
+
+fn write_record(places: &Places, project: &Project, until: u64) -> io::Result<()> {
+    let file = file(places, project);
+    match check(&file) {
+        Ok(()) => {}
+        Err(error) if storage::is_newer_format(&error) => return Err(error),
+        Err(_) => drop(storage::set_aside(&file)?),
+    }
+    storage::write_json(
+        &file,
+        &Record {
+            project: project.main_root().into(),
+            until,
+        },
+    )
+}
+
+/// When the pause ends, if there is one.
+pub fn until(places: &Places, project: &Project) -> Option<u64> {
+    let now = clock::now();
+    let is_running = |until: &u64| (now + 1..=now + LONGEST.as_secs()).contains(until);
+    let recorded = match storage::read_json::<Record>(&file(places, project)) {
+        Ok(record) if record.project.0 == project.main_root() => Some(record.until),
+        // A record that cannot be read pauses nothing, and `doctor` reports it.
+        _ => None,
+    };
+    recorded
+        .filter(is_running)
+        .or_else(|| fallback::until(places, project).filter(is_running))
+}
+
+/// Says whether there was a pause to end.
+pub fn end(places: &Places, project: &Project) -> io::Result<bool> {
+    let was_paused = until(places, project).is_some();
+    fallback::end(places, project)?;
+    let file = file(places, project);
+    match storage::remove_if_present(&file) {
+        // What cannot be removed matters only if it still pauses.
+        Err(error) if until(places, project).is_some() => Err(storage::unwritable(&file, error)),
+        _ => Ok(was_paused),
+    }
+}

@@ -1,0 +1,349 @@
+//! What all the layers together say of one path.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hookward_analysis::content::searched::Searched;
+use hookward_analysis::content::sniff;
+use hookward_analysis::limits::JUDGED_FILE_BYTES;
+use hookward_policy::{Class, Judge, PATH_RULES, PathPattern, PathRule};
+use hookward_support::text::folded;
+
+use super::file::{self, Paths};
+use super::{Layer, Policy, builtin};
+use crate::repo::project::work_tree_of;
+use crate::repo::{Disk, PatternList, Presence, is_dependency_folder};
+use crate::storage;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Protection {
+    pub class: Class,
+    pub rule: String,
+    /// Completes "it is …".
+    pub reason: String,
+    pub creatable: bool,
+    /// No exception lifts it.
+    pub fixed: bool,
+}
+
+/// The path rules of one policy file.
+#[derive(Debug)]
+pub struct Rules {
+    pub(super) layer: Layer,
+    pub(super) written: Paths,
+    secret: Patterns,
+    read_only: Patterns,
+    pub(super) except: Patterns,
+    pub(super) trusted_except: OnceCell<Patterns>,
+}
+
+#[derive(Debug)]
+pub(super) struct Patterns {
+    in_work_tree: PatternList,
+    in_home: PatternList,
+}
+
+impl Patterns {
+    pub(super) fn new(patterns: &[file::PathPattern], fold_case: bool) -> Self {
+        let texts = patterns.iter().map(|pattern| {
+            if fold_case {
+                folded(&pattern.0)
+            } else {
+                pattern.0.clone()
+            }
+        });
+        let (in_home, others): (Vec<_>, Vec<_>) =
+            texts.partition(|text| text.trim_start_matches('!').starts_with("~/"));
+        let in_home: Vec<_> = in_home
+            .iter()
+            .map(|text| text.replacen('~', "", 1))
+            .collect();
+        Self {
+            in_work_tree: PatternList::new(others.iter().map(String::as_str)),
+            in_home: PatternList::new(in_home.iter().map(String::as_str)),
+        }
+    }
+
+    fn lists(&self) -> [&PatternList; 2] {
+        [&self.in_work_tree, &self.in_home]
+    }
+}
+
+impl Rules {
+    pub(super) fn new(layer: Layer, written: Paths) -> Self {
+        Self {
+            layer,
+            // Rules that tighten ignore case, for disks that fold it. Rules that loosen do not.
+            secret: Patterns::new(&written.secret, true),
+            read_only: Patterns::new(&written.read_only, true),
+            except: Patterns::new(&written.except, false),
+            trusted_except: OnceCell::new(),
+            written,
+        }
+    }
+
+    fn tightening(&self) -> impl Iterator<Item = &PatternList> {
+        self.secret
+            .lists()
+            .into_iter()
+            .chain(self.read_only.lists())
+    }
+}
+
+impl From<&PathRule> for Protection {
+    fn from(rule: &PathRule) -> Self {
+        Self {
+            class: rule.class,
+            rule: rule.id.into(),
+            reason: rule.reason.into(),
+            creatable: rule.creatable,
+            fixed: rule.own,
+        }
+    }
+}
+
+impl Policy {
+    /// The rule of this class that guards an absolute, clean path. `unseen` is for a file that is
+    /// not on this disk, and so cannot be cleared by its content.
+    pub fn protection(
+        &self,
+        disk: &Disk,
+        path: &Path,
+        class: Class,
+        unseen: bool,
+    ) -> Option<Protection> {
+        let written = self.layers.iter().filter(|rules| {
+            self.covers(
+                rules.layer,
+                if class == Class::Secret {
+                    &rules.secret
+                } else {
+                    &rules.read_only
+                },
+                path,
+                true,
+            )
+        });
+        let built_in = self
+            .anchors
+            .rules_naming(path, class)
+            .filter(|rule| self.applies(rule, disk, path, unseen));
+        let mut found: Vec<Protection> = built_in.map(Protection::from).collect();
+        found.extend(written.map(|rules| {
+            let (layer, key) = (
+                rules.layer.name(),
+                if class == Class::Secret {
+                    "secret"
+                } else {
+                    "read-only"
+                },
+            );
+            let reason = format!("marked {key} by the {layer} policy");
+            Protection {
+                class,
+                rule: format!("{layer}-{key}"),
+                reason,
+                creatable: false,
+                fixed: rules.layer == Layer::Managed,
+            }
+        }));
+        let strictest = found
+            .into_iter()
+            .min_by_key(|protection| (!protection.fixed, protection.creatable))?;
+        (strictest.fixed || !self.is_excepted(path)).then_some(strictest)
+    }
+
+    /// Whether a rule for secrets names the path, whatever the file holds.
+    pub fn names_secret(&self, path: &Path) -> bool {
+        self.anchors
+            .rules_naming(path, Class::Secret)
+            .next()
+            .is_some()
+            || self
+                .layers
+                .iter()
+                .any(|rules| self.covers(rules.layer, &rules.secret, path, true))
+    }
+
+    pub fn secret_patterns(&self) -> impl Iterator<Item = &str> {
+        self.layers
+            .iter()
+            .flat_map(|rules| &rules.written.secret)
+            .map(|pattern| pattern.0.as_str())
+    }
+
+    /// A rule for the path that no exception lifts.
+    pub fn fixed_protection(&self, disk: &Disk, path: &Path) -> Option<Protection> {
+        let of_class = |class| {
+            self.protection(disk, path, class, false)
+                .filter(|protection| protection.fixed)
+        };
+        of_class(Class::Secret).or_else(|| of_class(Class::ReadOnly))
+    }
+
+    /// Whether a rule that names the path also fits the file that is there.
+    fn applies(&self, rule: &PathRule, disk: &Disk, path: &Path, unseen: bool) -> bool {
+        if rule.class == Class::ReadOnly || rule.own {
+            return true;
+        }
+        let on_disk = Presence::of(path);
+        if on_disk.is_folder() || in_dependency_folder(path, &self.anchors.project.root) {
+            return false;
+        }
+        let holds = |test: fn(&[u8]) -> bool| {
+            storage::read(path, JUDGED_FILE_BYTES).map_or(true, |bytes| test(&bytes))
+        };
+        match (rule.judge, on_disk) {
+            (Judge::Name, _)
+            | (_, Presence::Unknown)
+            | (Judge::NameUnlessTracked, Presence::Absent) => true,
+            (Judge::NameUnlessTracked, Presence::Present(file)) => {
+                !file.is_file() || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
+            }
+            (Judge::Key, Presence::Absent) => unseen,
+            (Judge::Settings, Presence::Absent) => false,
+            (Judge::Key, Presence::Present(file)) => file.is_file() && holds(sniff::holds_key),
+            (Judge::Settings, Presence::Present(file)) => {
+                file.is_file() && holds(sniff::holds_secret_setting)
+            }
+        }
+    }
+
+    pub(super) fn covers(
+        &self,
+        layer: Layer,
+        patterns: &Patterns,
+        path: &Path,
+        fold_case: bool,
+    ) -> bool {
+        let under = |list: &PatternList, base: &Path| {
+            let Ok(relative) = path.strip_prefix(base).map(Path::to_string_lossy) else {
+                return false;
+            };
+            list.covers(
+                &if fold_case {
+                    folded(&relative).into()
+                } else {
+                    relative
+                },
+                path.is_dir(),
+            )
+        };
+        let home = &self.anchors.places.home;
+        let in_home = || {
+            under(&patterns.in_home, home)
+                || fs::canonicalize(home).is_ok_and(|home| under(&patterns.in_home, &home))
+        };
+        (!patterns.in_home.is_empty() && in_home())
+            || (!patterns.in_work_tree.is_empty()
+                && self
+                    .bases(layer, path)
+                    .iter()
+                    .any(|base| under(&patterns.in_work_tree, base)))
+    }
+
+    /// The folders that a layer's patterns are relative to, for this path.
+    fn bases(&self, layer: Layer, path: &Path) -> Vec<PathBuf> {
+        let project = &self.anchors.project;
+        let same_repository =
+            |common: &Path| project.git.as_ref().is_some_and(|own| own.common == common);
+        let holder = work_tree_of(path)
+            .filter(|(_, git)| layer != Layer::Project || same_repository(&git.common));
+        let whole_disk = (layer != Layer::Project).then(|| PathBuf::from("/"));
+        let mut bases: Vec<_> = [
+            Some(project.root.clone()),
+            holder.map(|(root, _)| root),
+            whole_disk,
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        bases.dedup();
+        bases
+    }
+
+    /// Whether a written rule names a folder that walks otherwise stay out of.
+    pub fn mentions_folder(&self, name: &str) -> bool {
+        self.layers
+            .iter()
+            .flat_map(Rules::tightening)
+            .any(|list| list.mentions(&folded(name)))
+    }
+
+    /// The outermost folder above the path in which a written rule makes every file secret.
+    pub fn secret_folder_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let is_secret = |folder: &&Path| {
+            self.layers
+                .iter()
+                .any(|rules| self.covers(rules.layer, &rules.secret, &folder.join("\0"), true))
+        };
+        path.ancestors().skip(1).take_while(is_secret).last()
+    }
+
+    /// A quick filter for the files of one folder.
+    pub fn watch(&self, folder: &Path) -> Watch<'_> {
+        let lower = folder.to_string_lossy().to_lowercase();
+        let searched = Searched::new(&lower);
+        let patterns = PATH_RULES
+            .iter()
+            .flat_map(|rule| rule.patterns)
+            .filter(|it| searched.holds(it.folder_hint));
+        // Only a pattern for the whole folder can match a name that no file has.
+        let any_file = folder.join("\0");
+        let covered = |rules: &Rules| {
+            [&rules.secret, &rules.read_only]
+                .iter()
+                .any(|list| self.covers(rules.layer, list, &any_file, true))
+        };
+        Watch {
+            patterns: patterns.collect(),
+            whole_folder: self.layers.iter().any(covered),
+            layers: &self.layers,
+        }
+    }
+}
+
+pub struct Watch<'a> {
+    patterns: Vec<&'static PathPattern>,
+    whole_folder: bool,
+    layers: &'a [Rules],
+}
+
+impl Watch<'_> {
+    /// False only if no rule can apply to a file of this name.
+    pub fn is_notable(&self, name: &str) -> bool {
+        let name = folded(name);
+        self.whole_folder
+            || self
+                .patterns
+                .iter()
+                .any(|pattern| builtin::name_fits(pattern, &name))
+            || self
+                .layers
+                .iter()
+                .flat_map(Rules::tightening)
+                .any(|list| list.may_name(&name))
+    }
+}
+
+/// Only folders below the project's or the work tree's top count: a project may itself live in `build/`.
+fn in_dependency_folder(path: &Path, project_root: &Path) -> bool {
+    let folders = |inside: &Path, in_work_tree| {
+        inside
+            .parent()
+            .into_iter()
+            .flatten()
+            .any(|name| is_dependency_folder(&name.to_string_lossy(), in_work_tree))
+    };
+    folders(path, true)
+        && match work_tree_of(path).map(|(top, _)| top).or_else(|| {
+            path.starts_with(project_root)
+                .then(|| project_root.to_owned())
+        }) {
+            Some(top) => path
+                .strip_prefix(top)
+                .is_ok_and(|inside| folders(inside, true)),
+            None => folders(path, false),
+        }
+}

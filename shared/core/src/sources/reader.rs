@@ -1,0 +1,260 @@
+//! Reads the values of secret files. Each kind of file has limits of its own, so that none can crowd out another.
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use hookward_analysis::content::{settings, sniff, values};
+use hookward_policy::{HOME_SECRET_FILES, listed};
+use hookward_support::text;
+
+use super::extract::{secrets_in, shown_name};
+use super::files::{self, Kind};
+use super::{Gap, Secrets, Value, custom};
+use crate::policy::context::Context;
+use crate::storage;
+
+/// Larger files have an allowance apart, so that a few of them cannot use up that of all the small ones.
+const MAX_SMALL_FILE_BYTES: u64 = 16 << 10;
+/// Past this many places with left-out data, the project as a whole is named.
+const MAX_NAMED_PLACES: usize = 16;
+/// A large file with one of these endings is a bundle of certificates or an encrypted store, and has no settings.
+const STORE_ENDINGS: &str = "pem der asc p12 pfx jks keystore kdbx keychain keychain-db";
+
+/// What may still be read from the files of one kind.
+struct Limits {
+    file_bytes: u64,
+    small_files_bytes: u64,
+    large_files_bytes: u64,
+    values: usize,
+}
+
+impl Limits {
+    fn of(kind: Kind) -> Self {
+        let (file_bytes, small_files_bytes, large_files_bytes, values) = match kind {
+            Kind::Template | Kind::Dotenv | Kind::Home => (4 << 20, 16 << 20, 16 << 20, 32_768),
+            Kind::Credentials => (256 << 10, 4 << 20, 1 << 20, 16_384),
+            Kind::Custom => (custom::MAX_GROUP_BYTES, 1 << 20, 1 << 20, 8192),
+        };
+        Self {
+            file_bytes,
+            small_files_bytes,
+            large_files_bytes,
+            values,
+        }
+    }
+
+    fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
+        let small = MAX_SMALL_FILE_BYTES.min(self.small_files_bytes);
+        let bytes = storage::read(path, small.max(self.file_bytes.min(self.large_files_bytes)))?;
+        match bytes.len() as u64 {
+            length if length <= small => self.small_files_bytes -= length,
+            length => self.large_files_bytes -= length,
+        }
+        Ok(bytes)
+    }
+}
+
+struct Reader<'a> {
+    context: &'a Context,
+    secrets: Secrets,
+    /// What a template holds is public.
+    public: HashSet<String>,
+    /// Each value's place in `secrets`.
+    places: HashMap<String, usize>,
+}
+
+pub fn read(context: &Context, cwd: &Path) -> Secrets {
+    let mut reader = Reader {
+        context,
+        secrets: Secrets::default(),
+        public: HashSet::new(),
+        places: HashMap::new(),
+    };
+    let project = files::of_project(context, cwd, &mut reader.secrets.gaps);
+    let of_kind = |wanted: Kind| {
+        project
+            .iter()
+            .filter(move |(kind, _)| *kind == wanted)
+            .map(|(_, path)| path)
+    };
+    reader.add_templates(of_kind(Kind::Template));
+    for kind in [Kind::Dotenv, Kind::Credentials, Kind::Custom] {
+        reader.add_files(of_kind(kind), kind);
+    }
+    let home = home_files(context, &mut reader.secrets.gaps);
+    reader.add_files(home.iter(), Kind::Home);
+    reader.add_environment();
+    tidy(&mut reader.secrets.gaps);
+    reader.secrets
+}
+
+fn tidy(gaps: &mut Vec<Gap>) {
+    gaps.sort();
+    gaps.dedup();
+    let is_data = |gap: &Gap| matches!(gap, Gap::Data { .. });
+    if gaps.iter().filter(|gap| is_data(gap)).count() > MAX_NAMED_PLACES {
+        gaps.retain(|gap| !is_data(gap));
+        gaps.push(Gap::Data {
+            place: "the project".into(),
+        });
+    }
+}
+
+impl Reader<'_> {
+    fn add_templates<'p>(&mut self, paths: impl Iterator<Item = &'p PathBuf>) {
+        let mut limits = Limits::of(Kind::Template);
+        for path in paths {
+            // A template that is not read clears no value, which errs on the safe side.
+            let Ok(bytes) = limits.read(path) else {
+                continue;
+            };
+            for (name, value) in settings::possible_values(&text::decode(&bytes).text) {
+                self.public.extend(secrets_in(&name, &value));
+            }
+        }
+    }
+
+    fn add_files<'p>(&mut self, paths: impl Iterator<Item = &'p PathBuf>, kind: Kind) {
+        let mut limits = Limits::of(kind);
+        for path in paths {
+            let gap = match storage::if_present(limits.read(path)) {
+                Ok(Some(bytes)) => {
+                    self.add_file(path, kind, &text::decode(&bytes).text, &mut limits.values)
+                }
+                Ok(None) => None,
+                Err(error) => gap_for(self.context, path, kind, &error),
+            };
+            // A fixture may be malformed on purpose.
+            self.secrets
+                .gaps
+                .extend(gap.filter(|_| !self.context.policy.is_excepted(path)));
+        }
+    }
+
+    fn add_file(
+        &mut self,
+        path: &Path,
+        kind: Kind,
+        text: &str,
+        values_left: &mut usize,
+    ) -> Option<Gap> {
+        let mut found = Vec::new();
+        for (name, value) in settings::possible_values(text) {
+            found.extend(
+                secrets_in(&name, &value)
+                    .into_iter()
+                    .map(|secret| (name.clone(), secret)),
+            );
+        }
+        let is_garbled = text.contains('\0')
+            || found
+                .iter()
+                .any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
+        // A key store is not meant to be text.
+        let should_be_text =
+            || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
+        let gap = (is_garbled && should_be_text()).then(|| Gap::NotText {
+            file: self.context.shown(path),
+        });
+        if found.is_empty() {
+            return gap;
+        }
+        let file = self.context.shown(path);
+        let (holder, origin) = (self.secrets.files.len(), format!("from {file}"));
+        self.secrets.files.push(path.to_owned());
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        for (name, secret) in found {
+            if !self.places.contains_key(&secret) {
+                if *values_left == 0 {
+                    return Some(Gap::TooManyValues { file });
+                }
+                *values_left -= 1;
+            }
+            self.add(
+                if name.is_empty() { &file_name } else { &name },
+                &origin,
+                secret,
+                Some(holder),
+            );
+        }
+        gap
+    }
+
+    fn add_environment(&mut self) {
+        for (name, value) in env::vars_os().filter(|(_, value)| value.len() >= values::SHORTEST) {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            if let Some(secret) = values::secret_part(&name, &value) {
+                self.add(&name, "from the environment", secret.to_owned(), None);
+            }
+        }
+    }
+
+    fn add(&mut self, name: &str, origin: &str, text: String, holder: Option<usize>) {
+        if self.public.contains(&text) {
+            return;
+        }
+        let values = &mut self.secrets.values;
+        let place = *self.places.entry(text).or_insert_with_key(|text| {
+            values.push(Value {
+                name: shown_name(name),
+                origin: origin.into(),
+                text: text.clone(),
+                holders: vec![],
+            });
+            values.len() - 1
+        });
+        values[place].holders.extend(holder);
+    }
+}
+
+/// `None` for a folder, a socket or a device, which has no values to lose.
+fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Option<Gap> {
+    let file = context.shown(path);
+    match fs::metadata(path).map(|found| found.file_type()) {
+        Ok(found) if found.is_fifo() => Some(Gap::Pipe { file }),
+        Ok(found) if !found.is_file() => None,
+        _ if error.kind() != io::ErrorKind::FileTooLarge => Some(Gap::Unreadable {
+            file,
+            cause: error.to_string(),
+        }),
+        _ if path
+            .extension()
+            .is_some_and(|ending| listed(STORE_ENDINGS, &ending.to_string_lossy())) =>
+        {
+            None
+        }
+        _ if matches!(kind, Kind::Dotenv | Kind::Home) => Some(Gap::TooLarge { file }),
+        _ => Some(Gap::Data { place: file }),
+    }
+}
+
+fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
+    let places = &context.places;
+    let mut paths = vec![
+        places.claude_dir.join(".credentials.json"),
+        places.codex_dir.join("auth.json"),
+    ];
+    for name in HOME_SECRET_FILES.split(' ') {
+        let path = places.home.join(name);
+        if name.ends_with('/') {
+            match storage::if_present(
+                fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>),
+            ) {
+                Ok(entries) => {
+                    let inside = entries.iter().flatten().map(fs::DirEntry::path);
+                    paths.extend(inside.filter(|path| context.policy.names_secret(path)));
+                }
+                Err(_) => gaps.push(Gap::UnreadableFolder {
+                    folder: context.shown(&path),
+                }),
+            }
+        } else if !paths[..2].contains(&path) {
+            paths.push(path);
+        }
+    }
+    // A `.env` has no natural size, so it goes last and cannot crowd out a login.
+    paths.sort_by_key(|path| path.ends_with(".env"));
+    paths
+}

@@ -1,0 +1,123 @@
+//! Rewrites a `MEMORY.md` on the disk without losing a word that somebody typed into it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use hookward_core::notes::dates;
+use hookward_core::notes::layout::FILE_BYTES;
+use hookward_core::storage;
+use hookward_support::text;
+
+use crate::index::Own;
+use crate::{Active, Memory, index};
+
+/// The entries of several earlier indexes are remembered, since a sync and a hook may both be writing one.
+const MAX_REMEMBERED_ENTRIES: usize = 1000;
+
+/// An index as it is on the disk.
+pub struct IndexFile {
+    pub path: String,
+    pub bytes: Option<Vec<u8>>,
+    pub own: Own,
+    /// Lines that somebody wrote, and that a generated index does not keep.
+    replaced: Vec<String>,
+}
+
+impl Memory<'_> {
+    fn generated_entries_file(&self, path: &str) -> PathBuf {
+        self.root
+            .join(".git/hookward-index")
+            .join(storage::name_for(Path::new(path)))
+    }
+
+    /// The entries that this machine wrote into the index, the newest first.
+    fn generated_entries(&self, path: &str) -> Vec<String> {
+        match storage::read_text(&self.generated_entries_file(path), FILE_BYTES) {
+            Ok(text) => text.lines().map(str::to_owned).collect(),
+            // An outdated entry then passes for a typed one, and is kept too.
+            Err(_) => Vec::new(),
+        }
+    }
+
+    pub(super) fn read_index(&self, path: &str, notes: &[&Active]) -> Result<IndexFile> {
+        let bytes = self.read_if_present(path)?;
+        let content = bytes.as_deref().unwrap_or_default();
+        let mut generated: HashSet<_> = self.generated_entries(path).into_iter().collect();
+        let (mut own, mut replaced) = Own::with_edited_entries(content, &generated);
+        // Another machine's index may have been pulled by hand. Only then is every note's entry worked out.
+        if !replaced.is_empty() || own != Own::of(content) {
+            generated.extend(
+                notes
+                    .iter()
+                    .flat_map(|active| index::possible_entries(active)),
+            );
+            (own, replaced) = Own::with_edited_entries(content, &generated);
+        }
+        Ok(IndexFile {
+            path: path.to_owned(),
+            bytes,
+            own,
+            replaced,
+        })
+    }
+
+    pub(super) fn write_index(&self, old: &IndexFile, text: &str) -> Result<()> {
+        self.remember_entries(&old.path, text);
+        if old.bytes.as_deref() == Some(text.as_bytes()) {
+            return Ok(());
+        }
+        if !old.replaced.is_empty() {
+            self.back_up_replaced_lines(old)?;
+        }
+        self.write(&old.path, text.as_bytes())
+    }
+
+    fn remember_entries(&self, path: &str, text: &str) {
+        let earlier = self.generated_entries(path);
+        let known: HashSet<_> = earlier.iter().map(String::as_str).collect();
+        if index::entries(text).all(|entry| known.contains(entry.trim_end()))
+            || !self.root.join(".git").is_dir()
+        {
+            return;
+        }
+        let mut seen = HashSet::new();
+        let mut entries: Vec<_> = index::entries(text)
+            .map(str::trim_end)
+            .chain(earlier.iter().map(String::as_str))
+            .collect();
+        entries.retain(|entry| seen.insert(*entry));
+        entries.truncate(MAX_REMEMBERED_ENTRIES);
+        // Without it more lines are kept than need be, and none is lost.
+        let _ = storage::write_cache(
+            &self.generated_entries_file(path),
+            entries.join("\n").as_bytes(),
+        );
+    }
+
+    fn back_up_replaced_lines(&self, old: &IndexFile) -> Result<()> {
+        let shown = self.checker.shown(&old.path);
+        let lines = self.checker.cleaned(old.replaced.join("\n").as_bytes());
+        let name = format!(
+            "{}-{}.md",
+            dates::today(),
+            &hookward_support::digest::sha256_hex(lines.as_bytes())[..8]
+        );
+        let backup = self
+            .context
+            .places
+            .claude_dir
+            .join("backups/memory/index")
+            .join(name);
+        storage::write_private(&backup, format!("From {shown}:\n\n{lines}\n").as_bytes())
+            .with_context(|| {
+                format!("cannot write the backup {}", text::printable_path(&backup))
+            })?;
+        self.notices.borrow_mut().push(format!(
+            "generated entries replace {} lines of {shown}, which are kept in {}",
+            old.replaced.len(),
+            self.context.shown(&backup)
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! A note that failed and left its folder. A hook leaves this mark without waiting for the lock, and the next sync
+//! brings back the last good version instead of deleting it everywhere.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use hookward_core::storage;
+
+/// A mark counts by its name alone, so damage to its content costs nothing.
+pub struct SetAside {
+    file: PathBuf,
+}
+
+impl SetAside {
+    fn folder(root: &Path) -> PathBuf {
+        root.join(".git/hookward-set-aside")
+    }
+
+    pub fn mark(root: &Path, path: &str) -> io::Result<()> {
+        let file = Self::folder(root).join(storage::name_for(Path::new(path)));
+        if root.join(".git").is_dir() {
+            storage::write_private(&file, path.as_bytes())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Each mark, by the [`storage::name_for`] of its note's path.
+    pub(super) fn all(root: &Path) -> io::Result<HashMap<String, Self>> {
+        let mut marks = HashMap::new();
+        for entry in storage::if_present(fs::read_dir(Self::folder(root)))?
+            .into_iter()
+            .flatten()
+        {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // A hidden file is a mark that is still being written.
+            if !name.starts_with('.') {
+                marks.insert(name, Self { file: entry.path() });
+            }
+        }
+        Ok(marks)
+    }
+
+    pub(super) fn clear(self) -> io::Result<()> {
+        if self.file.is_dir() {
+            fs::remove_dir_all(&self.file)
+        } else {
+            storage::remove_if_present(&self.file)
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The memory repository as a source of notes for the store.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow};
+use hookward_core::notes::layout;
+use hookward_core::notes::layout::Class;
+use hookward_core::notes::source::{NoteListing, NoteSource, SyncedNote};
+use hookward_core::policy::context::Context;
+use hookward_core::storage;
+
+use crate::tier::Tier;
+use crate::{Active, Memory};
+
+/// The usual memory repository, which is opened only when a note is asked for.
+pub struct SyncedNotes<'a> {
+    context: &'a Context,
+    memory: OnceCell<Result<Memory<'a>>>,
+}
+
+impl<'a> SyncedNotes<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            memory: OnceCell::new(),
+        }
+    }
+
+    fn memory(&self) -> Result<&Memory<'a>> {
+        let open = || Memory::open(self.context, self.context.places.synced_memory());
+        self.memory
+            .get_or_init(open)
+            .as_ref()
+            .map_err(|error| anyhow!("{error:#}"))
+    }
+}
+
+fn unless_quarantined(memory: &Memory, active: Active) -> Option<SyncedNote> {
+    (active.tier != Tier::Quarantined).then(|| SyncedNote {
+        display_path: memory.checker.shown(&active.path),
+        path: active.path,
+        note: active.note,
+        is_verified: active.tier == Tier::Verified,
+    })
+}
+
+impl NoteSource for SyncedNotes<'_> {
+    fn note(&self, path: &str) -> Result<Option<SyncedNote>> {
+        let memory = self.memory()?;
+        let bytes =
+            storage::if_present(memory.read(path)).with_context(|| memory.checker.shown(path))?;
+        let passing = bytes.filter(|bytes| memory.checker.failure(path, bytes).is_none());
+        let active = passing.and_then(|bytes| memory.judge(path, &bytes));
+        Ok(active.and_then(|active| unless_quarantined(memory, active)))
+    }
+
+    fn notes_under(&self, under: &Path) -> Result<NoteListing> {
+        let memory = self.memory()?;
+        let survey = memory.survey();
+        let is_under = |path: &str| Path::new(path).starts_with(under);
+        let mut listing = NoteListing::default();
+        for failing in &survey.failing {
+            if is_under(&failing.path) && layout::class(&failing.path) == Class::Note {
+                listing.refusals.push(format!(
+                    "{}: {}",
+                    memory.checker.shown(&failing.path),
+                    failing.reason
+                ));
+            }
+        }
+        for unreadable in &survey.unreadable {
+            if is_under(&unreadable.path) || under.starts_with(&unreadable.path) {
+                listing.refusals.push(memory.describe(unreadable));
+            }
+        }
+        let active = survey
+            .notes
+            .into_iter()
+            .filter(|active| is_under(&active.path));
+        listing
+            .notes
+            .extend(active.filter_map(|active| unless_quarantined(memory, active)));
+        Ok(listing)
+    }
+}

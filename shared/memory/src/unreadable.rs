@@ -1,0 +1,144 @@
+//! Files and folders of the clone that are there and cannot be read. None of them counts as deleted.
+
+use std::path::Path;
+use std::{fs, io};
+
+use hookward_core::notes::layout;
+use hookward_core::notes::layout::SHARED;
+use hookward_core::storage;
+use hookward_support::text::{printable_path, shell_quoted};
+
+use crate::Memory;
+
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    pub path: String,
+    pub problem: String,
+    /// A command.
+    pub repair: String,
+}
+
+/// Whether the system refused the read. A link, a folder or too large a file is a fault of the file itself.
+pub fn is_read_failure(error: &io::Error) -> bool {
+    error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound
+}
+
+fn quoted(path: &Path) -> String {
+    shell_quoted(&printable_path(path))
+}
+
+impl Unreadable {
+    pub fn new(root: &Path, path: &str, error: &io::Error) -> Self {
+        let file = quoted(&root.join(path));
+        let repair = match error.kind() {
+            io::ErrorKind::PermissionDenied => format!("chmod -R u+rwX {file}"),
+            // The folder's notes are in the branch, and without them the next sync would delete them everywhere.
+            _ => {
+                let kept = root
+                    .join(".git")
+                    .join(format!("{}.damaged", path.replace('/', "-")));
+                let restore = format!(
+                    "git -C {} checkout --ignore-skip-worktree-bits HEAD -- {}",
+                    quoted(root),
+                    shell_quoted(path)
+                );
+                format!(
+                    "mv {file} {} && {restore} && hookward memory sync",
+                    quoted(&kept)
+                )
+            }
+        };
+        Self {
+            path: path.to_owned(),
+            problem: error.to_string(),
+            repair,
+        }
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        Path::new(path).starts_with(&self.path)
+    }
+
+    /// `None` for a folder that can be listed, or is not there.
+    pub fn folder(root: &Path, path: &str) -> Option<Self> {
+        let folder = root.join(path);
+        let is_link = folder.is_symlink();
+        let error = match fs::read_dir(&folder) {
+            // A top folder may be a link, but nothing inside one is followed.
+            _ if is_link && path.contains('/') => io::Error::other("it is a link"),
+            Ok(mut entries) => entries
+                .find_map(Result::err)
+                .or_else(|| folder.join(".").metadata().err())?,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => error,
+            Err(_) if is_link => io::Error::other("it is a link that leads nowhere"),
+            Err(_) => return None,
+        };
+        Some(Self::new(root, path, &error))
+    }
+}
+
+/// The folders that sync looks after, each with the plainly named entries in it.
+fn walk(root: &Path, found: &mut Vec<Unreadable>, mut on_file: impl FnMut(String)) {
+    let mut folders = [SHARED, "projects", "quarantine", "audit", "signers"]
+        .map(String::from)
+        .to_vec();
+    while let Some(folder) = folders.pop() {
+        if let Some(unreadable) = Unreadable::folder(root, &folder) {
+            found.push(unreadable);
+            continue;
+        }
+        for (path, kind) in crate::repository::entries(root, &folder) {
+            let name = layout::split(&path).1;
+            let may_be_folder = matches!(&*folder, "projects" | "quarantine")
+                && (kind.is_dir() || kind.is_symlink() && !layout::is_markdown(name));
+            match (layout::is_plain_name(name), may_be_folder) {
+                (false, _) => {}
+                (true, true) => folders.push(path),
+                (true, false) => on_file(path),
+            }
+        }
+    }
+}
+
+pub fn folders(root: &Path) -> Vec<Unreadable> {
+    let mut found = Vec::new();
+    walk(root, &mut found, drop);
+    found
+}
+
+/// The folders, and the files in the other folders.
+pub fn all(root: &Path) -> Vec<Unreadable> {
+    let (mut found, mut files) = (Vec::new(), vec!["README.md".to_owned()]);
+    walk(root, &mut found, |path| files.push(path));
+    for path in files {
+        let file = root.join(&path);
+        if matches!(
+            layout::class(&path),
+            layout::Class::Stray | layout::Class::Foreign
+        ) || file.is_symlink()
+        {
+            continue;
+        }
+        if let Some(error) = storage::open_regular(&file).err().filter(is_read_failure) {
+            found.push(Unreadable::new(root, &path, &error));
+        }
+    }
+    found
+}
+
+impl Memory<'_> {
+    pub fn describe(
+        &self,
+        Unreadable {
+            path,
+            problem,
+            repair,
+        }: &Unreadable,
+    ) -> String {
+        let repair = self.checker.cleaned(repair.as_bytes());
+        format!(
+            "{} cannot be read: {problem}; run `{repair}`",
+            self.checker.shown(path)
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! Scanning files on disk.
+
+use std::path::PathBuf;
+
+use hookward_core::storage;
+use hookward_core::storage::dirs::Places;
+use hookward_policy::{CLAUDE_SCAN_PLACES, CODEX_SCAN_PLACES, HOME_SCAN_PLACES, HOME_SECRET_FILES};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+
+use crate::{Hit, Scan, locked};
+
+/// The person's secret files, shell histories and agent transcripts that exist.
+pub fn deep_places(places: &Places) -> Vec<PathBuf> {
+    let lists = [
+        (&places.home, HOME_SECRET_FILES),
+        (&places.home, HOME_SCAN_PLACES),
+        (&places.claude_dir, CLAUDE_SCAN_PLACES),
+        (&places.codex_dir, CODEX_SCAN_PLACES),
+    ];
+    let paths = lists
+        .into_iter()
+        .flat_map(|(folder, names)| names.split(' ').map(|name| folder.join(name)));
+    // One that cannot be examined stays in, so that the scan reports it.
+    paths
+        .filter(|path| !matches!(storage::if_present(path.metadata()), Ok(None)))
+        .collect()
+}
+
+impl Scan<'_> {
+    /// Hidden files are read; links below the given paths are not followed.
+    pub fn tree(&self, paths: &[PathBuf], honours_ignore_files: bool) {
+        let Some((first, others)) = paths.split_first() else {
+            return;
+        };
+        let mut walk = WalkBuilder::new(first);
+        others.iter().for_each(|path| _ = walk.add(path));
+        walk.standard_filters(honours_ignore_files)
+            .hidden(false)
+            .ignore(false)
+            .require_git(false);
+        walk.filter_entry(|entry| entry.file_name() != ".git")
+            .build_parallel()
+            .run(|| {
+                let mut window = Vec::new();
+                Box::new(move |entry| {
+                    let read = entry
+                        .map_err(|error| error.to_string())
+                        .and_then(|entry| self.entry(&entry, &mut window));
+                    match read {
+                        Ok(hits) => locked(&self.hits).extend(hits),
+                        Err(error) => locked(&self.errors).push(error),
+                    }
+                    WalkState::Continue
+                })
+            });
+    }
+
+    fn entry(&self, entry: &DirEntry, window: &mut Vec<u8>) -> Result<Vec<Hit>, String> {
+        let path = entry.path();
+        // A pipe or a device that was named is an error. Inside a folder it holds nothing to commit.
+        let is_named = entry.depth() == 0 && !path.is_dir();
+        if !is_named && !entry.file_type().is_some_and(|kind| kind.is_file()) {
+            return Ok(Vec::new());
+        }
+        match storage::open_regular(path).and_then(|(file, _)| self.read(path, file, window)) {
+            Ok(content) => Ok(self.count(path, content)),
+            Err(error) => Err(format!("{}: {error}", path.display())),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Every call that is particular to Unix. A port to another system changes this crate.
+
+pub mod clock;
+pub mod process;
+pub mod terminal;

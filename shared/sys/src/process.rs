@@ -1,0 +1,146 @@
+//! Runs a program that may be broken, without waiting on it for ever.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hookward_support::{stream, text};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+pub const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const TAIL_BYTES: u64 = 64 << 10;
+
+/// Each stream is cut to its last whole lines. A caller that needs all of it uses [`output`].
+pub struct Ended {
+    /// `None` if its time ran out.
+    pub status: Option<ExitStatus>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub fn code(&self) -> Option<i32> {
+        self.status?.code()
+    }
+
+    /// Completes "it …".
+    pub fn outcome(&self) -> String {
+        self.status.map_or_else(
+            || "ran out of time".to_owned(),
+            |status| format!("ended with {status}"),
+        )
+    }
+}
+
+/// Collects all of a program's output. Running out of time and printing too much are errors, never a shorter result.
+pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
+    let deadline = Instant::now() + timeout;
+    let mut child = command
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let collected = collect_output(&mut child, deadline);
+    if collected.is_err() {
+        end_group(&mut child)?;
+    }
+    collected
+}
+
+fn collect_output(child: &mut Child, deadline: Instant) -> io::Result<Output> {
+    let timed_out = || io::Error::new(io::ErrorKind::TimedOut, "it ran out of time");
+    let receive = |stream: Receiver<io::Result<Vec<u8>>>| {
+        stream
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .map_err(|_| timed_out())?
+    };
+    let (stdout, stderr) = (
+        read_in_background(child.stdout.take())?,
+        read_in_background(child.stderr.take())?,
+    );
+    let (stdout, stderr) = (receive(stdout)?, receive(stderr)?);
+    let status = wait_until(child, deadline)?.ok_or_else(timed_out)?;
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
+}
+
+fn read_in_background(
+    stream: Option<impl Read + Send + 'static>,
+) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let stream = stream.ok_or_else(|| io::Error::other("its output is not connected"))?;
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        sender.send(stream::read_all(stream, MAX_OUTPUT_BYTES, &mut bytes).map(|()| bytes))
+    })?;
+    Ok(receiver)
+}
+
+/// `None` if it is still running at the deadline.
+fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
+    let started = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        if status.is_some() || Instant::now() > deadline {
+            return Ok(status);
+        }
+        thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+        );
+    }
+}
+
+fn end_group(child: &mut Child) -> io::Result<()> {
+    kill_process_group(Pid::from_child(child), Signal::KILL)?;
+    child.wait().map(drop)
+}
+
+/// Files stand in for pipes, so that neither side can stall the other. When time runs out, its children end with it.
+pub fn run(command: &mut Command, input: &[u8], patience: Duration) -> io::Result<Ended> {
+    let (mut stdin, stdout, stderr) = (
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+    );
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let mut child = command
+        .process_group(0)
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let status = wait_until(&mut child, Instant::now() + patience)?;
+    if status.is_none() {
+        end_group(&mut child)?;
+    }
+    Ok(Ended {
+        status,
+        stdout: tail(stdout)?,
+        stderr: tail(stderr)?,
+    })
+}
+
+fn tail(mut file: File) -> io::Result<String> {
+    let skipped = file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(TAIL_BYTES),
+    ))?;
+    let mut bytes = Vec::new();
+    file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
+    // The second half of a secret would not be recognised.
+    let start = if skipped == 0 {
+        0
+    } else {
+        memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |at| at + 1)
+    };
+    Ok(text::decode(&bytes[start..]).text.into_owned())
+}

@@ -1,0 +1,132 @@
+//! A vault's file: a first line, a line of JSON that anyone may read, the sealed contents, and a SHA-256 of all that.
+//!
+//! The two lines are authenticated with the contents. The digest proves nothing; it tells damage from a wrong password.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hookward_core::storage;
+use hookward_core::storage::cipher::Key;
+use hookward_password::Slot;
+use hookward_support::text::printable_path;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
+
+const MAGIC: &[u8] = b"hookward-vault 1\n";
+const MOST_BYTES: u64 = 64 << 20;
+
+#[derive(Debug)]
+pub struct WrongPassword;
+
+impl fmt::Display for WrongPassword {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("wrong password")
+    }
+}
+
+impl std::error::Error for WrongPassword {}
+
+/// The error for a file that a later version wrote. It is not damaged, so no repair may touch it.
+#[derive(Debug)]
+pub(super) struct NewerFormat(pub PathBuf);
+
+impl fmt::Display for NewerFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} needs a newer Hookward", printable_path(&self.0))
+    }
+}
+
+impl std::error::Error for NewerFormat {}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub slot: Slot,
+    pub names: Vec<String>,
+}
+
+pub struct Sealed {
+    pub path: PathBuf,
+    pub(super) header: Header,
+    bytes: Vec<u8>,
+    body: usize,
+}
+
+const REPAIR: &str =
+    "restore it from a backup, or, for a vault in Hookward's own folder, run `hookward repair`";
+
+fn damaged(path: &Path) -> anyhow::Error {
+    anyhow!(
+        "authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR}",
+        printable_path(path)
+    )
+}
+
+impl Sealed {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = storage::read(path, MOST_BYTES);
+        Self::parse(
+            path,
+            bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?,
+        )
+    }
+
+    pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Self> {
+        let digest = bytes.split_off(bytes.len().saturating_sub(32));
+        ensure!(Sha256::digest(&bytes)[..] == digest, damaged(path));
+        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+            bail!(NewerFormat(path.to_owned()))
+        };
+        let length = memchr::memchr(b'\n', rest).ok_or_else(|| damaged(path))? + 1;
+        let header: Header = serde_json::from_slice(&rest[..length]).map_err(|_| damaged(path))?;
+        ensure!(
+            header
+                .names
+                .iter()
+                .all(|name| crate::check_name(name).is_ok()),
+            damaged(path)
+        );
+        Ok(Self {
+            path: path.to_owned(),
+            header,
+            body: MAGIC.len() + length,
+            bytes,
+        })
+    }
+
+    /// Not authenticated until the vault is opened.
+    pub fn names(&self) -> &[String] {
+        &self.header.names
+    }
+
+    pub(super) fn key(&self, password: &str) -> Result<Key> {
+        Ok(self
+            .header
+            .slot
+            .open(password, MAGIC)?
+            .ok_or(WrongPassword)?)
+    }
+
+    pub(super) fn contents(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
+        let (head, body) = self.bytes.split_at(self.body);
+        key.open(head, body).ok_or_else(|| damaged(&self.path))
+    }
+
+    pub(super) fn slot(key: &Key, password: &str) -> Result<Slot> {
+        Slot::wrap(key, password, MAGIC)
+    }
+
+    pub(super) fn write(path: &Path, header: &Header, key: &Key, contents: &[u8]) -> Result<()> {
+        let mut bytes = [MAGIC, &serde_json::to_vec(header)?, b"\n"].concat();
+        bytes.extend(key.seal(&bytes, contents)?);
+        bytes.extend(Sha256::digest(&bytes));
+        ensure!(
+            bytes.len() as u64 <= MOST_BYTES,
+            "a vault may hold {} MiB",
+            MOST_BYTES >> 20
+        );
+        crate::sharing::replace(path, &bytes)
+            .with_context(|| format!("cannot write {}", printable_path(path)))
+    }
+}
