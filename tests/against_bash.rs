@@ -9,7 +9,7 @@ use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
 use hookward_core::shell;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::shell_quoted;
 use rustix::fs::inotify;
 
@@ -154,7 +154,7 @@ fn every_opened_file_is_predicted() {
         let opened = opened_since();
         let context = Context::load(
             Host::Claude,
-            Places::under(scratch.home.clone()),
+            Dirs::under(scratch.home.clone()),
             Project::discover(&scratch.project),
         )
         .unwrap();
@@ -187,7 +187,7 @@ fn every_opened_file_is_predicted() {
             opened
                 .difference(&predicted)
                 .next()
-                .map(|file| format!("{generated}\n    opened {}", context.shown(file))),
+                .map(|file| format!("{generated}\n    opened {}", context.display(file))),
         );
     }
     for list in [&mut missed, &mut refused] {

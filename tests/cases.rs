@@ -42,7 +42,7 @@ case_files!(core, blocked, passed);
 #[test]
 fn every_refusal_holds_its_examples() {
     let scratch = Scratch::empty();
-    let judge = |command| {
+    let evaluate = |command| {
         scratch.hook(
             PROTECT_FILES,
             "codex",
@@ -53,11 +53,11 @@ fn every_refusal_holds_its_examples() {
         refusal
             .matches
             .iter()
-            .for_each(|command| judge(command).blocks(refusal.id));
+            .for_each(|command| evaluate(command).blocks(refusal.id));
         refusal
             .misses
             .iter()
-            .for_each(|command| judge(command).passes());
+            .for_each(|command| evaluate(command).passes());
     }
 }
 

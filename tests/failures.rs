@@ -1,7 +1,7 @@
 //! Whatever goes wrong with a call, it is blocked with a reason; a prompt still goes through.
 
 use hookward_core::hosts::Host;
-use hookward_core::pipeline::{Duty, Hook};
+use hookward_core::pipeline::{Hook, HookKind};
 use serde_json::json;
 
 use crate::support::{PROTECT_FILES, Said, Scratch, api_key};
@@ -126,8 +126,8 @@ fn a_panic_blocks_a_call_and_lets_a_prompt_through() {
     if let Ok(event) = std::env::var("PANIC_ON") {
         Hook {
             name: "test",
-            duty: Duty::Call,
-            judge: |_, _| panic!("{}", api_key()),
+            kind: HookKind::Call,
+            evaluate: |_, _| panic!("{}", api_key()),
         }
         .serve(Host::Claude, event.as_bytes());
     }

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use hookward_core::journal::{Entry, Journal, Retention};
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use serde_json::json;
 
 use crate::policy::{PERSONAL, PROJECT};
@@ -240,9 +240,9 @@ fn verify_says_what_was_done_and_where() {
 #[test]
 fn retention_bounds_size_and_age_and_is_not_a_projects_to_set() {
     let scratch = Scratch::empty();
-    let places = Places::under(scratch.home.clone());
+    let dirs = Dirs::under(scratch.home.clone());
     let journal = Journal {
-        places: &places,
+        dirs: &dirs,
         retention: Some(Retention {
             megabytes: 1,
             days: 30,

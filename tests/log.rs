@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use hookward_core::journal::alerts;
 use hookward_core::journal::alerts::Severity;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use serde_json::json;
 
 use crate::support::{ACCESS_LOGGER, HOOKWARD, Scratch};
@@ -114,7 +114,7 @@ fn alerts_do_not_repeat_and_are_shown_until_dismissed() {
     let scratch = Scratch::empty();
     let raise = |message| {
         alerts::raise(
-            &Places::under(scratch.home.clone()),
+            &Dirs::under(scratch.home.clone()),
             &scratch.project,
             Severity::Warn,
             message,

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use hookward_core::decision::verdict::Verdict;
-use hookward_core::guards::files::judge_effects;
+use hookward_core::guards::files::evaluate_effects;
 use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::{shell, storage};
 use predicates::str::contains;
 use serde_json::json;
@@ -67,14 +67,14 @@ fn nobody_loosens_a_managed_rule() {
     let scratch = Scratch::empty();
     scratch.write("~/managed.toml", "[paths]\nsecret = [\"*.csv\"]\n");
     scratch.write(PERSONAL, "[paths]\nexcept = [\"*.csv\"]\n");
-    let places = Places {
+    let dirs = Dirs {
         managed_policy: scratch.path("~/managed.toml"),
-        ..Places::under(scratch.home.clone())
+        ..Dirs::under(scratch.home.clone())
     };
-    let context = Context::load(Host::Claude, places, Project::discover(&scratch.project)).unwrap();
+    let context = Context::load(Host::Claude, dirs, Project::discover(&scratch.project)).unwrap();
     let effects = shell::effects(&context, "cat a.csv", &scratch.project).unwrap();
     assert!(
-        matches!(judge_effects(&context, &effects), Ok(Verdict::Block(block)) if block.rule == "managed-secret")
+        matches!(evaluate_effects(&context, &effects), Ok(Verdict::Block(block)) if block.rule == "managed-secret")
     );
 }
 

@@ -1,11 +1,11 @@
 use hookward_core::guards;
-use hookward_core::pipeline::{Duty, Hook};
+use hookward_core::pipeline::{Hook, HookKind};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "access-logger",
-        duty: Duty::Record,
-        judge: guards::access::judge,
+        kind: HookKind::Record,
+        evaluate: guards::access::evaluate,
     }
     .main()
 }

@@ -39,15 +39,15 @@ enum Action {
 
 impl Alerts {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, _) = crate::surroundings()?;
+        let (dirs, _) = crate::surroundings()?;
         if let Some(Action::Dismiss { id }) = self.action {
             person::refuse_in_agent_shell("alerts dismiss")?;
-            let count = alerts::dismiss(&places, id.as_deref().unwrap_or_default())?;
+            let count = alerts::dismiss(&dirs, id.as_deref().unwrap_or_default())?;
             ensure!(count > 0 || id.is_none(), "no unread alert has that id");
             writeln!(out, "Dismissed {count}.")?;
             return Ok(Health::Good);
         }
-        let mut listed = alerts::all(&places)?;
+        let mut listed = alerts::all(&dirs)?;
         listed.retain(|alert| self.all || alert.dismissed.is_none());
         if self.json {
             writeln!(

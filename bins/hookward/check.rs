@@ -25,9 +25,9 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, project) = crate::surroundings()?;
+        let (dirs, project) = crate::surroundings()?;
         let (mut valid, mut errors, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        for (layer, path) in policy::files(&places, &project) {
+        for (layer, path) in policy::files(&dirs, &project) {
             match PolicyFile::read(&path)
                 .and_then(|text| text.map(|text| PolicyFile::parse(&path, &text)).transpose())
             {
@@ -36,7 +36,7 @@ impl Check {
                     if layer == Layer::Project
                         && (file.journal.is_some() || file.trust.is_some() || file.memory.is_some())
                     {
-                        let personal = printable_path(&places.personal_policy());
+                        let personal = printable_path(&dirs.personal_policy());
                         notes.push(format!(
                             "{}: [journal], [trust] and [memory] are ignored here. They count in {personal}.",
                             printable_path(&path)

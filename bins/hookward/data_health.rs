@@ -3,21 +3,21 @@
 use std::io;
 use std::path::PathBuf;
 
-use hookward_core::hosts::site::Site;
+use hookward_core::hosts::paths::HostPaths;
 use hookward_core::notes::links::Links;
 use hookward_core::notes::signers::Decisions;
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_installer::doctor::Check;
 use hookward_memory::sync::State;
 use hookward_store::journal_index::Index;
 use hookward_support::text::{printable, printable_path};
 
 /// Memory's own records that cannot be read, each with its error. Memory goes on without any of them.
-fn damaged_memory_records(places: &Places) -> Vec<(PathBuf, io::Error)> {
+fn damaged_memory_records(dirs: &Dirs) -> Vec<(PathBuf, io::Error)> {
     let loaded = [
-        (Decisions::file(places), Decisions::load(places).map(drop)),
-        (Links::file(places), Links::load(places).map(drop)),
+        (Decisions::file(dirs), Decisions::load(dirs).map(drop)),
+        (Links::file(dirs), Links::load(dirs).map(drop)),
     ];
     loaded
         .into_iter()
@@ -25,26 +25,26 @@ fn damaged_memory_records(places: &Places) -> Vec<(PathBuf, io::Error)> {
         .collect()
 }
 
-pub fn faults(site: &Site) -> Vec<Check> {
-    let places = &site.places;
+pub fn faults(site: &HostPaths) -> Vec<Check> {
+    let dirs = &site.dirs;
     let mut checks = Vec::new();
-    for fault in hookward_vault::health::check(places) {
-        let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
+    for fault in hookward_vault::health::check(dirs) {
+        let finding = format!("{}: {}.", site.display(&fault.path), fault.problem);
         checks.push(Check::fault("vault", finding, "Run `hookward repair`."));
     }
-    for (_, error) in damaged_memory_records(places) {
+    for (_, error) in damaged_memory_records(dirs) {
         checks.push(Check::from_error("memory", &error.to_string()));
     }
-    if let Err(error) = Index::check(places) {
+    if let Err(error) = Index::check(dirs) {
         checks.push(Check::from_error("storage", &error.to_string()));
     }
-    let in_memory = hookward_memory::health::faults(places)
+    let in_memory = hookward_memory::health::faults(dirs)
         .into_iter()
         .map(|fault| ("memory", fault));
     let in_store =
-        hookward_store::health::fault(&places.default_store()).map(|fault| ("store", fault));
+        hookward_store::health::fault(&dirs.default_store()).map(|fault| ("store", fault));
     for (topic, fault) in in_memory.chain(in_store) {
-        let finding = format!("{}: {}.", site.shown(&fault.path), fault.problem);
+        let finding = format!("{}: {}.", site.display(&fault.path), fault.problem);
         checks.push(Check::fault(
             topic,
             finding,
@@ -55,13 +55,13 @@ pub fn faults(site: &Site) -> Vec<Check> {
 }
 
 /// Makes the repairs that need no decision of the person's, and returns a sentence about each.
-pub fn repair(places: &Places) -> anyhow::Result<Vec<String>> {
+pub fn repair(dirs: &Dirs) -> anyhow::Result<Vec<String>> {
     let mut done = Vec::new();
-    for fault in hookward_vault::health::check(places) {
+    for fault in hookward_vault::health::check(dirs) {
         done.push(printable(&fault.repair()?));
     }
-    let mut damaged = damaged_memory_records(places);
-    let clone = places.synced_memory();
+    let mut damaged = damaged_memory_records(dirs);
+    let clone = dirs.synced_memory();
     damaged.extend(
         State::load(&clone)
             .err()
@@ -78,8 +78,8 @@ pub fn repair(places: &Places) -> anyhow::Result<Vec<String>> {
             printable_path(&kept)
         ));
     }
-    if Index::check(places).is_err() {
-        Index::discard(places)?;
+    if Index::check(dirs).is_err() {
+        Index::discard(dirs)?;
         done.push("Discarded the journal's index. It is made again when it is needed.".into());
     }
     Ok(done)

@@ -9,7 +9,7 @@ use hookward_analysis::content::redact;
 use hookward_analysis::limits::{INPUT_BYTES, Result};
 use hookward_core::decision::verdict::{Block, Verdict};
 use hookward_core::effect::{Effect, Reach};
-use hookward_core::guards::files::judge_effect;
+use hookward_core::guards::files::evaluate_effect;
 use hookward_core::guards::resolve::Resolver;
 use hookward_core::guards::writes;
 use hookward_core::hosts::{Host, ToolCall};
@@ -58,15 +58,15 @@ struct Row {
 /// The verdict is the policy's. This says when a hook would answer otherwise just now.
 fn lifted_or_latched(context: &Context) -> Option<String> {
     let Context {
-        places,
+        dirs,
         project,
         host,
         ..
     } = context;
-    if pause::until(places, project).is_some() {
+    if pause::until(dirs, project).is_some() {
         return Some("the guards are paused here, so for now every call goes through.".into());
     }
-    latch::block(places, project, *host)
+    latch::block(dirs, project, *host)
         .map(|block| format!("for now every call is blocked, since {}.", block.reason))
 }
 
@@ -79,8 +79,8 @@ fn read_input() -> anyhow::Result<String> {
 
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, project) = crate::surroundings()?;
-        let context = Context::load(self.host, places, project)?;
+        let (dirs, project) = crate::surroundings()?;
+        let context = Context::load(self.host, dirs, project)?;
         let input = if self.write || self.output {
             read_input()?
         } else {
@@ -98,7 +98,7 @@ impl Explain {
         let judged = self.rows(&context, call.as_ref()).and_then(|rows| {
             let on_text = call
                 .as_ref()
-                .map(|call| writes::judge_call(&context, call, &context.project.start));
+                .map(|call| writes::evaluate_call(&context, call, &context.project.start));
             Ok((rows, on_text.transpose()?.unwrap_or(Verdict::Pass)))
         });
         let (rows, on_text) =
@@ -172,13 +172,13 @@ impl Explain {
         let mut resolver = Resolver::new(context);
         let mut rows = Vec::new();
         for effect in effects {
-            let block = judge_effect(context, &mut resolver, &effect)?;
+            let block = evaluate_effect(context, &mut resolver, &effect)?;
             rows.push(match effect {
                 Effect::File(file) => {
                     let recursive = !matches!(file.reach, Reach::File) && file.path.is_dir();
                     Row {
                         effect: file.access.name(),
-                        target: context.shown(&file.path),
+                        target: context.display(&file.path),
                         recursive,
                         block,
                     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use hookward_core::hosts::Host;
-use hookward_core::hosts::site::{Scope, Site};
+use hookward_core::hosts::paths::{HostPaths, Scope};
 use hookward_installer::{Action, IfInstalled, InstallOptions, Outcome, UninstallOptions};
 use hookward_store::Store;
 use hookward_support::text::printable_path;
@@ -193,7 +193,7 @@ impl Target {
         &self,
         verb: &str,
         out: &mut dyn Write,
-        work: impl Fn(&Site) -> Result<Outcome>,
+        work: impl Fn(&HostPaths) -> Result<Outcome>,
     ) -> Result<Health> {
         if !self.dry_run {
             refuse_in_agent_shell(verb)?;
@@ -204,7 +204,12 @@ impl Target {
     }
 }
 
-pub fn print(outcome: &Outcome, site: &Site, dry_run: bool, out: &mut dyn Write) -> Result<()> {
+pub fn print(
+    outcome: &Outcome,
+    site: &HostPaths,
+    dry_run: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     for step in &outcome.steps {
         let (would, did) = match step.action {
             Action::Create => ("Would create", "Created"),

@@ -24,10 +24,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use hookward_core::hosts::Host;
-use hookward_core::hosts::site::Site;
+use hookward_core::hosts::paths::HostPaths;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_vault::session::launch;
 
 /// Fail-closed hooks that keep secrets from Claude Code and Codex.
@@ -115,23 +115,23 @@ impl Health {
     }
 }
 
-fn surroundings() -> anyhow::Result<(Places, Project)> {
+fn surroundings() -> anyhow::Result<(Dirs, Project)> {
     Ok((
-        Places::from_env()?,
+        Dirs::from_env()?,
         Project::discover(&std::env::current_dir()?),
     ))
 }
 
 fn context() -> anyhow::Result<Context> {
-    let (places, project) = surroundings()?;
-    Ok(Context::load(Host::Claude, places, project)?)
+    let (dirs, project) = surroundings()?;
+    Ok(Context::load(Host::Claude, dirs, project)?)
 }
 
 /// `prefix` stands for `/` in a managed install.
-fn site(prefix: Option<&Path>) -> anyhow::Result<Site> {
-    let (places, project) = surroundings()?;
-    Ok(Site {
-        places,
+fn site(prefix: Option<&Path>) -> anyhow::Result<HostPaths> {
+    let (dirs, project) = surroundings()?;
+    Ok(HostPaths {
+        dirs,
         project,
         prefix: std::path::absolute(prefix.unwrap_or(Path::new("/")))?,
     })

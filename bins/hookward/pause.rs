@@ -9,7 +9,7 @@ use hookward_core::journal::{Entry, Touched};
 use hookward_core::policy::allowance::Allowances;
 use hookward_core::policy::pause;
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::{printable, printable_path};
 use jiff::SignedDuration;
 
@@ -34,8 +34,8 @@ pub struct Allow {
 }
 
 /// Pausing and resuming must work even when the journal does not.
-fn record_if_possible(places: &Places, project: &Project, entry: Entry) {
-    if let Err(error) = person::record(places, project, entry) {
+fn record_if_possible(dirs: &Dirs, project: &Project, entry: Entry) {
+    if let Err(error) = person::record(dirs, project, entry) {
         eprintln!("hookward: {}", printable(&format!("{error:#}")));
     }
 }
@@ -43,11 +43,11 @@ fn record_if_possible(places: &Places, project: &Project, entry: Entry) {
 impl Pause {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("pause")?;
-        let (places, project) = crate::surroundings()?;
+        let (dirs, project) = crate::surroundings()?;
         let length = SignedDuration::try_from(self.length)?;
-        pause::start(&places, &project, self.length)?;
+        pause::start(&dirs, &project, self.length)?;
         record_if_possible(
-            &places,
+            &dirs,
             &project,
             Entry::note("pause", format!("The guards were paused for {length:#}.")),
         );
@@ -67,12 +67,15 @@ impl Allow {
         let path = context
             .disk
             .real(&context.project.start.join(&self.path), true);
-        let (shown, length) = (context.shown(&path), SignedDuration::try_from(self.length)?);
+        let (shown, length) = (
+            context.display(&path),
+            SignedDuration::try_from(self.length)?,
+        );
         if let Some(protection) = context.policy.fixed_protection(&context.disk, &path) {
             bail!("{shown} is {}, which no exception lifts", protection.reason);
         }
         ensure!(
-            !context.places.home.starts_with(&path),
+            !context.dirs.home.starts_with(&path),
             "{shown} holds your whole home; name less, or use `hookward pause`"
         );
         let paths = vec![Touched {
@@ -83,9 +86,9 @@ impl Allow {
             paths,
             ..Entry::note("allow", format!("An exception was made for {length:#}."))
         };
-        person::record(&context.places, &context.project, entry)?;
+        person::record(&context.dirs, &context.project, entry)?;
         Allowances::grant(
-            &context.places,
+            &context.dirs,
             context.project.main_root(),
             &path,
             self.length,
@@ -99,12 +102,12 @@ impl Allow {
 }
 
 pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
-    let (places, project) = crate::surroundings()?;
-    let lifted = usize::from(pause::end(&places, &project)?)
-        + Allowances::end(&places, project.main_root())?;
+    let (dirs, project) = crate::surroundings()?;
+    let lifted =
+        usize::from(pause::end(&dirs, &project)?) + Allowances::end(&dirs, project.main_root())?;
     if lifted > 0 {
         record_if_possible(
-            &places,
+            &dirs,
             &project,
             Entry::note(
                 "resume",

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use hookward_core::hosts::agent_shell_variable;
 use hookward_core::journal::{Entry, Journal};
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_sys::terminal::Terminal;
 
 /// Best effort: the hook is the real stop.
@@ -37,9 +37,9 @@ pub fn confirms(question: &str) -> anyhow::Result<bool> {
     Terminal::open()?.confirms(question)
 }
 
-pub fn record(places: &Places, project: &Project, entry: Entry) -> anyhow::Result<()> {
+pub fn record(dirs: &Dirs, project: &Project, entry: Entry) -> anyhow::Result<()> {
     Journal {
-        places,
+        dirs,
         retention: None,
     }
     .append(entry.in_project(project.main_root()))

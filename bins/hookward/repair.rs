@@ -11,7 +11,7 @@ pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
     person::refuse_in_agent_shell("repair")?;
     let site = crate::site(None)?;
     let mut outcome = hookward_installer::repair(&site)?;
-    outcome.notes.extend(data_health::repair(&site.places)?);
+    outcome.notes.extend(data_health::repair(&site.dirs)?);
     for step in &outcome.steps {
         writeln!(out, "Copied {} again.", printable_path(&step.path))?;
     }

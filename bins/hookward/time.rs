@@ -16,7 +16,8 @@ pub fn length(text: &str) -> Result<Duration, String> {
         .parse::<SignedDuration>()
         .ok()
         .and_then(|signed| Duration::try_from(signed).ok());
-    let within = parsed.filter(|length| (Duration::from_secs(1)..=pause::LONGEST).contains(length));
+    let within =
+        parsed.filter(|length| (Duration::from_secs(1)..=pause::MAX_DURATION).contains(length));
     within.ok_or_else(|| "give a time from 1s to 24h, such as 10m".to_owned())
 }
 

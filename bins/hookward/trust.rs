@@ -9,7 +9,7 @@ use hookward_core::journal::{self, Journal};
 use hookward_core::policy::entries::{self, Entry, TEAM_FILE};
 use hookward_core::policy::{self, Layer, Policy, PolicyFile};
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys;
 use hookward_core::storage::keys::{Keyring, Signer, Status};
 use hookward_support::text;
@@ -59,36 +59,28 @@ enum Action {
 
 impl Trust {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, project) = crate::surroundings()?;
+        let (dirs, project) = crate::surroundings()?;
         if !matches!(self.action, Some(Action::Keys { .. })) {
             person::refuse_in_agent_shell("trust")?;
         }
         match self.action {
-            None => return self.sign(&places, &project, out),
-            Some(Action::Keys { json }) => list_keys(&places, &project, json, out)?,
-            Some(Action::Rotate) => rotate(&places, &project, out)?,
-            Some(Action::Revoke { key }) => revoke(&places, &project, &key, out)?,
+            None => return self.sign(&dirs, &project, out),
+            Some(Action::Keys { json }) => list_keys(&dirs, &project, json, out)?,
+            Some(Action::Rotate) => rotate(&dirs, &project, out)?,
+            Some(Action::Revoke { key }) => revoke(&dirs, &project, &key, out)?,
             Some(Action::Forget) => {
-                let news = format!(
-                    "Withdrew {} signatures.",
-                    entries::forget(&places, &project)?
-                );
+                let news = format!("Withdrew {} signatures.", entries::forget(&dirs, &project)?);
                 writeln!(out, "{news}")?;
-                person::record(&places, &project, journal::Entry::note("trust", news))?;
+                person::record(&dirs, &project, journal::Entry::note("trust", news))?;
             }
         }
         Ok(Health::Good)
     }
 
-    fn sign(
-        &self,
-        places: &Places,
-        project: &Project,
-        out: &mut dyn Write,
-    ) -> anyhow::Result<Health> {
+    fn sign(&self, dirs: &Dirs, project: &Project, out: &mut dyn Write) -> anyhow::Result<Health> {
         // What is shown is what is signed: each file is read once.
         let mut files = Vec::new();
-        for (_, path) in policy::files(places, project)
+        for (_, path) in policy::files(dirs, project)
             .into_iter()
             .filter(|(layer, _)| *layer == Layer::Project)
         {
@@ -98,10 +90,10 @@ impl Trust {
                     .transpose()?,
             );
         }
-        let policy = Policy::load(places, project)?;
+        let policy = Policy::load(dirs, project)?;
         let all = files.iter().flat_map(Entry::all_in);
         let (trusted, mut pending): (Vec<_>, Vec<_>) =
-            all.partition(|entry| !self.team && policy.vouched().covers(entry));
+            all.partition(|entry| !self.team && policy.trusted_entries().covers(entry));
         pending.dedup_by_key(|entry| entry.to_string());
         trusted
             .iter()
@@ -142,14 +134,14 @@ impl Trust {
             .collect::<Vec<_>>()
             .join(", ");
         person::record(
-            places,
+            dirs,
             project,
             journal::Entry::note("trust", format!("Signed {names}.")),
         )?;
-        entries::sign(places, project, &pending, self.team).context("cannot sign")?;
+        entries::sign(dirs, project, &pending, self.team).context("cannot sign")?;
         writeln!(out, "Signed {names}.")?;
         if self.team {
-            let key = Signer::open(places)?.public();
+            let key = Signer::open(dirs)?.public();
             writeln!(
                 out,
                 "Commit {TEAM_FILE}. It counts for each person who adds this to ~/.config/hookward/policy.toml:"
@@ -167,8 +159,8 @@ impl Trust {
 }
 
 /// An invalid policy must not keep the person from listing or revoking their own keys.
-fn team_keys(places: &Places, project: &Project) -> Vec<String> {
-    match Policy::load(places, project) {
+fn team_keys(dirs: &Dirs, project: &Project) -> Vec<String> {
+    match Policy::load(dirs, project) {
         Ok(policy) => policy.team_keys,
         Err(error) => {
             eprintln!("hookward: the team's keys are not known: {error}");
@@ -178,15 +170,15 @@ fn team_keys(places: &Places, project: &Project) -> Vec<String> {
 }
 
 fn list_keys(
-    places: &Places,
+    dirs: &Dirs,
     project: &Project,
     json: bool,
     out: &mut dyn Write,
 ) -> anyhow::Result<()> {
-    if let Err(error) = Signer::open(places) {
+    if let Err(error) = Signer::open(dirs) {
         eprintln!("hookward: {}", printable(&error.to_string()));
     }
-    let (keyring, team) = (Keyring::load(places)?, team_keys(places, project));
+    let (keyring, team) = (Keyring::load(dirs)?, team_keys(dirs, project));
     let known = keyring
         .keys
         .iter()
@@ -221,43 +213,38 @@ fn list_keys(
 }
 
 /// Moves what Hookward signed for itself to the current key.
-fn sign_own_state(places: &Places, project: &Project, news: String) -> anyhow::Result<()> {
-    Baseline::sign_all_again(places)?;
+fn sign_own_state(dirs: &Dirs, project: &Project, news: String) -> anyhow::Result<()> {
+    Baseline::sign_all_again(dirs)?;
     let entry = journal::Entry::note("key", news).in_project(project.main_root());
     Journal {
-        places,
+        dirs,
         retention: None,
     }
     .seal(entry)
     .context("the journal cannot be signed")
 }
 
-fn rotate(places: &Places, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
-    if Keyring::load(places).is_err() {
-        stored::repair(places, project)?
+fn rotate(dirs: &Dirs, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
+    if Keyring::load(dirs).is_err() {
+        stored::repair(dirs, project)?
             .iter()
             .try_for_each(|done| writeln!(out, "{done}"))?;
     }
     let news = format!(
         "This machine's key is now {}.",
-        Signer::rotate(places)?.public()
+        Signer::rotate(dirs)?.public()
     );
     writeln!(out, "{news}")?;
-    sign_own_state(places, project, news)
+    sign_own_state(dirs, project, news)
 }
 
-fn revoke(
-    places: &Places,
-    project: &Project,
-    start: &str,
-    out: &mut dyn Write,
-) -> anyhow::Result<()> {
-    let keyring = Keyring::load(places)?;
+fn revoke(dirs: &Dirs, project: &Project, start: &str, out: &mut dyn Write) -> anyhow::Result<()> {
+    let keyring = Keyring::load(dirs)?;
     let mut named: Vec<_> = keyring
         .keys
         .iter()
         .map(|key| key.key.clone())
-        .chain(team_keys(places, project))
+        .chain(team_keys(dirs, project))
         .collect();
     named.extend(keys::parse_public(start).map(|_| start.to_owned()));
     named.retain(|key| {
@@ -276,10 +263,10 @@ fn revoke(
         "that key is already revoked"
     );
     if keyring.status(key) == Some(Status::Current) {
-        rotate(places, project, out)?;
+        rotate(dirs, project, out)?;
     }
-    sign_own_state(places, project, format!("The key {key} was revoked."))?;
-    Keyring::revoke(places, key)?;
+    sign_own_state(dirs, project, format!("The key {key} was revoked."))?;
+    Keyring::revoke(dirs, key)?;
     writeln!(
         out,
         "Revoked {key}. The policy entries that it signed need `hookward trust` again."

@@ -1,11 +1,11 @@
 use hookward_core::guards;
-use hookward_core::pipeline::{Duty, Hook};
+use hookward_core::pipeline::{Hook, HookKind};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "output-guard",
-        duty: Duty::Output,
-        judge: guards::output::judge,
+        kind: HookKind::Output,
+        evaluate: guards::output::evaluate,
     }
     .main()
 }

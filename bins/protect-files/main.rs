@@ -1,11 +1,11 @@
 use hookward_core::guards;
-use hookward_core::pipeline::{Duty, Hook};
+use hookward_core::pipeline::{Hook, HookKind};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "protect-files",
-        duty: Duty::Call,
-        judge: guards::files::judge,
+        kind: HookKind::Call,
+        evaluate: guards::files::evaluate,
     }
     .main()
 }

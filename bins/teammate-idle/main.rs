@@ -1,11 +1,11 @@
 use hookward_core::guards;
-use hookward_core::pipeline::{Duty, Hook};
+use hookward_core::pipeline::{Hook, HookKind};
 
 fn main() -> std::process::ExitCode {
     Hook {
         name: "teammate-idle",
-        duty: Duty::Teammate,
-        judge: guards::teammate::judge,
+        kind: HookKind::Teammate,
+        evaluate: guards::teammate::evaluate,
     }
     .main()
 }

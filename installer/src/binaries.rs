@@ -13,8 +13,8 @@ use semver::Version;
 use crate::edit::create_folders;
 use crate::hooks::{self, Bins};
 use crate::outcome::{Action, Outcome};
+use crate::paths::HostPaths;
 use crate::process;
-use crate::site::Site;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -44,7 +44,7 @@ pub fn version_of(program: &Path) -> Option<Version> {
     let answer = process::run(
         Command::new(program).arg("--version"),
         b"",
-        process::PATIENCE,
+        process::TIMEOUT,
     )
     .ok()?;
     let (name, version) = answer.stdout.trim().split_once(' ')?;
@@ -72,7 +72,7 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn plan(site: &Site, bins: Bins, outcome: &mut Outcome) -> Result<Self> {
+    pub fn plan(site: &HostPaths, bins: Bins, outcome: &mut Outcome) -> Result<Self> {
         let (folder, ours) = (site.bin_dir(bins), own_version());
         let mut stale = Vec::new();
         for name in names() {
@@ -122,7 +122,7 @@ impl Copies {
     }
 
     /// Puts the programs in place and records them. Old and new ones both count until the last is there.
-    pub fn install(&self, site: &Site) -> Result<()> {
+    pub fn install(&self, site: &HostPaths) -> Result<()> {
         const UNSIGNED: &str = "the programs' baseline cannot be signed";
         if self.bins == Bins::Managed {
             return self.copy();
@@ -134,7 +134,7 @@ impl Copies {
                 sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?),
             ));
         }
-        integrity::announce_programs(&site.places, &incoming).context(UNSIGNED)?;
+        integrity::announce_programs(&site.dirs, &incoming).context(UNSIGNED)?;
         self.copy()?;
         integrity::record_programs(site).context(UNSIGNED)
     }

@@ -10,7 +10,7 @@ use hookward_support::text;
 use hookward_sys::process;
 
 use crate::edit::{Addition, Plan, Purpose, resolve};
-use crate::site::{CLAUDE_LOCAL, Site};
+use crate::paths::{CLAUDE_LOCAL, HostPaths};
 
 /// Whether writing `path` would change a tracked file, directly or through a link.
 pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
@@ -31,7 +31,7 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
     let mut git = hookward_core::repo::git::git_command(root);
     git.args(["--literal-pathspecs", "ls-files", "--"])
         .args(names);
-    let answer = process::output(&mut git, process::PATIENCE)
+    let answer = process::output(&mut git, process::TIMEOUT)
         .context("cannot run git to learn which files are tracked")?;
     if !answer.status.success() {
         bail!(
@@ -85,7 +85,7 @@ pub fn linked_work_trees(project: &Project) -> Vec<PathBuf> {
     tops
 }
 
-pub fn ensure_untracked(site: &Site, name: &str) -> Result<()> {
+pub fn ensure_untracked(site: &HostPaths, name: &str) -> Result<()> {
     ensure!(
         !is_tracked(&site.project, &site.in_checkout(name))?,
         "git tracks {name}, and --local changes no tracked file. Use --user, or leave out --local."
@@ -94,7 +94,12 @@ pub fn ensure_untracked(site: &Site, name: &str) -> Result<()> {
 }
 
 /// Through `info/exclude`, which holds for every work tree and is not itself tracked.
-pub fn keep_out_of_git(plan: &mut Plan, site: &Site, name: &str, excluded: bool) -> Result<()> {
+pub fn keep_out_of_git(
+    plan: &mut Plan,
+    site: &HostPaths,
+    name: &str,
+    excluded: bool,
+) -> Result<()> {
     if let Some(git) = &site.project.git {
         let line = excluded.then(|| Addition::item(&["lines"], format!("/{name}")));
         plan.file(&git.common.join("info/exclude"))?
@@ -104,7 +109,7 @@ pub fn keep_out_of_git(plan: &mut Plan, site: &Site, name: &str, excluded: bool)
 }
 
 /// A file that has only ever been out of git, and now holds the person's settings, stays out.
-pub fn let_into_git(plan: &mut Plan, site: &Site, name: &str) -> Result<()> {
+pub fn let_into_git(plan: &mut Plan, site: &HostPaths, name: &str) -> Result<()> {
     if plan.file(&site.in_checkout(name))?.was_adopted() {
         Ok(())
     } else {

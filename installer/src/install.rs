@@ -16,8 +16,8 @@ use crate::edit::{Addition, Plan, Purpose, parse_settings, read_if_present};
 use crate::git::{ensure_untracked, keep_out_of_git};
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome};
+use crate::paths::{CLAUDE_LOCAL, CODEX_CONFIG, CODEX_HOOKS, HostPaths, Scope};
 use crate::revision::{self, IfInstalled};
-use crate::site::{CLAUDE_LOCAL, CODEX_CONFIG, CODEX_HOOKS, Scope, Site};
 use crate::skill::Skill;
 use crate::{compare, doctor, git, native, tools};
 
@@ -35,7 +35,7 @@ pub struct InstallOptions {
 }
 
 /// Every file is read and every edit worked out before the first write, so a refusal changes nothing.
-pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
+pub fn install(site: &HostPaths, options: &InstallOptions) -> Result<Outcome> {
     let InstallOptions {
         scope,
         ref hosts,
@@ -77,7 +77,7 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     // The programs go first: a running host picks up new settings within seconds.
     if !dry_run {
         if scope != Scope::Managed {
-            let repairs = stored::repair(&site.places, &site.project)
+            let repairs = stored::repair(&site.dirs, &site.project)
                 .context("cannot repair Hookward's own files")?;
             repairs.into_iter().for_each(|done| outcome.note(done));
         }
@@ -112,7 +112,12 @@ pub fn install(site: &Site, options: &InstallOptions) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn add_claude(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstalled) -> Result<()> {
+fn add_claude(
+    plan: &mut Plan,
+    site: &HostPaths,
+    scope: Scope,
+    if_installed: IfInstalled,
+) -> Result<()> {
     if scope == Scope::Local {
         ensure_untracked(site, CLAUDE_LOCAL)?;
     }
@@ -130,7 +135,7 @@ fn add_claude(plan: &mut Plan, site: &Site, scope: Scope, if_installed: IfInstal
 /// Returns the file that holds the hooks.
 fn add_codex(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     if_installed: IfInstalled,
 ) -> Result<PathBuf> {
@@ -178,7 +183,7 @@ fn has_all_hooks(settings: &serde_json::Value) -> bool {
 }
 
 /// Codex loads the main checkout's hooks in a linked work tree only if that has a `.codex` folder, even an empty one.
-fn mark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
+fn mark_work_trees(site: &HostPaths, dry_run: bool, outcome: &mut Outcome) -> Result<()> {
     let folders = git::linked_work_trees(&site.project)
         .into_iter()
         .map(|top| top.join(".codex"));
@@ -191,7 +196,7 @@ fn mark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) -> Result<
     Ok(())
 }
 
-fn ask_for_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) {
+fn ask_for_trust(site: &HostPaths, scope: Scope, file: &Path, outcome: &mut Outcome) {
     #[expect(
         clippy::disallowed_methods,
         reason = "a file that cannot be read shows no trust, so the note is given"
@@ -216,7 +221,7 @@ fn ask_for_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) 
 }
 
 /// Has Codex itself vouch for the trust, taking its hashes if they differ from ours.
-fn confirm_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) -> Result<()> {
+fn confirm_trust(site: &HostPaths, scope: Scope, file: &Path, outcome: &mut Outcome) -> Result<()> {
     const UNCONFIRMED: &str = "the hooks are installed, but Codex's trust in them is unconfirmed";
     let root = site.project.main_root();
     let Some(mut listing) = list_hooks(root).context(UNCONFIRMED)? else {
@@ -241,7 +246,7 @@ fn confirm_trust(site: &Site, scope: Scope, file: &Path, outcome: &mut Outcome) 
     Ok(())
 }
 
-fn advise(site: &Site, options: &InstallOptions, outcome: &mut Outcome) {
+fn advise(site: &HostPaths, options: &InstallOptions, outcome: &mut Outcome) {
     let project = &site.project;
     for check in options
         .hosts
@@ -278,7 +283,7 @@ fn advise(site: &Site, options: &InstallOptions, outcome: &mut Outcome) {
     }
     if options.scope == Scope::Project && project.git.is_some() {
         let shared = options.hosts.iter().map(|host| match host {
-            Host::Claude => crate::site::CLAUDE_SHARED,
+            Host::Claude => crate::paths::CLAUDE_SHARED,
             Host::Codex => CODEX_HOOKS,
         });
         outcome.note(format!(

@@ -17,7 +17,7 @@ mod skill;
 mod tools;
 mod uninstall;
 
-use hookward_core::hosts::{compare, hooks, site};
+use hookward_core::hosts::{compare, hooks, paths};
 use hookward_sys::process;
 pub use install::{InstallOptions, install};
 pub use outcome::{Action, Outcome, Step};

@@ -12,11 +12,11 @@ use crate::git;
 use crate::git::keep_out_of_git;
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome};
-use crate::site::{CLAUDE_LOCAL, Site};
+use crate::paths::{CLAUDE_LOCAL, HostPaths};
 
 /// The `hookward` for git hooks and schedules: the installed copy, which stays where it is, if there is one.
-pub fn program(site: &Site) -> Result<PathBuf> {
-    let installed = site.places.bin_dir().join("hookward");
+pub fn program(site: &HostPaths) -> Result<PathBuf> {
+    let installed = site.dirs.bin_dir().join("hookward");
     Ok(if installed.exists() {
         installed
     } else {
@@ -25,19 +25,19 @@ pub fn program(site: &Site) -> Result<PathBuf> {
 }
 
 /// `folder` is this project's in the repository. Without one, only the shared notes are linked.
-pub fn link(site: &Site, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
-    let (mut outcome, places) = (Outcome::default(), &site.places);
+pub fn link(site: &HostPaths, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
+    let (mut outcome, dirs) = (Outcome::default(), &site.dirs);
     if let Some(folder) = folder {
         let (settings, target) = (
             site.in_checkout(CLAUDE_LOCAL),
-            places.synced_memory().join(folder),
+            dirs.synced_memory().join(folder),
         );
         anyhow::ensure!(
             !git::is_tracked(&site.project, &settings)?,
             "git tracks {CLAUDE_LOCAL}, and this machine's paths do not belong there"
         );
         let written = target
-            .strip_prefix(&places.home)
+            .strip_prefix(&dirs.home)
             .map_or(target.display().to_string(), |inside| {
                 format!("~/{}", inside.display())
             });
@@ -49,11 +49,11 @@ pub fn link(site: &Site, folder: Option<&str>, dry_run: bool) -> Result<Outcome>
         keep_out_of_git(&mut plan, site, CLAUDE_LOCAL, true)?;
         if !dry_run {
             storage::create_private_dir(&target)?;
-            Links::add(places, &site.project, folder)?;
+            Links::add(dirs, &site.project, folder)?;
         }
         plan.carry_out(dry_run, &mut outcome)?;
     }
-    let rule = places.shared_memory_rule();
+    let rule = dirs.shared_memory_rule();
     if !rule.exists() {
         if !dry_run {
             storage::write_private(&rule, b"")?;

@@ -4,18 +4,18 @@ use anyhow::{Context, Result};
 use hookward_core::hosts::Host;
 use hookward_core::policy::{HostPatterns, Policy};
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 
 use crate::edit::{Addition, Plan, Purpose};
 use crate::git::{ensure_untracked, keep_out_of_git};
 use crate::outcome::Outcome;
-use crate::site::{CODEX_CONFIG, Scope, Site};
+use crate::paths::{CODEX_CONFIG, HostPaths, Scope};
 
 const PROFILE: &str = "hookward";
 
 pub fn add(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     hosts: &[Host],
     outcome: &mut Outcome,
@@ -59,18 +59,18 @@ pub fn add(
 }
 
 /// Only the layers that belong in this scope's files: no personal path is committed, no project's rule made global.
-fn patterns(site: &Site, scope: Scope, outcome: &mut Outcome) -> Result<HostPatterns> {
+fn patterns(site: &HostPaths, scope: Scope, outcome: &mut Outcome) -> Result<HostPatterns> {
     let blank = tempfile::tempdir()?;
-    let mut places = match scope {
-        Scope::Local | Scope::User => site.places.clone(),
-        Scope::Project | Scope::Managed => Places::under(blank.path().join("home")),
+    let mut dirs = match scope {
+        Scope::Local | Scope::User => site.dirs.clone(),
+        Scope::Project | Scope::Managed => Dirs::under(blank.path().join("home")),
     };
     let top = if scope == Scope::Project {
         blank.path()
     } else {
         &site.prefix
     };
-    places.managed_policy = top.join(places.managed_policy.strip_prefix("/")?);
+    dirs.managed_policy = top.join(dirs.managed_policy.strip_prefix("/")?);
     let nowhere = Project {
         start: blank.path().into(),
         root: blank.path().into(),
@@ -81,8 +81,8 @@ fn patterns(site: &Site, scope: Scope, outcome: &mut Outcome) -> Result<HostPatt
     } else {
         &nowhere
     };
-    let policy = Policy::load(&places, project)
-        .context("cannot make native rules, so nothing was changed")?;
+    let policy =
+        Policy::load(&dirs, project).context("cannot make native rules, so nothing was changed")?;
     policy
         .warnings
         .iter()
@@ -112,7 +112,7 @@ fn claude(patterns: &HostPatterns) -> Vec<Addition> {
     secret.chain(read_only).chain(sandbox).collect()
 }
 
-fn codex(site: &Site, scope: Scope, patterns: &HostPatterns) -> Vec<Addition> {
+fn codex(site: &HostPaths, scope: Scope, patterns: &HostPatterns) -> Vec<Addition> {
     let rule = |pattern: &str, access: &str| {
         let filesystem = ["permissions", PROFILE, "filesystem"];
         let in_workspace = [":workspace_roots", pattern.trim_start_matches("./")];
@@ -141,7 +141,7 @@ fn codex(site: &Site, scope: Scope, patterns: &HostPatterns) -> Vec<Addition> {
 
 /// Codex does not start with a `read` rule that is a glob, and may not with one under a missing folder.
 /// Outside the workspace nothing is writable anyway.
-fn is_mountable(site: &Site, scope: Scope, pattern: &str) -> bool {
+fn is_mountable(site: &HostPaths, scope: Scope, pattern: &str) -> bool {
     let Some(path) = pattern.trim_end_matches("/**").strip_prefix("./") else {
         return false;
     };
@@ -173,9 +173,9 @@ fn is_anchored(pattern: &str) -> bool {
 
 /// Codex mounts over a plain path even if it is missing, and fails to start when two such mounts collide.
 /// A glob stands only for files that exist, so `x` is written as `[x]`, and a folder file by file.
-fn as_glob(site: &Site, pattern: &str) -> String {
+fn as_glob(site: &HostPaths, pattern: &str) -> String {
     let path = match pattern.strip_prefix("~/") {
-        Some(rest) => site.places.home.join(rest),
+        Some(rest) => site.dirs.home.join(rest),
         None => site.project.root.join(pattern),
     };
     if path.is_dir() {

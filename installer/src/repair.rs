@@ -9,19 +9,17 @@ use hookward_core::integrity::stored;
 use crate::binaries::Copies;
 use crate::hooks::Bins;
 use crate::outcome::Outcome;
-use crate::site::{Scope, Site};
+use crate::paths::{HostPaths, Scope};
 
-pub fn repair(site: &Site) -> Result<Outcome> {
-    let Site {
-        places, project, ..
-    } = site;
+pub fn repair(site: &HostPaths) -> Result<Outcome> {
+    let HostPaths { dirs, project, .. } = site;
     let mut outcome = Outcome::default();
     let had_baseline = Baseline::project_file(site).symlink_metadata().is_ok();
-    for done in stored::repair(places, project)? {
+    for done in stored::repair(dirs, project)? {
         outcome.note(done);
     }
-    let machine = Baseline::of_machine(places)?;
-    let is_machines_lost = machine.programs.is_empty() && places.bin_dir().exists();
+    let machine = Baseline::of_machine(dirs)?;
+    let is_machines_lost = machine.programs.is_empty() && dirs.bin_dir().exists();
     if is_machines_lost {
         // The baseline vouches for the programs, so they are first made the same as those that the person is running.
         Copies::plan(site, Bins::Personal, &mut outcome)?.install(site)?;
@@ -34,13 +32,13 @@ pub fn repair(site: &Site) -> Result<Outcome> {
         record_present_hooks(site, Scope::Project)?;
         outcome.note("Signed a new baseline of the installed programs and hooks.");
     }
-    if let Some(done) = stored::restart_broken_journal(places)? {
+    if let Some(done) = stored::restart_broken_journal(dirs)? {
         outcome.note(done);
     }
     Ok(outcome)
 }
 
-fn record_present_hooks(site: &Site, scope: Scope) -> Result<()> {
+fn record_present_hooks(site: &HostPaths, scope: Scope) -> Result<()> {
     let has_hooks = |host: &Host| integrity::installed_revision(site, scope, *host).is_some();
     let hosts: Vec<_> = Host::ALL.into_iter().filter(has_hooks).collect();
     integrity::record_install(site, scope, &hosts).context("cannot sign the baseline")

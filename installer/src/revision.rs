@@ -10,7 +10,7 @@ use hookward_support::text;
 
 use crate::edit::{Plan, parse_settings};
 use crate::hooks::{Revision, hooks_of};
-use crate::site::{Scope, Site};
+use crate::paths::{HostPaths, Scope};
 use crate::{compare, process};
 
 /// What an install does where the hooks are already present.
@@ -25,7 +25,7 @@ pub enum IfInstalled {
 /// The revision to write into one of the scope's files.
 pub fn for_file(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     host: Host,
     file: &Path,
@@ -47,13 +47,13 @@ pub fn for_file(
     Ok(known.unwrap_or(Revision::LATEST))
 }
 
-pub fn lacks_newer_hooks(site: &Site, scope: Scope, host: Host) -> bool {
+pub fn lacks_newer_hooks(site: &HostPaths, scope: Scope, host: Host) -> bool {
     site_revision(site, scope, host)
         .is_some_and(|revision| hooks_of(host).any(|hook| hook.since > revision))
 }
 
 /// A local install follows the project's files, so that both have the same hooks.
-fn site_revision(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
+fn site_revision(site: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
     let scope = if scope.is_repository() {
         Scope::Project
     } else {
@@ -62,10 +62,10 @@ fn site_revision(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
     hookward_core::integrity::installed_revision(site, scope, host)
 }
 
-fn recorded(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
+fn recorded(site: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
     let baseline = match scope {
         Scope::Project | Scope::Local => Baseline::of_project(site),
-        Scope::User => Baseline::of_machine(&site.places),
+        Scope::User => Baseline::of_machine(&site.dirs),
         Scope::Managed => return None,
     };
     match baseline {
@@ -76,7 +76,7 @@ fn recorded(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
 }
 
 /// The revision in the file as it was last committed, if it was committed with hooks.
-fn committed(site: &Site, host: Host, file: &Path) -> Result<Option<Revision>> {
+fn committed(site: &HostPaths, host: Host, file: &Path) -> Result<Option<Revision>> {
     let root = site.project.main_root();
     let Ok(name) = file.strip_prefix(root) else {
         return Ok(None);
@@ -86,7 +86,7 @@ fn committed(site: &Site, host: Host, file: &Path) -> Result<Option<Revision>> {
     }
     let mut git = hookward_core::repo::git::git_command(root);
     git.args(["cat-file", "blob", &format!("HEAD:./{}", name.display())]);
-    let shown = storage::if_present(process::output(&mut git, process::PATIENCE))
+    let shown = storage::if_present(process::output(&mut git, process::TIMEOUT))
         .context("cannot run git")?;
     let Some(shown) = shown else { return Ok(None) };
     // Git prints nothing for a file that was never committed. One that was committed broken has no hooks either.

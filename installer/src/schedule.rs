@@ -10,7 +10,7 @@ use hookward_support::text::shell_quoted;
 
 use crate::edit::create_folders;
 use crate::outcome::{Action, Outcome};
-use crate::site::Site;
+use crate::paths::HostPaths;
 use crate::{memory, process};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,12 +106,12 @@ impl Job {
 
 impl Scheduler {
     /// The folder, and whether it is only a staging place.
-    fn folder(self, site: &Site) -> (PathBuf, bool) {
+    fn folder(self, site: &HostPaths) -> (PathBuf, bool) {
         let (variable, usual) = match self {
             Scheduler::Systemd => ("SYSTEMD_USER_DIR", ".config/systemd/user"),
             Scheduler::Launchd => ("LAUNCHD_TARGET_DIR", "Library/LaunchAgents"),
         };
-        let usual = site.places.home.join(usual);
+        let usual = site.dirs.home.join(usual);
         let under_prefix = || {
             (
                 site.prefix.join(usual.strip_prefix("/").unwrap_or(&usual)),
@@ -143,7 +143,7 @@ impl Scheduler {
                 vec![if on { "load" } else { "unload" }, "-w", &path],
             ),
         };
-        let ended = process::run(Command::new(program).args(&args), b"", process::PATIENCE);
+        let ended = process::run(Command::new(program).args(&args), b"", process::TIMEOUT);
         let said = ended
             .as_ref()
             .map_or_else(ToString::to_string, |ended| ended.stderr.trim().to_owned());
@@ -168,7 +168,7 @@ fn is_foreign(unit: &Path) -> bool {
     }
 }
 
-pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
+pub fn schedule(site: &HostPaths, options: &Options) -> Result<Outcome> {
     let Options {
         scheduler,
         remove,
@@ -178,10 +178,10 @@ pub fn schedule(site: &Site, options: &Options) -> Result<Outcome> {
     let ((folder, is_staged), mut outcome) = (scheduler.folder(site), Outcome::default());
     let quoted = |path: &Path| shell_quoted(&path.to_string_lossy());
     let mut start = format!("exec {}", quoted(&memory::program(site)?));
-    if site.places.claude_dir != site.places.home.join(".claude") {
+    if site.dirs.claude_dir != site.dirs.home.join(".claude") {
         start = format!(
             "CLAUDE_CONFIG_DIR={} {start}",
-            quoted(&site.places.claude_dir)
+            quoted(&site.dirs.claude_dir)
         );
     }
     ensure!(

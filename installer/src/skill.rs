@@ -12,8 +12,8 @@ use crate::edit::{Plan, create_folders};
 use crate::git;
 use crate::git::keep_out_of_git;
 use crate::outcome::{Action, Outcome};
+use crate::paths::{HostPaths, Scope};
 use crate::revision::IfInstalled;
-use crate::site::{Scope, Site};
 
 const TEXT: &str = include_str!("skill.md");
 /// A file without it is the person's own.
@@ -33,7 +33,7 @@ impl Skill {
     /// A managed install adds none.
     pub fn plan(
         plan: &mut Plan,
-        site: &Site,
+        site: &HostPaths,
         scope: Scope,
         host: Host,
         is_wanted: bool,
@@ -41,8 +41,8 @@ impl Skill {
         let name = format!(".{}/{INSIDE}", host.flag());
         let path = match (scope, host) {
             (Scope::Managed, _) => return Ok(None),
-            (Scope::User, Host::Claude) => site.places.claude_dir.join(INSIDE),
-            (Scope::User, Host::Codex) => site.places.codex_dir.join(INSIDE),
+            (Scope::User, Host::Claude) => site.dirs.claude_dir.join(INSIDE),
+            (Scope::User, Host::Codex) => site.dirs.codex_dir.join(INSIDE),
             (Scope::Local, _) if git::is_tracked(&site.project, &site.in_checkout(&name))? => {
                 return Ok(None);
             }

@@ -9,19 +9,19 @@ use hookward_core::hosts::settings::{is_variable, server_arguments};
 use crate::edit::{Addition, Plan, Purpose, Records, resolve};
 use crate::git::{ensure_untracked, is_shared, keep_out_of_git, let_into_git};
 use crate::hooks::Bins;
-use crate::site::{CLAUDE_LOCAL, CODEX_CONFIG, Scope, Site};
+use crate::paths::{CLAUDE_LOCAL, CODEX_CONFIG, HostPaths, Scope};
 
 const SERVER: &str = "hookward";
 const CLAUDE_SERVERS: &str = ".mcp.json";
 
 /// With its name in the checkout, if it lies there.
-fn file(site: &Site, scope: Scope, host: Host) -> (PathBuf, Option<&'static str>) {
-    let places = &site.places;
+fn file(site: &HostPaths, scope: Scope, host: Host) -> (PathBuf, Option<&'static str>) {
+    let dirs = &site.dirs;
     match (host, scope) {
-        (Host::Claude, Scope::User) if places.claude_dir == places.home.join(".claude") => {
-            (places.home.join(".claude.json"), None)
+        (Host::Claude, Scope::User) if dirs.claude_dir == dirs.home.join(".claude") => {
+            (dirs.home.join(".claude.json"), None)
         }
-        (Host::Claude, Scope::User) => (places.claude_dir.join(".claude.json"), None),
+        (Host::Claude, Scope::User) => (dirs.claude_dir.join(".claude.json"), None),
         (Host::Codex, Scope::User) => (site.codex_user_config(), None),
         (Host::Claude, _) => (site.in_checkout(CLAUDE_SERVERS), Some(CLAUDE_SERVERS)),
         (Host::Codex, _) => (site.in_checkout(CODEX_CONFIG), Some(CODEX_CONFIG)),
@@ -30,7 +30,7 @@ fn file(site: &Site, scope: Scope, host: Host) -> (PathBuf, Option<&'static str>
 
 pub fn add(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     host: Host,
     variable: Option<&str>,
@@ -89,7 +89,7 @@ pub fn add(
 }
 
 /// Opens only the files that the installer has edited.
-pub fn remove(plan: &mut Plan, site: &Site, scope: Scope, host: Host) -> Result<()> {
+pub fn remove(plan: &mut Plan, site: &HostPaths, scope: Scope, host: Host) -> Result<()> {
     let (file, _) = file(site, scope, host);
     let approval =
         (host == Host::Claude && scope.is_repository()).then(|| site.in_checkout(CLAUDE_LOCAL));

@@ -14,7 +14,7 @@ use crate::git;
 use crate::git::let_into_git;
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome};
-use crate::site::{Scope, Site};
+use crate::paths::{HostPaths, Scope};
 use crate::skill::Skill;
 
 pub struct UninstallOptions {
@@ -24,7 +24,7 @@ pub struct UninstallOptions {
     pub dry_run: bool,
 }
 
-pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
+pub fn uninstall(site: &HostPaths, options: &UninstallOptions) -> Result<Outcome> {
     let UninstallOptions {
         scope,
         purge,
@@ -35,7 +35,7 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
     let hosts = hosts_in_scope(site, options, &mut outcome);
     if scope != Scope::Managed && !dry_run {
         // This is the way out, so it goes on whatever state Hookward's own files are in.
-        if let Err(error) = stored::restore_permissions(&site.places) {
+        if let Err(error) = stored::restore_permissions(&site.dirs) {
             outcome.note(format!("Warning: {error}."));
         }
     }
@@ -91,7 +91,11 @@ pub fn uninstall(site: &Site, options: &UninstallOptions) -> Result<Outcome> {
 }
 
 /// The hosts to uninstall. In the home folder, or through a link, a project's files are the user's own.
-fn hosts_in_scope(site: &Site, options: &UninstallOptions, outcome: &mut Outcome) -> Vec<Host> {
+fn hosts_in_scope(
+    site: &HostPaths,
+    options: &UninstallOptions,
+    outcome: &mut Outcome,
+) -> Vec<Host> {
     let mut hosts = options.hosts.clone();
     if options.scope.is_repository() {
         hosts.retain(|host| {
@@ -110,7 +114,7 @@ fn hosts_in_scope(site: &Site, options: &UninstallOptions, outcome: &mut Outcome
     hosts
 }
 
-fn is_users_file(site: &Site, host: Host, file: &Path) -> bool {
+fn is_users_file(site: &HostPaths, host: Host, file: &Path) -> bool {
     site.files(Scope::User, host)
         .iter()
         .any(|users| resolve(users) == resolve(file))
@@ -118,7 +122,7 @@ fn is_users_file(site: &Site, host: Host, file: &Path) -> bool {
 
 fn plan_removal(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     host: Host,
     outcome: &mut Outcome,
@@ -156,14 +160,14 @@ fn plan_removal(
 
 /// Tells the baseline that the hooks are going, repairing Hookward's own files if it must.
 fn update_baseline(
-    site: &Site,
+    site: &HostPaths,
     scope: Scope,
     hosts: &[Host],
     outcome: &mut Outcome,
 ) -> std::io::Result<()> {
     match integrity::record_uninstall(site, scope, hosts) {
         Err(error) if error.kind() != std::io::ErrorKind::TimedOut => {
-            stored::repair(&site.places, &site.project)?
+            stored::repair(&site.dirs, &site.project)?
                 .into_iter()
                 .for_each(|done| outcome.note(done));
             integrity::record_uninstall(site, scope, hosts)
@@ -174,7 +178,7 @@ fn update_baseline(
 
 /// Deletes the programs and the data, unless the user's own hooks, which were not named, still run them.
 fn purge_unless_needed(
-    site: &Site,
+    site: &HostPaths,
     options: &UninstallOptions,
     removed: &[std::path::PathBuf],
     outcome: &mut Outcome,
@@ -206,7 +210,7 @@ fn purge_unless_needed(
     Ok(())
 }
 
-fn unmark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) {
+fn unmark_work_trees(site: &HostPaths, dry_run: bool, outcome: &mut Outcome) {
     for folder in git::linked_work_trees(&site.project)
         .into_iter()
         .map(|top| top.join(".codex"))
@@ -221,26 +225,26 @@ fn unmark_work_trees(site: &Site, dry_run: bool, outcome: &mut Outcome) {
 /// The person's policy is their own writing, and stays. So does what cannot be made again, with the keys that it needs.
 /// An uninstall elsewhere still needs its records.
 fn remove_own_folders(
-    site: &Site,
+    site: &HostPaths,
     bins: Bins,
     keeps_records: bool,
     dry_run: bool,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (places, data) = (&site.places, site.places.data_dir());
+    let (dirs, data) = (&site.dirs, site.dirs.data_dir());
     let is_precious = bins == Bins::Personal
         && [
             data.join("vaults"),
-            places.vault_identity(),
-            places.default_store(),
-            places.synced_memory(),
+            dirs.vault_identity(),
+            dirs.default_store(),
+            dirs.synced_memory(),
         ]
         .iter()
         .any(|it| it.exists());
     if is_precious {
         outcome.note(format!(
             "Your vaults, store and keys stay in {}. Delete that folder to lose them.",
-            site.shown(&data)
+            site.display(&data)
         ));
     }
     let programs = if bins == Bins::Managed || is_precious {

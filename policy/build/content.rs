@@ -123,7 +123,7 @@ fn shapes(keywords: &[String]) -> String {
                 };
             }
             rows.push(format!(
-                "Shape {{ id: {id:?}, name: {name:?}, grade: Grade::{}, pattern: {pattern:?}, before: {before:?}, shortest: {} }}",
+                "Shape {{ id: {id:?}, name: {name:?}, grade: Confidence::{}, pattern: {pattern:?}, before: {before:?}, shortest: {} }}",
                 variant(grade),
                 tree.properties().minimum_len().unwrap_or(0)
             ));

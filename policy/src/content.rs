@@ -2,20 +2,24 @@
 
 /// How sure a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Grade {
+pub enum Confidence {
     Possible,
     Likely,
     Certain,
 }
 
-impl Grade {
-    pub const ALL: [Grade; 3] = [Grade::Certain, Grade::Likely, Grade::Possible];
+impl Confidence {
+    pub const ALL: [Confidence; 3] = [
+        Confidence::Certain,
+        Confidence::Likely,
+        Confidence::Possible,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
-            Grade::Possible => "possible",
-            Grade::Likely => "likely",
-            Grade::Certain => "certain",
+            Confidence::Possible => "possible",
+            Confidence::Likely => "likely",
+            Confidence::Certain => "certain",
         }
     }
 }
@@ -24,7 +28,7 @@ impl Grade {
 pub struct Shape {
     pub id: &'static str,
     pub name: &'static str,
-    pub grade: Grade,
+    pub grade: Confidence,
     pub pattern: &'static str,
     /// What must come just before the pattern. Mostly empty.
     pub before: &'static str,

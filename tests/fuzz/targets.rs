@@ -12,7 +12,7 @@ use hookward_core::notes::note::Note;
 use hookward_core::notes::structure;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_memory::index::Own;
 use hookward_memory::quarantine::Reach;
 use hookward_memory::{quarantine, tier};
@@ -60,7 +60,7 @@ static HOME: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
 fn context(host: Host) -> Context {
     Context::load(
         host,
-        Places::under(HOME.path().into()),
+        Dirs::under(HOME.path().into()),
         Project::discover(&HOME.path().join("project")),
     )
     .unwrap()
@@ -71,10 +71,10 @@ fn passes(host: Host, event: &[u8]) -> bool {
     let Ok(event) = Event::parse(event) else {
         return false;
     };
-    let _ = guards::writes::judge(&context(host), &event);
-    let _ = guards::output::judge(&context(host), &event);
+    let _ = guards::writes::evaluate(&context(host), &event);
+    let _ = guards::output::evaluate(&context(host), &event);
     let _ = Entry::default().about(&context(host), &event);
-    guards::files::judge(&context(host), &event).is_ok_and(|verdict| !verdict.refuses())
+    guards::files::evaluate(&context(host), &event).is_ok_and(|verdict| !verdict.refuses())
 }
 
 fn call(tool: &str, command: &str) -> Vec<u8> {
@@ -103,7 +103,7 @@ fn shell(input: &[u8]) {
     };
     let event = Event::parse(&call("Bash", &format!("cat .env\n{text}"))).unwrap();
     assert!(
-        !guards::files::judge(&context(Host::Claude), &event)
+        !guards::files::evaluate(&context(Host::Claude), &event)
             .is_ok_and(|verdict| !verdict.refuses())
     );
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::Signer;
 use hookward_memory::tier;
 
@@ -119,7 +119,7 @@ fn a_session_start_quarantines_and_reports() {
 #[test]
 fn a_promotion_goes_stale_and_is_renewed() {
     let a = without_remote();
-    let signer = Signer::open(&Places::under(a.0.home.clone())).unwrap();
+    let signer = Signer::open(&Dirs::under(a.0.home.clone())).unwrap();
     a.write(
         "memories/tabs.md",
         &tier::promoted("memories/tabs.md", &note("tabs", ""), &signer, "2020-01-01").unwrap(),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_vault::{Sealed, Vault};
 use sha2::{Digest, Sha256};
 
@@ -141,10 +141,10 @@ fn a_project_overlays_the_global_vault_and_environments_stay_apart() {
 #[test]
 fn a_flipped_bit_anywhere_is_an_authentication_error() {
     let scratch = with_vault();
-    let (path, places) = (file_of(&scratch), Places::under(scratch.home.clone()));
+    let (path, dirs) = (file_of(&scratch), Dirs::under(scratch.home.clone()));
     let (bytes, open) = (
         fs::read(&path).unwrap(),
-        Vault::open(&places, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap(),
+        Vault::open(&dirs, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap(),
     );
     for bit in 0..bytes.len() * 8 {
         let mut flipped = bytes.clone();
@@ -173,8 +173,8 @@ fn a_flipped_bit_anywhere_is_an_authentication_error() {
 #[ignore = "needs strace; .ci/run runs it"]
 fn a_kill_at_any_point_of_a_write_leaves_the_old_vault_or_the_new() {
     let scratch = with_vault();
-    let (path, places) = (file_of(&scratch), Places::under(scratch.home.clone()));
-    let open = Vault::open(&places, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap();
+    let (path, dirs) = (file_of(&scratch), Dirs::under(scratch.home.clone()));
+    let open = Vault::open(&dirs, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap();
     let mut outcomes = Vec::new();
     for call in ["write", "fchmod", "fsync", "?rename,?renameat,?renameat2"] {
         for nth in 1.. {

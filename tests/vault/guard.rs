@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_vault::session::Address;
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ fn asked(guard: &mut Screen, command: &mut Command, answer: &str) -> (String, bo
 }
 
 fn address(scratch: &Scratch) -> Address {
-    Address::of(&Places::under(scratch.home.clone()), &file_of(scratch))
+    Address::of(&Dirs::under(scratch.home.clone()), &file_of(scratch))
 }
 
 #[test]

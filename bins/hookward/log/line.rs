@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hookward_core::journal::{Entry, Record};
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::{printable, short_path};
 use serde_json::{Value, json};
 
@@ -45,15 +45,15 @@ pub fn json(Record { seq, entry, .. }: Record) -> String {
     .to_string()
 }
 
-pub fn path(places: &Places, entry: &Entry, path: &str) -> String {
-    short_path(Path::new(path), Path::new(&entry.project), &places.home)
+pub fn path(dirs: &Dirs, entry: &Entry, path: &str) -> String {
+    short_path(Path::new(path), Path::new(&entry.project), &dirs.home)
 }
 
 /// What happened, fit for a terminal.
-pub fn detail(places: &Places, entry: &Entry) -> String {
+pub fn detail(dirs: &Dirs, entry: &Entry) -> String {
     let shown = entry.paths.iter().take(PATHS_SHOWN);
     let mut paths: Vec<_> = shown
-        .map(|each| format!("{} {}", each.effect, path(places, entry, &each.path)))
+        .map(|each| format!("{} {}", each.effect, path(dirs, entry, &each.path)))
         .collect();
     paths.extend(
         (entry.paths.len() > PATHS_SHOWN)
@@ -75,10 +75,10 @@ pub fn detail(places: &Places, entry: &Entry) -> String {
     printable(&parts.collect::<Vec<_>>().join("  "))
 }
 
-pub fn text(places: &Places, entry: &Entry, with_project: bool) -> String {
+pub fn text(dirs: &Dirs, entry: &Entry, with_project: bool) -> String {
     let host = entry.host.map_or("person", |host| host.flag());
     let project = with_project
-        .then(|| short_path(Path::new(&entry.project), Path::new(""), &places.home) + "  ");
+        .then(|| short_path(Path::new(&entry.project), Path::new(""), &dirs.home) + "  ");
     let agent = if entry.agent.is_empty() {
         String::new()
     } else {
@@ -89,6 +89,6 @@ pub fn text(places: &Places, entry: &Entry, with_project: bool) -> String {
     format!(
         "{when}  {verdict:8} {host:6} {session:8.8}  {}{tool:5} {}",
         project.unwrap_or_default(),
-        detail(places, entry)
+        detail(dirs, entry)
     )
 }

@@ -12,7 +12,7 @@ use hookward_core::journal::{Record, segments, verify};
 use hookward_core::repo::Disk;
 use hookward_core::repo::project::Project;
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_store::journal_index::{Filter, Index};
 use hookward_support::text;
 use hookward_support::text::{printable, printable_path};
@@ -96,7 +96,7 @@ enum Action {
 }
 
 impl Which {
-    fn filter(self, places: &Places, here: &Project) -> Filter {
+    fn filter(self, dirs: &Dirs, here: &Project) -> Filter {
         let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
         let named = self
             .project
@@ -108,7 +108,7 @@ impl Which {
                 .map(|project| text(project.main_root())),
             path: self
                 .path
-                .map(|path| text(&Disk::new(&places.home).real(&here.start.join(path), false))),
+                .map(|path| text(&Disk::new(&dirs.home).real(&here.start.join(path), false))),
             since: self.since,
             until: self.until,
             session: self.session,
@@ -120,15 +120,12 @@ impl Which {
 
 impl Log {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, project) = crate::surroundings()?;
+        let (dirs, project) = crate::surroundings()?;
         match self.action {
-            Some(Action::Verify { json }) => return check(&places, json, out),
+            Some(Action::Verify { json }) => return check(&dirs, json, out),
             Some(Action::Report { which, output }) => {
-                let page = report::page(
-                    &places,
-                    &Index::open(&places)?,
-                    &which.filter(&places, &project),
-                )?;
+                let page =
+                    report::page(&dirs, &Index::open(&dirs)?, &which.filter(&dirs, &project))?;
                 let shown = printable_path(&output);
                 storage::write_output(&output, |file| Ok(file.write_all(page.as_bytes())?))
                     .with_context(|| format!("cannot write {shown}"))?;
@@ -138,7 +135,7 @@ impl Log {
             None => {}
         }
         if self.reindex {
-            Index::discard(&places)?;
+            Index::discard(&dirs)?;
         }
         let usual = if self.follow {
             Some(10)
@@ -147,18 +144,18 @@ impl Log {
         };
         let filter = Filter {
             limit: self.limit.or(usual),
-            ..self.which.filter(&places, &project)
+            ..self.which.filter(&dirs, &project)
         };
-        let (index, mut out, mut count) = (Index::open(&places)?, BufWriter::new(out), 0);
+        let (index, mut out, mut count) = (Index::open(&dirs)?, BufWriter::new(out), 0);
         let line = |record: Record| {
             if self.json {
                 text::printable_json(&line::json(record))
             } else {
-                line::text(&places, &record.entry, filter.project.is_none())
+                line::text(&dirs, &record.entry, filter.project.is_none())
             }
         };
         if self.follow {
-            return follow(&places, index, &filter, &mut |record| {
+            return follow(&dirs, index, &filter, &mut |record| {
                 writeln!(out, "{}", line(record)).and_then(|()| out.flush())
             });
         }
@@ -186,7 +183,7 @@ impl Log {
 }
 
 fn follow(
-    places: &Places,
+    dirs: &Dirs,
     index: Index,
     filter: &Filter,
     print: &mut dyn FnMut(Record) -> io::Result<()>,
@@ -200,13 +197,13 @@ fn follow(
     latest.into_iter().rev().try_for_each(&mut *print)?;
     loop {
         let from = segment;
-        for first in segments::list(places)?
+        for first in segments::list(dirs)?
             .into_iter()
             .filter(|first| *first >= from)
         {
             (segment, offset) = (first, if first == segment { offset } else { 0 });
             // Retention may have removed it since the listing.
-            let Some(file) = storage::if_present(segments::open(places, first))? else {
+            let Some(file) = storage::if_present(segments::open(dirs, first))? else {
                 continue;
             };
             segments::each_line(&file, offset, &mut |start, line| {
@@ -223,8 +220,8 @@ fn follow(
     }
 }
 
-fn check(places: &Places, json: bool, out: &mut dyn Write) -> anyhow::Result<Health> {
-    let report = verify::verify(places).context("cannot read the journal")?;
+fn check(dirs: &Dirs, json: bool, out: &mut dyn Write) -> anyhow::Result<Health> {
+    let report = verify::verify(dirs).context("cannot read the journal")?;
     let is_intact = report.problems.is_empty();
     if json {
         let mut value = serde_json::to_value(&report)?;
@@ -250,7 +247,7 @@ fn check(places: &Places, json: bool, out: &mut dyn Write) -> anyhow::Result<Hea
     writeln!(
         out,
         "The journal in {} {state}: {} records, {signed}.",
-        printable_path(&segments::folder(places)),
+        printable_path(&segments::folder(dirs)),
         report.records
     )?;
     Ok(Health::good_if(is_intact))

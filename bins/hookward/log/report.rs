@@ -5,7 +5,7 @@ use std::io;
 
 use base64::Engine;
 use hookward_core::journal::Entry;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_store::journal_index::{Filter, Index};
 use hookward_support::text::printable;
 use sha2::{Digest, Sha256};
@@ -39,7 +39,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, places: &Places, entry: &Entry, across_projects: bool) {
+    fn add(&mut self, dirs: &Dirs, entry: &Entry, across_projects: bool) {
         self.records += 1;
         *self.verdicts.entry(entry.verdict.clone()).or_default() += 1;
         let [all, guarded] = self.minutes.entry(entry.time / MINUTE).or_default();
@@ -63,7 +63,7 @@ impl Tally {
                 .entry(if across_projects {
                     file.clone()
                 } else {
-                    line::path(places, entry, file)
+                    line::path(dirs, entry, file)
                 })
                 .or_default() += 1;
         }
@@ -83,7 +83,7 @@ impl Tally {
                 &entry.verdict,
                 &who,
                 &entry.tool,
-                &(project + &line::detail(places, entry)),
+                &(project + &line::detail(dirs, entry)),
             ]
             .map(|text| escaped(text));
             self.rows += &format!(
@@ -142,10 +142,10 @@ fn ranking(counts: &HashMap<String, usize>) -> String {
     )
 }
 
-pub fn page(places: &Places, index: &Index, filter: &Filter) -> io::Result<String> {
+pub fn page(dirs: &Dirs, index: &Index, filter: &Filter) -> io::Result<String> {
     let mut tally = Tally::default();
     index.each(filter, &mut |record| {
-        tally.add(places, &record.entry, filter.project.is_none());
+        tally.add(dirs, &record.entry, filter.project.is_none());
         Ok(())
     })?;
     let verdicts = || {

@@ -41,13 +41,17 @@ impl Delivery {
         if let Some(file) = &self.output {
             storage::write_output(file, |file| Ok(file.write_all(report.as_bytes())?))
                 .with_context(|| format!("cannot write {}", file.display()))?;
-            writeln!(out, "{news} The report is {}.", memory.context.shown(file))?;
+            writeln!(
+                out,
+                "{news} The report is {}.",
+                memory.context.display(file)
+            )?;
             return Ok(Health::Good);
         }
         memory.write(path, report.as_bytes())?;
         let news = format!(
             "{news} The report is {}.",
-            memory.context.shown(&memory.root.join(path))
+            memory.context.display(&memory.root.join(path))
         );
         writeln!(out, "{news}")?;
         if !self.no_notify {
@@ -102,7 +106,7 @@ impl Audit {
             writeln!(
                 out,
                 "{} is under six days old. --dry-run prints a fresh report.",
-                memory.checker.shown(&path)
+                memory.checker.display(&path)
             )?;
             return Ok(Health::Code(2));
         }
@@ -116,7 +120,7 @@ impl Audit {
         if self.json {
             for finding in &mut audit.findings {
                 (finding.path, finding.reason) = (
-                    memory.checker.shown(&finding.path),
+                    memory.checker.display(&finding.path),
                     memory.checker.cleaned(finding.reason.as_bytes()),
                 );
             }

@@ -64,7 +64,7 @@ fn checked(
             format!("it cannot be read: {error}"),
         )],
     };
-    (checker.shown(shown), remarks)
+    (checker.display(shown), remarks)
 }
 
 fn in_folder(checker: &Checker, folder: &Path) -> Results {
@@ -82,7 +82,7 @@ fn in_folder(checker: &Checker, folder: &Path) -> Results {
             .filter(|(name, remarks)| name != INDEX || !remarks.is_empty())
             .collect(),
         Err(error) => vec![(
-            checker.shown(&folder.to_string_lossy()),
+            checker.display(&folder.to_string_lossy()),
             vec![Remark::new(Kind::Structure, error)],
         )],
     }
@@ -114,7 +114,7 @@ fn in_git(context: &Context, staged: bool) -> Result<Results> {
     };
     Ok(tree
         .iter()
-        .map(|(path, blob)| (checker.shown(path), remarks(path, blob.bytes.as_deref())))
+        .map(|(path, blob)| (checker.display(path), remarks(path, blob.bytes.as_deref())))
         .collect())
 }
 
@@ -131,7 +131,7 @@ impl Check {
                 .map(|path| checked(&memory.checker, path.as_ref(), path, memory.read(path)));
             let stray = |path: String| {
                 (
-                    memory.checker.shown(&path),
+                    memory.checker.display(&path),
                     vec![Remark::new(
                         Kind::Advice,
                         "it is no note, and is neither checked nor synced",
@@ -140,7 +140,7 @@ impl Check {
             };
             let unlisted = |folder: Unreadable| {
                 (
-                    memory.checker.shown(&folder.path),
+                    memory.checker.display(&folder.path),
                     vec![Remark::new(Kind::Structure, memory.describe(&folder))],
                 )
             };

@@ -50,10 +50,10 @@ fn preview(
     out: &mut dyn Write,
 ) -> Result<()> {
     if adoption.files.len() + adoption.left.len() > 0 {
-        writeln!(out, "From {}:", context.shown(&adoption.source))?;
+        writeln!(out, "From {}:", context.display(&adoption.source))?;
     }
     for file in &adoption.files {
-        let name = checker.shown(layout::split(&file.path).1);
+        let name = checker.display(layout::split(&file.path).1);
         match &file.failure {
             None => writeln!(out, "  adopt       {name}")?,
             Some(failure) => {
@@ -70,10 +70,8 @@ fn preview(
 impl Init {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory init")?;
-        let Context {
-            places, project, ..
-        } = context;
-        let (root, site) = (places.synced_memory(), crate::site(None)?);
+        let Context { dirs, project, .. } = context;
+        let (root, site) = (dirs.synced_memory(), crate::site(None)?);
         ensure!(
             super::root(context) == root,
             "`init` sets up the usual clone; unset MEMORY_SYNC_CLONE"
@@ -81,10 +79,10 @@ impl Init {
         let is_clone = root.canonicalize().is_ok_and(|root| project.root == root);
         let is_project = !is_clone
             && (project.git.is_some()
-                || hookward_core::hosts::settings::default_memory_folder(places, project).is_dir());
+                || hookward_core::hosts::settings::default_memory_folder(dirs, project).is_dir());
         // With damaged links the project would be given another folder than the one that it has.
-        Links::load(places)?;
-        let earlier = Links::folder_of(places, project);
+        Links::load(dirs)?;
+        let earlier = Links::folder_of(dirs, project);
         let folder = self
             .project
             .map(|name| format!("projects/{name}"))
@@ -128,7 +126,7 @@ impl Init {
             writeln!(
                 out,
                 "The originals stay where they are, and a backup is in {}.",
-                context.shown(&backup)
+                context.display(&backup)
             )?;
         }
         let linked = hookward_installer::memory::link(&site, folder.as_deref(), false)?;
@@ -145,7 +143,7 @@ impl Init {
             },
             out,
         )?;
-        let place = |folder| context.shown(&root.join(folder));
+        let place = |folder| context.display(&root.join(folder));
         writeln!(out, "Shared notes are in {}.", place(layout::SHARED))?;
         folder
             .iter()
@@ -158,7 +156,7 @@ impl Init {
                 place(&earlier)
             )?;
         }
-        let key = Signer::open(places)?.public();
+        let key = Signer::open(dirs)?.public();
         writeln!(
             out,
             "On each other machine, approve this one: hookward memory signer add {key}"

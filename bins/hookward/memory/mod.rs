@@ -93,7 +93,7 @@ fn from_env(name: &str) -> Option<PathBuf> {
 }
 
 fn root(context: &Context) -> PathBuf {
-    from_env("MEMORY_SYNC_CLONE").unwrap_or_else(|| context.places.synced_memory())
+    from_env("MEMORY_SYNC_CLONE").unwrap_or_else(|| context.dirs.synced_memory())
 }
 
 fn open(context: &Context) -> Result<Memory<'_>> {

@@ -18,7 +18,7 @@ use hookward_sys::terminal::Terminal;
 
 use crate::{Health, person};
 
-const MOST_FAILURES: u32 = 3;
+const MAX_FAILURES: u32 = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward memory review --category stale --limit 10")]
@@ -58,7 +58,7 @@ fn step(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write) ->
     let text = memory.read(path).unwrap_or_default();
     let is_quarantined = layout::class(path) == Class::Quarantined;
     let is_verified = memory
-        .judge(path, &text)
+        .evaluate(path, &text)
         .is_some_and(|active| active.tier == Tier::Verified);
     let tier = if is_quarantined {
         "quarantined"
@@ -67,7 +67,7 @@ fn step(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write) ->
     } else {
         "inferred"
     };
-    writeln!(out, "\n{} ({tier})", memory.checker.shown(path))?;
+    writeln!(out, "\n{} ({tier})", memory.checker.display(path))?;
     reasons.iter().try_for_each(|reason| {
         writeln!(
             out,
@@ -156,7 +156,7 @@ impl Review {
             .take(self.limit.unwrap_or(usize::MAX))
         {
             let mut failures = 0;
-            while failures < MOST_FAILURES {
+            while failures < MAX_FAILURES {
                 match step(memory, path, reasons, out) {
                     Ok(Step::Done(what)) => {
                         *totals.entry(what).or_default() += 1;

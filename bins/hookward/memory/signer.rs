@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
-use hookward_core::notes::signers::{Card, Standing};
+use hookward_core::notes::signers::{SignerProfile, SignerStatus};
 use hookward_core::storage::ssh;
 use hookward_memory::Memory;
 use hookward_memory::sync::{Direction, State};
@@ -47,17 +47,19 @@ impl Signer {
         let state = State::load(&memory.root)?;
         let keys = memory.signers.keys(state.arrivals.values().cloned());
         let (given, standing) = match self.verb {
-            Some(Verb::Add { key }) => (key, Standing::Approved),
-            Some(Verb::Revoke { key }) => (key, Standing::Revoked),
+            Some(Verb::Add { key }) => (key, SignerStatus::Approved),
+            Some(Verb::Revoke { key }) => (key, SignerStatus::Revoked),
             Some(Verb::List) | None => return list(&memory, &keys, self.json, out),
         };
         person::refuse_in_agent_shell("memory signer")?;
-        let is_revoked = standing == Standing::Revoked;
+        let is_revoked = standing == SignerStatus::Revoked;
         // A stolen machine could give its name to another key, which would then be revoked in its place.
         let may_go_by_name = |key: &str| {
             is_revoked
                 && memory.signers.counts(key)
-                && state.brought_by(key).any(|path| path == Card::path_of(key))
+                && state
+                    .brought_by(key)
+                    .any(|path| path == SignerProfile::path_of(key))
         };
         let key = memory.signers.find(&given, &keys, may_go_by_name)?;
         ensure!(
@@ -80,7 +82,7 @@ impl Signer {
                 .brought_by(&key)
                 .filter(|path| layout::class(path) == Class::Note)
             {
-                writeln!(out, "  it last changed {}", memory.checker.shown(path))?;
+                writeln!(out, "  it last changed {}", memory.checker.display(path))?;
             }
         }
         super::sync::quietly(memory.context, Direction::Neither, out).map(Health::good_if)

@@ -48,7 +48,7 @@ pub struct Sync {
 }
 
 fn options(context: &Context, direction: Direction) -> Options {
-    let usual = Options::new(&context.places, super::root(context), direction);
+    let usual = Options::new(&context.dirs, super::root(context), direction);
     Options {
         log_file: from_env("MEMORY_SYNC_LOG").unwrap_or(usual.log_file),
         lock_file: from_env("MEMORY_SYNC_LOCK").unwrap_or(usual.lock_file),

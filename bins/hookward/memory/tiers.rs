@@ -57,12 +57,12 @@ impl Promote {
         person::refuse_in_agent_shell("memory promote")?;
         let mut promote = |file: &PathBuf| -> Result<bool> {
             let path = memory.locate(file, Class::Note)?;
-            let shown = memory.checker.shown(&path);
+            let shown = memory.checker.display(&path);
             let text = memory
                 .read(&path)
                 .with_context(|| format!("cannot read {shown}"))?;
             let doubt = memory
-                .judge(&path, &text)
+                .evaluate(&path, &text)
                 .filter(|active| active.tier != Tier::Verified)
                 .and_then(|active| {
                     let is_young = active
@@ -106,7 +106,7 @@ impl Quarantine {
             Ok(writeln!(
                 out,
                 "{} is in quarantine.",
-                memory.checker.shown(&place)
+                memory.checker.display(&place)
             )?)
         });
         memory.refresh_indexes().and(done).map(|()| Health::Good)
@@ -122,19 +122,19 @@ impl Restore {
             writeln!(
                 out,
                 "{} stays in quarantine: {failure}. Edit it there, and try again.",
-                memory.checker.shown(&entry)
+                memory.checker.display(&entry)
             )?;
             return Ok(Health::Code(2));
         }
         if !self.yes
             && memory
-                .judge(&path, &text)
+                .evaluate(&path, &text)
                 .is_some_and(|active| active.flagged)
         {
             writeln!(
                 out,
                 "{} shows signs of prompt injection.",
-                memory.checker.shown(&entry)
+                memory.checker.display(&entry)
             )?;
             if !person::confirms("Restore it as verified all the same?")? {
                 return Ok(Health::Findings);
@@ -148,12 +148,12 @@ impl Restore {
         memory.refresh_indexes()?;
         let reason = self
             .reason
-            .map(|reason| format!(" ({})", memory.checker.shown(&reason)))
+            .map(|reason| format!(" ({})", memory.checker.display(&reason)))
             .unwrap_or_default();
         writeln!(
             out,
             "{} is back, and verified{reason}.",
-            memory.checker.shown(&path)
+            memory.checker.display(&path)
         )?;
         Ok(Health::Good)
     }

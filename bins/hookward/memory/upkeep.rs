@@ -38,7 +38,7 @@ impl Index {
                 } else {
                     "Updated"
                 },
-                memory.checker.shown(&path)
+                memory.checker.display(&path)
             )?;
             let [old, new] = [&old, text.as_bytes()].map(|bytes| memory.checker.cleaned(bytes));
             for (sign, one, other) in [('-', &old, &new), ('+', &new, &old)]
@@ -58,7 +58,7 @@ impl Index {
             writeln!(
                 out,
                 "{} fails its checks: {}",
-                memory.checker.shown(&failing.path),
+                memory.checker.display(&failing.path),
                 failing.reason
             )?;
         }
@@ -106,12 +106,16 @@ impl Backfill {
             let listed = storage::if_present(super::notes_in(folder));
             files.extend(
                 listed
-                    .with_context(|| format!("cannot read {}", context.shown(folder)))?
+                    .with_context(|| format!("cannot read {}", context.display(folder)))?
                     .unwrap_or_default(),
             );
         }
         if files.is_empty() {
-            writeln!(out, "There are no notes in {}.", context.shown(&folders[0]))?;
+            writeln!(
+                out,
+                "There are no notes in {}.",
+                context.display(&folders[0])
+            )?;
             return Ok(Health::Code(2));
         }
         let (mut changed, mut failed) = (0, 0);
@@ -127,7 +131,7 @@ impl Backfill {
                     writeln!(
                         out,
                         "{}: {} {}",
-                        context.shown(file),
+                        context.display(file),
                         if self.execute { "added" } else { "would add" },
                         keys.join(", ")
                     )?;
@@ -137,7 +141,7 @@ impl Backfill {
                     writeln!(
                         out,
                         "{}: left as it is, because {error}",
-                        context.shown(file)
+                        context.display(file)
                     )?;
                 }
             }

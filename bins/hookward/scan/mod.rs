@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, ensure};
-use hookward_analysis::content::detect::Grade;
+use hookward_analysis::content::detect::Confidence;
 use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_scan::baseline::Baseline;
@@ -44,7 +44,7 @@ pub struct Scan {
     no_ignore: bool,
     /// Report findings that are at least this sure
     #[arg(long, value_name = "certain|likely|possible", default_value = "likely", value_parser = grade)]
-    confidence: Grade,
+    confidence: Confidence,
     #[arg(long, default_value = "text")]
     format: Format,
     /// The same as --format json
@@ -58,8 +58,8 @@ pub struct Scan {
     write_baseline: bool,
 }
 
-fn grade(name: &str) -> Result<Grade, &'static str> {
-    Grade::ALL
+fn grade(name: &str) -> Result<Confidence, &'static str> {
+    Confidence::ALL
         .into_iter()
         .find(|grade| grade.name() == name)
         .ok_or("it is certain, likely or possible")
@@ -73,8 +73,8 @@ fn is_dotenv(path: &std::path::Path) -> bool {
 
 impl Scan {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (places, project) = crate::surroundings()?;
-        let context = Context::load(Host::Claude, places, project)?;
+        let (dirs, project) = crate::surroundings()?;
+        let context = Context::load(Host::Claude, dirs, project)?;
         let root = &context.project.root;
         let file = self
             .baseline
@@ -134,7 +134,7 @@ impl Scan {
                     out,
                     "Accepted {} findings in {}.",
                     hits.len(),
-                    context.shown(&file)
+                    context.display(&file)
                 )?;
             }
             if found > hits.len() {
@@ -203,7 +203,7 @@ impl Scan {
                 .for_each(|folder| scan.tracked_though_ignored(folder));
         }
         if self.deep {
-            scan.tree(&hookward_scan::deep_places(&context.places), false);
+            scan.tree(&hookward_scan::deep_places(&context.dirs), false);
         }
         Ok(())
     }

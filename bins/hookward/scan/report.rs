@@ -50,7 +50,10 @@ impl Report<'_> {
         let (shown, others) = self
             .binary_files
             .split_at(self.binary_files.len().min(MAX_BINARY_FILES_SHOWN));
-        let names: Vec<_> = shown.iter().map(|path| self.context.shown(path)).collect();
+        let names: Vec<_> = shown
+            .iter()
+            .map(|path| self.context.display(path))
+            .collect();
         write!(out, "Not read, as binary: {}", names.join(", "))?;
         if !others.is_empty() {
             write!(out, ", and {} more that --json lists", others.len())?;
@@ -76,7 +79,7 @@ impl Report<'_> {
             writeln!(
                 out,
                 "{}:{line}: {}: {what} [{rule}]{commit}",
-                self.context.shown(path),
+                self.context.display(path),
                 grade.name()
             )?;
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use hookward_analysis::content::detect::Grade;
+use hookward_analysis::content::detect::Confidence;
 use hookward_core::VERSION;
 use hookward_scan::Hit;
 use hookward_support::digest::sha256_hex;
@@ -71,7 +71,7 @@ fn result(hit: &Hit, uri: &str, ordinal: usize) -> Value {
     let region = json!({"startLine": hit.line, "startColumn": hit.column, "endLine": hit.end.line, "endColumn": hit.end.column});
     json!({
         "ruleId": hit.rule,
-        "level": if hit.grade == Grade::Possible { "warning" } else { "error" },
+        "level": if hit.grade == Confidence::Possible { "warning" } else { "error" },
         "message": {"text": format!("This is {}.", hit.what)},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},

@@ -58,7 +58,7 @@ impl Access {
     pub fn folder(&self, context: &Context) -> PathBuf {
         self.store
             .clone()
-            .unwrap_or_else(|| context.places.default_store())
+            .unwrap_or_else(|| context.dirs.default_store())
     }
 
     pub fn open(&self, context: &Context, asker: Author) -> Result<Store> {

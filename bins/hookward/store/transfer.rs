@@ -206,7 +206,7 @@ impl Export {
         if let Some(file) = &self.output {
             let text = format!(
                 "Wrote {records} records to {}, {}.",
-                context.shown(file),
+                context.display(file),
                 if encrypts {
                     "encrypted"
                 } else {

@@ -30,7 +30,7 @@ impl Call<'_> {
         if let Some(kept) = health::set_aside_if_ruined(&self.access.folder(self.context))? {
             eprintln!(
                 "The damaged store is kept as {}.",
-                self.context.shown(&kept)
+                self.context.display(&kept)
             );
         }
         Ok(())
@@ -66,7 +66,7 @@ impl Call<'_> {
             } else {
                 "a plain"
             },
-            self.context.shown(&folder),
+            self.context.display(&folder),
         );
         let text = if created {
             format!("Made {which} store in {shown}.")
@@ -90,7 +90,7 @@ impl Call<'_> {
         let copy = done
             .copy
             .as_ref()
-            .map(|copy| format!(" The store as it was is {}.", self.context.shown(copy)))
+            .map(|copy| format!(" The store as it was is {}.", self.context.display(copy)))
             .unwrap_or_default();
         self.report(done, lines("Lost:", &done.lost) + &news + &copy)
     }

@@ -55,14 +55,14 @@ impl Unlock {
             .filter(|path| **path == paths[0] || !is_empty(path))
             .cloned()
             .collect();
-        let claim = Address::of(&context.places, &paths[0]).claim()?;
+        let claim = Address::of(&context.dirs, &paths[0]).claim()?;
         let names = (!self.pre_admit_secret.is_empty())
             .then(|| self.pre_admit_secret.into_iter().collect());
         let pre_admit = (self.pre_admit || names.is_some()).then_some(names);
         let settings = Settings {
             lasts: self.length,
             at_most: self.max,
-            patience: self.ask_timeout,
+            timeout: self.ask_timeout,
             pre_admit,
         };
         let cause = session::serve(
@@ -89,7 +89,7 @@ impl Unlock {
 pub fn connect(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>> {
     match vaults
         .iter()
-        .find_map(|vault| Address::of(&context.places, vault).connect().transpose())
+        .find_map(|vault| Address::of(&context.dirs, vault).connect().transpose())
         .transpose()
     {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
@@ -165,7 +165,7 @@ pub fn status(context: &Context, report: &Report, out: &mut dyn Write) -> Result
     }
     let mut sessions = Vec::new();
     for vault in &vaults {
-        match Address::of(&context.places, vault).last_session() {
+        match Address::of(&context.dirs, vault).last_session() {
             Ok(session) => sessions.extend(session),
             Err(error) => eprintln!("hookward: {}", text::printable(&format!("{error:#}"))),
         }

@@ -49,7 +49,7 @@ pub fn offer_import(
 ) -> Result<()> {
     let names: Vec<_> = files
         .iter()
-        .map(|file| shell_quoted(&context.shown(file)))
+        .map(|file| shell_quoted(&context.display(file)))
         .collect();
     writeln!(
         out,
@@ -115,8 +115,8 @@ impl Import {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let desk = Desk::open(context, "import")?;
         let read = |file: &PathBuf| {
-            Source::read(&context.places, file)
-                .with_context(|| format!("cannot import {}", context.shown(file)))
+            Source::read(&context.dirs, file)
+                .with_context(|| format!("cannot import {}", context.display(file)))
         };
         let sources: Vec<_> = self.files.iter().map(read).collect::<Result<_>>()?;
         for source in &sources {
@@ -137,7 +137,7 @@ impl Import {
                 );
                 let question = format!(
                     "{name} has another value already; `--env NAME` would keep the files apart. Replace it with the one in {}?",
-                    context.shown(&source.path)
+                    context.display(&source.path)
                 );
                 if !is_other || self.overwrite || desk.terminal.confirms(&question)? {
                     wanted.insert(name, value);
@@ -156,7 +156,7 @@ impl Import {
             desk.record(&vault.path, &format!("Imported {names}"))
         })?;
         // From the disk and with the password, as it will be opened when the files are gone.
-        let proof = Vault::open(&context.places, &Sealed::read(&vault.path)?, &password)?;
+        let proof = Vault::open(&context.dirs, &Sealed::read(&vault.path)?, &password)?;
         let listed = if wanted.is_empty() {
             ".".into()
         } else {
@@ -208,7 +208,7 @@ impl Import {
         let warning = format!(
             "In {}, loaders disagree on {}: some expand `$…`, or take out quotes and backslashes. Here the value is \
              kept as it is written, and not expanded.",
-            desk.context.shown(&source.path),
+            desk.context.display(&source.path),
             literal_lines(source)
         );
         if self.keep {
@@ -268,7 +268,7 @@ impl Import {
         proof: &Vault,
         out: &mut dyn Write,
     ) -> Result<bool> {
-        let (context, shown) = (desk.context, desk.context.shown(&source.path));
+        let (context, shown) = (desk.context, desk.context.display(&source.path));
         if context.disk.is_tracked(
             &context
                 .disk

@@ -204,7 +204,7 @@ impl<'a> Desk<'a> {
         {
             Some(_) if folder.ends_with("global") => format!("the global vault{env}"),
             Some(_) => format!("this project's vault{env}"),
-            None => self.context.shown(path),
+            None => self.context.display(path),
         }
     }
 
@@ -218,7 +218,7 @@ impl<'a> Desk<'a> {
 
     /// Where this machine has lost its record of the vault's members, the person must confirm them.
     fn open_vault(&self, sealed: &Sealed, password: &str) -> Result<Vault> {
-        let opened = Vault::open(&self.context.places, sealed, password);
+        let opened = Vault::open(&self.context.dirs, sealed, password);
         let Some(lost) = opened
             .as_ref()
             .err()
@@ -241,7 +241,7 @@ impl<'a> Desk<'a> {
         }
         self.record(&sealed.path, "Confirmed the members")?;
         lost.accept()?;
-        Vault::open(&self.context.places, sealed, password)
+        Vault::open(&self.context.dirs, sealed, password)
     }
 
     /// A refusal is journaled too.
@@ -301,7 +301,7 @@ impl<'a> Desk<'a> {
     }
 
     fn create_with(&self, path: &Path, password: Secret) -> Result<(Vault, Secret)> {
-        let vault = Vault::create(&self.context.places, path, &password)?;
+        let vault = Vault::create(&self.context.dirs, path, &password)?;
         record(self.context, "init", &format!("Made {}.", self.title(path)))
             .map(|()| (vault, password))
     }

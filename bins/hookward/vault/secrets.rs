@@ -49,7 +49,7 @@ pub fn init(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Hea
     writeln!(
         out,
         "Made {}. `hookward vault set NAME` adds a secret.",
-        context.shown(&path)
+        context.display(&path)
     )?;
     Ok(Health::Good)
 }
@@ -78,7 +78,7 @@ pub fn list(context: &Context, report: &Report, out: &mut dyn Write) -> Result<H
 
 pub fn passwd(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
     let desk = Desk::open(context, "passwd")?;
-    let _no_guard = Address::of(&context.places, &which.choice().required(context)?[0]).claim()?;
+    let _no_guard = Address::of(&context.dirs, &which.choice().required(context)?[0]).claim()?;
     let mut vault = desk.unlock(which, Role::Writer)?;
     let password = desk.terminal.new_password("password")?;
     vault.change(|vault| {

@@ -28,11 +28,11 @@ pub enum IdentityVerb {
 
 impl IdentityVerb {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let identity = match (Identity::load(&context.places)?, self) {
+        let identity = match (Identity::load(&context.dirs)?, self) {
             (None, IdentityVerb::Create) => {
                 person::refuse_in_agent_shell("vault identity create")?;
                 record(context, "identity", "An identity was made.")?;
-                Identity::load_or_create(&context.places)?
+                Identity::load_or_create(&context.dirs)?
             }
             (identity, _) => identity
                 .context("you have no identity; `hookward vault identity create` makes one")?,
@@ -174,7 +174,7 @@ impl Members {
                         yes || desk.terminal.confirms(question)?,
                         "nothing was changed"
                     );
-                    let backup = context.shown(&vault.back_up()?);
+                    let backup = context.display(&vault.back_up()?);
                     writeln!(
                         out,
                         "{backup} is the vault as it was. Delete it once you have a copy of ~/.local/share/hookward/keys/identity.key."
@@ -295,7 +295,7 @@ impl Export {
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let desk = Desk::open(context, "export")?;
         let vault = desk.unlock(&self.which, Role::Writer)?;
-        let (export, names) = export::Export::make(&context.places, &vault, &self.member)?;
+        let (export, names) = export::Export::make(&context.dirs, &vault, &self.member)?;
         let (file, news) = (
             self.output
                 .unwrap_or_else(|| format!("{}.export", self.member).into()),
@@ -306,7 +306,7 @@ impl Export {
         ensure!(
             is_export || !file.exists(),
             "{} is there already, and is no export",
-            context.shown(&file)
+            context.display(&file)
         );
         desk.record(&vault.path, &news)?;
         storage::write_atomic(
@@ -317,7 +317,7 @@ impl Export {
         writeln!(
             out,
             "{news}. They run: hookward vault import {} --from {}",
-            context.shown(&file),
+            context.display(&file),
             export.from
         )?;
         if let Some(member) = vault

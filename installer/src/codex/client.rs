@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::process::PATIENCE;
+use crate::process::TIMEOUT;
 
 /// Past this the server counts as having given no answer.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
@@ -63,7 +63,7 @@ fn ask(server: &mut Child, folder: &Path) -> Result<Vec<Listed>> {
     let output = BufReader::new(output.take(MAX_OUTPUT_BYTES));
     thread::Builder::new()
         .spawn(move || output.split(b'\n').try_for_each(|line| sender.send(line)))?;
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     let reply_to = |id: u8| loop {
         // The time is checked for each line, since a server that never stops printing would always have one ready.
         let left = deadline

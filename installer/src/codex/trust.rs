@@ -12,7 +12,7 @@ use super::client::Listed;
 use crate::compare::{self, Presence};
 use crate::edit::{Addition, Plan, Purpose, resolve};
 use crate::hooks::{Bins, Hook, hooks_of};
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
@@ -98,7 +98,7 @@ pub fn purpose(file: &Path) -> Purpose {
 /// Trusts our entries in `file` and no other hook. A project's hooks load only if the project is trusted too.
 pub fn grant(
     plan: &mut Plan,
-    site: &Site,
+    site: &HostPaths,
     file: &Path,
     with_project: bool,
     listing: &[Listed],

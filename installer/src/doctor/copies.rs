@@ -2,9 +2,9 @@
 
 use super::Check;
 use crate::binaries::{self, VERSION};
-use crate::site::{Scope, Site};
+use crate::paths::{HostPaths, Scope};
 
-pub fn check(site: &Site, scope: Scope) -> Vec<Check> {
+pub fn check(site: &HostPaths, scope: Scope) -> Vec<Check> {
     let folder = site.bin_dir(scope.bins());
     let reinstall = format!("Run `{}`.", scope.install_command());
     let problem = |name| {

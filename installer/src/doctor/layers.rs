@@ -9,7 +9,7 @@ use hookward_core::storage::dirs::{BIN_DIR, MANAGED_BIN_DIR};
 use serde_json::Value;
 
 use crate::edit::{Records, parse_settings, read_if_present, resolve};
-use crate::site::{CLAUDE_LOCAL, Scope, Site};
+use crate::paths::{CLAUDE_LOCAL, HostPaths, Scope};
 use crate::{compare, git};
 
 pub struct Layer {
@@ -37,7 +37,7 @@ impl Layer {
     }
 }
 
-pub fn load(site: &Site, host: Host) -> Vec<Layer> {
+pub fn load(site: &HostPaths, host: Host) -> Vec<Layer> {
     let mut layers: Vec<Layer> = Vec::new();
     for (mut scope, path) in site.settings_files(host) {
         if scope == Scope::Project

@@ -13,15 +13,15 @@ use super::layers::Layer;
 use crate::canary::{self, Canary, Wanted};
 use crate::compare::{self, Presence};
 use crate::hooks::{Bins, Hook, Revision, hooks_of};
+use crate::paths::HostPaths;
 use crate::process::{self, Ended};
-use crate::site::Site;
 
 /// Programs from before [`CANARY_FLAG`] refuse that argument, and know a canary by this session instead.
 const CANARY_SESSION: &str = "hookward-doctor";
 const REFUSED_ARGUMENT: &str = "rule bad-usage";
 
 /// A line that was changed is never run: it may be anything that a repository brought.
-pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
+pub fn try_all(site: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
     let made = tempfile::tempdir()
         .and_then(|folder| std::fs::write(folder.path().join(".env"), "").map(|()| folder));
     let folder = match made {
@@ -35,7 +35,7 @@ pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
         }
     };
     let secret = folder.path().join(".env").to_string_lossy().into_owned();
-    let is_paused = hookward_core::policy::pause::until(&site.places, &site.project).is_some();
+    let is_paused = hookward_core::policy::pause::until(&site.dirs, &site.project).is_some();
     let mut checks = Vec::new();
     for (hook, bins) in
         hooks_of(host).flat_map(|hook| [(hook, Bins::Personal), (hook, Bins::Managed)])
@@ -67,7 +67,7 @@ pub fn try_all(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
     checks
 }
 
-fn run_line(site: &Site, hook: &Hook, line: &str, canary: &Canary) -> Result<Ended, String> {
+fn run_line(site: &HostPaths, hook: &Hook, line: &str, canary: &Canary) -> Result<Ended, String> {
     let start = &site.project.start;
     let mut event = canary.fields.clone();
     event["hook_event_name"] = hook.event.into();
@@ -87,15 +87,11 @@ fn run_line(site: &Site, hook: &Hook, line: &str, canary: &Canary) -> Result<End
     if hook.host == Host::Claude {
         command.env("CLAUDE_PROJECT_DIR", start);
     }
-    process::run(
-        &mut command,
-        event.to_string().as_bytes(),
-        process::PATIENCE,
-    )
-    .map_err(|error| format!("did not run: {error}."))
+    process::run(&mut command, event.to_string().as_bytes(), process::TIMEOUT)
+        .map_err(|error| format!("did not run: {error}."))
 }
 
-fn try_one(site: &Site, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), String> {
+fn try_one(site: &HostPaths, hook: &Hook, bins: Bins, canary: &Canary) -> Result<(), String> {
     let line = hook.line(bins);
     let mut answer = run_line(
         site,

@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub use self::stored::check as check_stored;
 use crate::hooks::Bins;
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -85,7 +85,7 @@ pub struct Report {
 }
 
 /// `others` are the findings about what the installer does not know: vaults, notes and the store.
-pub fn examine(site: &Site, others: Vec<Check>) -> Report {
+pub fn examine(site: &HostPaths, others: Vec<Check>) -> Report {
     let hosts = Host::ALL.map(|host| (host, layers::load(site, host)));
     let guarding = || {
         hosts
@@ -152,7 +152,7 @@ pub fn examine(site: &Site, others: Vec<Check>) -> Report {
     }
 }
 
-pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
+pub(crate) fn off_switch_faults(site: &HostPaths, host: Host) -> Vec<Check> {
     let checks = settings::off_switches(site, &layers::load(site, host), host);
     checks
         .into_iter()
@@ -161,9 +161,9 @@ pub(crate) fn off_switch_faults(site: &Site, host: Host) -> Vec<Check> {
 }
 
 /// The secret files whose values the text guards do not know, or know only in part.
-fn unknown_values(site: &Site) -> Vec<Check> {
+fn unknown_values(site: &HostPaths) -> Vec<Check> {
     // A policy that does not load has a finding of its own.
-    let Ok(context) = Context::load(Host::Claude, site.places.clone(), site.project.clone()) else {
+    let Ok(context) = Context::load(Host::Claude, site.dirs.clone(), site.project.clone()) else {
         return Vec::new();
     };
     let check = |gap: &Gap| {
@@ -178,9 +178,9 @@ fn unknown_values(site: &Site) -> Vec<Check> {
     sources::gaps(&context).iter().map(check).collect()
 }
 
-fn policy(site: &Site) -> Vec<Check> {
+fn policy(site: &HostPaths) -> Vec<Check> {
     const FIX: &str = "Run `hookward check`, and mend what it shows.";
-    let managed = &site.places.managed_policy;
+    let managed = &site.dirs.managed_policy;
     if let Some(fault) = managed
         .exists()
         .then(|| policy::ownership_fault(managed))
@@ -188,7 +188,7 @@ fn policy(site: &Site) -> Vec<Check> {
     {
         return vec![Check::fault("policy", fault.to_string(), FIX)];
     }
-    match Policy::load(&site.places, &site.project) {
+    match Policy::load(&site.dirs, &site.project) {
         Ok(policy) if policy.warnings.is_empty() => {
             vec![Check::ok("policy", "The policy is valid.")]
         }

@@ -7,10 +7,10 @@ use hookward_sys::clock;
 
 use super::Check;
 use crate::hooks::hooks_of;
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 /// What integrity-check would say at the next start.
-pub fn integrity(site: &Site, host: Host) -> Vec<Check> {
+pub fn integrity(site: &HostPaths, host: Host) -> Vec<Check> {
     let fault = |found: &integrity::Weakness| {
         let finding = format!(
             "A session of {} would trip the latch: {}.",
@@ -29,12 +29,12 @@ pub fn integrity(site: &Site, host: Host) -> Vec<Check> {
         .collect()
 }
 
-pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
+pub fn last_calls(site: &HostPaths, host: Host) -> Vec<Check> {
     let mut programs: Vec<_> = hooks_of(host).map(|hook| hook.program).collect();
     programs.sort_unstable();
     programs.dedup();
     let check = |program| {
-        let finding = match last_call::of(&site.places, &site.project, host, program) {
+        let finding = match last_call::of(&site.dirs, &site.project, host, program) {
             Some(time) => {
                 format!(
                     "{} last called {program} here {} ago.",
@@ -49,8 +49,8 @@ pub fn last_calls(site: &Site, host: Host) -> Vec<Check> {
     programs.into_iter().map(check).collect()
 }
 
-pub fn paused(site: &Site) -> Option<Check> {
-    let left = pause::until(&site.places, &site.project)?.saturating_sub(clock::now());
+pub fn paused(site: &HostPaths) -> Option<Check> {
+    let left = pause::until(&site.dirs, &site.project)?.saturating_sub(clock::now());
     Some(Check::fault(
         "pause",
         format!("The guards are paused for another {}.", span(left)),

@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::Check;
 use super::layers::Layer;
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 const MAX_RULES_BYTES: u64 = 1 << 20;
 
-pub fn check(site: &Site, layers: &[Layer], host: Host) -> Option<Check> {
-    if !site.places.data_dir().join("vaults").is_dir() {
+pub fn check(site: &HostPaths, layers: &[Layer], host: Host) -> Option<Check> {
+    if !site.dirs.data_dir().join("vaults").is_dir() {
         return None;
     }
     let values = |pointer: &'static str| {
@@ -47,7 +47,7 @@ pub fn check(site: &Site, layers: &[Layer], host: Host) -> Option<Check> {
         }
         Host::Codex => {
             let folders = [
-                site.places.codex_dir.join("rules"),
+                site.dirs.codex_dir.join("rules"),
                 site.in_checkout(".codex/rules"),
             ];
             let mut files = folders

@@ -8,9 +8,9 @@ use super::layers::Layer;
 use crate::compare::{self, Presence};
 use crate::git;
 use crate::hooks::{hooks_in, hooks_of};
-use crate::site::{CLAUDE_LOCAL, Scope, Site};
+use crate::paths::{CLAUDE_LOCAL, HostPaths, Scope};
 
-pub fn entries(site: &Site, layer: &Layer, host: Host) -> Vec<Check> {
+pub fn entries(site: &HostPaths, layer: &Layer, host: Host) -> Vec<Check> {
     let path = layer.path.display();
     if let Some(cause) = &layer.fault {
         let check = if layer.expected {
@@ -94,7 +94,7 @@ pub fn newer_hooks(layers: &[Layer], host: Host) -> Option<Check> {
 }
 
 /// The places to start a session from which a project's hooks are not loaded.
-pub fn reach(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
+pub fn reach(site: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
     let mut guarding = layers.iter().filter(|layer| layer.has_hooks());
     if guarding.clone().any(|layer| !layer.scope.is_repository()) {
         return Vec::new();
@@ -131,7 +131,7 @@ pub fn reach(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
     }
 }
 
-pub fn off_switches(site: &Site, layers: &[Layer], host: Host) -> Vec<Check> {
+pub fn off_switches(site: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
     let layers: Vec<_> = layers.iter().map(Layer::as_settings).collect();
     let mut checks = Vec::new();
     for switch in switches::off_switches(site, host, &layers) {

@@ -5,18 +5,16 @@ use hookward_core::integrity::stored;
 use hookward_core::journal::verify::verify;
 
 use super::Check;
-use crate::site::Site;
+use crate::paths::HostPaths;
 
-pub fn check(site: &Site) -> Vec<Check> {
-    let Site {
-        places, project, ..
-    } = site;
-    let mut errors: Vec<_> = stored::all_damage(places, project)
+pub fn check(site: &HostPaths) -> Vec<Check> {
+    let HostPaths { dirs, project, .. } = site;
+    let mut errors: Vec<_> = stored::all_damage(dirs, project)
         .into_iter()
         .map(|damage| damage.error)
         .collect();
-    errors.extend(stored::unwritable_folder(places));
-    errors.extend(stored::held_locks(places));
+    errors.extend(stored::unwritable_folder(dirs));
+    errors.extend(stored::held_locks(dirs));
     let mut checks: Vec<_> = errors
         .iter()
         .map(|error| Check::from_error("storage", &error.to_string()))
@@ -41,9 +39,9 @@ pub fn check(site: &Site) -> Vec<Check> {
     checks
 }
 
-fn journal(site: &Site) -> Option<Check> {
+fn journal(site: &HostPaths) -> Option<Check> {
     const FIX: &str = "Run `hookward repair`, which keeps this journal and begins a new one.";
-    match verify(&site.places) {
+    match verify(&site.dirs) {
         Ok(report) => {
             let first = report.problems.first()?;
             Some(Check::fault(

@@ -6,9 +6,9 @@ use super::layers::Layer;
 use super::{Check, Status};
 use crate::codex::client::{Listed, list_hooks};
 use crate::codex::trust::{self, Trust};
-use crate::site::{Scope, Site};
+use crate::paths::{HostPaths, Scope};
 
-pub fn check(site: &Site, layers: &[Layer]) -> Vec<Check> {
+pub fn check(site: &HostPaths, layers: &[Layer]) -> Vec<Check> {
     let guarding = || layers.iter().filter(|layer| layer.has_hooks());
     if guarding().any(|layer| layer.scope == Scope::Managed) {
         return vec![Check::ok(
@@ -43,7 +43,7 @@ pub fn check(site: &Site, layers: &[Layer]) -> Vec<Check> {
 }
 
 fn check_file(
-    site: &Site,
+    site: &HostPaths,
     layer: &Layer,
     config: &Value,
     listing: Option<&[Listed]>,

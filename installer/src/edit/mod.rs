@@ -21,16 +21,16 @@ pub use record::{Addition, Purpose, Records};
 
 use crate::hooks::Bins;
 use crate::outcome::{Action, Outcome, Step};
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 pub struct Plan<'a> {
-    site: &'a Site,
+    site: &'a HostPaths,
     records: Records,
     drafts: Vec<Draft>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(site: &'a Site, bins: Bins) -> Self {
+    pub fn new(site: &'a HostPaths, bins: Bins) -> Self {
         Self {
             site,
             records: Records::of(site, bins),
@@ -158,9 +158,9 @@ impl<'a> Plan<'a> {
         let Some(text) = text else {
             return Ok(fs::remove_file(target)?);
         };
-        let places = &self.site.places;
+        let dirs = &self.site.dirs;
         let private =
-            draft.path.starts_with(&places.claude_dir) || draft.path.starts_with(&places.codex_dir);
+            draft.path.starts_with(&dirs.claude_dir) || draft.path.starts_with(&dirs.codex_dir);
         let (folder_mode, file_mode) = if private {
             (0o700, 0o600)
         } else {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::document::read_if_present;
 use super::undo::Undo;
 use crate::hooks::Bins;
-use crate::site::Site;
+use crate::paths::HostPaths;
 
 const VERSION: u64 = 1;
 
@@ -101,7 +101,7 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn of(site: &Site, bins: Bins) -> Self {
+    pub fn of(site: &HostPaths, bins: Bins) -> Self {
         let prefix = if bins == Bins::Managed {
             super::resolve(&site.prefix)
         } else {

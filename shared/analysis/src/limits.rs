@@ -16,15 +16,15 @@ pub const SAVED_OUTPUT_BYTES: u64 = 256 << 20;
 
 /// Why a call could not be judged.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct Error {
     pub rule: &'static str,
     pub cause: String,
     pub instead: &'static str,
 }
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T> = std::result::Result<T, Error>;
 
-impl Fault {
+impl Error {
     pub fn input(cause: impl Into<String>) -> Self {
         Self {
             rule: "bad-input",
@@ -80,13 +80,13 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for Error {}
 
 /// An amount of one kind of work that a call may cause.
 #[derive(Debug)]
@@ -124,7 +124,7 @@ impl Budget {
     pub fn spend(&self, amount: usize) -> Result<()> {
         let left = self.left.get().checked_sub(amount);
         let spent = || {
-            Fault::limit(format!(
+            Error::limit(format!(
                 "judging it takes more than {} {}",
                 self.total, self.unit
             ))

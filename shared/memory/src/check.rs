@@ -61,7 +61,7 @@ impl Remark {
 
 /// Why a blob of git's has no bytes to check.
 pub const UNREADABLE: &str = "it is a link, a submodule, or too large";
-const MOST_OF_A_KIND: usize = 10;
+const MAX_OF_A_KIND: usize = 10;
 
 pub struct Checker {
     detector: Detector,
@@ -89,8 +89,8 @@ impl Checker {
                     .iter()
                     .any(|pattern| glob::matches(pattern, &text))
         });
-        if !matches!(class, Class::Card | Class::Foreign | Class::Report) {
-            found.extend(self.owner.strangers(bytes));
+        if !matches!(class, Class::SignerProfile | Class::Foreign | Class::Report) {
+            found.extend(self.owner.find_personal_data(bytes));
             found.sort_by_key(|finding| finding.span.start);
         }
         found.dedup_by(|next, kept| {
@@ -115,7 +115,7 @@ impl Checker {
     }
 
     /// A path, fit for a terminal or a log: a file's name may hold a secret too.
-    pub fn shown(&self, path: &str) -> String {
+    pub fn display(&self, path: &str) -> String {
         shortened(
             &printable(&redact::replaced_text(
                 path,
@@ -146,7 +146,7 @@ impl Checker {
         let mut remarks: Vec<_> = self
             .leaks(class, bytes)
             .into_iter()
-            .take(MOST_OF_A_KIND)
+            .take(MAX_OF_A_KIND)
             .map(leak)
             .collect();
         let in_name = self.leaks(class, name.as_bytes()).into_iter();
@@ -237,7 +237,7 @@ fn on_text(class: Class, name: &str, text: &str, advice: bool) -> Vec<Remark> {
         remarks.extend(
             injection::find(text)
                 .into_iter()
-                .take(MOST_OF_A_KIND)
+                .take(MAX_OF_A_KIND)
                 .map(sign),
         );
     }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use hookward_analysis::content::injection;
 use hookward_core::notes::note::Note;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::{VERSION, storage};
 use sha2::{Digest, Sha256};
 
 use crate::tier;
 
-const MOST_KEPT: usize = 100_000;
+const MAX_KEPT: usize = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Facts {
@@ -28,13 +28,13 @@ pub struct FactCache {
 }
 
 impl FactCache {
-    pub fn load(places: &Places) -> Self {
-        let file = places.state_dir().join("memory-facts.cache");
+    pub fn load(dirs: &Dirs) -> Self {
+        let file = dirs.state_dir().join("memory-facts.cache");
         #[expect(
             clippy::disallowed_methods,
             reason = "without the cache every fact is worked out again"
         )]
-        let bytes = storage::read(&file, 32 * MOST_KEPT as u64).unwrap_or_default();
+        let bytes = storage::read(&file, 32 * MAX_KEPT as u64).unwrap_or_default();
         let known = bytes
             .as_chunks::<32>()
             .0

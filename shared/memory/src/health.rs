@@ -3,17 +3,17 @@
 use std::io;
 use std::path::PathBuf;
 
-use hookward_core::notes::signers::{Card, Revocations};
+use hookward_core::notes::signers::{Revocations, SignerProfile};
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::{FileProblem, set_aside_command};
 
 use crate::sync::State;
 use crate::{sync, unreadable};
 
 /// The faults of the usual clone, if there is one.
-pub fn faults(places: &Places) -> Vec<FileProblem> {
-    let root = places.synced_memory();
+pub fn faults(dirs: &Dirs) -> Vec<FileProblem> {
+    let root = dirs.synced_memory();
     let mut faults = Vec::new();
     if matches!(storage::if_present(root.symlink_metadata()), Ok(None)) {
         return faults;
@@ -33,14 +33,14 @@ pub fn faults(places: &Places) -> Vec<FileProblem> {
     if let Err(error) = State::load(&root) {
         faults.push(to_set_aside(State::file(&root), error));
     }
-    if let Err(error) = Revocations::load(places) {
-        faults.push(Revocations::fault(places, &error));
+    if let Err(error) = Revocations::load(dirs) {
+        faults.push(Revocations::fault(dirs, &error));
     }
-    let lock_file = sync::Options::new(places, root.clone(), sync::Direction::Neither).lock_file;
+    let lock_file = sync::Options::new(dirs, root.clone(), sync::Direction::Neither).lock_file;
     if let Err(error) = sync::check_lock_file(&lock_file) {
         faults.push(to_set_aside(lock_file, error));
     }
-    let cards = Card::damaged_in(&root);
+    let cards = SignerProfile::damaged_in(&root);
     for found in unreadable::all(&root)
         .into_iter()
         .filter(|found| !cards.contains(&found.path))

@@ -26,8 +26,8 @@ Quarantined notes are not listed, and are not to be read or applied.
 ";
 const MORE: &str =
     "more notes are in this folder; search it. Without `trust-level: verified`, one is inferred.";
-const MOST_LINES: usize = 200;
-const MOST_BYTES: usize = 25_000;
+const MAX_LINES: usize = 200;
+const MAX_BYTES: usize = 25_000;
 const IN_LINKS: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'(')
@@ -398,7 +398,7 @@ pub fn render(own: &Own, notes: &[&Active]) -> String {
         )
     });
     let frame = own.around(&block(&[], ranked.len().max(1)));
-    let mut bytes_left = MOST_BYTES.saturating_sub(frame.len());
+    let mut bytes_left = MAX_BYTES.saturating_sub(frame.len());
     let fits = |(_, line): &(&Active, String)| {
         bytes_left
             .checked_sub(line.len())
@@ -407,7 +407,7 @@ pub fn render(own: &Own, notes: &[&Active]) -> String {
     };
     let lines = ranked
         .iter()
-        .take(MOST_LINES.saturating_sub(frame.lines().count()))
+        .take(MAX_LINES.saturating_sub(frame.lines().count()))
         .map(|active| (**active, line(active)));
     let mut listed: Vec<_> = lines.take_while(fits).collect();
     listed.sort_by_key(|(active, _)| &active.path);
@@ -517,7 +517,7 @@ mod tests {
                 .as_bytes(),
             );
             let index = render(&own, &notes);
-            assert!(index.lines().count() <= MOST_LINES && index.len() <= MOST_BYTES);
+            assert!(index.lines().count() <= MAX_LINES && index.len() <= MAX_BYTES);
             assert!(
                 index.starts_with("# Mine\n")
                     && index.contains("(n7.md)")

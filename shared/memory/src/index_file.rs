@@ -96,7 +96,7 @@ impl Memory<'_> {
     }
 
     fn back_up_replaced_lines(&self, old: &IndexFile) -> Result<()> {
-        let shown = self.checker.shown(&old.path);
+        let shown = self.checker.display(&old.path);
         let lines = self.checker.cleaned(old.replaced.join("\n").as_bytes());
         let name = format!(
             "{}-{}.md",
@@ -105,7 +105,7 @@ impl Memory<'_> {
         );
         let backup = self
             .context
-            .places
+            .dirs
             .claude_dir
             .join("backups/memory/index")
             .join(name);
@@ -116,7 +116,7 @@ impl Memory<'_> {
         self.notices.borrow_mut().push(format!(
             "generated entries replace {} lines of {shown}, which are kept in {}",
             old.replaced.len(),
-            self.context.shown(&backup)
+            self.context.display(&backup)
         ));
         Ok(())
     }

@@ -159,7 +159,7 @@ impl Memory<'_> {
                     .any(|folder| path.starts_with(&format!("{folder}/"))) => {}
             _ => bail!(
                 "{} is no note: only a file in a folder of notes can be quarantined",
-                self.checker.shown(path)
+                self.checker.display(path)
             ),
         }
         let reason = reason.map(|reason| self.checker.cleaned(reason.as_bytes()));
@@ -181,14 +181,14 @@ impl Memory<'_> {
         fs::rename(self.root.join(path), folder.join(layout::split(path).1))?;
         let notice = format!(
             "It was a link, a folder, too large or unreadable, and is in {}.\n",
-            self.context.shown(&folder)
+            self.context.display(&folder)
         );
         self.keep_in_quarantine(path, notice.as_bytes(), reason, Reach::Local)
     }
 
     /// The path that an entry would go back to, and its text there.
     pub fn restorable(&self, entry: &str) -> Result<(String, Vec<u8>)> {
-        let shown = self.checker.shown(entry);
+        let shown = self.checker.display(entry);
         ensure!(
             layout::class(entry) == Class::Quarantined,
             "{shown} is not in quarantine"
@@ -221,7 +221,7 @@ impl Memory<'_> {
         ensure!(
             replaces || !self.exists(&path),
             "{} is there already; `memory restore --replace` overwrites it",
-            self.checker.shown(&path)
+            self.checker.display(&path)
         );
         self.promote(&path, &text)?;
         self.remove(entry).map(|()| path)

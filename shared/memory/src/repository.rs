@@ -82,7 +82,7 @@ impl<'a> Memory<'a> {
         let missing = || {
             format!(
                 "{} is no memory repository; `hookward memory init` makes one",
-                context.shown(&root)
+                context.display(&root)
             )
         };
         if !root.join(SHARED).is_dir() {
@@ -92,21 +92,21 @@ impl<'a> Memory<'a> {
                 }) => {
                     bail!(
                         "{} cannot be read: {problem}; run `{repair}`",
-                        context.shown(&root.join(SHARED))
+                        context.display(&root.join(SHARED))
                     )
                 }
                 None => bail!(missing()),
             }
         }
         let (signers, checker) = (
-            Signers::load(&context.places, &root)?,
+            Signers::load(&context.dirs, &root)?,
             Checker::new(context, &root),
         );
         Ok(Self {
             context,
             signers,
             checker,
-            facts: FactCache::load(&context.places),
+            facts: FactCache::load(&context.dirs),
             is_tidy: Cell::new(false),
             notices: RefCell::default(),
             root,
@@ -137,7 +137,7 @@ impl<'a> Memory<'a> {
                 .chain(["quarantine".into()])
                 .collect(),
             Class::Report => vec!["audit".into()],
-            Class::Card => vec!["signers".into()],
+            Class::SignerProfile => vec!["signers".into()],
             Class::Foreign => Vec::new(),
         };
         let all = folders
@@ -198,7 +198,7 @@ impl<'a> Memory<'a> {
     /// `None` if it is not there.
     pub fn read_if_present(&self, path: &str) -> Result<Option<Vec<u8>>> {
         storage::if_present(self.read(path))
-            .with_context(|| format!("cannot read {}", self.checker.shown(path)))
+            .with_context(|| format!("cannot read {}", self.checker.display(path)))
     }
 
     /// Seconds since 1970.
@@ -222,22 +222,22 @@ impl<'a> Memory<'a> {
         ensure!(
             !(folder.contains('/') && self.root.join(folder).is_symlink()),
             "{} is a link; remove it",
-            self.checker.shown(folder)
+            self.checker.display(folder)
         );
         self.is_tidy.set(false);
         let made = storage::create_private_dir(&self.root.join(folder));
         made.and_then(|()| storage::write_atomic(&self.root.join(path), bytes, mode))
-            .with_context(|| format!("cannot write {}", self.checker.shown(path)))
+            .with_context(|| format!("cannot write {}", self.checker.display(path)))
     }
 
     pub fn remove(&self, path: &str) -> Result<()> {
         self.is_tidy.set(false);
         storage::remove_if_present(&self.root.join(path))
-            .with_context(|| format!("cannot remove {}", self.checker.shown(path)))
+            .with_context(|| format!("cannot remove {}", self.checker.display(path)))
     }
 
     /// `counts` says whose promotion does.
-    pub fn judge_by(
+    pub fn evaluate_by(
         &self,
         path: &str,
         bytes: &[u8],
@@ -259,7 +259,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn judge(&self, path: &str, bytes: &[u8]) -> Option<Active> {
-        self.judge_by(path, bytes, |key| self.signers.counts(key))
+        self.evaluate_by(path, bytes, |key| self.signers.counts(key))
     }
 
     /// Those that have a header.
@@ -296,7 +296,7 @@ impl<'a> Memory<'a> {
             return Ok(path);
         }
         let name = given.to_string_lossy();
-        let shown = self.checker.shown(&name);
+        let shown = self.checker.display(&name);
         let is_named =
             |path: &String| [&*name, &format!("{name}.md")].contains(&layout::split(path).1);
         match &self
@@ -309,14 +309,14 @@ impl<'a> Memory<'a> {
             [] => bail!("{shown} is not in the memory repository"),
             several => bail!(
                 "{shown} could be any of {}",
-                self.checker.shown(&several.join(", "))
+                self.checker.display(&several.join(", "))
             ),
         }
     }
 
     /// Signs the note as the person's word, dated today. `text` is what they saw.
     pub fn promote(&self, path: &str, text: &[u8]) -> Result<()> {
-        let shown = self.checker.shown(path);
+        let shown = self.checker.display(path);
         ensure!(
             layout::class(path) == Class::Note,
             "{shown} is no active note"
@@ -327,7 +327,7 @@ impl<'a> Memory<'a> {
         let promoted = tier::promoted(
             path,
             str::from_utf8(text)?,
-            &Signer::open(&self.context.places)?,
+            &Signer::open(&self.context.dirs)?,
             &dates::today(),
         );
         self.write(path, promoted.context("it has no header")?.as_bytes())?;
@@ -337,7 +337,7 @@ impl<'a> Memory<'a> {
     pub fn record(&self, rule: &str, message: &str, path: &str) -> Result<()> {
         let path = self
             .root
-            .join(self.checker.shown(path))
+            .join(self.checker.display(path))
             .to_string_lossy()
             .into_owned();
         let entry = Entry {
@@ -354,7 +354,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn alert(&self, severity: Severity, message: &str) -> Result<()> {
-        alerts::raise(&self.context.places, &self.root, severity, message)
+        alerts::raise(&self.context.dirs, &self.root, severity, message)
             .context("no alert can be raised")
     }
 }

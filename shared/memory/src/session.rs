@@ -23,7 +23,7 @@ impl Memory<'_> {
             let named = paths
                 .iter()
                 .take(3)
-                .map(|path| self.checker.shown(path))
+                .map(|path| self.checker.display(path))
                 .collect::<Vec<_>>()
                 .join(", ");
             lines.extend((!paths.is_empty()).then(|| {
@@ -73,7 +73,7 @@ impl Memory<'_> {
                 Severity::Critical,
                 &format!(
                     "{} went into quarantine: {}",
-                    self.checker.shown(&first.path),
+                    self.checker.display(&first.path),
                     first.reason
                 ),
             )?;
@@ -109,7 +109,7 @@ fn is_denied_clone(root: &Path, error: &io::Error) -> bool {
 
 /// Puts the disk in order, and says what the person should know. Empty if all is well, or there is no repository.
 pub fn start(context: &Context) -> String {
-    let root = context.places.synced_memory();
+    let root = context.dirs.synced_memory();
     if root
         .join(SHARED)
         .symlink_metadata()
@@ -125,7 +125,7 @@ pub fn start(context: &Context) -> String {
             context,
             &Options {
                 lock_timeout: Duration::ZERO,
-                ..Options::new(&context.places, root.clone(), Direction::Neither)
+                ..Options::new(&context.dirs, root.clone(), Direction::Neither)
             },
         );
     }

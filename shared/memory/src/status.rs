@@ -100,7 +100,7 @@ impl Memory<'_> {
         anyhow::ensure!(
             self.exists(".git/HEAD"),
             "{} is no git clone",
-            self.context.shown(&self.root)
+            self.context.display(&self.root)
         );
         let (head, tip) = (git.resolve(BRANCH)?, git.resolve(TRACKING)?);
         let pending = git
@@ -126,12 +126,12 @@ impl Memory<'_> {
             .notes
             .iter()
             .filter(|it| it.is_stale(STALE_DAYS))
-            .map(|it| self.checker.shown(&it.path))
+            .map(|it| self.checker.display(&it.path))
             .collect();
         let is_unread = |alert: &&alerts::Alert| {
             alert.dismissed.is_none() && self.root == std::path::Path::new(&alert.project)
         };
-        let unread_alerts = alerts::all(&self.context.places)?
+        let unread_alerts = alerts::all(&self.context.dirs)?
             .iter()
             .filter(is_unread)
             .count();
@@ -140,7 +140,7 @@ impl Memory<'_> {
             .iter()
             .map(|it| &it.path)
             .chain(survey.unreadable.iter().map(|it| &it.path));
-        let failing: Vec<_> = failing.map(|path| self.checker.shown(path)).collect();
+        let failing: Vec<_> = failing.map(|path| self.checker.display(path)).collect();
         Ok(Status {
             repo: self.root.to_string_lossy().into_owned(),
             branch: git.run(&["branch", "--show-current"])?,
@@ -163,7 +163,7 @@ impl Memory<'_> {
                 .iter()
                 .rev()
                 .take(4)
-                .map(|path| self.checker.shown(path))
+                .map(|path| self.checker.display(path))
                 .collect(),
             tracking_status,
             pending,

@@ -28,7 +28,7 @@ impl<'a> SyncedNotes<'a> {
     }
 
     fn memory(&self) -> Result<&Memory<'a>> {
-        let open = || Memory::open(self.context, self.context.places.synced_memory());
+        let open = || Memory::open(self.context, self.context.dirs.synced_memory());
         self.memory
             .get_or_init(open)
             .as_ref()
@@ -38,7 +38,7 @@ impl<'a> SyncedNotes<'a> {
 
 fn unless_quarantined(memory: &Memory, active: Active) -> Option<SyncedNote> {
     (active.tier != Tier::Quarantined).then(|| SyncedNote {
-        display_path: memory.checker.shown(&active.path),
+        display_path: memory.checker.display(&active.path),
         path: active.path,
         note: active.note,
         is_verified: active.tier == Tier::Verified,
@@ -49,7 +49,7 @@ impl NoteSource for SyncedNotes<'_> {
     fn note(&self, path: &str) -> Result<Option<SyncedNote>> {
         let memory = self.memory()?;
         let bytes =
-            storage::if_present(memory.read(path)).with_context(|| memory.checker.shown(path))?;
+            storage::if_present(memory.read(path)).with_context(|| memory.checker.display(path))?;
         let passing = bytes.filter(|bytes| memory.checker.failure(path, bytes).is_none());
         let active = passing.and_then(|bytes| memory.judge(path, &bytes));
         Ok(active.and_then(|active| unless_quarantined(memory, active)))
@@ -64,7 +64,7 @@ impl NoteSource for SyncedNotes<'_> {
             if is_under(&failing.path) && layout::class(&failing.path) == Class::Note {
                 listing.refusals.push(format!(
                     "{}: {}",
-                    memory.checker.shown(&failing.path),
+                    memory.checker.display(&failing.path),
                     failing.reason
                 ));
             }

@@ -105,7 +105,7 @@ pub fn claimed_signature(note: &Note) -> Option<Signature> {
 /// Whether that key counts is the caller's question.
 pub fn signature_fits(path: &str, note: &Note) -> bool {
     claimed_signature(note)
-        .is_some_and(|signature| signature.fits(Purpose::Note, &meaning(path, note)))
+        .is_some_and(|signature| signature.verify(Purpose::Note, &meaning(path, note)))
 }
 
 pub fn promoted(path: &str, text: &str, signer: &Signer, date: &str) -> Option<String> {
@@ -134,14 +134,14 @@ pub fn demoted(bytes: &[u8]) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use hookward_core::storage::dirs::Places;
+    use hookward_core::storage::dirs::Dirs;
 
     use super::*;
 
     #[test]
     fn a_signature_survives_a_rewritten_header_and_no_change_of_substance() {
         let home = tempfile::tempdir().unwrap();
-        let signer = Signer::open(&Places::under(home.path().into())).unwrap();
+        let signer = Signer::open(&Dirs::under(home.path().into())).unwrap();
         let text = "---\nname: Use Tabs\ndescription: Tabs, not spaces\ntype: user\ntags: [a, b]\n---\nIndent with tabs.\n";
         let signed = promoted("memories/a.md", text, &signer, "2026-03-01").unwrap();
         let fits = |path, text: &str| signature_fits(path, &Note::parse(text).unwrap());

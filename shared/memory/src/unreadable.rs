@@ -138,7 +138,7 @@ impl Memory<'_> {
         let repair = self.checker.cleaned(repair.as_bytes());
         format!(
             "{} cannot be read: {problem}; run `{repair}`",
-            self.checker.shown(path)
+            self.checker.display(path)
         )
     }
 }

@@ -140,8 +140,8 @@ impl Memory<'_> {
         for (old, text) in self.indexes(survey)? {
             self.write_index(&old, &text)?;
         }
-        let rule = self.context.places.shared_memory_rule();
-        if self.root != self.context.places.synced_memory()
+        let rule = self.context.dirs.shared_memory_rule();
+        if self.root != self.context.dirs.synced_memory()
             || !rule.exists()
             || !self.can_read_index(survey, &layout::index_of(SHARED))
         {

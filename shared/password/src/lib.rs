@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
-const LEAST_MEMORY_KIB: u32 = 64 << 10;
-const LEAST_PASSES: u32 = 3;
+const MIN_MEMORY_KIB: u32 = 64 << 10;
+const MIN_PASSES: u32 = 3;
 
 /// A key under a password, with the Argon2id parameters that were used.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Slot {
+pub struct WrappedKey {
     memory_kib: u32,
     passes: u32,
     lanes: u32,
@@ -20,12 +20,12 @@ pub struct Slot {
     key: Bytes,
 }
 
-impl Slot {
+impl WrappedKey {
     pub fn wrap(key: &Key, password: &str, place: &[u8]) -> Result<Self> {
         let salt = Bytes(random::<16>()?.into());
         let slot = Self {
-            memory_kib: LEAST_MEMORY_KIB,
-            passes: LEAST_PASSES,
+            memory_kib: MIN_MEMORY_KIB,
+            passes: MIN_PASSES,
             lanes: 1,
             salt,
             key: Bytes::default(),
@@ -45,8 +45,8 @@ impl Slot {
     }
 
     fn stretch(&self, password: &str) -> Result<Key> {
-        let is_sane = (LEAST_MEMORY_KIB..=1 << 20).contains(&self.memory_kib)
-            && (LEAST_PASSES..=16).contains(&self.passes);
+        let is_sane = (MIN_MEMORY_KIB..=1 << 20).contains(&self.memory_kib)
+            && (MIN_PASSES..=16).contains(&self.passes);
         ensure!(
             is_sane && self.lanes <= 16,
             "authentication failed: its key derivation is set too weak or too costly"

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hookward_analysis::content::detect::{Detector, Finding, Grade};
+use hookward_analysis::content::detect::{Confidence, Detector, Finding};
 use hookward_analysis::content::redact;
 use hookward_core::policy::context::Context;
 use hookward_core::{sources, storage};
@@ -36,7 +36,7 @@ pub struct Hit {
     pub path: PathBuf,
     pub line: usize,
     pub rule: &'static str,
-    pub grade: Grade,
+    pub grade: Confidence,
     pub what: String,
     /// The commit that brought it.
     pub commit: Option<String>,

@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_policy::{CLAUDE_SCAN_PLACES, CODEX_SCAN_PLACES, HOME_SCAN_PLACES, HOME_SECRET_FILES};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::{Hit, Scan, locked};
 
 /// The person's secret files, shell histories and agent transcripts that exist.
-pub fn deep_places(places: &Places) -> Vec<PathBuf> {
+pub fn deep_places(dirs: &Dirs) -> Vec<PathBuf> {
     let lists = [
-        (&places.home, HOME_SECRET_FILES),
-        (&places.home, HOME_SCAN_PLACES),
-        (&places.claude_dir, CLAUDE_SCAN_PLACES),
-        (&places.codex_dir, CODEX_SCAN_PLACES),
+        (&dirs.home, HOME_SECRET_FILES),
+        (&dirs.home, HOME_SCAN_PLACES),
+        (&dirs.claude_dir, CLAUDE_SCAN_PLACES),
+        (&dirs.codex_dir, CODEX_SCAN_PLACES),
     ];
     let paths = lists
         .into_iter()

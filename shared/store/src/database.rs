@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use hookward_core::storage;
 use hookward_core::storage::cipher;
 use hookward_core::storage::cipher::{Bytes, Key, Secret};
-use hookward_password::Slot;
+use hookward_password::WrappedKey;
 use hookward_support::digest;
 use hookward_support::text::printable_path;
 use rusqlite::config::DbConfig;
@@ -26,14 +26,14 @@ const HEADS: [&str; 2] = ["head", "spare_head"];
 /// How long a writer waits for others, such as a long import.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Ids index arrays in memory.
-pub const MOST_IDS: u64 = 50_000_000;
+pub const MAX_IDS: u64 = 50_000_000;
 
 /// The one row that is not sealed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Head {
     pub format: u32,
     pub id: Bytes,
-    pub slot: Option<Slot>,
+    pub slot: Option<WrappedKey>,
     pub index: IndexKind,
     /// The highest id given out, and the highest that is in a page.
     pub last: u64,
@@ -94,7 +94,7 @@ impl Head {
         ensure!(format == Some(FORMAT.into()), NewerFormat);
         let head: Self = serde_json::from_str(&text)?;
         ensure!(
-            head.sealed <= head.last && head.last <= MOST_IDS,
+            head.sealed <= head.last && head.last <= MAX_IDS,
             "its head is damaged"
         );
         Ok(head)
@@ -114,7 +114,7 @@ impl Head {
             fail("invalid_params", "the passphrase is empty")
         );
         let key = data.map_or_else(Key::generate, Ok)?;
-        self.slot = Some(Slot::wrap(&key, passphrase, &self.id.0)?);
+        self.slot = Some(WrappedKey::wrap(&key, passphrase, &self.id.0)?);
         Ok(key)
     }
 }
@@ -251,7 +251,7 @@ impl Store {
     /// `passphrase` is asked for only if the store is encrypted.
     pub fn open(folder: &Path, passphrase: impl FnOnce() -> Result<Secret>) -> Result<Self> {
         let (file, (database, head)) = (file_in(folder), Self::peek(folder)?);
-        let unwrap = |slot: &Slot| {
+        let unwrap = |slot: &WrappedKey| {
             cipher::harden_process()?;
             let opened = slot
                 .open(&passphrase()?, &head.id.0)

@@ -15,7 +15,7 @@ use crate::{Remembered, Store, fail};
 
 pub const TEXT_BYTES: usize = 64 << 10;
 const LABEL_BYTES: usize = 1024;
-const MOST_LISTED: usize = 64;
+const MAX_LISTED: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {
@@ -90,7 +90,7 @@ impl Intake {
             .max(record.links.len())
             .max(record.supersedes.len());
         ensure!(
-            listed <= MOST_LISTED * if self.author == Author::Agent { 1 } else { 16 },
+            listed <= MAX_LISTED * if self.author == Author::Agent { 1 } else { 16 },
             invalid("it has too many markers or links".into())
         );
         let claims = record.trust == Trust::UserConfirmed

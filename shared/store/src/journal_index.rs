@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use hookward_core::journal::{Journal, Record, segments};
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use rusqlite::types::Value;
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, TransactionBehavior, params, params_from_iter,
@@ -73,7 +73,7 @@ impl Filter {
 }
 
 pub struct Index<'a> {
-    places: &'a Places,
+    dirs: &'a Dirs,
     database: Connection,
 }
 
@@ -94,23 +94,22 @@ fn failed(error: rusqlite::Error) -> io::Error {
 }
 
 impl<'a> Index<'a> {
-    fn file(places: &Places, suffix: &str) -> PathBuf {
-        places
-            .state_dir()
+    fn file(dirs: &Dirs, suffix: &str) -> PathBuf {
+        dirs.state_dir()
             .join(format!("journal-index-1.sqlite{suffix}"))
     }
 
-    pub fn discard(places: &Places) -> io::Result<()> {
+    pub fn discard(dirs: &Dirs) -> io::Result<()> {
         for suffix in ["", "-wal", "-shm"] {
-            let file = Self::file(places, suffix);
+            let file = Self::file(dirs, suffix);
             storage::remove_if_present(&file).or_else(|_| storage::set_aside(&file).map(drop))?;
         }
         Ok(())
     }
 
     /// Checks the index's own structure, and changes nothing in it.
-    pub fn check(places: &Places) -> io::Result<()> {
-        let file = Self::file(places, "");
+    pub fn check(dirs: &Dirs) -> io::Result<()> {
+        let file = Self::file(dirs, "");
         let opened = storage::if_present(storage::open_regular(&file));
         if opened
             .map_err(|error| storage::unusable(&file, error))?
@@ -130,28 +129,28 @@ impl<'a> Index<'a> {
     }
 
     /// Up to date with the journal.
-    pub fn open(places: &'a Places) -> io::Result<Self> {
+    pub fn open(dirs: &'a Dirs) -> io::Result<Self> {
         Journal {
-            places,
+            dirs,
             retention: None,
         }
         .settle()?;
         // Another reader may be indexing a large journal.
-        let _lock = storage::lock_within(&Self::file(places, ""), INDEXING_TIMEOUT)?;
-        match Self::caught_up(places) {
+        let _lock = storage::lock_within(&Self::file(dirs, ""), INDEXING_TIMEOUT)?;
+        match Self::caught_up(dirs) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                Self::discard(places).and_then(|()| Self::caught_up(places))
+                Self::discard(dirs).and_then(|()| Self::caught_up(dirs))
             }
             index => index,
         }
     }
 
-    fn caught_up(places: &'a Places) -> io::Result<Self> {
+    fn caught_up(dirs: &'a Dirs) -> io::Result<Self> {
         // SQLite would make it readable by others. Its side files take this one's mode.
-        if !Self::file(places, "").exists() {
-            storage::write_cache(&Self::file(places, ""), b"")?;
+        if !Self::file(dirs, "").exists() {
+            storage::write_cache(&Self::file(dirs, ""), b"")?;
         }
-        let database = Connection::open(Self::file(places, "")).map_err(failed)?;
+        let database = Connection::open(Self::file(dirs, "")).map_err(failed)?;
         database.busy_timeout(INDEXING_TIMEOUT).map_err(failed)?;
         if database
             .pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
@@ -163,8 +162,8 @@ impl<'a> Index<'a> {
         database
             .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768")
             .map_err(failed)?;
-        let mut index = Self { places, database };
-        let firsts = segments::list(places)?;
+        let mut index = Self { dirs, database };
+        let firsts = segments::list(dirs)?;
         index
             .forget_before(firsts.first().map_or(i64::MAX, |oldest| *oldest as i64))
             .map_err(failed)?;
@@ -195,7 +194,7 @@ impl<'a> Index<'a> {
     }
 
     fn take_in(&mut self, first: u64) -> io::Result<()> {
-        let file = segments::open(self.places, first)?;
+        let file = segments::open(self.dirs, first)?;
         let known = self
             .database
             .prepare_cached("SELECT length, last_line FROM segments WHERE first = ?")
@@ -283,7 +282,7 @@ impl<'a> Index<'a> {
             let file = match files.entry(segment) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(new) => {
-                    new.insert(storage::if_present(segments::open(self.places, segment))?)
+                    new.insert(storage::if_present(segments::open(self.dirs, segment))?)
                 }
             };
             // Retention has removed the segment since it was indexed.

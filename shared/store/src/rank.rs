@@ -93,7 +93,7 @@ impl<'a> Field<'a> {
 
     /// Each record that a term or a neighbour of one reaches.
     pub fn score(&self, lists: &[Vec<(u32, Weight)>]) -> Vec<(u32, Parts)> {
-        let (mut places, mut scored) = (
+        let (mut dirs, mut scored) = (
             vec![0u32; self.visible.len()],
             Vec::<(u32, Parts, [f32; 2])>::new(),
         );
@@ -105,7 +105,7 @@ impl<'a> Field<'a> {
                 .collect();
             let (mut touched, mut in_sessions) = (Vec::new(), Vec::new());
             let mut add = |id: u32, count: f32, is_own: bool, is_in_subject: bool| {
-                if places[id as usize] == 0 {
+                if dirs[id as usize] == 0 {
                     scored.push((
                         id,
                         Parts {
@@ -114,9 +114,9 @@ impl<'a> Field<'a> {
                         },
                         [0.0; 2],
                     ));
-                    places[id as usize] = scored.len() as u32;
+                    dirs[id as usize] = scored.len() as u32;
                 }
-                let place = places[id as usize] as usize - 1;
+                let place = dirs[id as usize] as usize - 1;
                 let (_, parts, counts) = &mut scored[place];
                 touched.extend((*counts == [0.0; 2]).then_some(place));
                 counts[usize::from(!is_own)] += count;

@@ -21,7 +21,7 @@ choices!(Mode, default Focused: Focused "focused", Broad "broad", FullScope "ful
 
 type Test<'a> = Box<dyn Fn(&Facet) -> bool + 'a>;
 
-const MOST_WORDS: usize = 256;
+const MAX_WORDS: usize = 256;
 const USUAL_ITEMS: usize = 5;
 /// Focused recall leaves out what scores less than this share of the best.
 const FOCUS: f32 = 0.25;
@@ -77,10 +77,10 @@ fn query_words(text: &str, analyser: &mut Analyser) -> Result<Vec<(String, u64)>
     let mut seen = std::collections::HashSet::new();
     found.retain(|(_, term)| !(has_others && term.is_common) && seen.insert(term.key));
     ensure!(
-        found.len() <= MOST_WORDS,
+        found.len() <= MAX_WORDS,
         fail(
             "invalid_params",
-            format!("a query has at most {MOST_WORDS} different words")
+            format!("a query has at most {MAX_WORDS} different words")
         )
     );
     Ok(found
@@ -184,10 +184,10 @@ impl Store {
         );
         let mut terms: Vec<_> = asked.iter().map(|(_, term)| *term).collect();
         ensure!(
-            query.markers.len() <= MOST_WORDS,
+            query.markers.len() <= MAX_WORDS,
             fail(
                 "invalid_params",
-                format!("a query has at most {MOST_WORDS} markers")
+                format!("a query has at most {MAX_WORDS} markers")
             )
         );
         for given in &query.markers {

@@ -10,8 +10,8 @@ use unicode_normalization::char::is_combining_mark;
 use crate::blobs::Keys;
 use crate::record::Record;
 
-const MOST_REMEMBERED: usize = 200_000;
-const LONGEST_LABEL: usize = 40;
+const MAX_REMEMBERED: usize = 200_000;
+const MAX_LABEL: usize = 40;
 
 /// Scripts that put no spaces between words, and Korean, which joins its particles on.
 fn is_unspaced(c: char) -> bool {
@@ -163,7 +163,7 @@ impl<'a> Analyser<'a> {
             key: self.keys.term("word", &stem),
             is_common: lower.len() < 8 && listed(STOP_WORDS, &lower),
         };
-        if self.seen.len() >= MOST_REMEMBERED {
+        if self.seen.len() >= MAX_REMEMBERED {
             self.seen.clear();
         }
         *self.seen.entry(word.to_owned()).or_insert(term)
@@ -174,7 +174,7 @@ impl<'a> Analyser<'a> {
         let label = record
             .text
             .split_once(": ")
-            .filter(|(label, _)| label.len() <= LONGEST_LABEL && label.split(' ').count() <= 3);
+            .filter(|(label, _)| label.len() <= MAX_LABEL && label.split(' ').count() <= 3);
         let (label, text) = label.unwrap_or(("", &record.text));
         let tags = record
             .markers

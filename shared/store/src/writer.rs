@@ -8,7 +8,7 @@ use rusqlite::{OptionalExtension, Transaction, TransactionBehavior};
 use serde::Serialize;
 
 use crate::blobs::Table;
-use crate::database::{Head, MOST_IDS};
+use crate::database::{Head, MAX_IDS};
 use crate::error::with_remedy;
 use crate::pages::{BLOCK, Damage, PAGE, segment_of};
 use crate::record::{Kind, Record, Sensitivity, Status};
@@ -150,7 +150,7 @@ impl Writer<'_> {
     /// Under the next id, or under its own if that is higher.
     pub(super) fn append(&mut self, mut record: Record, digest: i64) -> Result<u64> {
         record.id = record.id.max(self.head.last + 1);
-        ensure!(record.id <= MOST_IDS, "a store holds {MOST_IDS} records");
+        ensure!(record.id <= MAX_IDS, "a store holds {MAX_IDS} records");
         self.store
             .database
             .prepare_cached("INSERT OR REPLACE INTO digests VALUES (?, ?)")?

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use hookward_support::{stream, text};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const TAIL_BYTES: u64 = 64 << 10;
 
@@ -105,7 +105,7 @@ fn end_group(child: &mut Child) -> io::Result<()> {
 }
 
 /// Files stand in for pipes, so that neither side can stall the other. When time runs out, its children end with it.
-pub fn run(command: &mut Command, input: &[u8], patience: Duration) -> io::Result<Ended> {
+pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result<Ended> {
     let (mut stdin, stdout, stderr) = (
         tempfile::tempfile()?,
         tempfile::tempfile()?,
@@ -119,7 +119,7 @@ pub fn run(command: &mut Command, input: &[u8], patience: Duration) -> io::Resul
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .spawn()?;
-    let status = wait_until(&mut child, Instant::now() + patience)?;
+    let status = wait_until(&mut child, Instant::now() + timeout)?;
     if status.is_none() {
         end_group(&mut child)?;
     }

@@ -16,8 +16,8 @@ use zeroize::Zeroizing;
 /// Text that is wiped when it is dropped.
 type Secret = Zeroizing<String>;
 
-const PATIENCE: Duration = Duration::from_secs(90);
-const LONGEST_ANSWER: usize = 128 << 10;
+const TIMEOUT: Duration = Duration::from_secs(90);
+const MAX_ANSWER: usize = 128 << 10;
 
 pub struct Terminal(File);
 
@@ -90,19 +90,19 @@ impl Terminal {
     /// `None` when time runs out or the input ends. What ends the line is not part of it.
     fn line(
         &self,
-        patience: Duration,
+        timeout: Duration,
         is_wanted: &dyn Fn() -> bool,
     ) -> io::Result<Option<Zeroizing<Vec<u8>>>> {
         let (started, mut line, mut byte) = (
             Instant::now(),
-            Zeroizing::new(Vec::with_capacity(LONGEST_ANSWER)),
+            Zeroizing::new(Vec::with_capacity(MAX_ANSWER)),
             [0],
         );
-        while started.elapsed() < patience {
-            if line.len() >= LONGEST_ANSWER {
+        while started.elapsed() < timeout {
+            if line.len() >= MAX_ANSWER {
                 return Err(io::Error::other(format!(
                     "an answer may have {} KiB",
-                    LONGEST_ANSWER >> 10
+                    MAX_ANSWER >> 10
                 )));
             }
             if !self.has_key()? {
@@ -138,14 +138,14 @@ impl Terminal {
         termios::tcsetattr(&self.0, OptionalActions::Now, &quiet)?;
         let read = || -> Result<Secret> {
             write!(&self.0, "{question}: ")?;
-            let mut answer = Zeroizing::new(String::with_capacity(2 * LONGEST_ANSWER));
+            let mut answer = Zeroizing::new(String::with_capacity(2 * MAX_ANSWER));
             loop {
-                let Some(line) = self.line(PATIENCE, &|| true)? else {
+                let Some(line) = self.line(TIMEOUT, &|| true)? else {
                     bail!("no answer was given")
                 };
                 let line = str::from_utf8(&line).map_err(|_| anyhow!("that is not UTF-8 text"))?;
                 answer.push_str(line);
-                ensure!(answer.len() < LONGEST_ANSWER, "that is too long");
+                ensure!(answer.len() < MAX_ANSWER, "that is too long");
                 if !(takes_more && self.has_key()?) {
                     let length = answer.trim_end_matches('\n').len();
                     answer.truncate(length);
@@ -179,7 +179,7 @@ impl Terminal {
 
     pub fn confirms(&self, question: &str) -> Result<bool> {
         Ok(matches!(
-            self.choice(&format!("{question} [y/N]"), PATIENCE, &|| true)?
+            self.choice(&format!("{question} [y/N]"), TIMEOUT, &|| true)?
                 .as_deref(),
             Some("y" | "yes")
         ))
@@ -189,11 +189,11 @@ impl Terminal {
     pub fn choice(
         &self,
         question: &str,
-        patience: Duration,
+        timeout: Duration,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Option<String>> {
         write!(&self.0, "{question}: ")?;
-        Ok(self.line(patience, is_wanted)?.map(|line| {
+        Ok(self.line(timeout, is_wanted)?.map(|line| {
             hookward_support::text::decode(&line)
                 .text
                 .trim()

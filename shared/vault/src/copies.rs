@@ -174,7 +174,7 @@ impl Copies {
 
 #[cfg(test)]
 mod tests {
-    use hookward_core::storage::dirs::Places;
+    use hookward_core::storage::dirs::Dirs;
 
     use super::*;
 
@@ -183,7 +183,7 @@ mod tests {
         let homes = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let [admin, writer] = homes
             .each_ref()
-            .map(|home| Identity::load_or_create(&Places::under(home.path().into())).unwrap());
+            .map(|home| Identity::load_or_create(&Dirs::under(home.path().into())).unwrap());
         let member = |who: &Identity, role| Member {
             key: who.public(),
             role,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hookward_core::storage::cipher::{Bytes, Secret};
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::Purpose;
 use hookward_support::digest::sha256_hex;
 use serde::{Deserialize, Serialize};
@@ -30,7 +30,7 @@ fn signed_text(to: &str, sealed: &Bytes) -> String {
 
 impl Export {
     /// With the names that it holds.
-    pub fn make(places: &Places, vault: &Vault, member: &str) -> Result<(Self, Vec<String>)> {
+    pub fn make(dirs: &Dirs, vault: &Vault, member: &str) -> Result<(Self, Vec<String>)> {
         vault.require(Role::Writer, "export")?;
         let to = vault
             .roster()
@@ -44,7 +44,7 @@ impl Export {
             !secrets.is_empty(),
             "nothing is granted to {member}; see `hookward vault grant`"
         );
-        let sender = Identity::load_or_create(places)?;
+        let sender = Identity::load_or_create(dirs)?;
         // Bound to the sender, so that nobody can sign it as their own.
         let sealed = Identity::seal_for(&to.key, &sender.public(), &secret_json(&secrets)?)?;
         let signature = sender.sign(Purpose::Export, &signed_text(&to.key, &sealed));
@@ -78,8 +78,8 @@ impl Export {
         Ok(export)
     }
 
-    pub fn open(&self, places: &Places) -> Result<BTreeMap<String, Secret>> {
-        let own = Identity::load(places)?
+    pub fn open(&self, dirs: &Dirs) -> Result<BTreeMap<String, Secret>> {
+        let own = Identity::load(dirs)?
             .filter(|own| own.public() == self.to)
             .context("this export is for another identity")?;
         let unopened = || anyhow!("authentication failed: the export cannot be opened");

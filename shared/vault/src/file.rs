@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookward_core::storage;
 use hookward_core::storage::cipher::Key;
-use hookward_password::Slot;
+use hookward_password::WrappedKey;
 use hookward_support::text::printable_path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 const MAGIC: &[u8] = b"hookward-vault 1\n";
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Debug)]
 pub struct WrongPassword;
@@ -42,7 +42,7 @@ impl std::error::Error for NewerFormat {}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
-    pub slot: Slot,
+    pub slot: WrappedKey,
     pub names: Vec<String>,
 }
 
@@ -65,7 +65,7 @@ fn damaged(path: &Path) -> anyhow::Error {
 
 impl Sealed {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = storage::read(path, MOST_BYTES);
+        let bytes = storage::read(path, MAX_BYTES);
         Self::parse(
             path,
             bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?,
@@ -113,8 +113,8 @@ impl Sealed {
         key.open(head, body).ok_or_else(|| damaged(&self.path))
     }
 
-    pub(super) fn slot(key: &Key, password: &str) -> Result<Slot> {
-        Slot::wrap(key, password, MAGIC)
+    pub(super) fn slot(key: &Key, password: &str) -> Result<WrappedKey> {
+        WrappedKey::wrap(key, password, MAGIC)
     }
 
     pub(super) fn write(path: &Path, header: &Header, key: &Key, contents: &[u8]) -> Result<()> {
@@ -122,9 +122,9 @@ impl Sealed {
         bytes.extend(key.seal(&bytes, contents)?);
         bytes.extend(Sha256::digest(&bytes));
         ensure!(
-            bytes.len() as u64 <= MOST_BYTES,
+            bytes.len() as u64 <= MAX_BYTES,
             "a vault may hold {} MiB",
-            MOST_BYTES >> 20
+            MAX_BYTES >> 20
         );
         crate::sharing::replace(path, &bytes)
             .with_context(|| format!("cannot write {}", printable_path(path)))

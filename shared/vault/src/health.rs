@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::printable_path;
 
 use crate::file::{NewerFormat, Sealed};
@@ -40,14 +40,14 @@ enum Damage {
 }
 
 /// Checks the vaults in Hookward's own folder, the identity, the roster pins and the guards' files.
-pub fn check(places: &Places) -> Vec<Fault> {
+pub fn check(dirs: &Dirs) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let identity = Identity::file(places);
+    let identity = Identity::file(dirs);
     let mut files = vec![
         (identity.with_added_extension("lock"), Kind::Lock),
         (identity, Kind::Identity),
     ];
-    for folder in list(&places.data_dir().join("vaults"), &mut faults) {
+    for folder in list(&dirs.data_dir().join("vaults"), &mut faults) {
         // A person may keep a backup or a note beside the folders.
         if folder.is_dir() {
             files.extend(classify(
@@ -57,10 +57,10 @@ pub fn check(places: &Places) -> Vec<Fault> {
         }
     }
     files.extend(classify(
-        list(&pin::folder(places), &mut faults),
+        list(&pin::folder(dirs), &mut faults),
         &[("json", Kind::RosterPin)],
     ));
-    let guard_files = list(&places.state_dir().join("guards"), &mut faults);
+    let guard_files = list(&dirs.state_dir().join("guards"), &mut faults);
     files.extend(classify(
         guard_files,
         &[("json", Kind::GuardRecord), ("sock", Kind::GuardSocket)],

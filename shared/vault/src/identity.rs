@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use hookward_core::storage;
 use hookward_core::storage::cipher::{Bytes, Key};
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::{Purpose, Signature, Signer, parse_public, public_text};
 use hookward_support::digest::{hex, unhex};
 use hookward_support::text::printable_path;
@@ -32,8 +32,8 @@ fn halves(public: &str) -> Option<(String, [u8; 32])> {
 }
 
 impl Identity {
-    pub fn file(places: &Places) -> PathBuf {
-        places.vault_identity()
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.vault_identity()
     }
 
     fn from_seed(seed: &Key) -> Self {
@@ -51,8 +51,8 @@ impl Identity {
         }
     }
 
-    pub fn load(places: &Places) -> Result<Option<Self>> {
-        Self::read(&Self::file(places))
+    pub fn load(dirs: &Dirs) -> Result<Option<Self>> {
+        Self::read(&Self::file(dirs))
     }
 
     pub(super) fn read(file: &Path) -> Result<Option<Self>> {
@@ -67,12 +67,12 @@ impl Identity {
         Ok(seed.as_ref().map(Self::from_seed))
     }
 
-    pub fn load_or_create(places: &Places) -> Result<Self> {
-        let _lock = storage::lock(&Self::file(places))?;
-        Self::load(places)?.map_or_else(
+    pub fn load_or_create(dirs: &Dirs) -> Result<Self> {
+        let _lock = storage::lock(&Self::file(dirs))?;
+        Self::load(dirs)?.map_or_else(
             || {
                 Ok(Self::from_seed(&Key::create(
-                    &Self::file(places),
+                    &Self::file(dirs),
                     SECRET_PREFIX,
                 )?))
             },
@@ -102,7 +102,7 @@ impl Identity {
                 key,
                 signature: signature.into(),
             }
-            .fits(purpose, &format!("{public}\n{text}"))
+            .verify(purpose, &format!("{public}\n{text}"))
         })
     }
 

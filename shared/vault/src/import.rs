@@ -12,7 +12,7 @@ use hookward_analysis::content::dotenv;
 use hookward_analysis::content::dotenv::{Loader, Setting};
 use hookward_core::storage;
 use hookward_core::storage::cipher::Secret;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text;
 use rustix::fs::OFlags;
 use zeroize::Zeroizing;
@@ -20,7 +20,7 @@ use zeroize::Zeroizing;
 use crate::export::Export;
 use crate::{VALUE_BYTES, check_name};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 const MAX_FAULTS_SHOWN: usize = 5;
 /// The loaders that must all read a line as Hookward does. Docker keeps even quotes, so it agrees with none of them.
 const DOTENV_LOADERS: [Loader; 3] = [Loader::Node, Loader::Python, Loader::Compose];
@@ -142,8 +142,8 @@ fn has_commented_secret(line: &str, stored: &BTreeMap<String, Secret>) -> bool {
 }
 
 impl Source {
-    pub fn read(places: &Places, path: &Path) -> Result<Self> {
-        let bytes = Zeroizing::new(storage::read(path, MOST_BYTES)?);
+    pub fn read(dirs: &Dirs, path: &Path) -> Result<Self> {
+        let bytes = Zeroizing::new(storage::read(path, MAX_BYTES)?);
         let text = Zeroizing::new(text::with_line_feeds(&text::decode(&bytes).exact()?));
         let mut source = Self {
             path: path.to_owned(),
@@ -156,7 +156,7 @@ impl Source {
         };
         if text.trim_start().starts_with('{') {
             let export = Export::parse(&text)?;
-            source.secrets = export.open(places)?;
+            source.secrets = export.open(dirs)?;
             source.sender = Some(export.from);
         } else {
             source.read_dotenv(&text)?;
@@ -205,7 +205,7 @@ impl Source {
             .write(true)
             .custom_flags(flags)
             .open(&self.path);
-        let now = Zeroizing::new(storage::read(&self.path, MOST_BYTES)?);
+        let now = Zeroizing::new(storage::read(&self.path, MAX_BYTES)?);
         let version = |file: &fs::Metadata| {
             (
                 file.dev(),

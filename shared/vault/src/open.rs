@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookward_core::storage;
 use hookward_core::storage::cipher::{Key, Secret};
-use hookward_core::storage::dirs::Places;
-use hookward_password::Slot;
+use hookward_core::storage::dirs::Dirs;
+use hookward_password::WrappedKey;
 use hookward_support::text::printable_path;
 use hookward_sys::clock;
 use serde::{Deserialize, Serialize};
@@ -41,9 +41,9 @@ struct Contents {
 
 pub struct Vault {
     pub path: PathBuf,
-    places: Places,
+    dirs: Dirs,
     key: Key,
-    slot: Slot,
+    slot: WrappedKey,
     contents: Contents,
     /// Only for a team's vault.
     identity: Option<Identity>,
@@ -68,7 +68,7 @@ pub(super) fn secret_json(value: &impl Serialize) -> Result<Zeroizing<Vec<u8>>> 
 }
 
 impl Vault {
-    pub fn create(places: &Places, path: &Path, password: &str) -> Result<Self> {
+    pub fn create(dirs: &Dirs, path: &Path, password: &str) -> Result<Self> {
         let key = Key::generate()?;
         let slot = Sealed::slot(&key, password)?;
         let _lock = sharing::lock(path)?;
@@ -79,7 +79,7 @@ impl Vault {
         );
         let mut vault = Self {
             path: path.into(),
-            places: places.clone(),
+            dirs: dirs.clone(),
             key,
             slot,
             contents: Contents::default(),
@@ -87,14 +87,14 @@ impl Vault {
         };
         vault.save(path)?;
         vault.path = path.canonicalize()?;
-        pin::forget(places, &vault.path).map(|()| vault)
+        pin::forget(dirs, &vault.path).map(|()| vault)
     }
 
-    pub fn open(places: &Places, sealed: &Sealed, password: &str) -> Result<Self> {
-        Self::with_key(places, sealed, sealed.key(password)?)
+    pub fn open(dirs: &Dirs, sealed: &Sealed, password: &str) -> Result<Self> {
+        Self::with_key(dirs, sealed, sealed.key(password)?)
     }
 
-    fn with_key(places: &Places, sealed: &Sealed, key: Key) -> Result<Self> {
+    fn with_key(dirs: &Dirs, sealed: &Sealed, key: Key) -> Result<Self> {
         // A parser's message could quote a value.
         let contents: Contents = serde_json::from_slice(&sealed.contents(&key)?)
             .map_err(|_| anyhow!("the vault's contents are not valid"))?;
@@ -103,16 +103,16 @@ impl Vault {
             contents.secrets.keys().eq(sealed.names()),
             "authentication failed: the vault's names do not fit"
         );
-        Team::verify(contents.team.as_ref(), places, &sealed.path)?;
+        Team::verify(contents.team.as_ref(), dirs, &sealed.path)?;
         let identity = contents
             .team
             .as_ref()
-            .map(|_| Identity::load(places))
+            .map(|_| Identity::load(dirs))
             .transpose()?
             .flatten();
         let vault = Self {
             path: sealed.path.clone(),
-            places: places.clone(),
+            dirs: dirs.clone(),
             key,
             slot: sealed.header.slot.clone(),
             contents,
@@ -123,7 +123,7 @@ impl Vault {
 
     /// As another process may have left it.
     pub fn reopened(&self, sealed: &Sealed) -> Result<Self> {
-        Self::with_key(&self.places, sealed, self.key.clone())
+        Self::with_key(&self.dirs, sealed, self.key.clone())
     }
 
     /// Under the lock, on what the file holds by then. Nothing is written unless all of it succeeds.
@@ -132,7 +132,7 @@ impl Vault {
         let mut current = self.reopened(&Sealed::read(&self.path)?)?;
         let result = edit(&mut current)?;
         current.save(&self.path)?;
-        Team::verify(current.contents.team.as_ref(), &self.places, &self.path)?;
+        Team::verify(current.contents.team.as_ref(), &self.dirs, &self.path)?;
         *self = current;
         Ok(result)
     }
@@ -259,7 +259,7 @@ impl Vault {
 
     /// A copy, proved to open. The password alone opens it, so it must not lie beside a file that a team shares.
     pub fn back_up(&self) -> Result<PathBuf> {
-        let path = self.places.data_dir().join(format!(
+        let path = self.dirs.data_dir().join(format!(
             "vaults/before-team/{}.vault",
             storage::name_for(&self.path)
         ));
@@ -273,7 +273,7 @@ impl Vault {
         edit: impl FnOnce(&mut Roster, &str) -> Result<()>,
     ) -> Result<()> {
         self.require(Role::Admin, "change the team")?;
-        let identity = Identity::load_or_create(&self.places)?;
+        let identity = Identity::load_or_create(&self.dirs)?;
         let old = self.roster().cloned().unwrap_or_default();
         let mut new = old.clone();
         edit(&mut new, &identity.public())?;

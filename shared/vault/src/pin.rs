@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::printable_path;
 use serde::{Deserialize, Serialize};
 
@@ -60,12 +60,12 @@ impl UnconfirmedRoster {
     }
 }
 
-pub(super) fn folder(places: &Places) -> PathBuf {
-    places.state_dir().join("rosters")
+pub(super) fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.state_dir().join("rosters")
 }
 
-fn file_for(places: &Places, vault: &Path) -> PathBuf {
-    folder(places)
+fn file_for(dirs: &Dirs, vault: &Path) -> PathBuf {
+    folder(dirs)
         .join(storage::name_for(vault))
         .with_extension("json")
 }
@@ -118,8 +118,8 @@ pub(super) fn mark_lost(file: &Path) -> Result<()> {
 }
 
 /// Clears the pin of an earlier vault at this path.
-pub(super) fn forget(places: &Places, vault: &Path) -> Result<()> {
-    let file = file_for(places, vault);
+pub(super) fn forget(dirs: &Dirs, vault: &Path) -> Result<()> {
+    let file = file_for(dirs, vault);
     match read_file(&file) {
         Ok(Pin::Unset) => Ok(()),
         _ => replace(&file, None),
@@ -128,12 +128,12 @@ pub(super) fn forget(places: &Places, vault: &Path) -> Result<()> {
 
 /// Requires that the chain of `digests`, which ends in `roster`, holds the pinned one. Then pins its end.
 pub(super) fn advance(
-    places: &Places,
+    dirs: &Dirs,
     vault: &Path,
     digests: &[String],
     roster: Option<&Roster>,
 ) -> Result<()> {
-    let file = file_for(places, vault);
+    let file = file_for(dirs, vault);
     let seen = match read_file(&file) {
         Ok(Pin::Unset) => None,
         Ok(Pin::Digest(digest)) => Some(digest),

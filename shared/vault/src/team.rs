@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::Purpose;
 use hookward_support::digest::sha256_hex;
 use serde::{Deserialize, Serialize};
@@ -127,9 +127,9 @@ impl Team {
         self.digests().map(drop)
     }
 
-    pub fn verify(team: Option<&Self>, places: &Places, vault: &Path) -> Result<()> {
+    pub fn verify(team: Option<&Self>, dirs: &Dirs, vault: &Path) -> Result<()> {
         let digests = team.map(Self::digests).transpose()?.unwrap_or_default();
-        crate::pin::advance(places, vault, &digests, team.and_then(Self::current))
+        crate::pin::advance(dirs, vault, &digests, team.and_then(Self::current))
     }
 }
 
@@ -142,7 +142,7 @@ mod tests {
         let homes = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let [admin, runner] = homes
             .each_ref()
-            .map(|home| Identity::load_or_create(&Places::under(home.path().into())).unwrap());
+            .map(|home| Identity::load_or_create(&Dirs::under(home.path().into())).unwrap());
         let roster = |role| {
             let member = |who: &Identity, role| Member {
                 key: who.public(),
@@ -157,14 +157,14 @@ mod tests {
                 .into(),
             }
         };
-        let (places, path) = (Places::under(homes[0].path().into()), Path::new("/vault"));
+        let (dirs, path) = (Dirs::under(homes[0].path().into()), Path::new("/vault"));
         let (mut team, mut usurped) = (Team::default(), Team::default());
         team.append(roster(Role::Runner), &admin).unwrap();
-        Team::verify(Some(&team), &places, path).unwrap();
+        Team::verify(Some(&team), &dirs, path).unwrap();
         usurped.append(roster(Role::Admin), &runner).unwrap();
         assert!(team.append(roster(Role::Admin), &runner).is_err());
         for forged in [Some(&team), Some(&usurped), None] {
-            assert!(Team::verify(forged, &places, path).is_err());
+            assert!(Team::verify(forged, &dirs, path).is_err());
         }
     }
 }

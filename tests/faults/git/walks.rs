@@ -7,17 +7,17 @@ use std::path::Path;
 
 use hookward_core::decision::host_id::Host;
 use hookward_core::decision::verdict::Verdict;
-use hookward_core::guards::files::judge_effects;
+use hookward_core::guards::files::evaluate_effects;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
 use hookward_core::shell;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use serde_json::json;
 
 use super::{dotenv, replace_with_pipe, set_mode};
 use crate::support::{PROTECT_FILES, Said, Scratch, pem};
 
-fn judge_unprivileged(scratch: &Scratch, command: &str) -> Said {
+fn evaluate_unprivileged(scratch: &Scratch, command: &str) -> Said {
     let event = scratch.before("Bash", json!({"command": command}));
     scratch
         .unprivileged(PROTECT_FILES)
@@ -39,9 +39,9 @@ fn with_closed_folder() -> Scratch {
 #[test]
 fn a_key_that_cannot_be_examined_is_secret() {
     let scratch = with_closed_folder();
-    judge_unprivileged(&scratch, "sudo cat closed/tls/server.pem").blocks("private-key");
-    judge_unprivileged(&scratch, "sudo cat closed/.npmrc").blocks("secret-settings");
-    judge_unprivileged(&scratch, "sudo rm closed/.env").blocks("dotenv");
+    evaluate_unprivileged(&scratch, "sudo cat closed/tls/server.pem").blocks("private-key");
+    evaluate_unprivileged(&scratch, "sudo cat closed/.npmrc").blocks("secret-settings");
+    evaluate_unprivileged(&scratch, "sudo rm closed/.env").blocks("dotenv");
     let long_word = format!("tool {}_key", "a".repeat(300));
     for command in [
         "sudo cat closed/notes.txt",
@@ -49,7 +49,7 @@ fn a_key_that_cannot_be_examined_is_secret() {
         "cat open/a.txt/b.pem",
         &long_word,
     ] {
-        judge_unprivileged(&scratch, command).passes();
+        evaluate_unprivileged(&scratch, command).passes();
     }
     set_mode(&scratch, "closed", 0o700);
 }
@@ -60,8 +60,8 @@ fn git_grep_reads_through_a_folder_that_cannot_be_listed() {
     scratch.write("closed/.env", &dotenv());
     scratch.commit();
     set_mode(&scratch, "closed", 0o100);
-    judge_unprivileged(&scratch, "git grep KEY").blocks("unreadable-folder");
-    judge_unprivileged(&scratch, "grep -r KEY .").passes();
+    evaluate_unprivileged(&scratch, "git grep KEY").blocks("unreadable-folder");
+    evaluate_unprivileged(&scratch, "grep -r KEY .").passes();
     set_mode(&scratch, "closed", 0o700);
 }
 
@@ -112,13 +112,13 @@ fn a_secret_file_that_is_a_pipe_is_never_opened() {
 }
 
 /// The verdict, if it can be reached within this many folder entries.
-fn judge_within(scratch: &Scratch, entries: usize, command: &str) -> Verdict {
-    let places = Places::under(scratch.home.clone());
-    let context = Context::load(Host::Claude, places, Project::discover(&scratch.project)).unwrap();
+fn evaluate_within(scratch: &Scratch, entries: usize, command: &str) -> Verdict {
+    let dirs = Dirs::under(scratch.home.clone());
+    let context = Context::load(Host::Claude, dirs, Project::discover(&scratch.project)).unwrap();
     // Leaves only that much of the budget.
     context.disk.entries.spend(2_000_000 - entries).unwrap();
     let effects = shell::effects(&context, command, &scratch.project).expect(command);
-    judge_effects(&context, &effects).expect(command)
+    evaluate_effects(&context, &effects).expect(command)
 }
 
 fn fill(folder: &Path, count: usize) {
@@ -148,7 +148,7 @@ fn naming_the_root_or_the_home_does_not_walk_it() {
         "tool / ~",
     ] {
         assert_eq!(
-            judge_within(&scratch, 50, command),
+            evaluate_within(&scratch, 50, command),
             Verdict::Pass,
             "{command}"
         );
@@ -165,7 +165,7 @@ fn naming_the_root_or_the_home_does_not_walk_it() {
     }
     for command in blocked {
         assert!(
-            matches!(judge_within(&scratch, 1400, command), Verdict::Block(_)),
+            matches!(evaluate_within(&scratch, 1400, command), Verdict::Block(_)),
             "{command}"
         );
     }
@@ -181,7 +181,7 @@ fn a_large_secret_folder_is_decided_without_listing_it_all() {
     fill(&scratch.path("customer-data/2024"), 1000);
     for command in ["rm -rf customer-data", "tar cf a.tar .", "grep -r . ."] {
         assert!(
-            matches!(judge_within(&scratch, 300, command), Verdict::Block(_)),
+            matches!(evaluate_within(&scratch, 300, command), Verdict::Block(_)),
             "{command}"
         );
     }
@@ -206,7 +206,7 @@ fn a_closed_folder_blocks_only_a_command_that_may_get_in() {
         "chmod -R u+rwX . && rm -rf closed",
         "chmod 700 closed; find . -type f | xargs cat",
     ] {
-        let said = judge_unprivileged(&scratch, command);
+        let said = evaluate_unprivileged(&scratch, command);
         assert!(
             said.code == 2 && said.err.contains("unreadable-folder"),
             "{command}: {said:?}"
@@ -222,7 +222,7 @@ fn a_closed_folder_blocks_only_a_command_that_may_get_in() {
         "chmod +x open/a.txt && grep -r KEY .",
         "chmod -R u+rwX closed",
     ] {
-        let said = judge_unprivileged(&scratch, command);
+        let said = evaluate_unprivileged(&scratch, command);
         assert_eq!(said.code, 0, "{command}: {said:?}");
     }
     set_mode(&scratch, "closed", 0o700);

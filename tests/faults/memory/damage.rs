@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_memory::health;
 
 use super::{Damage, paste, repair_in, run, sync};
 use crate::memory::{Machine, Remote, converge};
 
 fn faults(machine: &Machine) -> Vec<hookward_core::storage::FileProblem> {
-    health::faults(&Places::under(machine.0.home.clone()))
+    health::faults(&Dirs::under(machine.0.home.clone()))
 }
 
 #[test]

@@ -63,13 +63,13 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
     use hookward_core::policy::context::Context;
     use hookward_core::repo::project::Project;
     use hookward_core::shell;
-    use hookward_core::storage::dirs::Places;
+    use hookward_core::storage::dirs::Dirs;
 
     let scratch = Scratch::named(latin1(b"caf\xe9"));
     scratch.write(".env", "");
     let context = Context::load(
         Host::Claude,
-        Places::under(scratch.home.clone()),
+        Dirs::under(scratch.home.clone()),
         Project::discover(&scratch.project),
     )
     .unwrap();
@@ -89,7 +89,7 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
 fn a_folder_that_only_the_command_can_list_is_refused() {
     let scratch = Scratch::empty();
     scratch.write("closed/.env", &format!("API_KEY={}\n", api_key()));
-    let judge = |command: &str| -> Said {
+    let evaluate = |command: &str| -> Said {
         let event = scratch.before("Bash", json!({"command": command}));
         scratch
             .unprivileged(PROTECT_FILES)
@@ -101,17 +101,17 @@ fn a_folder_that_only_the_command_can_list_is_refused() {
     };
     for mode in [0o000, 0o111] {
         fs::set_permissions(scratch.path("closed"), Permissions::from_mode(mode)).unwrap();
-        judge("sudo sh -c 'cat closed/.e*'").blocks("unreadable-folder");
-        judge("chmod 700 closed; cat closed/.e*").blocks("closed");
-        judge("sudo sh -c 'cat clos*/.env'").blocks(READS_DOTENV);
-        judge("sudo find closed -exec cat {} +").blocks("unreadable-folder");
+        evaluate("sudo sh -c 'cat closed/.e*'").blocks("unreadable-folder");
+        evaluate("chmod 700 closed; cat closed/.e*").blocks("closed");
+        evaluate("sudo sh -c 'cat clos*/.env'").blocks(READS_DOTENV);
+        evaluate("sudo find closed -exec cat {} +").blocks("unreadable-folder");
         // The shell that expands these globs cannot list the folder either.
-        judge("cat closed/.e*").passes();
-        judge("sudo cat closed/.e*").passes();
-        judge("chmod 600 other; cat closed/.e*").passes();
+        evaluate("cat closed/.e*").passes();
+        evaluate("sudo cat closed/.e*").passes();
+        evaluate("chmod 600 other; cat closed/.e*").passes();
     }
     fs::set_permissions(scratch.path("closed"), Permissions::from_mode(0o000)).unwrap();
-    judge("sudo grep -r KEY closed/tls").blocks("unreadable-folder");
-    judge("grep -r KEY closed/tls").passes();
+    evaluate("sudo grep -r KEY closed/tls").blocks("unreadable-folder");
+    evaluate("grep -r KEY closed/tls").passes();
     fs::set_permissions(scratch.path("closed"), Permissions::from_mode(0o700)).unwrap();
 }

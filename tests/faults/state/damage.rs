@@ -55,14 +55,14 @@ fn well_used() -> Scratch {
             .code,
         0
     );
-    let places = hookward_core::storage::dirs::Places::under(scratch.home.clone());
+    let dirs = hookward_core::storage::dirs::Dirs::under(scratch.home.clone());
     let project = hookward_core::repo::project::Project::discover(&scratch.project);
-    hookward_core::policy::pause::start(&places, &project, std::time::Duration::ZERO).unwrap();
+    hookward_core::policy::pause::start(&dirs, &project, std::time::Duration::ZERO).unwrap();
     scratch.hookward(&["alerts", "dismiss"]).success();
     assert_no_leak(&scratch, "before any damage");
     scratch.start("claude");
     scratch.log(&[]);
-    hookward_core::integrity::latch::trip(&places, &project, hookward_core::hosts::Host::Claude)
+    hookward_core::integrity::latch::trip(&dirs, &project, hookward_core::hosts::Host::Claude)
         .unwrap();
     scratch
 }

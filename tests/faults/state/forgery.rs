@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use hookward_core::journal::head::{Link, Seal};
-use hookward_core::storage::dirs::Places;
+use hookward_core::journal::head::{Link, SignedHead};
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::Signer;
 use serde_json::{Value, json};
 
@@ -30,16 +30,16 @@ fn a_strangers_key_cannot_vouch_for_a_cut() {
     scratch.start("claude").passes();
     scratch.hookward(&["log", "verify"]).success();
 
-    let places = Places::under(scratch.home.clone());
+    let dirs = Dirs::under(scratch.home.clone());
     let text = fs::read_to_string(state(&scratch, SEGMENT)).unwrap();
     fs::write(
         state(&scratch, SEGMENT),
         text.split_inclusive('\n').skip(3).collect::<String>(),
     )
     .unwrap();
-    let head = Seal::latest(&places).unwrap().unwrap().head;
-    Seal::new(&Signer::from_seed(&[7; 32]), head, Link::default(), 4)
-        .keep(&places)
+    let head = SignedHead::latest(&dirs).unwrap().unwrap().head;
+    SignedHead::new(&Signer::from_seed(&[7; 32]), head, Link::default(), 4)
+        .keep(&dirs)
         .unwrap();
 
     assert!(

@@ -169,15 +169,15 @@ fn a_path_need_not_be_utf8() {
         let folder = scratch.project.join("x").join(name);
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join(".env"), format!("API_KEY={value}")).unwrap();
-        let judge = |text: &str| {
+        let evaluate = |text: &str| {
             let input = json!({"file_path": "a", "content": text});
             let event =
                 json!({"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": input});
             scratch.hook(WRITE_GUARD, "claude", event.to_string())
         };
-        judge(&value).blocks("API_KEY");
-        judge("fine").passes();
-        judge(&value).blocks("API_KEY");
+        evaluate(&value).blocks("API_KEY");
+        evaluate("fine").passes();
+        evaluate(&value).blocks("API_KEY");
     }
 }
 
@@ -207,7 +207,7 @@ fn what_cannot_be_read_is_named() {
 fn a_damaged_list_of_files_is_replaced() {
     let (scratch, value) = (Scratch::empty(), noise(67, 32));
     scratch.write("a/b/.env", &format!("API_KEY={value}"));
-    let judge = || {
+    let evaluate = || {
         let event = scratch.before("Write", json!({"file_path": "x", "content": value}));
         Said::from(
             scratch
@@ -218,7 +218,7 @@ fn a_damaged_list_of_files_is_replaced() {
         )
         .blocks("API_KEY");
     };
-    judge();
+    evaluate();
     let folder = scratch.path("~/.local/state/hookward/secret-files");
     let list = fs::read_dir(&folder)
         .unwrap()
@@ -237,7 +237,7 @@ fn a_damaged_list_of_files_is_replaced() {
     ];
     for damage in damages {
         damage().unwrap();
-        judge();
+        evaluate();
         assert!(
             str::from_utf8(&fs::read(&list).unwrap())
                 .unwrap()

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_vault::health;
 use hookward_vault::session::Address;
 
@@ -56,8 +56,8 @@ pub fn unprivileged(scratch: &Scratch, args: &[&str]) -> Screen {
     Screen::of(command)
 }
 
-fn places(scratch: &Scratch) -> Places {
-    Places::under(scratch.home.clone())
+fn dirs(scratch: &Scratch) -> Dirs {
+    Dirs::under(scratch.home.clone())
 }
 
 /// Finds the one fault and repairs it, on a thread that file permissions bind.
@@ -73,16 +73,16 @@ fn repair(scratch: &Scratch, file: &Path, damage: Damage) {
             })
             .count()
     };
-    let (before, places) = (kept(), places(scratch));
+    let (before, dirs) = (kept(), dirs(scratch));
     let faulty = std::thread::spawn(move || {
         let mut powers = rustix::thread::capabilities(None).unwrap();
         powers.effective = rustix::thread::CapabilitySet::empty();
         rustix::thread::set_capabilities(None, powers).unwrap();
-        let faults = health::check(&places);
+        let faults = health::check(&dirs);
         faults
             .iter()
             .for_each(|fault| drop(fault.repair().unwrap()));
-        assert!(health::check(&places).is_empty());
+        assert!(health::check(&dirs).is_empty());
         faults
             .into_iter()
             .map(|fault| fault.path)
@@ -179,12 +179,12 @@ fn a_guard_starts_again_after_damage_to_its_files() {
     let scratch = with_vault();
     let start_and_lock = || {
         let guard = unlock(&scratch, &[]);
-        assert!(health::check(&places(&scratch)).is_empty());
+        assert!(health::check(&dirs(&scratch)).is_empty());
         scratch.hookward(&["vault", "lock"]).success();
         guard.ends(0);
     };
     start_and_lock();
-    let socket = Address::of(&places(&scratch), &file_of(&scratch)).0;
+    let socket = Address::of(&dirs(&scratch), &file_of(&scratch)).0;
     let (record, lock) = (
         socket.with_extension("json"),
         socket.with_added_extension("lock"),

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
-use hookward_password::Slot;
+use hookward_password::WrappedKey;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -25,7 +25,7 @@ fn rewrite(file: &Path, edit: impl FnOnce(&mut Value)) {
         + 1;
     let (head, body) = bytes[..bytes.len() - 32].split_at(header_end);
     let header: Value = serde_json::from_slice(&head[MAGIC.len()..]).unwrap();
-    let slot: Slot = serde_json::from_value(header["slot"].clone()).unwrap();
+    let slot: WrappedKey = serde_json::from_value(header["slot"].clone()).unwrap();
     let key = slot.open(PASSWORD.1, MAGIC).unwrap().unwrap();
     let mut contents = serde_json::from_slice(&key.open(head, body).unwrap()).unwrap();
     edit(&mut contents);

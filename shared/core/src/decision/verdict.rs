@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hookward_analysis::limits::Fault;
+use hookward_analysis::limits::Error;
 use serde::Serialize;
 
 /// Once joined warnings are this long, further ones are only said to exist.
@@ -122,8 +122,8 @@ pub struct Block {
     pub next: String,
 }
 
-impl From<Fault> for Block {
-    fn from(fault: Fault) -> Self {
+impl From<Error> for Block {
+    fn from(fault: Error) -> Self {
         let reason = format!("it could not be checked, because {}", fault.cause);
         Block {
             rule: fault.rule.to_owned(),

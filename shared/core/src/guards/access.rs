@@ -1,13 +1,13 @@
 //! access-logger: a record of each finished call.
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 
 use crate::decision::verdict::Verdict;
 use crate::hosts::{Event, EventKind};
 use crate::journal::Entry;
 use crate::policy::context::Context;
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let EventKind::AfterTool { failed, .. } = event.kind else {
         return Ok(Verdict::Pass);
     };
@@ -27,7 +27,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         context.journal().append(entry)
     };
     written.map_err(|error| {
-        Fault::setup("journal", format!("the journal cannot be written: {error}"))
+        Error::setup("journal", format!("the journal cannot be written: {error}"))
     })?;
     Ok(Verdict::Pass)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hookward_analysis::content::detect::{Detector, Finding, Grade};
+use hookward_analysis::content::detect::{Confidence, Detector, Finding};
 use hookward_analysis::content::{mask, redact, values};
 use hookward_policy::listed;
 use hookward_support::text::shortened;
@@ -14,7 +14,7 @@ use crate::journal::{Entry, Touched};
 use crate::policy::context::Context;
 use crate::{hosts, sources};
 
-const MOST_PATHS: usize = 256;
+const MAX_PATHS: usize = 256;
 /// Any other program may change files that its command does not name.
 const ONLY_LOOKING: &str = "cat, head, tail, ls, tree, find, fd, grep, rg, wc, sort, uniq, cut, tr, sed, awk, jq, diff, stat, file, echo, \
     test, [, true, which, nl, git status, git log, git diff, git show, git grep, git blame, git ls-files";
@@ -48,7 +48,7 @@ impl Entry {
             reason = "a call with no known effects is recorded as `unseen_writes`"
         )]
         // A record holds only so many paths.
-        let ((call, effects), was_cut) = context.disk.at_a_glance(|| match &event.kind {
+        let ((call, effects), was_cut) = context.disk.with_entry_limit(|| match &event.kind {
             EventKind::BeforeTool(call) => (Some(call), call.effects(context, &cwd).ok()),
             EventKind::AfterTool { call, .. } => (
                 Some(call),
@@ -61,7 +61,7 @@ impl Entry {
         let detector = Detector::new(sources::gather(context, &cwd));
         let cleaned = |text: &str, limit| {
             let surely = |finding| Finding {
-                grade: Grade::Certain,
+                grade: Confidence::Certain,
                 ..finding
             };
             let found: Vec<_> = detector
@@ -77,7 +77,7 @@ impl Entry {
             .flatten()
             .filter_map(touched)
             .filter(|each| seen.insert(each.clone()));
-        let first = touched.by_ref().take(MOST_PATHS);
+        let first = touched.by_ref().take(MAX_PATHS);
         self.paths = first
             .map(|each| Touched {
                 path: cleaned(&each.path, 1024),
@@ -150,7 +150,7 @@ fn outline(command: &str, effects: &[Effect]) -> String {
         .iter()
         .filter_map(touched)
         .filter_map(|each| Some(each.path.rsplit('/').next()?.to_owned()));
-    let files: HashSet<_> = files.take(MOST_PATHS).collect();
+    let files: HashSet<_> = files.take(MAX_PATHS).collect();
     let (mut shown, mut start) = (Vec::new(), 0);
     let words: Vec<_> = unquoted.split_whitespace().collect();
     for (index, word) in words.iter().enumerate() {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal::alerts;
 use crate::journal::alerts::Severity;
 use crate::repo::project::Project;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::{self, if_present};
 
 const MAX_SHOWN_CHARS: usize = 600;
@@ -38,21 +38,21 @@ pub enum Stage {
 
 /// The mark of one session. Its stage is in the file's name, so that it can move on even when the disk is full.
 pub struct Exposure<'a> {
-    places: &'a Places,
+    dirs: &'a Dirs,
     name: String,
 }
 
 impl<'a> Exposure<'a> {
-    pub fn of(places: &'a Places, session: &str) -> Self {
+    pub fn of(dirs: &'a Dirs, session: &str) -> Self {
         // The id comes from the input, so only its hash goes into a path.
         Self {
-            places,
+            dirs,
             name: sha256_hex(session.as_bytes())[..32].to_owned(),
         }
     }
 
     fn folder(&self) -> PathBuf {
-        self.places.state_dir().join("exposures")
+        self.dirs.state_dir().join("exposures")
     }
 
     fn file(&self, stage: Stage) -> PathBuf {
@@ -75,12 +75,9 @@ impl<'a> Exposure<'a> {
             "A Claude Code conversation holds {}, which could not be redacted. If the conversation went on, rotate it.",
             secrets.join("; ")
         );
-        if let Err(error) = alerts::raise(
-            self.places,
-            project.main_root(),
-            Severity::Critical,
-            &message,
-        ) {
+        if let Err(error) =
+            alerts::raise(self.dirs, project.main_root(), Severity::Critical, &message)
+        {
             failures += &format!(" No alert can be raised: {error}.");
         }
         failures

@@ -7,7 +7,7 @@ use hookward_analysis::limits::Result;
 use hookward_policy::Class;
 use hookward_support::text::{printable, shell_quoted, shortened};
 
-use super::resolve::{Findings, Resolver, Route, Touch};
+use super::resolve::{Findings, ResolvedAccess, Resolver, Route};
 use crate::decision::verdict::{Block, Verdict, Warning};
 use crate::effect::{Access, Effect};
 use crate::hosts::{Event, EventKind, Host, mentioned_files};
@@ -17,12 +17,12 @@ use crate::repo::walk::Coverage;
 /// Of the names that a message suggests leaving out.
 const MAX_EXCLUDES: usize = 24;
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let cwd = event.folder(context);
     let verdict = match &event.kind {
-        EventKind::BeforeTool(call) => judge_effects(context, &call.effects(context, &cwd)?)?,
+        EventKind::BeforeTool(call) => evaluate_effects(context, &call.effects(context, &cwd)?)?,
         EventKind::Prompt(prompt) if context.host == Host::Claude => {
-            match judge_effects(context, &mentioned_files(context, prompt, &cwd))? {
+            match evaluate_effects(context, &mentioned_files(context, prompt, &cwd))? {
                 Verdict::Block(block) => Verdict::Block(Block {
                     next: "Name the file without `@`, which would send it to the model.".to_owned(),
                     ..block
@@ -36,17 +36,17 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
     Ok(verdict.or(context.policy.warnings.first().map_or(Verdict::Pass, warn)))
 }
 
-pub fn judge_effects(context: &Context, effects: &[Effect]) -> Result<Verdict> {
+pub fn evaluate_effects(context: &Context, effects: &[Effect]) -> Result<Verdict> {
     let mut resolver = Resolver::new(context);
     for effect in effects {
-        if let Some(block) = judge_effect(context, &mut resolver, effect)? {
+        if let Some(block) = evaluate_effect(context, &mut resolver, effect)? {
             return Ok(Verdict::Block(block));
         }
     }
     Ok(Verdict::Pass)
 }
 
-pub fn judge_effect(
+pub fn evaluate_effect(
     context: &Context,
     resolver: &mut Resolver,
     effect: &Effect,
@@ -72,9 +72,9 @@ pub fn judge_effect(
     })
 }
 
-fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
+fn describe(context: &Context, touch: &ResolvedAccess, findings: &Findings) -> Block {
     let all = &findings.touches;
-    let file = context.shown(&touch.path);
+    let file = context.display(&touch.path);
     let verb = match touch.access {
         Access::Search(_) if !context.policy.strict => "could show lines of",
         Access::Search(_) | Access::Count => "would search",
@@ -86,7 +86,7 @@ fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
     };
     let route = match &touch.route {
         Route::Named => String::new(),
-        Route::Link(link) => format!(" (through {})", context.shown(link)),
+        Route::Link(link) => format!(" (through {})", context.display(link)),
         Route::Folder(folder) if all.len() > 1 => {
             let or_more = if findings.coverage == Coverage::Partial {
                 " or more"
@@ -96,10 +96,10 @@ fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
             format!(
                 " (one of {}{or_more} guarded files under `{}`)",
                 all.len(),
-                context.shown(folder)
+                context.display(folder)
             )
         }
-        Route::Folder(folder) => format!(" (under `{}`)", context.shown(folder)),
+        Route::Folder(folder) => format!(" (under `{}`)", context.display(folder)),
     };
     let reason = format!(
         "it {verb} {file}{route}, which is {}",
@@ -122,7 +122,7 @@ fn describe(context: &Context, touch: &Touch, findings: &Findings) -> Block {
 }
 
 /// The names of the guarded files, or of the folder where all of one is secret. Each comes with grep's option for it.
-fn names_to_exclude(context: &Context, touches: &[Touch]) -> Vec<(&'static str, String)> {
+fn names_to_exclude(context: &Context, touches: &[ResolvedAccess]) -> Vec<(&'static str, String)> {
     let mut names = BTreeSet::new();
     for touch in touches {
         let (option, path) = match context.policy.secret_folder_above(&touch.path) {
@@ -137,7 +137,12 @@ fn names_to_exclude(context: &Context, touches: &[Touch]) -> Vec<(&'static str, 
     names.into_iter().take(MAX_EXCLUDES).collect()
 }
 
-fn next_step(context: &Context, touch: &Touch, all: &[Touch], file: &str) -> String {
+fn next_step(
+    context: &Context,
+    touch: &ResolvedAccess,
+    all: &[ResolvedAccess],
+    file: &str,
+) -> String {
     let names = names_to_exclude(context, all);
     let each = |form: fn(&str, &str) -> String| {
         names

@@ -4,7 +4,7 @@ use hookward_analysis::limits::Result;
 use hookward_support::text::{printable, shortened};
 
 use crate::decision::verdict::{Block, Verdict, Warning};
-use crate::hosts::site::Site;
+use crate::hosts::paths::HostPaths;
 use crate::hosts::{Event, EventKind};
 use crate::integrity::{self, Weakness, latch, stored};
 use crate::journal::alerts::Severity;
@@ -12,13 +12,13 @@ use crate::journal::{Entry, alerts};
 use crate::policy::context::Context;
 
 /// `prepare_memory` puts the synced notes in order at a session's start, and returns what the person should know.
-pub fn judge(
+pub fn evaluate(
     context: &Context,
     event: &Event,
     prepare_memory: fn(&Context) -> String,
 ) -> Result<Verdict> {
     let Context {
-        places,
+        dirs,
         project,
         host,
         ..
@@ -32,13 +32,13 @@ pub fn judge(
     if event.is_canary() {
         return Ok(Verdict::Pass);
     }
-    let site = Site::new(places.clone(), project.clone());
+    let site = HostPaths::new(dirs.clone(), project.clone());
     let found = integrity::weaknesses(&site, *host);
     // Each of these is reported by itself, so none may keep the others from being done.
     let mut failures = Vec::new();
     // A weakness already names the damage that caused it.
     if at_start && found.is_empty() {
-        let damage = stored::essential_damage(places, project);
+        let damage = stored::essential_damage(dirs, project);
         failures.extend(
             damage
                 .iter()
@@ -64,7 +64,7 @@ pub fn judge(
     };
     if !found.is_empty() {
         let what = Weakness::describe(&found);
-        let consequence = match latch::trip(places, project, *host) {
+        let consequence = match latch::trip(dirs, project, *host) {
             Ok(()) => {
                 "Tool calls in this repository are blocked until the person repairs it.".to_owned()
             }
@@ -74,7 +74,7 @@ pub fn judge(
             ),
         };
         let raised = alerts::raise(
-            places,
+            dirs,
             project.main_root(),
             Severity::Critical,
             &format!("The guards were found weakened: {what}."),
@@ -133,7 +133,7 @@ fn sentences(failures: &[String]) -> String {
 }
 
 fn unread_alerts(context: &Context) -> String {
-    let unread = match alerts::all(&context.places) {
+    let unread = match alerts::all(&context.dirs) {
         Ok(all) => all
             .into_iter()
             .filter(|alert| alert.dismissed.is_none())

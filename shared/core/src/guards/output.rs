@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::redact;
-use hookward_analysis::limits::{Fault, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
+use hookward_analysis::limits::{Error, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
 use hookward_policy::Class;
 use hookward_support::text;
 
@@ -26,24 +26,24 @@ const MAX_NAMED: usize = 12;
 /// An error that shares this many bytes in a row with a secret file has quoted it.
 const MIN_QUOTED_BYTES: usize = 16;
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     match &event.kind {
         EventKind::AfterTool {
             call,
             output,
             failed: false,
-        } => judge_result(context, event, call, output),
+        } => evaluate_result(context, event, call, output),
         EventKind::AfterTool {
             call,
             output,
             failed: true,
-        } => judge_failure(context, event, call, output),
-        EventKind::AfterBatch(results) => judge_batch(context, event, results),
+        } => evaluate_failure(context, event, call, output),
+        EventKind::AfterBatch(results) => evaluate_batch(context, event, results),
         _ => Ok(Verdict::Pass),
     }
 }
 
-fn judge_result(
+fn evaluate_result(
     context: &Context,
     event: &Event,
     call: &ToolCall,
@@ -71,7 +71,7 @@ fn judge_result(
 }
 
 /// Claude Code lets a hook neither change a failed call's output nor end the turn there. The batch's hook ends it.
-fn judge_failure(
+fn evaluate_failure(
     context: &Context,
     event: &Event,
     call: &ToolCall,
@@ -92,7 +92,7 @@ fn judge_failure(
 }
 
 /// The results as the model is about to get them, with the failures and the errors that no other event shows.
-fn judge_batch(
+fn evaluate_batch(
     context: &Context,
     event: &Event,
     results: &[(ToolCall, Output)],
@@ -124,14 +124,14 @@ fn judge_batch(
 }
 
 fn is_paused(context: &Context) -> bool {
-    pause::until(&context.places, &context.project).is_some()
+    pause::until(&context.dirs, &context.project).is_some()
 }
 
 fn report_exposure(context: &Context, event: &Event, secrets: &[String]) -> String {
     if event.is_canary() {
         return String::new();
     }
-    Exposure::of(&context.places, &event.session).report(&context.project, secrets)
+    Exposure::of(&context.dirs, &event.session).report(&context.project, secrets)
 }
 
 /// The first few for a message, and a count of the rest.
@@ -184,11 +184,11 @@ impl<'a> Inspector<'a> {
         if let Some(file) = saved {
             let found = self
                 .redact_file(lifted.as_ref().unwrap_or(&self.detector), file)
-                .map_err(|error| Fault {
+                .map_err(|error| Error {
                     rule: "saved-output",
                     cause: format!(
                         "the saved output {} cannot be redacted: {error}",
-                        self.context.shown(file)
+                        self.context.display(file)
                     ),
                     instead: "Delete that file, and run the command so that it prints less.",
                 })?;
@@ -275,9 +275,9 @@ impl<'a> Inspector<'a> {
         {
             return Ok(None);
         }
-        let shown = self.context.shown(&script);
+        let shown = self.context.display(&script);
         let content = storage::read(&script, JUDGED_FILE_BYTES).map_err(|error| {
-            Fault::input(format!(
+            Error::input(format!(
                 "the secret file {shown} was named as a script: {error}"
             ))
         })?;

@@ -14,12 +14,12 @@ use crate::policy::context::Context;
 use crate::policy::pause;
 use crate::repo::project::Project;
 use crate::sources;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 pub(super) const EXPOSED: &str = "secret-exposed";
 
 /// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt passes.
-pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate_notice(context: &Context, event: &Event) -> Result<Verdict> {
     let Some(notice) = event.notice() else {
         return Ok(Verdict::Pass);
     };
@@ -41,12 +41,12 @@ pub fn judge_notice(context: &Context, event: &Event) -> Result<Verdict> {
 
 /// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It needs no policy,
 /// since a policy that cannot be loaded is one cause of withheld output.
-pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> Verdict {
-    let exposure = Exposure::of(places, &event.session);
+pub fn evaluate_conversation(dirs: &Dirs, project: &Project, event: &Event) -> Verdict {
+    let exposure = Exposure::of(dirs, &event.session);
     let repair = || {
         format!(
             "`hookward doctor` checks {}",
-            printable_path(&places.state_dir())
+            printable_path(&dirs.state_dir())
         )
     };
     let warn = |text| Verdict::Warn(Warning::for_person(EXPOSED, text));
@@ -81,7 +81,7 @@ pub fn judge_conversation(places: &Places, project: &Project, event: &Event) -> 
             next: next.into(),
         });
     }
-    if stage == Stage::Told || pause::until(places, project).is_some() {
+    if stage == Stage::Told || pause::until(dirs, project).is_some() {
         return match exposure.clear() {
             Ok(()) => Verdict::Pass,
             Err(error) => warn(format!(

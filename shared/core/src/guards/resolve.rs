@@ -21,7 +21,7 @@ use crate::storage;
 
 /// One guarded file, and what would be done to it.
 #[derive(Debug)]
-pub struct Touch {
+pub struct ResolvedAccess {
     pub access: Access,
     pub path: PathBuf,
     pub route: Route,
@@ -41,7 +41,7 @@ pub enum Route {
 /// The touches of one effect that are not allowed.
 #[derive(Debug, Default)]
 pub struct Findings {
-    pub touches: Vec<Touch>,
+    pub touches: Vec<ResolvedAccess>,
     pub coverage: Coverage,
 }
 
@@ -85,13 +85,13 @@ impl<'a> Resolver<'a> {
         let follows = access.follows_link()
             && !matches!(reach, Reach::Tree(selection) if !selection.follow_links && !selection.follow_operand);
         let (written, real) = (path.clean(), disk.real(path, follows));
-        let mut places = vec![real];
-        places.extend(
+        let mut real_paths = vec![real];
+        real_paths.extend(
             disk.real_beforehand(path, follows)
-                .filter(|before| *before != places[0]),
+                .filter(|before| *before != real_paths[0]),
         );
         let mut findings = Findings::default();
-        for real in places {
+        for real in real_paths {
             let presence = Presence::of_entry(&real);
             match reach {
                 Reach::Mirror { source, selection } => {
@@ -177,11 +177,11 @@ impl<'a> Resolver<'a> {
         seen_as: &Path,
         selection: &Rc<Selection>,
         findings: &mut Findings,
-        judge: &dyn Fn(&Found) -> Option<Touch>,
+        evaluate: &dyn Fn(&Found) -> Option<ResolvedAccess>,
     ) -> Result<()> {
         let mut touches = Vec::new();
         let mut is_finding =
-            |found: &Found| judge(found).map(|touch| touches.push(touch)).is_some();
+            |found: &Found| evaluate(found).map(|touch| touches.push(touch)).is_some();
         if survey(self.context, root, seen_as, selection, &mut is_finding)? == Coverage::Partial {
             findings.coverage = Coverage::Partial;
         }
@@ -230,13 +230,13 @@ impl<'a> Resolver<'a> {
         Ok(())
     }
 
-    fn finding(&self, access: &Access, path: &Path, route: Route) -> Option<Touch> {
+    fn finding(&self, access: &Access, path: &Path, route: Route) -> Option<ResolvedAccess> {
         self.touch(access, path, route)
             .filter(|touch| self.is_forbidden(touch))
     }
 
-    fn is_forbidden(&self, touch: &Touch) -> bool {
-        let Touch {
+    fn is_forbidden(&self, touch: &ResolvedAccess) -> bool {
+        let ResolvedAccess {
             access,
             protection,
             exists,
@@ -263,7 +263,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// A scratch clone or work tree can be deleted, with the configuration and fixtures that came with it.
-    fn goes_with_scratch_copy(&self, touch: &Touch, kind: Kind) -> bool {
+    fn goes_with_scratch_copy(&self, touch: &ResolvedAccess, kind: Kind) -> bool {
         let (project, path) = (&self.context.project, &touch.path);
         let in_other_checkout = || {
             work_tree_of(path)
@@ -293,7 +293,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn touch(&self, access: &Access, path: &Path, route: Route) -> Option<Touch> {
+    fn touch(&self, access: &Access, path: &Path, route: Route) -> Option<ResolvedAccess> {
         let Context { policy, disk, .. } = self.context;
         let unseen =
             matches!(access, Access::History) || (access.shows() && has_unknown_part(path));
@@ -333,7 +333,7 @@ impl<'a> Resolver<'a> {
             }
             _ => false,
         };
-        Some(Touch {
+        Some(ResolvedAccess {
             access: access.clone(),
             path: path.to_owned(),
             route,

@@ -58,7 +58,7 @@ pub fn quarantine(
                 rule: "memory-quarantine".into(),
                 reason: format!(
                     "it would reach quarantined memories, through {}",
-                    context.shown(&file.path)
+                    context.display(&file.path)
                 ),
                 next: "Leave them to the person.".into(),
             }));
@@ -91,11 +91,16 @@ fn added<T, K: Hash + Eq>(
     after.into_iter().filter(is_new).collect()
 }
 
-pub fn judge(context: &Context, draft: &Draft, sent: &[(&str, &str)], is_shell: bool) -> Verdict {
+pub fn evaluate(
+    context: &Context,
+    draft: &Draft,
+    sent: &[(&str, &str)],
+    is_shell: bool,
+) -> Verdict {
     if draft.kind == Kind::Ordinary {
         return Verdict::Pass;
     }
-    let file = context.shown(&draft.path);
+    let file = context.display(&draft.path);
     if draft.extent == Extent::Unknown && draft.kind >= Kind::Memory && is_shell {
         let next = "Write it with the file tools, or with a quoted heredoc.";
         return block(
@@ -157,9 +162,9 @@ pub fn judge(context: &Context, draft: &Draft, sent: &[(&str, &str)], is_shell: 
         Verdict::Warn(Warning::for_both("injection", text))
     });
     let of_note = if draft.kind >= Kind::Memory {
-        judge_tier(draft, &text, &file)
-            .or(judge_form(draft, &file))
-            .or(judge_privacy(context, draft, &file))
+        evaluate_tier(draft, &text, &file)
+            .or(evaluate_form(draft, &file))
+            .or(evaluate_privacy(context, draft, &file))
     } else {
         Verdict::Pass
     };
@@ -174,7 +179,7 @@ fn as_note(text: &str) -> Option<Note> {
     Note::parse(text).ok()
 }
 
-fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
+fn evaluate_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
     // Lines that are only added may be going into the header.
     let after = as_note(text).or_else(|| {
         let lines = text
@@ -224,7 +229,7 @@ fn judge_tier(draft: &Draft, text: &str, file: &str) -> Verdict {
     }
 }
 
-fn judge_form(draft: &Draft, file: &str) -> Verdict {
+fn evaluate_form(draft: &Draft, file: &str) -> Verdict {
     if draft.kind < Kind::Note || draft.extent != Extent::Whole || draft.superseded {
         return Verdict::Pass;
     }
@@ -250,13 +255,13 @@ fn judge_form(draft: &Draft, file: &str) -> Verdict {
 }
 
 /// Said now, while the agent can mend it: the next sync would set the note aside.
-fn judge_privacy(context: &Context, draft: &Draft, file: &str) -> Verdict {
+fn evaluate_privacy(context: &Context, draft: &Draft, file: &str) -> Verdict {
     if draft.kind != Kind::SyncedNote || context.policy.is_excepted(&draft.path) {
         return Verdict::Pass;
     }
-    let owner = Owner::load(context, &context.places.synced_memory());
+    let owner = Owner::load(context, &context.dirs.synced_memory());
     let find = |text: &str| {
-        let found = owner.strangers(text.as_bytes()).into_iter();
+        let found = owner.find_personal_data(text.as_bytes()).into_iter();
         found
             .map(|finding| (finding.identity(text.as_bytes()), finding.what))
             .collect::<Vec<_>>()

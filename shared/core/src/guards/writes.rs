@@ -27,21 +27,21 @@ const INSTEAD_OF_KNOWN_VALUE: &str = "Have the program read it from the environm
 const SENDERS: &str =
     "curl wget http https xh nc ncat netcat socat ssh scp sftp rsync rclone gh glab mail sendmail";
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let EventKind::BeforeTool(call) = &event.kind else {
         return Ok(Verdict::Pass);
     };
     let mut gaps = Vec::new();
-    let verdict = judge_noting_gaps(context, call, &event.folder(context), &mut gaps)?;
+    let verdict = evaluate_noting_gaps(context, call, &event.folder(context), &mut gaps)?;
     Ok(verdict.or(sources::warning(context, &gaps).map_or(Verdict::Pass, Verdict::Warn)))
 }
 
-pub fn judge_call(context: &Context, call: &ToolCall, cwd: &Path) -> Result<Verdict> {
-    judge_noting_gaps(context, call, cwd, &mut Vec::new())
+pub fn evaluate_call(context: &Context, call: &ToolCall, cwd: &Path) -> Result<Verdict> {
+    evaluate_noting_gaps(context, call, cwd, &mut Vec::new())
 }
 
 /// When a write goes through, `gaps` gets the values that it could not be checked against.
-fn judge_noting_gaps(
+fn evaluate_noting_gaps(
     context: &Context,
     call: &ToolCall,
     cwd: &Path,
@@ -70,7 +70,7 @@ fn judge_noting_gaps(
         let block =
             lost_value(context, draft, &sent).or_else(|| check.added_secret(draft, &draft.after));
         verdict = verdict.or(block.map_or_else(
-            || steering::judge(context, draft, &sent, call.is_shell()),
+            || steering::evaluate(context, draft, &sent, call.is_shell()),
             Verdict::Block,
         ));
         if matches!(verdict, Verdict::Block(_)) {
@@ -94,7 +94,7 @@ fn effects_of(
     call: &ToolCall,
     cwd: &Path,
 ) -> Result<Vec<Effect>> {
-    let (glimpsed, was_cut) = context.disk.at_a_glance(|| call.effects(context, cwd));
+    let (glimpsed, was_cut) = context.disk.with_entry_limit(|| call.effects(context, cwd));
     let changes = |effect: &Effect| match effect {
         Effect::File(file) => file.access.changes(),
         // Its name may be what was cut.
@@ -132,7 +132,7 @@ fn lost_value(context: &Context, draft: &Draft, sent: &[(&str, &str)]) -> Option
         rule: "redaction-placeholder".into(),
         reason: format!(
             "it would write the placeholder {placeholder} to {}, in place of a real value",
-            context.shown(&draft.path)
+            context.display(&draft.path)
         ),
         next:
             "Edit around that line and leave it as it is, or read the value from the environment."
@@ -223,7 +223,7 @@ impl Check<'_> {
         let reason = format!(
             "it would write {} to {}{line}",
             finding.what,
-            self.context.shown(&draft.path)
+            self.context.display(&draft.path)
         );
         Some(Block {
             rule: finding.rule.into(),
@@ -338,7 +338,7 @@ impl Check<'_> {
             .flat_map(|draft| draft.copied.iter().filter(|source| **source != draft.path));
         let mut paths = read.iter().copied().chain(copied).peekable();
         paths.peek()?;
-        let allowances = Allowances::of(&self.context.places, self.context.project.main_root());
+        let allowances = Allowances::of(&self.context.dirs, self.context.project.main_root());
         let is_allowed = |path: &&PathBuf| {
             let real = self.real(path);
             allowances.covers(&real) && self.secrets.has_values_from(&real)
@@ -352,14 +352,14 @@ impl Check<'_> {
                     && !self.may_share(&holder, &self.real(&draft.path))
             };
             let place = match drafts.iter().find(receives) {
-                Some(draft) => self.context.shown(&draft.path),
+                Some(draft) => self.context.display(&draft.path),
                 None => sender.filter(|_| is_read)?.clone(),
             };
             Some(Block {
                 rule: known::RULE.into(),
                 reason: format!(
                     "it could pass the values of {} on to {place}",
-                    self.context.shown(source)
+                    self.context.display(source)
                 ),
                 next: "The person allowed that file only. Read or edit it in a call of its own."
                     .into(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -119,14 +119,14 @@ impl Event {
 
     pub fn parse(json: &[u8]) -> Result<Self> {
         if !json.trim_ascii_start().starts_with(b"{") {
-            return Err(Fault::input(if json.trim_ascii().is_empty() {
+            return Err(Error::input(if json.trim_ascii().is_empty() {
                 "the input is empty"
             } else {
                 "the input is not a JSON object"
             }));
         }
         let payload = parse_payload(json).map_err(describe)?;
-        let missing = |field| Fault::input(format!("the event has no `{field}`"));
+        let missing = |field| Error::input(format!("the event has no `{field}`"));
         let name = payload
             .hook_event_name
             .ok_or_else(|| missing("hook_event_name"))?;
@@ -177,7 +177,7 @@ impl Event {
             "TeammateIdle" | "SubagentStop" => EventKind::TeammateIdle,
             "Stop" => EventKind::Stop,
             known if hookward_policy::listed(OTHER_EVENTS, known) => EventKind::Other,
-            _ => return Err(Fault::input("`hook_event_name` names no known event")),
+            _ => return Err(Error::input("`hook_event_name` names no known event")),
         };
         let [session, agent, agent_name, call_id] = [
             payload.session_id,
@@ -306,16 +306,16 @@ fn escaped_unit(json: &[u8], at: usize) -> Option<u32> {
 }
 
 /// serde's own message can quote the input, which can hold a secret.
-fn describe(error: serde_json::Error) -> Fault {
+fn describe(error: serde_json::Error) -> Error {
     let place = format!("line {}, column {}", error.line(), error.column());
     match error.classify() {
         _ if error.to_string().starts_with("recursion limit") => {
-            Fault::limit("the input is nested more than 128 levels deep")
+            Error::limit("the input is nested more than 128 levels deep")
         }
-        serde_json::error::Category::Eof => Fault::input("the input is cut short"),
-        serde_json::error::Category::Data => Fault::input(format!(
+        serde_json::error::Category::Eof => Error::input("the input is cut short"),
+        serde_json::error::Category::Data => Error::input(format!(
             "a field of the event has the wrong type or is repeated ({place})"
         )),
-        _ => Fault::input(format!("the input is not valid JSON ({place})")),
+        _ => Error::input(format!("the input is not valid JSON ({place})")),
     }
 }

@@ -7,15 +7,15 @@ use serde_json::Value;
 
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 /// Claude Code cuts a longer name for a project's folder, and adds a hash.
 const MAX_FOLDER_NAME_LENGTH: usize = 200;
 
 /// Where Claude Code keeps this project's notes unless it is told otherwise.
-pub fn default_memory_folder(places: &Places, project: &Project) -> PathBuf {
+pub fn default_memory_folder(dirs: &Dirs, project: &Project) -> PathBuf {
     let name = project_folder_name(&project.main_root().to_string_lossy());
-    places.claude_dir.join("projects").join(name).join("memory")
+    dirs.claude_dir.join("projects").join(name).join("memory")
 }
 
 /// Claude Code counts in UTF-16 units, so an emoji becomes two dashes.
@@ -50,7 +50,7 @@ fn base36(number: u32) -> String {
 }
 
 /// Each settings file that sets `autoMemoryDirectory`, with that folder.
-pub fn memory_folders(places: &Places, project: &Project) -> Vec<(PathBuf, PathBuf)> {
+pub fn memory_folders(dirs: &Dirs, project: &Project) -> Vec<(PathBuf, PathBuf)> {
     let mut folders = vec![project.start.as_path(), &project.root, project.main_root()];
     folders.dedup();
     let in_project = folders.iter().flat_map(|folder| {
@@ -72,10 +72,10 @@ pub fn memory_folders(places: &Places, project: &Project) -> Vec<(PathBuf, PathB
         let written = settings["autoMemoryDirectory"].as_str()?;
         let folder = written
             .strip_prefix("~/")
-            .map_or_else(|| written.into(), |rest| places.home.join(rest));
+            .map_or_else(|| written.into(), |rest| dirs.home.join(rest));
         folder.is_absolute().then(|| (file, folder.clean()))
     };
-    [places.claude_dir.join("settings.json")]
+    [dirs.claude_dir.join("settings.json")]
         .into_iter()
         .chain(in_project)
         .filter_map(configured)

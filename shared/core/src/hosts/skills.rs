@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hookward_analysis::limits::{COMMAND_BYTES, Fault, Result};
+use hookward_analysis::limits::{COMMAND_BYTES, Error, Result};
 use hookward_support::text;
 
 use crate::effect::Effect;
@@ -18,9 +18,9 @@ pub(super) fn effects(
     let mut effects = Vec::new();
     for file in files(context, name, cwd) {
         let unreadable = |error| {
-            Fault::input(format!(
+            Error::input(format!(
                 "the skill {} cannot be read: {error}",
-                context.shown(&file)
+                context.display(&file)
             ))
         };
         let Some(bytes) =
@@ -48,7 +48,7 @@ fn files(context: &Context, name: &str, cwd: &Path) -> Vec<PathBuf> {
         .filter(|it| it.starts_with(&project.root))
         .map(|it| it.join(".claude"))
         .collect();
-    folders.push(context.places.claude_dir.clone());
+    folders.push(context.dirs.claude_dir.clone());
     folders.sort();
     folders.dedup();
     let inside = [

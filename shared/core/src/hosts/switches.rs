@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::site::{Scope, Site};
+use super::paths::{HostPaths, Scope};
 use super::{Host, compare};
 
 /// Hooks inherit `env`. These decide which program runs, or which files it obeys.
@@ -32,7 +32,11 @@ pub struct OffSwitch<'a> {
     pub is_withstood: bool,
 }
 
-pub fn off_switches<'a>(site: &Site, host: Host, layers: &[Settings<'a>]) -> Vec<OffSwitch<'a>> {
+pub fn off_switches<'a>(
+    site: &HostPaths,
+    host: Host,
+    layers: &[Settings<'a>],
+) -> Vec<OffSwitch<'a>> {
     let mut managed = layers.iter().filter(|layer| layer.scope == Scope::Managed);
     let has_managed_hooks = managed.any(|layer| !compare::our_handlers(layer.tree).is_empty());
     let mut found = Vec::new();
@@ -93,7 +97,7 @@ fn of_claude(layer: &Settings) -> Vec<(String, Stops)> {
 }
 
 fn of_codex(
-    site: &Site,
+    site: &HostPaths,
     layer: &Settings,
     layers: &[Settings],
     has_managed_hooks: bool,
@@ -127,7 +131,7 @@ fn feature(layer: &Settings, key: &str) -> Option<bool> {
 }
 
 /// Whether a layer that Codex is sure to load takes precedence over this one's `key = false`.
-fn is_overridden(site: &Site, layer: &Settings, key: &str, layers: &[Settings]) -> bool {
+fn is_overridden(site: &HostPaths, layer: &Settings, key: &str, layers: &[Settings]) -> bool {
     let config = layers.iter().find(|it| it.path == site.codex_user_config());
     let is_trusted = config.is_some_and(|config| project_is_trusted(site, config.tree));
     let is_above_start = |it: &Settings| {
@@ -158,6 +162,6 @@ fn rank(layer: &Settings) -> usize {
 }
 
 /// Whether Codex loads this project's files, going by the person's `config.toml`.
-pub fn project_is_trusted(site: &Site, config: &Value) -> bool {
+pub fn project_is_trusted(site: &HostPaths, config: &Value) -> bool {
     config["projects"][&*site.project.main_root().to_string_lossy()]["trust_level"] == "trusted"
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use hookward_analysis::limits::{Budget, Fault, Result};
+use hookward_analysis::limits::{Budget, Error, Result};
 use hookward_policy::listed;
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ impl ToolCall {
             "MultiEdit" => {
                 let edits = self.input["edits"]
                     .as_array()
-                    .ok_or_else(|| Fault::input("`edits` is not a list"))?;
+                    .ok_or_else(|| Error::input("`edits` is not a list"))?;
                 edit("file_path", replacements(edits)?)
             }
             "NotebookEdit" => edit(
@@ -168,21 +168,21 @@ impl ToolCall {
 
     fn text(&self, field: &str) -> Result<&str> {
         self.optional(field)?
-            .ok_or_else(|| Fault::input(format!("the {} call has no `{field}`", self.tool)))
+            .ok_or_else(|| Error::input(format!("the {} call has no `{field}`", self.tool)))
     }
 
     fn optional(&self, field: &str) -> Result<Option<&str>> {
         match self.input.as_object().map(|fields| fields.get(field)) {
             Some(None | Some(Value::Null)) => Ok(None),
             Some(Some(Value::String(text))) if text.contains('\0') => {
-                Err(Fault::input(format!("`{field}` holds a NUL character")))
+                Err(Error::input(format!("`{field}` holds a NUL character")))
             }
             Some(Some(Value::String(text))) => Ok(Some(text)),
-            Some(Some(_)) => Err(Fault::input(format!(
+            Some(Some(_)) => Err(Error::input(format!(
                 "`{field}` of the {} call is not text",
                 self.tool
             ))),
-            None => Err(Fault::input("`tool_input` is not an object")),
+            None => Err(Error::input("`tool_input` is not an object")),
         }
     }
 
@@ -259,7 +259,7 @@ fn content<'v>(input: &'v Value, field: &str) -> Result<&'v str> {
         .get(field)
         .filter(|value| !value.is_null())
         .map_or(Some(""), Value::as_str);
-    text.ok_or_else(|| Fault::input(format!("`{field}` is not text")))
+    text.ok_or_else(|| Error::input(format!("`{field}` is not text")))
 }
 
 fn replacements(edits: &[Value]) -> Result<Change> {
@@ -282,7 +282,7 @@ fn replacements(edits: &[Value]) -> Result<Change> {
 pub(super) fn typed_path(context: &Context, cwd: &Path, typed: &str) -> PathBuf {
     match typed.strip_prefix('~') {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => {
-            context.places.home.join(rest.trim_start_matches('/'))
+            context.dirs.home.join(rest.trim_start_matches('/'))
         }
         _ => cwd.join(typed),
     }

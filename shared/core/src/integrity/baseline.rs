@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::hosts::Host;
 use crate::hosts::hooks::Revision;
-use crate::hosts::site::{Scope, Site};
+use crate::hosts::paths::{HostPaths, Scope};
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Purpose, Signature, Signer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,21 +66,21 @@ fn message(file: &Path, baseline: &Value) -> String {
     )
 }
 
-fn folder(places: &Places) -> PathBuf {
-    places.state_dir().join("integrity")
+fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.state_dir().join("integrity")
 }
 
 impl Baseline {
-    pub fn machine_file(places: &Places) -> PathBuf {
-        folder(places).join("machine.json")
+    pub fn machine_file(dirs: &Dirs) -> PathBuf {
+        folder(dirs).join("machine.json")
     }
 
-    pub fn project_file(site: &Site) -> PathBuf {
-        Self::file_of(&site.places, &site.project)
+    pub fn project_file(site: &HostPaths) -> PathBuf {
+        Self::file_of(&site.dirs, &site.project)
     }
 
-    pub fn file_of(places: &Places, project: &Project) -> PathBuf {
-        folder(places).join(Self::name_of(project))
+    pub fn file_of(dirs: &Dirs, project: &Project) -> PathBuf {
+        folder(dirs).join(Self::name_of(project))
     }
 
     pub fn name_of(project: &Project) -> String {
@@ -88,25 +88,25 @@ impl Baseline {
     }
 
     /// Whether this, the machine's baseline, lists one for the repository that is no longer there.
-    pub fn misses(&self, site: &Site) -> bool {
+    pub fn misses(&self, site: &HostPaths) -> bool {
         self.repositories.contains(&Self::name_of(&site.project))
             && !Self::project_file(site).exists()
     }
 
-    pub fn of_machine(places: &Places) -> io::Result<Self> {
-        Self::read(places, &Self::machine_file(places))
+    pub fn of_machine(dirs: &Dirs) -> io::Result<Self> {
+        Self::read(dirs, &Self::machine_file(dirs))
     }
 
-    pub fn of_project(site: &Site) -> io::Result<Self> {
-        Self::read(&site.places, &Self::project_file(site))
+    pub fn of_project(site: &HostPaths) -> io::Result<Self> {
+        Self::read(&site.dirs, &Self::project_file(site))
     }
 
     /// Checks that a baseline can be read and was signed by this machine, and changes nothing.
-    pub fn check(places: &Places, file: &Path) -> io::Result<()> {
-        Self::read(places, file).map(drop)
+    pub fn check(dirs: &Dirs, file: &Path) -> io::Result<()> {
+        Self::read(dirs, file).map(drop)
     }
 
-    fn read(places: &Places, file: &Path) -> io::Result<Self> {
+    fn read(dirs: &Dirs, file: &Path) -> io::Result<Self> {
         if storage::if_present(file.symlink_metadata())
             .map_err(|error| storage::unusable(file, error))?
             .is_none()
@@ -114,8 +114,9 @@ impl Baseline {
             return Ok(Self::default());
         }
         let Envelope { baseline, by } = storage::read_json(file)?;
-        let keyring = Keyring::load(places)?;
-        let verified = match by.filter(|by| by.fits(Purpose::Baseline, &message(file, &baseline))) {
+        let keyring = Keyring::load(dirs)?;
+        let verified = match by.filter(|by| by.verify(Purpose::Baseline, &message(file, &baseline)))
+        {
             Some(by) if keyring.is_own(&by.key) => {
                 serde_json::from_value(baseline).map_err(io::Error::from)
             }
@@ -128,13 +129,13 @@ impl Baseline {
     }
 
     /// Edits a baseline and signs it again. One that cannot be trusted is an error, until it is repaired.
-    pub fn change(places: &Places, file: &Path, edit: impl FnOnce(&mut Self)) -> io::Result<()> {
-        let _lock = storage::lock(&Self::machine_file(places))?;
-        let before = Self::read(places, file)?;
+    pub fn change(dirs: &Dirs, file: &Path, edit: impl FnOnce(&mut Self)) -> io::Result<()> {
+        let _lock = storage::lock(&Self::machine_file(dirs))?;
+        let before = Self::read(dirs, file)?;
         let mut after = before.clone();
         edit(&mut after);
         if after != before {
-            after.write(&Signer::open(places)?, file)
+            after.write(&Signer::open(dirs)?, file)
         } else {
             Ok(())
         }
@@ -147,17 +148,17 @@ impl Baseline {
     }
 
     /// Signs every sound baseline with the current key, so that an old key can be revoked without tripping a latch.
-    pub fn sign_all_again(places: &Places) -> io::Result<()> {
+    pub fn sign_all_again(dirs: &Dirs) -> io::Result<()> {
         let (_lock, signer) = (
-            storage::lock(&Self::machine_file(places))?,
-            Signer::open(places)?,
+            storage::lock(&Self::machine_file(dirs))?,
+            Signer::open(dirs)?,
         );
-        for file in storage::list(&folder(places))? {
+        for file in storage::list(&folder(dirs))? {
             // A baseline that cannot be trusted must not gain a good signature.
             if file
                 .extension()
                 .is_some_and(|extension| extension == "json")
-                && let Ok(baseline) = Self::read(places, &file)
+                && let Ok(baseline) = Self::read(dirs, &file)
             {
                 baseline.write(&signer, &file)?;
             }
@@ -165,7 +166,7 @@ impl Baseline {
         Ok(())
     }
 
-    pub fn expect(&mut self, host: Host, scope: Scope, site: &Site) {
+    pub fn expect(&mut self, host: Host, scope: Scope, site: &HostPaths) {
         let by_git = scope == Scope::Project && host == Host::Codex && site.project.git.is_some();
         let revision = super::installed_revision(site, scope, host).unwrap_or_default();
         self.hosts.insert(

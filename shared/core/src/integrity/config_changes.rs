@@ -14,7 +14,7 @@ use super::baseline::{Baseline, Expected};
 use super::layers::{self, Layer};
 use crate::hosts::compare::Presence;
 use crate::hosts::hooks::hooks_of;
-use crate::hosts::site::Site;
+use crate::hosts::paths::HostPaths;
 use crate::hosts::{Host, compare, settings};
 use crate::notes::links::Links;
 use crate::policy::context::Context;
@@ -66,7 +66,7 @@ pub struct Present {
 }
 
 /// A clause for each settings file in which new MCP servers would go unnoticed.
-pub fn unreadable_settings(site: &Site) -> Vec<String> {
+pub fn unreadable_settings(site: &HostPaths) -> Vec<String> {
     present(site).unreadable
 }
 
@@ -83,11 +83,9 @@ fn read_servers(file: &Path) -> io::Result<ClaudeState> {
     })
 }
 
-pub fn present(site: &Site) -> Present {
+pub fn present(site: &HostPaths) -> Present {
     let (mut own, mut in_project) = (Items::new(), Items::new());
-    let Site {
-        places, project, ..
-    } = site;
+    let HostPaths { dirs, project, .. } = site;
     for (host, layer) in Host::ALL.into_iter().flat_map(|host| {
         layers::load(site, host)
             .into_iter()
@@ -102,7 +100,7 @@ pub fn present(site: &Site) -> Present {
         servers(
             items,
             members(&layer.settings["mcp_servers"]),
-            &site.shown(&layer.path),
+            &site.display(&layer.path),
         );
         for (plugin, _) in
             members(&layer.settings["enabledPlugins"]).filter(|(_, enabled)| **enabled == true)
@@ -120,7 +118,7 @@ pub fn present(site: &Site) -> Present {
         read_servers(file).unwrap_or_else(|error| {
             unreadable.push(format!(
                 "{} cannot be checked for new MCP servers: {error}",
-                site.shown(file)
+                site.display(file)
             ));
             ClaudeState::default()
         })
@@ -130,33 +128,30 @@ pub fn present(site: &Site) -> Present {
         servers(
             &mut in_project,
             read(&file).mcp_servers.iter(),
-            &site.shown(&file),
+            &site.display(&file),
         );
     }
     for file in [
-        places.home.join(".claude.json"),
-        places.claude_dir.join(".claude.json"),
+        dirs.home.join(".claude.json"),
+        dirs.claude_dir.join(".claude.json"),
     ] {
         let state = read(&file);
-        servers(&mut own, state.mcp_servers.iter(), &site.shown(&file));
+        servers(&mut own, state.mcp_servers.iter(), &site.display(&file));
         let here = state.projects.get(&*project.main_root().to_string_lossy());
         servers(
             &mut in_project,
             here.iter().flat_map(|here| &here.mcp_servers),
-            &site.shown(&file),
+            &site.display(&file),
         );
     }
-    for (file, folder) in settings::memory_folders(places, project) {
-        if !file.starts_with(&places.claude_dir)
-            && folder
-                != places
-                    .synced_memory()
-                    .join(Links::folder_of(places, project))
+    for (file, folder) in settings::memory_folders(dirs, project) {
+        if !file.starts_with(&dirs.claude_dir)
+            && folder != dirs.synced_memory().join(Links::folder_of(dirs, project))
         {
             let text = format!(
                 "{} points autoMemoryDirectory at {}",
-                site.shown(&file),
-                site.shown(&folder)
+                site.display(&file),
+                site.display(&folder)
             );
             add(
                 &mut in_project,
@@ -173,7 +168,7 @@ pub fn present(site: &Site) -> Present {
     }
 }
 
-fn foreign_hooks(items: &mut Items, site: &Site, host: Host, layer: &Layer) {
+fn foreign_hooks(items: &mut Items, site: &HostPaths, host: Host, layer: &Layer) {
     let position = |hook| match compare::presence(&layer.settings, hook, layer.scope.bins()) {
         Presence::Intact(at) => Some((hook.event, at.group, at.handler)),
         _ => None,
@@ -187,7 +182,7 @@ fn foreign_hooks(items: &mut Items, site: &Site, host: Host, layer: &Layer) {
                     ["type", "command", "args", "url", "prompt"].map(|key| handler[key].clone());
                 let text = format!(
                     "{} has a new {} hook that is not Hookward's",
-                    site.shown(&layer.path),
+                    site.display(&layer.path),
                     shortened(event, 40)
                 );
                 add(items, serde_json::json!(["hook", event, runs]), text, false);
@@ -217,9 +212,9 @@ fn servers<'a>(
 }
 
 /// `None` if a policy file cannot be read, which is reported elsewhere.
-pub fn project_rules(site: &Site) -> Option<BTreeSet<String>> {
+pub fn project_rules(site: &HostPaths) -> Option<BTreeSet<String>> {
     let mut rules = BTreeSet::new();
-    let files = policy::files(&site.places, &site.project)
+    let files = policy::files(&site.dirs, &site.project)
         .into_iter()
         .filter(|(layer, _)| *layer == policy::Layer::Project);
     for (_, path) in files {
@@ -247,7 +242,7 @@ pub fn project_rules(site: &Site) -> Option<BTreeSet<String>> {
 }
 
 /// What the person has not been told yet, as clauses. What is returned counts as told from now on.
-pub fn news(context: &Context, site: &Site) -> Vec<String> {
+pub fn news(context: &Context, site: &HostPaths) -> Vec<String> {
     let Present {
         own,
         mut in_project,
@@ -274,8 +269,8 @@ pub fn news(context: &Context, site: &Site) -> Vec<String> {
             }
         }
     };
-    let places = &site.places;
-    let machine_saved = Baseline::change(places, &Baseline::machine_file(places), |machine| {
+    let dirs = &site.dirs;
+    let machine_saved = Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
         // With no install there is nothing to compare the person's own settings with.
         match *machine == Baseline::default() {
             true => machine.seen.extend(own.into_keys()),
@@ -285,7 +280,7 @@ pub fn news(context: &Context, site: &Site) -> Vec<String> {
     let has_hooks = layers::load(site, context.host)
         .iter()
         .any(|layer| layer.scope.is_repository() && layer.has_hooks());
-    let project_saved = Baseline::change(places, &Baseline::project_file(site), |project| {
+    let project_saved = Baseline::change(dirs, &Baseline::project_file(site), |project| {
         if let Some(rules) = project_rules(site) {
             for lost in project.rules.difference(&rules) {
                 add(

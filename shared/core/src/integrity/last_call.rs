@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use crate::hosts::Host;
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
-fn file(places: &Places, project: &Project, host: Host, hook: &str) -> PathBuf {
-    places.state_dir().join(format!(
+fn file(dirs: &Dirs, project: &Project, host: Host, hook: &str) -> PathBuf {
+    dirs.state_dir().join(format!(
         "last-call/{}-{}-{hook}",
         storage::name_for(project.main_root()),
         host.flag()
@@ -19,8 +19,8 @@ fn file(places: &Places, project: &Project, host: Host, hook: &str) -> PathBuf {
 }
 
 /// It is only for `doctor` to show, so a failure is let pass.
-pub fn mark(places: &Places, project: &Project, host: Host, hook: &str) {
-    let file = file(places, project, host, hook);
+pub fn mark(dirs: &Dirs, project: &Project, host: Host, hook: &str) {
+    let file = file(dirs, project, host, hook);
     let _ = match OpenOptions::new().write(true).mode(0o600).open(&file) {
         Ok(opened) => opened.set_modified(SystemTime::now()),
         Err(_) => storage::write_cache(&file, b""),
@@ -28,8 +28,8 @@ pub fn mark(places: &Places, project: &Project, host: Host, hook: &str) {
 }
 
 /// In seconds since 1970.
-pub fn of(places: &Places, project: &Project, host: Host, hook: &str) -> Option<u64> {
-    let Ok(found) = fs::metadata(file(places, project, host, hook)) else {
+pub fn of(dirs: &Dirs, project: &Project, host: Host, hook: &str) -> Option<u64> {
+    let Ok(found) = fs::metadata(file(dirs, project, host, hook)) else {
         return None;
     };
     Some(found.mtime() as u64)

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::Weakness;
 use crate::decision::verdict::Block;
 use crate::hosts::Host;
-use crate::hosts::site::Site;
+use crate::hosts::paths::HostPaths;
 use crate::repo::project::Project;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::{self, StoredPath};
 
 /// The lock only keeps two sessions from losing each other's entry, so nobody waits long for it.
@@ -27,9 +27,8 @@ struct Latch {
     tripped: BTreeSet<(Host, StoredPath)>,
 }
 
-pub fn file(places: &Places, project: &Project) -> PathBuf {
-    places
-        .state_dir()
+pub fn file(dirs: &Dirs, project: &Project) -> PathBuf {
+    dirs.state_dir()
         .join("latches")
         .join(storage::name_for(project.main_root()) + ".json")
 }
@@ -56,8 +55,8 @@ pub fn is_tripped(file: &Path) -> bool {
 }
 
 /// Trips the latch. An error means that calls are not blocked.
-pub fn trip(places: &Places, project: &Project, host: Host) -> io::Result<()> {
-    let file = file(places, project);
+pub fn trip(dirs: &Dirs, project: &Project, host: Host) -> io::Result<()> {
+    let file = file(dirs, project);
     let _lock = storage::lock_within(&file, LOCK_TIMEOUT);
     match storage::write_json(&file, &sessions(&file, project, host)) {
         // An empty file needs no free space.
@@ -72,15 +71,18 @@ pub fn trip_for_every_session(file: &Path) -> io::Result<()> {
 }
 
 /// Costs one failed look for a file unless the latch has been tripped.
-pub fn block(places: &Places, project: &Project, host: Host) -> Option<Block> {
-    let file = file(places, project);
+pub fn block(dirs: &Dirs, project: &Project, host: Host) -> Option<Block> {
+    let file = file(dirs, project);
     if !is_tripped(&file) {
         return None;
     }
     let _lock = storage::lock_within(&file, LOCK_TIMEOUT);
     let look = |(host, StoredPath(start)): &(Host, StoredPath)| {
         let found = start.is_dir().then(|| {
-            super::weaknesses(&Site::new(places.clone(), Project::discover(start)), *host)
+            super::weaknesses(
+                &HostPaths::new(dirs.clone(), Project::discover(start)),
+                *host,
+            )
         });
         found.filter(|found| !found.is_empty())
     };

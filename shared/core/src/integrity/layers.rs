@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::hosts::hooks::Revision;
-use crate::hosts::site::{CLAUDE_SHARED, Scope, Site};
+use crate::hosts::paths::{CLAUDE_SHARED, HostPaths, Scope};
 use crate::hosts::switches::Settings;
 use crate::hosts::{Host, compare};
 use crate::storage;
@@ -73,7 +73,7 @@ fn parse(host: Host, path: &Path) -> io::Result<Value> {
 }
 
 /// The newest revision of the hook set in the files of this scope.
-pub fn installed_revision(site: &Site, scope: Scope, host: Host) -> Option<Revision> {
+pub fn installed_revision(site: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
     let layers = site
         .files(scope, host)
         .into_iter()
@@ -83,7 +83,7 @@ pub fn installed_revision(site: &Site, scope: Scope, host: Host) -> Option<Revis
         .max()
 }
 
-pub fn load(site: &Site, host: Host) -> Vec<Layer> {
+pub fn load(site: &HostPaths, host: Host) -> Vec<Layer> {
     // Claude Code reads the shared file of the folder that it starts in, and no other.
     let is_loaded = |path: &PathBuf| {
         !path.ends_with(CLAUDE_SHARED) || *path == site.project.start.join(CLAUDE_SHARED)

@@ -18,7 +18,7 @@ pub use programs::announce as announce_programs;
 pub use settings::codex_copies;
 
 use crate::hosts::Host;
-use crate::hosts::site::{Scope, Site};
+use crate::hosts::paths::{HostPaths, Scope};
 
 /// A way in which the hooks are weaker than installed, or cannot be checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,10 +44,10 @@ impl Weakness {
 }
 
 /// For a session of this host that starts where the site's project does.
-pub fn weaknesses(site: &Site, host: Host) -> Vec<Weakness> {
+pub fn weaknesses(site: &HostPaths, host: Host) -> Vec<Weakness> {
     let layers = layers::load(site, host);
     let install = install_scope(&layers).install_command();
-    let baselines = Baseline::of_machine(&site.places)
+    let baselines = Baseline::of_machine(&site.dirs)
         .and_then(|machine| Ok((machine, Baseline::of_project(site)?)));
     let (machine, project) = match baselines {
         Ok(both) => both,
@@ -64,7 +64,7 @@ pub fn weaknesses(site: &Site, host: Host) -> Vec<Weakness> {
         .iter()
         .any(|layer| layer.scope != Scope::Managed && layer.has_hooks());
     if runs_personal_copies {
-        found.extend(programs::weaknesses(&site.places, &machine, install));
+        found.extend(programs::weaknesses(&site.dirs, &machine, install));
     }
     found
 }
@@ -84,24 +84,20 @@ fn install_scope(layers: &[layers::Layer]) -> Scope {
 }
 
 /// Records the installed programs as they are now, which ends a swap.
-pub fn record_programs(site: &Site) -> io::Result<()> {
+pub fn record_programs(site: &HostPaths) -> io::Result<()> {
     let own_settings = config_changes::present(site).own;
-    let programs = programs::survey(&site.places)?;
-    Baseline::change(
-        &site.places,
-        &Baseline::machine_file(&site.places),
-        |machine| {
-            if machine.programs.is_empty() {
-                machine.seen.extend(own_settings.into_keys());
-            }
-            machine.programs = programs;
-            machine.incoming.clear();
-        },
-    )
+    let programs = programs::survey(&site.dirs)?;
+    Baseline::change(&site.dirs, &Baseline::machine_file(&site.dirs), |machine| {
+        if machine.programs.is_empty() {
+            machine.seen.extend(own_settings.into_keys());
+        }
+        machine.programs = programs;
+        machine.incoming.clear();
+    })
 }
 
 /// Records the hooks that `hookward install` has just added.
-pub fn record_install(site: &Site, scope: Scope, hosts: &[Host]) -> io::Result<()> {
+pub fn record_install(site: &HostPaths, scope: Scope, hosts: &[Host]) -> io::Result<()> {
     if scope == Scope::Managed {
         return Ok(());
     }
@@ -112,7 +108,7 @@ pub fn record_install(site: &Site, scope: Scope, hosts: &[Host]) -> io::Result<(
     };
     let in_project = config_changes::present(site).in_project;
     let project_file = Baseline::project_file(site);
-    Baseline::change(&site.places, &project_file, |project| {
+    Baseline::change(&site.dirs, &project_file, |project| {
         if *project == Baseline::default() {
             project.seen.extend(
                 in_project
@@ -128,44 +124,40 @@ pub fn record_install(site: &Site, scope: Scope, hosts: &[Host]) -> io::Result<(
             expect_hosts(project);
         }
     })?;
-    Baseline::change(
-        &site.places,
-        &Baseline::machine_file(&site.places),
-        |machine| {
-            let name = Baseline::name_of(&site.project);
-            if !project_file.exists() {
-                machine.repositories.remove(&name);
-            } else if scope.is_repository() {
-                machine.repositories.insert(name);
-            }
-            if scope == Scope::User {
-                expect_hosts(machine);
-            }
-        },
-    )
+    Baseline::change(&site.dirs, &Baseline::machine_file(&site.dirs), |machine| {
+        let name = Baseline::name_of(&site.project);
+        if !project_file.exists() {
+            machine.repositories.remove(&name);
+        } else if scope.is_repository() {
+            machine.repositories.insert(name);
+        }
+        if scope == Scope::User {
+            expect_hosts(machine);
+        }
+    })
 }
 
 /// So that a session which is still running does not take the removal for tampering.
-pub fn record_uninstall(site: &Site, scope: Scope, hosts: &[Host]) -> io::Result<()> {
+pub fn record_uninstall(site: &HostPaths, scope: Scope, hosts: &[Host]) -> io::Result<()> {
     let file = if scope.is_repository() {
         Baseline::project_file(site)
     } else {
-        Baseline::machine_file(&site.places)
+        Baseline::machine_file(&site.dirs)
     };
     if scope == Scope::Managed {
         return Ok(());
     }
     if file.exists() {
-        return Baseline::change(&site.places, &file, |baseline| {
+        return Baseline::change(&site.dirs, &file, |baseline| {
             baseline.hosts.retain(|host, _| !hosts.contains(host))
         });
     }
-    let machine_file = Baseline::machine_file(&site.places);
+    let machine_file = Baseline::machine_file(&site.dirs);
     if !machine_file.exists() {
         return Ok(());
     }
     // The repository's baseline is gone, and need no longer be missed.
-    Baseline::change(&site.places, &machine_file, |machine| {
+    Baseline::change(&site.dirs, &machine_file, |machine| {
         machine
             .repositories
             .remove(&Baseline::name_of(&site.project));

@@ -11,7 +11,7 @@ use super::Weakness;
 use super::baseline::{Baseline, Program};
 use crate::hosts::hooks;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 /// The change time is in it, which no ordinary process can set back.
 fn stamp(path: &Path) -> io::Result<String> {
@@ -36,8 +36,8 @@ fn measure(path: &Path) -> io::Result<Program> {
 }
 
 /// Lets the installed programs have these hashes too, so that nothing trips while they are swapped one by one.
-pub fn announce(places: &Places, incoming: &[(&str, String)]) -> io::Result<()> {
-    Baseline::change(places, &Baseline::machine_file(places), |machine| {
+pub fn announce(dirs: &Dirs, incoming: &[(&str, String)]) -> io::Result<()> {
+    Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
         for (name, sha256) in incoming {
             machine
                 .incoming
@@ -48,10 +48,10 @@ pub fn announce(places: &Places, incoming: &[(&str, String)]) -> io::Result<()> 
     })
 }
 
-pub fn survey(places: &Places) -> io::Result<BTreeMap<String, Program>> {
+pub fn survey(dirs: &Dirs) -> io::Result<BTreeMap<String, Program>> {
     let names = hooks::programs().into_iter().chain(["hookward"]);
     names
-        .map(|name| Ok((name.to_owned(), measure(&places.bin_dir().join(name))?)))
+        .map(|name| Ok((name.to_owned(), measure(&dirs.bin_dir().join(name))?)))
         .collect()
 }
 
@@ -67,7 +67,7 @@ fn is_expected(machine: &Baseline, name: &str, sha256: &str) -> bool {
             .is_some_and(|hashes| hashes.contains(sha256))
 }
 
-pub fn weaknesses(places: &Places, machine: &Baseline, install: &str) -> Vec<Weakness> {
+pub fn weaknesses(dirs: &Dirs, machine: &Baseline, install: &str) -> Vec<Weakness> {
     if machine.programs.is_empty() {
         return vec![Weakness::unchecked(
             "there is no record of the installed programs",
@@ -76,13 +76,13 @@ pub fn weaknesses(places: &Places, machine: &Baseline, install: &str) -> Vec<Wea
     }
     let (mut found, mut touched) = (Vec::new(), Vec::new());
     for (name, installed) in &machine.programs {
-        let path = places.bin_dir().join(name);
+        let path = dirs.bin_dir().join(name);
         if stamp(&path).is_ok_and(|stamp| stamp == installed.stamp) {
             continue;
         }
         // An upgrade may have begun since the baseline was read, and it announces each program before the swap.
         let is_upgraded = |now: &Program| {
-            Baseline::of_machine(places).is_ok_and(|latest| is_expected(&latest, name, &now.sha256))
+            Baseline::of_machine(dirs).is_ok_and(|latest| is_expected(&latest, name, &now.sha256))
         };
         let what = match measure(&path) {
             Ok(now) if now.sha256 == installed.sha256 => {
@@ -101,7 +101,7 @@ pub fn weaknesses(places: &Places, machine: &Baseline, install: &str) -> Vec<Wea
     }
     if !touched.is_empty() {
         // If this fails, the hashes are only taken again next time.
-        let _ = Baseline::change(places, &Baseline::machine_file(places), |machine| {
+        let _ = Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
             for (name, now) in touched {
                 if let Some(kept) = machine
                     .programs

@@ -12,13 +12,13 @@ use super::baseline::{Baseline, Expected};
 use super::layers::{self, Layer};
 use crate::hosts::compare::{Position, Presence};
 use crate::hosts::hooks::{Hook, hooks_in, hooks_of};
-use crate::hosts::site::{Scope, Site};
+use crate::hosts::paths::{HostPaths, Scope};
 use crate::hosts::switches::OffSwitch;
 use crate::hosts::{Host, compare, hooks, switches};
 use crate::repo::Disk;
 
 pub fn weaknesses(
-    site: &Site,
+    site: &HostPaths,
     host: Host,
     layers: &[Layer],
     machine: &Baseline,
@@ -59,7 +59,7 @@ pub fn weaknesses(
         let dropped = layers
             .iter()
             .find(|layer| layer.is_dropped)
-            .map(|layer| site.shown(&layer.path));
+            .map(|layer| site.display(&layer.path));
         found.push(Weakness {
             what: format!(
                 "{}'s settings have lost or changed the entries of {}",
@@ -90,12 +90,12 @@ fn intact<'a>(
     })
 }
 
-fn off_switches(site: &Site, host: Host, layers: &[Layer]) -> Vec<Weakness> {
+fn off_switches(site: &HostPaths, host: Host, layers: &[Layer]) -> Vec<Weakness> {
     let layers: Vec<_> = layers.iter().map(Layer::as_settings).collect();
     let weakness = |switch: OffSwitch| Weakness {
         what: format!(
             "{} sets {}, which stops or redirects the hooks",
-            site.shown(switch.path),
+            site.display(switch.path),
             switch.setting
         ),
         repair: "remove that setting".into(),
@@ -115,7 +115,7 @@ struct CodexTrust<'a> {
 }
 
 impl<'a> CodexTrust<'a> {
-    fn read(site: &Site, layers: &'a [Layer]) -> Self {
+    fn read(site: &HostPaths, layers: &'a [Layer]) -> Self {
         let config = layers
             .iter()
             .find(|layer| layer.path == site.codex_user_config());
@@ -144,7 +144,7 @@ impl<'a> CodexTrust<'a> {
 }
 
 /// Codex skips an entry that is disabled, or that has moved to a place which nobody trusted.
-fn skipped_by_codex(site: &Site, layers: &[Layer]) -> Option<Weakness> {
+fn skipped_by_codex(site: &HostPaths, layers: &[Layer]) -> Option<Weakness> {
     let trust = CodexTrust::read(site, layers);
     let is_skipped = |hook: &&Hook| {
         let mut entries = intact(layers, hook).peekable();
@@ -161,7 +161,7 @@ fn skipped_by_codex(site: &Site, layers: &[Layer]) -> Option<Weakness> {
 }
 
 /// How many times Codex runs this hook for one event. With one scope installed, no file is read.
-pub fn codex_copies(site: &Site, program: &str, event: &str) -> usize {
+pub fn codex_copies(site: &HostPaths, program: &str, event: &str) -> usize {
     let Some(hook) = hooks::row(Host::Codex, program, event) else {
         return 1;
     };
@@ -191,7 +191,7 @@ pub fn codex_copies(site: &Site, program: &str, event: &str) -> usize {
 }
 
 /// Whether a checkout, rebase or stash explains why no hook of ours is there.
-fn left_with_git(site: &Site, layers: &[Layer], expected: &Expected) -> bool {
+fn left_with_git(site: &HostPaths, layers: &[Layer], expected: &Expected) -> bool {
     #[expect(
         clippy::disallowed_methods,
         reason = "without a time, only an untracked file counts as git's doing"
@@ -221,7 +221,7 @@ fn left_with_git(site: &Site, layers: &[Layer], expected: &Expected) -> bool {
     else {
         return false;
     };
-    let disk = Disk::new(&site.places.home);
+    let disk = Disk::new(&site.dirs.home);
     let is_gits_doing = |layer: &Layer| {
         changed(&layer.path).map_or_else(|| !disk.is_tracked(&layer.path), |time| time <= moved)
     };

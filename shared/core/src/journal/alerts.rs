@@ -8,9 +8,9 @@ use hookward_sys::clock;
 use serde::{Deserialize, Serialize};
 
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
-const MOST_KEPT: usize = 500;
+const MAX_KEPT: usize = 500;
 /// A dismissed alert that recurs within this time stays dismissed.
 const QUIET_SECONDS: u64 = 3600;
 
@@ -51,8 +51,8 @@ struct Alerts {
     alerts: Vec<Alert>,
 }
 
-pub fn file(places: &Places) -> PathBuf {
-    places.state_dir().join("alerts.json")
+pub fn file(dirs: &Dirs) -> PathBuf {
+    dirs.state_dir().join("alerts.json")
 }
 
 /// Checks that the file of alerts can be read, and changes nothing.
@@ -61,41 +61,41 @@ pub fn check(path: &Path) -> io::Result<()> {
 }
 
 /// The newest first.
-pub fn all(places: &Places) -> io::Result<Vec<Alert>> {
-    let mut alerts = match storage::read_json::<Alerts>(&file(places)) {
+pub fn all(dirs: &Dirs) -> io::Result<Vec<Alert>> {
+    let mut alerts = match storage::read_json::<Alerts>(&file(dirs)) {
         Ok(kept) => kept.alerts,
         // A change sets the damaged file aside.
-        Err(_) => change(places, |alerts| alerts.clone())?,
+        Err(_) => change(dirs, |alerts| alerts.clone())?,
     };
     alerts.reverse();
     Ok(alerts)
 }
 
-fn change<T>(places: &Places, edit: impl FnOnce(&mut Vec<Alert>) -> T) -> io::Result<T> {
-    let _lock = storage::lock(&file(places))?;
-    let mut kept = match storage::read_json(&file(places)) {
+fn change<T>(dirs: &Dirs, edit: impl FnOnce(&mut Vec<Alert>) -> T) -> io::Result<T> {
+    let _lock = storage::lock(&file(dirs))?;
+    let mut kept = match storage::read_json(&file(dirs)) {
         Ok(kept) => kept,
         Err(error) if storage::is_newer_format(&error) => return Err(error),
-        Err(_) => start_afresh(places)?,
+        Err(_) => start_afresh(dirs)?,
     };
     let result = edit(&mut kept.alerts);
-    storage::write_json(&file(places), &kept).map(|()| result)
+    storage::write_json(&file(dirs), &kept).map(|()| result)
 }
 
 /// Sets a damaged file aside. The only alert in the new one says so.
-fn start_afresh(places: &Places) -> io::Result<Alerts> {
-    let kept_as = storage::set_aside(&file(places))?;
+fn start_afresh(dirs: &Dirs) -> io::Result<Alerts> {
+    let kept_as = storage::set_aside(&file(dirs))?;
     let message = format!(
         "alerts.json was damaged, so earlier alerts may be lost. It was set aside as {}.",
         kept_as.display()
     );
     let mut alerts = Vec::new();
-    add(&mut alerts, &places.state_dir(), Severity::Warn, &message);
+    add(&mut alerts, &dirs.state_dir(), Severity::Warn, &message);
     Ok(Alerts { alerts })
 }
 
-pub fn raise(places: &Places, project: &Path, severity: Severity, message: &str) -> io::Result<()> {
-    change(places, |alerts| add(alerts, project, severity, message))
+pub fn raise(dirs: &Dirs, project: &Path, severity: Severity, message: &str) -> io::Result<()> {
+    change(dirs, |alerts| add(alerts, project, severity, message))
 }
 
 fn add(alerts: &mut Vec<Alert>, project: &Path, severity: Severity, message: &str) {
@@ -110,7 +110,7 @@ fn add(alerts: &mut Vec<Alert>, project: &Path, severity: Severity, message: &st
     let dismissed = earlier
         .and_then(|alert| alert.dismissed)
         .filter(|at| time.abs_diff(*at) < QUIET_SECONDS);
-    if alerts.len() >= MOST_KEPT {
+    if alerts.len() >= MAX_KEPT {
         // A flood of mild alerts must not push out a critical one.
         let least_needed = (0..alerts.len())
             .min_by_key(|at| (alerts[*at].dismissed.is_none(), alerts[*at].severity));
@@ -128,8 +128,8 @@ fn add(alerts: &mut Vec<Alert>, project: &Path, severity: Severity, message: &st
 }
 
 /// Dismisses the unread alerts whose id starts so, and says how many.
-pub fn dismiss(places: &Places, id: &str) -> io::Result<usize> {
-    change(places, |alerts| {
+pub fn dismiss(dirs: &Dirs, id: &str) -> io::Result<usize> {
+    change(dirs, |alerts| {
         let unread = alerts
             .iter_mut()
             .filter(|alert| alert.dismissed.is_none() && alert.id.starts_with(id));

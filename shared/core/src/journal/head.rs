@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Purpose, Signature, Signer};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Link {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seal {
+pub struct SignedHead {
     pub head: Link,
     /// The head that was signed before, so that signing again cannot cover up a cut.
     pub earlier: Link,
@@ -35,11 +35,11 @@ fn message(head: &Link, earlier: &Link, kept_from: u64) -> String {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Latest {
-    seal: Option<Seal>,
+    seal: Option<SignedHead>,
 }
 
-pub fn file(places: &Places) -> PathBuf {
-    places.state_dir().join("journal-head.json")
+pub fn file(dirs: &Dirs) -> PathBuf {
+    dirs.state_dir().join("journal-head.json")
 }
 
 /// Checks that the file with the latest signed head can be read, and changes nothing.
@@ -47,7 +47,7 @@ pub fn check(path: &Path) -> io::Result<()> {
     storage::read_json::<Latest>(path).map(drop)
 }
 
-impl Seal {
+impl SignedHead {
     pub fn new(signer: &Signer, head: Link, earlier: Link, kept_from: u64) -> Self {
         Self {
             by: signer.sign(Purpose::JournalHead, &message(&head, &earlier, kept_from)),
@@ -58,17 +58,17 @@ impl Seal {
     }
 
     pub fn is_signed(&self) -> bool {
-        self.by.fits(
+        self.by.verify(
             Purpose::JournalHead,
             &message(&self.head, &self.earlier, self.kept_from),
         )
     }
 
-    pub fn latest(places: &Places) -> io::Result<Option<Self>> {
-        Ok(storage::read_json::<Latest>(&file(places))?.seal)
+    pub fn latest(dirs: &Dirs) -> io::Result<Option<Self>> {
+        Ok(storage::read_json::<Latest>(&file(dirs))?.seal)
     }
 
-    pub fn keep(self, places: &Places) -> io::Result<()> {
-        storage::write_json(&file(places), &Latest { seal: Some(self) })
+    pub fn keep(self, dirs: &Dirs) -> io::Result<()> {
+        storage::write_json(&file(dirs), &Latest { seal: Some(self) })
     }
 }

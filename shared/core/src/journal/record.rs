@@ -6,7 +6,7 @@ use hookward_support::digest::sha256_hex;
 use hookward_sys::clock;
 use serde::{Deserialize, Serialize};
 
-use super::head::Seal;
+use super::head::SignedHead;
 use crate::decision::host_id::Host;
 
 const FORMAT: u32 = 1;
@@ -57,7 +57,7 @@ pub struct Entry {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub seal: Option<Seal>,
+    pub seal: Option<SignedHead>,
     /// The file in which it waited while the journal was busy.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub waited: String,

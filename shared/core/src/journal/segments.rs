@@ -7,18 +7,18 @@ use std::path::PathBuf;
 
 use super::Record;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
-pub fn folder(places: &Places) -> PathBuf {
-    places.state_dir().join("journal")
+pub fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.state_dir().join("journal")
 }
 
-pub fn path(places: &Places, first: u64) -> PathBuf {
-    folder(places).join(format!("{first:012}.jsonl"))
+pub fn path(dirs: &Dirs, first: u64) -> PathBuf {
+    folder(dirs).join(format!("{first:012}.jsonl"))
 }
 
 /// Their first numbers, the oldest first.
-pub fn list(places: &Places) -> io::Result<Vec<u64>> {
+pub fn list(dirs: &Dirs) -> io::Result<Vec<u64>> {
     #[expect(
         clippy::disallowed_methods,
         reason = "a file that is not named by a number is no segment"
@@ -30,7 +30,7 @@ pub fn list(places: &Places) -> io::Result<Vec<u64>> {
             .parse()
             .ok()
     };
-    let folder = folder(places);
+    let folder = folder(dirs);
     let paths = storage::list(&folder).map_err(|error| storage::unusable(&folder, error))?;
     let mut firsts: Vec<u64> = paths.iter().filter_map(number).collect();
     firsts.sort_unstable();
@@ -38,8 +38,8 @@ pub fn list(places: &Places) -> io::Result<Vec<u64>> {
 }
 
 /// Opens a segment for reading.
-pub fn open(places: &Places, first: u64) -> io::Result<File> {
-    let path = path(places, first);
+pub fn open(dirs: &Dirs, first: u64) -> io::Result<File> {
+    let path = path(dirs, first);
     storage::open_regular(&path)
         .map(|(file, _)| file)
         .map_err(|error| storage::unusable(&path, error))

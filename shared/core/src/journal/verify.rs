@@ -5,13 +5,13 @@ use std::io;
 
 use serde::Serialize;
 
-use super::head::{Link, Seal};
+use super::head::{Link, SignedHead};
 use super::record::{LOST_HEAD, LOST_RECORD, TORN_RECORD};
 use super::{Record, segments};
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::Keyring;
 
-const MOST_PROBLEMS: usize = 100;
+const MAX_PROBLEMS: usize = 100;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -45,24 +45,24 @@ struct Walk {
     foreign: Option<Remark>,
 }
 
-pub fn verify(places: &Places) -> io::Result<Report> {
+pub fn verify(dirs: &Dirs) -> io::Result<Report> {
     // Read first: writers only add, so whatever this names must be found afterwards.
-    let latest = Seal::latest(places);
-    let firsts = segments::list(places)?;
+    let latest = SignedHead::latest(dirs);
+    let firsts = segments::list(dirs)?;
     let files: Vec<_> = firsts
         .iter()
-        .map(|first| segments::path(places, *first))
+        .map(|first| segments::path(dirs, *first))
         .collect();
     let opened: Vec<_> = firsts
         .iter()
-        .map(|first| segments::open(places, *first))
+        .map(|first| segments::open(dirs, *first))
         .collect::<io::Result<_>>()?;
     let wanted = match &latest {
         Ok(Some(seal)) => Some([seal.head.seq, seal.earlier.seq]),
         _ => None,
     };
     let mut walk = Walk {
-        keyring: Keyring::load(places)?,
+        keyring: Keyring::load(dirs)?,
         report: Report::default(),
         first: None,
         last: Link::default(),
@@ -91,7 +91,7 @@ pub fn verify(places: &Places) -> io::Result<Report> {
 
 impl Walk {
     fn problem(&mut self, place: String, record: u64, what: String) {
-        if self.report.problems.len() < MOST_PROBLEMS {
+        if self.report.problems.len() < MAX_PROBLEMS {
             self.report.problems.push(Remark {
                 place,
                 record,
@@ -166,7 +166,7 @@ impl Walk {
         self.report.records += 1;
     }
 
-    fn seal(&mut self, seal: &Seal, place: String) {
+    fn seal(&mut self, seal: &SignedHead, place: String) {
         let seq = seal.head.seq;
         if !seal.is_signed() {
             return self.problem(
@@ -214,7 +214,7 @@ impl Walk {
         }
     }
 
-    fn finish(mut self, latest: io::Result<Option<Seal>>) -> Report {
+    fn finish(mut self, latest: io::Result<Option<SignedHead>>) -> Report {
         let place = || "journal-head.json".to_owned();
         match latest {
             Ok(Some(seal)) if seal.is_signed() && !self.keyring.is_own(&seal.by.key) => {

@@ -9,17 +9,17 @@ use std::time::Duration;
 
 use hookward_sys::clock;
 
-use super::head::{self, Link, Seal};
+use super::head::{self, Link, SignedHead};
 use super::record::{LOST_HEAD, LOST_RECORD, TORN_RECORD};
 use super::{Entry, Record, segments};
 use crate::journal::alerts;
 use crate::journal::alerts::Severity;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Signer};
 
 /// After this long a record is left for the next writer instead.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 const WAITING_BYTES: u64 = 4 << 20;
 const DAY: u64 = 24 * 3600;
 
@@ -50,7 +50,7 @@ impl Retention {
 }
 
 pub struct Journal<'a> {
-    pub places: &'a Places,
+    pub dirs: &'a Dirs,
     /// `None` while the policy cannot be read: then nothing is removed.
     pub retention: Option<Retention>,
 }
@@ -115,7 +115,7 @@ impl Journal<'_> {
     }
 
     fn lock(&self) -> io::Result<Option<File>> {
-        match storage::lock_within(&segments::folder(self.places).join("journal"), PATIENCE) {
+        match storage::lock_within(&segments::folder(self.dirs).join("journal"), TIMEOUT) {
             Ok(lock) => Ok(Some(lock)),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(None),
             Err(error) => Err(error),
@@ -123,7 +123,7 @@ impl Journal<'_> {
     }
 
     fn waiting(&self) -> PathBuf {
-        segments::folder(self.places).join("waiting")
+        segments::folder(self.dirs).join("waiting")
     }
 
     fn leave_waiting(&self, entry: &Entry) -> io::Result<()> {
@@ -133,14 +133,14 @@ impl Journal<'_> {
 
     /// Opens a segment for appending, and gives its length.
     fn segment(&self, first: u64) -> io::Result<(File, u64)> {
-        let path = segments::path(self.places, first);
+        let path = segments::path(self.dirs, first);
         let (file, metadata) =
             storage::open_for_append(&path).map_err(|error| storage::unwritable(&path, error))?;
         Ok((file, metadata.len()))
     }
 
     fn open(&self) -> io::Result<Open> {
-        let mut firsts = segments::list(self.places)?;
+        let mut firsts = segments::list(self.dirs)?;
         if firsts.is_empty() {
             firsts.push(1);
         }
@@ -232,14 +232,14 @@ impl Journal<'_> {
         severity: Severity,
         message: String,
     ) -> io::Result<()> {
-        alerts::raise(self.places, &self.places.state_dir(), severity, &message)?;
+        alerts::raise(self.dirs, &self.dirs.state_dir(), severity, &message)?;
         open.push(Entry::note(rule, message))
     }
 
     /// The latest signed head, if one of this machine's keys signed it. Any other is reported and set aside.
-    fn trusted_head(&self, open: &mut Open) -> io::Result<Option<Seal>> {
-        let keyring = Keyring::load(self.places)?;
-        let what = match Seal::latest(self.places) {
+    fn trusted_head(&self, open: &mut Open) -> io::Result<Option<SignedHead>> {
+        let keyring = Keyring::load(self.dirs)?;
+        let what = match SignedHead::latest(self.dirs) {
             Ok(Some(seal)) if seal.is_signed() && keyring.is_own(&seal.by.key) => {
                 return Ok(Some(seal));
             }
@@ -247,7 +247,7 @@ impl Journal<'_> {
             Ok(None) => "was missing".to_owned(),
             Err(error) if storage::is_newer_format(&error) => return Err(error),
             Ok(Some(_)) | Err(_) => {
-                let kept = storage::set_aside(&head::file(self.places))?;
+                let kept = storage::set_aside(&head::file(self.dirs))?;
                 format!(
                     "was damaged, or not signed by this machine, and is kept as {}",
                     kept.display()
@@ -277,7 +277,7 @@ impl Journal<'_> {
     }
 
     fn sign(&self, open: &mut Open, entry: Entry) -> io::Result<()> {
-        let signer = Signer::open(self.places)?;
+        let signer = Signer::open(self.dirs)?;
         let earlier = self.trusted_head(open)?;
         if earlier
             .as_ref()
@@ -285,8 +285,8 @@ impl Journal<'_> {
         {
             let message = "The journal was cut or deleted. `hookward log verify` says where.";
             alerts::raise(
-                self.places,
-                &self.places.state_dir(),
+                self.dirs,
+                &self.dirs.state_dir(),
                 Severity::Critical,
                 message,
             )?;
@@ -301,7 +301,7 @@ impl Journal<'_> {
         } else {
             earlier.as_ref().map_or(1, |seal| seal.kept_from)
         };
-        let seal = Seal::new(
+        let seal = SignedHead::new(
             &signer,
             open.last.clone(),
             earlier.map(|seal| seal.head).unwrap_or_default(),
@@ -311,10 +311,10 @@ impl Journal<'_> {
             seal: Some(seal.clone()),
             ..Entry::note("seal", String::new())
         })?;
-        seal.keep(self.places)?;
+        seal.keep(self.dirs)?;
         open.firsts
             .drain(..expired)
-            .try_for_each(|first| storage::remove_if_present(&segments::path(self.places, first)))
+            .try_for_each(|first| storage::remove_if_present(&segments::path(self.dirs, first)))
     }
 
     /// How many of the oldest files must go. Room is left for the newest to fill.
@@ -328,7 +328,7 @@ impl Journal<'_> {
         );
         let must_go = |first: &u64| {
             // A file that cannot be examined stays.
-            let Ok(found) = fs::metadata(segments::path(self.places, *first)) else {
+            let Ok(found) = fs::metadata(segments::path(self.dirs, *first)) else {
                 return false;
             };
             total += found.len();

@@ -17,7 +17,7 @@ pub enum Class {
     Index,
     Quarantined,
     Report,
-    Card,
+    SignerProfile,
     /// In a folder of notes, and no note.
     Stray,
     /// Kept in the history, and never written to the disk.
@@ -66,7 +66,7 @@ pub fn class(path: &str) -> Class {
             Class::Report
         }
         ["README.md"] => Class::Report,
-        ["signers", name] if is_plain_name(name) && name.ends_with(".json") => Class::Card,
+        ["signers", name] if is_plain_name(name) && name.ends_with(".json") => Class::SignerProfile,
         _ => Class::Foreign,
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Links {
@@ -23,32 +23,32 @@ fn key(project: &Project) -> PathBuf {
 }
 
 impl Links {
-    pub fn file(places: &Places) -> PathBuf {
-        places.state_dir().join("memory-links.json")
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.state_dir().join("memory-links.json")
     }
 
-    pub fn load(places: &Places) -> io::Result<Self> {
-        storage::read_json(&Self::file(places))
+    pub fn load(dirs: &Dirs) -> io::Result<Self> {
+        storage::read_json(&Self::file(dirs))
     }
 
-    pub fn add(places: &Places, project: &Project, folder: &str) -> io::Result<()> {
-        let _lock = storage::lock(&Self::file(places))?;
-        let mut links = Self::load(places)?;
+    pub fn add(dirs: &Dirs, project: &Project, folder: &str) -> io::Result<()> {
+        let _lock = storage::lock(&Self::file(dirs))?;
+        let mut links = Self::load(dirs)?;
         links.projects.insert(key(project), folder.to_owned());
-        storage::write_json(&Self::file(places), &links)
+        storage::write_json(&Self::file(dirs), &links)
     }
 
     /// The one that it was given; else one that is the same on every machine, by its remote or its place in the home.
-    pub fn folder_of(places: &Places, project: &Project) -> String {
+    pub fn folder_of(dirs: &Dirs, project: &Project) -> String {
         let root = project.main_root();
         // Damage shows in `memory init` and in `doctor`. Here it only makes a chosen folder look unfamiliar.
-        let given = match Self::load(places) {
+        let given = match Self::load(dirs) {
             Ok(mut links) => links.projects.remove(&key(project)),
             Err(_) => None,
         };
         given.unwrap_or_else(|| {
             let by_place = || {
-                root.strip_prefix(&places.home)
+                root.strip_prefix(&dirs.home)
                     .unwrap_or(root)
                     .to_string_lossy()
                     .into_owned()

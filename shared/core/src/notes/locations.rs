@@ -42,7 +42,7 @@ impl<'a> Locations<'a> {
     }
 
     pub fn quarantine(&self) -> PathBuf {
-        self.context.places.synced_memory().join("quarantine")
+        self.context.dirs.synced_memory().join("quarantine")
     }
 
     pub fn holds_quarantined(&self) -> bool {
@@ -62,7 +62,7 @@ impl<'a> Locations<'a> {
                     &self
                         .context
                         .disk
-                        .real(&self.context.places.synced_memory(), true),
+                        .real(&self.context.dirs.synced_memory(), true),
                 )
         {
             return Kind::Memory;
@@ -135,17 +135,15 @@ impl<'a> Locations<'a> {
     /// `Ordinary` marks the folder that holds Claude Code's projects, each with a `memory` folder.
     fn folders(&self) -> &[(Kind, String)] {
         self.folders.get_or_init(|| {
-            let Context {
-                places, project, ..
-            } = self.context;
-            let (synced, projects) = (places.synced_memory(), places.claude_dir.join("projects"));
+            let Context { dirs, project, .. } = self.context;
+            let (synced, projects) = (dirs.synced_memory(), dirs.claude_dir.join("projects"));
             let mut given = vec![
                 (
                     Kind::Note,
-                    crate::hosts::settings::default_memory_folder(places, project),
+                    crate::hosts::settings::default_memory_folder(dirs, project),
                 ),
                 (Kind::Ordinary, projects),
-                (Kind::Memory, places.codex_dir.join("memories")),
+                (Kind::Memory, dirs.codex_dir.join("memories")),
                 (Kind::Quarantine, self.quarantine()),
                 (Kind::SyncedNote, synced.join("memories")),
                 (Kind::SyncedNote, synced.join("projects")),
@@ -156,14 +154,14 @@ impl<'a> Locations<'a> {
                 ["CLAUDE.md", "AGENTS.md"]
                     .map(|name| (Kind::Instructions, project.root.join(name))),
             );
-            let hosts = [&places.claude_dir, &places.codex_dir];
+            let hosts = [&dirs.claude_dir, &dirs.codex_dir];
             given.extend(
                 hosts
                     .iter()
                     .map(|host| (Kind::Instructions, host.join("skills"))),
             );
             given.extend(
-                memory_folders(places, project)
+                memory_folders(dirs, project)
                     .into_iter()
                     .map(|(_, folder)| (Kind::Note, folder)),
             );

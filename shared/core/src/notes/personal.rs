@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use hookward_analysis::content::detect::{Finding, Grade};
+use hookward_analysis::content::detect::{Confidence, Finding};
 use hookward_policy::{
     COMMON_ADDRESSES, EXAMPLE_DOMAINS, FILE_ENDINGS, IMPERSONAL_HOMES, IMPERSONAL_MAILBOXES, listed,
 };
@@ -14,7 +14,7 @@ use hookward_support::{glob, text};
 use hookward_sys::process;
 use memchr::{memchr_iter, memmem};
 
-use super::signers::{Card, Signers, Standing};
+use super::signers::{SignerProfile, SignerStatus, Signers};
 use crate::policy::context::Context;
 
 /// Whose notes these are. All in lower case.
@@ -45,7 +45,7 @@ fn git_email(folder: &Path) -> String {
     // A git that runs Hookward from one of its hooks sets this, and may mean another repository.
     git.env_remove("GIT_DIR")
         .args(["config", "--get", "user.email"]);
-    match process::output(&mut git, process::PATIENCE) {
+    match process::output(&mut git, process::TIMEOUT) {
         Ok(output) => text::decode(&output.stdout).text.trim().to_lowercase(),
         Err(_) => String::new(),
     }
@@ -64,32 +64,32 @@ impl Owner {
         };
         owner.users.extend(variable("USER"));
         owner.learn(&Self::card(context));
-        if let Ok(signers) = Signers::load(&context.places, root) {
+        if let Ok(signers) = Signers::load(&context.dirs, root) {
             signers
                 .cards
                 .iter()
-                .filter(|card| signers.standing(&card.key) != Standing::Revoked)
+                .filter(|card| signers.standing(&card.key) != SignerStatus::Revoked)
                 .for_each(|card| owner.learn_shared(card));
         }
         owner
     }
 
     /// What this machine's own settings say.
-    pub fn card(context: &Context) -> Card {
+    pub fn card(context: &Context) -> SignerProfile {
         #[expect(
             clippy::disallowed_methods,
             reason = "without the variable no further address counts as the owner's"
         )]
         let listed = env::var("OWNER_EMAILS").unwrap_or_default();
         let memory = &context.policy.memory;
-        Card {
+        SignerProfile {
             emails: listed
                 .split_whitespace()
                 .map(str::to_owned)
                 .chain(memory.owner_emails.iter().cloned())
                 .collect(),
             user: context
-                .places
+                .dirs
                 .home
                 .file_name()
                 .unwrap_or_default()
@@ -100,12 +100,12 @@ impl Owner {
                 .filter_map(variable)
                 .collect(),
             allow: memory.allow.clone(),
-            ..Card::default()
+            ..SignerProfile::default()
         }
     }
 
     /// Anyone who can push can write a card, so only its narrow patterns count.
-    pub fn learn_shared(&mut self, card: &Card) {
+    pub fn learn_shared(&mut self, card: &SignerProfile) {
         let is_narrow = |pattern: &&String| {
             let literal = pattern
                 .strip_prefix('*')
@@ -113,13 +113,13 @@ impl Owner {
                 .unwrap_or(pattern);
             literal.len() >= 7 && !glob::has_wildcard(literal)
         };
-        self.learn(&Card {
+        self.learn(&SignerProfile {
             allow: card.allow.iter().filter(is_narrow).cloned().collect(),
             ..card.clone()
         });
     }
 
-    fn learn(&mut self, card: &Card) {
+    fn learn(&mut self, card: &SignerProfile) {
         self.emails
             .extend(card.emails.iter().map(|email| email.to_lowercase()));
         self.handles
@@ -150,7 +150,7 @@ impl Owner {
     }
 
     /// What is not the owner's own, nor allowed. In the order of the text.
-    pub fn strangers(&self, text: &[u8]) -> Vec<Finding> {
+    pub fn find_personal_data(&self, text: &[u8]) -> Vec<Finding> {
         let lower = |span: &Range<usize>| {
             hookward_support::text::decode(&text[span.clone()])
                 .text
@@ -177,7 +177,7 @@ impl Owner {
             |spans: &mut dyn Iterator<Item = Range<usize>>, rule: &'static str, what: &str| {
                 found.extend(spans.map(|span| Finding {
                     span,
-                    grade: Grade::Likely,
+                    grade: Confidence::Likely,
                     rule,
                     name: rule.into(),
                     what: what.into(),
@@ -307,11 +307,11 @@ mod tests {
     #[test]
     fn strangers_are_found_and_look_alikes_are_not() {
         let mut owner = Owner::default();
-        owner.learn(&Card {
+        owner.learn(&SignerProfile {
             emails: vec!["Dev@host.invalid".into()],
             user: "dev".into(),
             allow: vec!["*@team.invalid".into()],
-            ..Card::default()
+            ..SignerProfile::default()
         });
         let print = format!("SHA256:{}", "a+".repeat(22).split_at(43).0);
         let found = [
@@ -363,7 +363,7 @@ mod tests {
                 .unwrap();
             let text = format!("{open}{other}{close} and{open}{wanted}{close}");
             let spans: Vec<_> = owner
-                .strangers(text.as_bytes())
+                .find_personal_data(text.as_bytes())
                 .into_iter()
                 .map(|finding| &text[finding.span])
                 .collect();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{self, Class};
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Status, parse_public};
 use crate::storage::{FileProblem, ssh};
 
@@ -20,7 +20,7 @@ pub const UNSIGNED: &str = "unsigned";
 /// A machine's word on itself, which nothing vouches for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Card {
+pub struct SignerProfile {
     pub key: String,
     pub name: String,
     /// With these, every machine and the CI agree on what is somebody else's data.
@@ -32,7 +32,7 @@ pub struct Card {
     pub allow: Vec<String>,
 }
 
-impl Card {
+impl SignerProfile {
     pub fn path(&self) -> String {
         Self::path_of(&self.key)
     }
@@ -60,7 +60,7 @@ impl Card {
         };
         for file in listed {
             let path = format!("signers/{}", file.file_name().unwrap_or_default().display());
-            if layout::class(&path) != Class::Card {
+            if layout::class(&path) != Class::SignerProfile {
                 continue;
             }
             let card = match storage::read(&root.join(&path), layout::FILE_BYTES) {
@@ -123,7 +123,7 @@ pub fn short(key: &str) -> String {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Standing {
+pub enum SignerStatus {
     Own,
     Approved,
     Unapproved,
@@ -133,16 +133,16 @@ pub enum Standing {
 /// The person's approvals and revocations, in `memory-signers.json`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Decisions {
-    signers: BTreeMap<String, Standing>,
+    signers: BTreeMap<String, SignerStatus>,
 }
 
 impl Decisions {
-    pub fn file(places: &Places) -> PathBuf {
-        places.data_dir().join("memory-signers.json")
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.data_dir().join("memory-signers.json")
     }
 
-    pub fn load(places: &Places) -> io::Result<Self> {
-        storage::read_json(&Self::file(places))
+    pub fn load(dirs: &Dirs) -> io::Result<Self> {
+        storage::read_json(&Self::file(dirs))
     }
 }
 
@@ -153,12 +153,12 @@ pub struct Revocations {
 }
 
 impl Revocations {
-    fn folder(places: &Places) -> PathBuf {
-        places.data_dir().join("memory-revoked")
+    fn folder(dirs: &Dirs) -> PathBuf {
+        dirs.data_dir().join("memory-revoked")
     }
 
-    pub fn load(places: &Places) -> io::Result<Self> {
-        let (folder, mut keys) = (Self::folder(places), BTreeSet::new());
+    pub fn load(dirs: &Dirs) -> io::Result<Self> {
+        let (folder, mut keys) = (Self::folder(dirs), BTreeSet::new());
         for entry in storage::if_present(fs::read_dir(&folder))?
             .into_iter()
             .flatten()
@@ -176,8 +176,8 @@ impl Revocations {
         Ok(Self { folder, keys })
     }
 
-    pub fn fault(places: &Places, error: &io::Error) -> FileProblem {
-        let path = Self::folder(places);
+    pub fn fault(dirs: &Dirs, error: &io::Error) -> FileProblem {
+        let path = Self::folder(dirs);
         FileProblem {
             repair: format!("chmod u+rwx {}", shell_quoted(&printable_path(&path))),
             problem: error.to_string(),
@@ -185,14 +185,14 @@ impl Revocations {
         }
     }
 
-    fn set(&mut self, key: &str, standing: Standing) -> io::Result<()> {
+    fn set(&mut self, key: &str, standing: SignerStatus) -> io::Result<()> {
         let file = self.folder.join(key.trim_start_matches("ed25519:"));
-        if standing == Standing::Revoked
+        if standing == SignerStatus::Revoked
             && parse_public(key).is_some()
             && self.keys.insert(key.to_owned())
         {
             storage::write_private(&file, b"")?;
-        } else if standing != Standing::Revoked && self.keys.remove(key) {
+        } else if standing != SignerStatus::Revoked && self.keys.remove(key) {
             storage::remove_if_present(&file)?;
         }
         Ok(())
@@ -204,28 +204,28 @@ pub struct Signers {
     decisions: Decisions,
     revocations: Revocations,
     keyring: Keyring,
-    pub cards: Vec<Card>,
+    pub cards: Vec<SignerProfile>,
 }
 
 impl Signers {
-    pub fn load(places: &Places, root: &Path) -> io::Result<Self> {
-        let revocations = Revocations::load(places).map_err(|error| {
+    pub fn load(dirs: &Dirs, root: &Path) -> io::Result<Self> {
+        let revocations = Revocations::load(dirs).map_err(|error| {
             let FileProblem {
                 path,
                 problem,
                 repair,
-            } = Revocations::fault(places, &error);
+            } = Revocations::fault(dirs, &error);
             io::Error::new(
                 error.kind(),
                 format!("{}: {problem}; run `{repair}`", printable_path(&path)),
             )
         })?;
         let mut signers = Self {
-            decisions: Decisions::load(places)?,
-            file: Decisions::file(places),
+            decisions: Decisions::load(dirs)?,
+            file: Decisions::file(dirs),
             revocations,
-            keyring: Keyring::load(places)?,
-            cards: Card::all_in(root),
+            keyring: Keyring::load(dirs)?,
+            cards: SignerProfile::all_in(root),
         };
         signers.add_lost_revocations();
         Ok(signers)
@@ -236,7 +236,7 @@ impl Signers {
             self.decisions
                 .signers
                 .entry(key.clone())
-                .or_insert(Standing::Revoked);
+                .or_insert(SignerStatus::Revoked);
         }
     }
 
@@ -248,34 +248,37 @@ impl Signers {
             .try_for_each(|(key, standing)| self.revocations.set(key, *standing))
     }
 
-    pub fn standing(&self, key: &str) -> Standing {
+    pub fn standing(&self, key: &str) -> SignerStatus {
         match self.keyring.status(key) {
-            Some(Status::Revoked) => Standing::Revoked,
+            Some(Status::Revoked) => SignerStatus::Revoked,
             Some(_) => self
                 .decisions
                 .signers
                 .get(key)
                 .copied()
-                .filter(|it| *it == Standing::Revoked)
-                .unwrap_or(Standing::Own),
+                .filter(|it| *it == SignerStatus::Revoked)
+                .unwrap_or(SignerStatus::Own),
             None => self
                 .decisions
                 .signers
                 .get(key)
                 .copied()
-                .unwrap_or(Standing::Unapproved),
+                .unwrap_or(SignerStatus::Unapproved),
         }
     }
 
     pub fn counts(&self, key: &str) -> bool {
-        matches!(self.standing(key), Standing::Own | Standing::Approved)
+        matches!(
+            self.standing(key),
+            SignerStatus::Own | SignerStatus::Approved
+        )
     }
 
     pub fn is_current(&self, key: &str) -> bool {
         self.keyring.status(key) == Some(Status::Current)
     }
 
-    pub fn decide(&mut self, key: &str, standing: Standing) -> io::Result<()> {
+    pub fn decide(&mut self, key: &str, standing: SignerStatus) -> io::Result<()> {
         let _lock = storage::lock(&self.file)?;
         self.decisions = storage::read_json(&self.file)?;
         self.add_lost_revocations();

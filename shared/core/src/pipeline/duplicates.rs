@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use hookward_support::digest::sha256_hex;
 
-use crate::hosts::site::Site;
+use crate::hosts::paths::HostPaths;
 use crate::integrity;
 use crate::storage::{self, if_present};
 
@@ -31,7 +31,13 @@ pub enum Turn {
 pub struct Claim(PathBuf);
 
 /// Takes a turn among the copies of `program` that were given this input and have the same `purpose`.
-pub fn take_turn(site: &Site, program: &str, event: &str, purpose: &str, input: &[u8]) -> Turn {
+pub fn take_turn(
+    site: &HostPaths,
+    program: &str,
+    event: &str,
+    purpose: &str,
+    input: &[u8],
+) -> Turn {
     let copies = integrity::codex_copies(site, program, event);
     if copies < 2 {
         return Turn::Alone;
@@ -47,8 +53,8 @@ pub fn take_turn(site: &Site, program: &str, event: &str, purpose: &str, input: 
     }
 }
 
-fn folder(site: &Site) -> PathBuf {
-    site.places.state_dir().join("claims")
+fn folder(site: &HostPaths) -> PathBuf {
+    site.dirs.state_dir().join("claims")
 }
 
 fn is_older(found: &fs::Metadata, age: Duration) -> io::Result<bool> {
@@ -102,7 +108,7 @@ impl Claim {
 }
 
 /// Removes the claims that were left behind.
-pub fn sweep(site: &Site) -> io::Result<()> {
+pub fn sweep(site: &HostPaths) -> io::Result<()> {
     for entry in if_present(fs::read_dir(folder(site)))?
         .into_iter()
         .flatten()

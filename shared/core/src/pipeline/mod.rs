@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::{env, panic, process};
 
-use hookward_analysis::limits::{Fault, INPUT_BYTES, Result};
+use hookward_analysis::limits::{Error, INPUT_BYTES, Result};
 use hookward_support::text::printable;
 
 use crate::decision::verdict::{Block, Verdict, Warning};
 use crate::guards::exposure::Exposure;
 use crate::guards::prompts;
 use crate::guards::teammate::{Objection, holds};
-use crate::hosts::site::Site;
+use crate::hosts::paths::HostPaths;
 use crate::hosts::{Answer, CANARY_FLAG, Event, EventKind, Host, Sender, hooks};
 use crate::integrity::{self, last_call, latch};
 use crate::journal::alerts::Severity;
@@ -23,12 +23,12 @@ use crate::pipeline::duplicates::{Claim, Turn};
 use crate::policy::context::Context;
 use crate::policy::pause;
 use crate::repo::project::Project;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::{VERSION, storage};
 
 /// What a hook answers for, which decides what it does when it cannot do its job.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Duty {
+pub enum HookKind {
     Call,
     Output,
     Record,
@@ -36,14 +36,14 @@ pub enum Duty {
     Teammate,
 }
 
-impl Duty {
+impl HookKind {
     /// Taken for granted when the input does not say.
     fn usual_event(self) -> &'static str {
         match self {
-            Duty::Call => "PreToolUse",
-            Duty::Output | Duty::Record => "PostToolUse",
-            Duty::Settings => "ConfigChange",
-            Duty::Teammate => "TeammateIdle",
+            HookKind::Call => "PreToolUse",
+            HookKind::Output | HookKind::Record => "PostToolUse",
+            HookKind::Settings => "ConfigChange",
+            HookKind::Teammate => "TeammateIdle",
         }
     }
 }
@@ -51,8 +51,8 @@ impl Duty {
 #[derive(Clone, Copy)]
 pub struct Hook {
     pub name: &'static str,
-    pub duty: Duty,
-    pub judge: fn(&Context, &Event) -> Result<Verdict>,
+    pub kind: HookKind,
+    pub evaluate: fn(&Context, &Event) -> Result<Verdict>,
 }
 
 /// Set as soon as they are known, so that a panic is answered in the event's own way.
@@ -100,7 +100,7 @@ impl Hook {
                 .conclude(
                     Host::Claude,
                     None,
-                    Err(Fault::setup("bad-usage", cause)),
+                    Err(Error::setup("bad-usage", cause)),
                     &Turn::Alone,
                 )
                 .into(),
@@ -122,7 +122,7 @@ impl Hook {
             Ok(site) => site,
             Err(fault) => return self.conclude(host, None, event.and(Err(fault)), &Turn::Alone),
         };
-        let on_conversation = self.judge_conversation(host, &site);
+        let on_conversation = self.evaluate_conversation(host, &site);
         let event = match event {
             _ if on_conversation.refuses() => {
                 return self.conclude(host, None, Ok(on_conversation), &Turn::Alone);
@@ -136,7 +136,7 @@ impl Hook {
         {
             return deliver(&Answer::repeated(host, &event.name, &verdict));
         }
-        match Context::load(host, site.places, site.project) {
+        match Context::load(host, site.dirs, site.project) {
             Ok(context) => {
                 let outcome = self
                     .outcome(&context, event)
@@ -154,7 +154,7 @@ impl Hook {
             let place = info
                 .location()
                 .map_or_else(String::new, |at| format!(" at {}:{}", at.file(), at.line()));
-            let fault = Fault {
+            let fault = Error {
                 rule: "internal-error",
                 cause: format!("Hookward itself failed{place}"),
                 instead: "Please report this. Writing the call another way may avoid it.",
@@ -166,7 +166,7 @@ impl Hook {
     fn handles(&self, event: &Event) -> bool {
         match event.kind {
             EventKind::Other => false,
-            EventKind::AfterBatch(_) => self.duty == Duty::Output,
+            EventKind::AfterBatch(_) => self.kind == HookKind::Output,
             _ => true,
         }
     }
@@ -176,29 +176,31 @@ impl Hook {
         hooks::row(host, self.name, "UserPromptSubmit").is_some()
     }
 
-    fn judge_conversation(&self, host: Host, site: &Site) -> Verdict {
+    fn evaluate_conversation(&self, host: Host, site: &HostPaths) -> Verdict {
         let sends_conversation = |event: &Event| event.is_prompt() || event.resumes_agent();
         match EVENT.get() {
             Some(event)
                 if sends_conversation(event) && self.guards_prompts(host) && !event.is_canary() =>
             {
-                prompts::judge_conversation(&site.places, &site.project, event)
+                prompts::evaluate_conversation(&site.dirs, &site.project, event)
             }
             _ => Verdict::Pass,
         }
     }
 
     /// A guard always judges for itself. The other hooks leave their work to the first copy.
-    fn turn_to_work(&self, host: Host, site: &Site, event: &Event) -> Turn {
-        match self.duty {
-            Duty::Call | Duty::Output => Turn::Alone,
+    fn turn_to_work(&self, host: Host, site: &HostPaths, event: &Event) -> Turn {
+        match self.kind {
+            HookKind::Call | HookKind::Output => Turn::Alone,
             // Without an id, two calls can look the same.
-            Duty::Record if event.call_id.is_empty() => Turn::Alone,
-            Duty::Record | Duty::Settings | Duty::Teammate => self.take_turn(host, site, "work"),
+            HookKind::Record if event.call_id.is_empty() => Turn::Alone,
+            HookKind::Record | HookKind::Settings | HookKind::Teammate => {
+                self.take_turn(host, site, "work")
+            }
         }
     }
 
-    fn take_turn(&self, host: Host, site: &Site, purpose: &str) -> Turn {
+    fn take_turn(&self, host: Host, site: &HostPaths, purpose: &str) -> Turn {
         match (EVENT.get(), INPUT.get()) {
             (Some(event), Some(input)) if host == Host::Codex && !event.is_canary() => {
                 duplicates::take_turn(site, self.name, &event.name, purpose, input)
@@ -208,15 +210,15 @@ impl Hook {
     }
 
     /// What a later copy answers, or `None` if it must do the work all the same.
-    fn verdict_without_work(&self, site: &Site, claim: &Claim) -> Option<Verdict> {
-        match self.duty {
-            Duty::Settings if !integrity::weaknesses(site, Host::Codex).is_empty() => None,
-            Duty::Settings => {
+    fn verdict_without_work(&self, site: &HostPaths, claim: &Claim) -> Option<Verdict> {
+        match self.kind {
+            HookKind::Settings if !integrity::weaknesses(site, Host::Codex).is_empty() => None,
+            HookKind::Settings => {
                 // A claim that stays only takes up space.
                 let _ = duplicates::sweep(site);
                 Some(Verdict::Pass)
             }
-            Duty::Teammate if claim.take_refusal() => Some(Verdict::Hold {
+            HookKind::Teammate if claim.take_refusal() => Some(Verdict::Hold {
                 rule: "repeated",
                 summary: String::new(),
                 detail: String::new(),
@@ -227,26 +229,26 @@ impl Hook {
 
     fn outcome(&self, context: &Context, event: &Event) -> Result<Verdict> {
         let Context {
-            places,
+            dirs,
             project,
             host,
             ..
         } = context;
         if !event.is_canary() {
-            last_call::mark(places, project, *host, self.name);
+            last_call::mark(dirs, project, *host, self.name);
         }
-        let is_call = self.duty == Duty::Call && matches!(event.kind, EventKind::BeforeTool(_));
+        let is_call = self.kind == HookKind::Call && matches!(event.kind, EventKind::BeforeTool(_));
         let on_latch = if is_call && !event.is_canary() {
-            judge_latch(context)
+            evaluate_latch(context)
         } else {
             Verdict::Pass
         };
         if on_latch.refuses() {
             return Ok(on_latch);
         }
-        let verdict = on_latch.or((self.judge)(context, event)?);
+        let verdict = on_latch.or((self.evaluate)(context, event)?);
         if event.is_prompt() && self.guards_prompts(*host) {
-            return Ok(verdict.or(prompts::judge_notice(context, event)?));
+            return Ok(verdict.or(prompts::evaluate_notice(context, event)?));
         }
         Ok(verdict)
     }
@@ -263,9 +265,12 @@ impl Hook {
             return 0;
         }
         let event = EVENT.get();
-        let name = event.map_or(self.duty.usual_event(), |event| &event.name);
+        let name = event.map_or(self.kind.usual_event(), |event| &event.name);
         let site = match context {
-            Some(context) => Ok(Site::new(context.places.clone(), context.project.clone())),
+            Some(context) => Ok(HostPaths::new(
+                context.dirs.clone(),
+                context.project.clone(),
+            )),
             None => surroundings(host),
         };
         let Ok(site) = site else {
@@ -296,8 +301,11 @@ impl Hook {
     }
 
     /// Whether another copy of this hook has come to the same verdict, and so speaks and records for both.
-    fn is_repeated(&self, host: Host, site: &Site, verdict: &Verdict) -> bool {
-        let judges_for_itself = matches!(self.duty, Duty::Call | Duty::Output | Duty::Settings);
+    fn is_repeated(&self, host: Host, site: &HostPaths, verdict: &Verdict) -> bool {
+        let judges_for_itself = matches!(
+            self.kind,
+            HookKind::Call | HookKind::Output | HookKind::Settings
+        );
         let Some((kind, rule, reason)) = verdict.summary().filter(|_| judges_for_itself) else {
             return false;
         };
@@ -310,7 +318,7 @@ impl Hook {
     fn record(
         &self,
         host: Host,
-        site: &Site,
+        site: &HostPaths,
         context: Option<&Context>,
         verdict: &Verdict,
     ) -> io::Result<()> {
@@ -328,20 +336,20 @@ impl Hook {
         match context.zip(EVENT.get()) {
             Some((context, event)) => context.journal().append(entry.about(context, event)),
             None => Journal {
-                places: &site.places,
+                dirs: &site.dirs,
                 retention: None,
             }
             .append(entry),
         }
     }
 
-    fn report_lost_record(&self, site: &Site, error: &io::Error) {
+    fn report_lost_record(&self, site: &HostPaths, error: &io::Error) {
         let message = format!(
             "The journal has no record of an answer of {}: {error}. Run `hookward doctor`.",
             self.name
         );
         if alerts::raise(
-            &site.places,
+            &site.dirs,
             site.project.main_root(),
             Severity::Warn,
             &message,
@@ -353,11 +361,17 @@ impl Hook {
         }
     }
 
-    fn when_unable(&self, host: Host, event: &str, site: Option<&Site>, fault: Fault) -> Verdict {
+    fn when_unable(
+        &self,
+        host: Host,
+        event: &str,
+        site: Option<&HostPaths>,
+        fault: Error,
+    ) -> Verdict {
         let is_canary = EVENT.get().is_some_and(Event::is_canary);
         let mut unlatched = String::new();
-        if let Some(site) = site.filter(|_| self.duty == Duty::Settings && !is_canary)
-            && let Err(error) = latch::trip(&site.places, &site.project, host)
+        if let Some(site) = site.filter(|_| self.kind == HookKind::Settings && !is_canary)
+            && let Err(error) = latch::trip(&site.dirs, &site.project, host)
         {
             unlatched = format!(" The latch cannot be tripped either: {error}.");
         }
@@ -367,7 +381,7 @@ impl Hook {
                 format!("{what} not checked, because {fault}.{unlatched}"),
             ))
         };
-        match (self.duty, event, site) {
+        match (self.kind, event, site) {
             // A background notice is a tool's output, and nobody waits for it to go through.
             (_, "UserPromptSubmit", _)
                 if EVENT.get().is_some_and(|event| event.notice().is_some()) =>
@@ -377,9 +391,9 @@ impl Hook {
             // The person must always be able to start their agent, talk to it, and have it stop.
             (_, "UserPromptSubmit", _) => warn("this prompt was"),
             (_, "SessionStart", _) => warn("the guards were"),
-            (_, "Stop", _) | (Duty::Teammate, _, None) => warn("the work was"),
-            (Duty::Teammate, _, Some(_)) if is_canary => warn("the work was"),
-            (Duty::Teammate, _, Some(site)) => {
+            (_, "Stop", _) | (HookKind::Teammate, _, None) => warn("the work was"),
+            (HookKind::Teammate, _, Some(_)) if is_canary => warn("the work was"),
+            (HookKind::Teammate, _, Some(site)) => {
                 let summary = format!("the work could not be checked, because {fault}");
                 let objection = Objection {
                     rule: fault.rule,
@@ -387,38 +401,40 @@ impl Hook {
                     summary,
                     detail: String::new(),
                 };
-                holds::settle(&site.places, &site.project, EVENT.get(), vec![objection])
+                holds::settle(&site.dirs, &site.project, EVENT.get(), vec![objection])
             }
-            (Duty::Output, _, Some(site)) if host == Host::Claude && !is_canary => {
+            (HookKind::Output, _, Some(site)) if host == Host::Claude && !is_canary => {
                 withhold_until_cleared(site, fault)
             }
-            (Duty::Output, ..) => Verdict::Withhold(fault.into()),
-            (Duty::Call | Duty::Record | Duty::Settings, ..) => Verdict::Block(fault.into()),
+            (HookKind::Output, ..) => Verdict::Withhold(fault.into()),
+            (HookKind::Call | HookKind::Record | HookKind::Settings, ..) => {
+                Verdict::Block(fault.into())
+            }
         }
     }
 }
 
-fn judge_latch(
+fn evaluate_latch(
     Context {
-        places,
+        dirs,
         project,
         host,
         ..
     }: &Context,
 ) -> Verdict {
-    if !latch::is_tripped(&latch::file(places, project)) {
+    if !latch::is_tripped(&latch::file(dirs, project)) {
         return Verdict::Pass;
     }
     // The pause comes before the latch is opened or locked, so that nothing about it can hold up a paused session.
-    if pause::until(places, project).is_some() {
+    if pause::until(dirs, project).is_some() {
         let text = "paused, so this went through although the latch was tripped. `hookward doctor` says why.";
         return Verdict::Warn(Warning::for_person("paused", text.into()));
     }
-    latch::block(places, project, *host).map_or(Verdict::Pass, Verdict::Block)
+    latch::block(dirs, project, *host).map_or(Verdict::Pass, Verdict::Block)
 }
 
 /// Claude Code only delays output that is withheld, so the session is marked like one that holds a secret.
-fn withhold_until_cleared(site: &Site, fault: Fault) -> Verdict {
+fn withhold_until_cleared(site: &HostPaths, fault: Error) -> Verdict {
     let mut block = Block::from(fault);
     // Input that is cut short or too large does not say its session.
     let session = match EVENT.get() {
@@ -426,17 +442,17 @@ fn withhold_until_cleared(site: &Site, fault: Fault) -> Verdict {
         None => env::var_os("CLAUDE_CODE_SESSION_ID").map(|id| id.to_string_lossy().into_owned()),
     };
     block.next += " The output stays in this conversation: type /clear to keep it from the model.";
-    if let Some(session) = session.filter(|_| pause::until(&site.places, &site.project).is_none()) {
-        block.next += &Exposure::of(&site.places, &session)
+    if let Some(session) = session.filter(|_| pause::until(&site.dirs, &site.project).is_none()) {
+        block.next += &Exposure::of(&site.dirs, &session)
             .report(&site.project, &[UNCHECKED_OUTPUT.to_owned()]);
     }
     Verdict::Withhold(block)
 }
 
-fn lifted_if_paused(site: &Site, verdict: Verdict) -> Verdict {
+fn lifted_if_paused(site: &HostPaths, verdict: Verdict) -> Verdict {
     match verdict.summary() {
         Some((.., reason))
-            if verdict.refuses() && pause::until(&site.places, &site.project).is_some() =>
+            if verdict.refuses() && pause::until(&site.dirs, &site.project).is_some() =>
         {
             Verdict::Warn(Warning::for_person(
                 "paused",
@@ -451,11 +467,11 @@ fn read_event(input: impl Read, sender: Sender) -> Result<&'static Event> {
     let mut json = Vec::with_capacity(8192);
     storage::read_all(input, INPUT_BYTES as u64, &mut json).map_err(|error| {
         match error.kind() {
-            io::ErrorKind::FileTooLarge => Fault::limit(format!(
+            io::ErrorKind::FileTooLarge => Error::limit(format!(
                 "the input is larger than {} MiB",
                 INPUT_BYTES >> 20
             )),
-            _ => Fault::input(format!("the input could not be read: {error}")),
+            _ => Error::input(format!("the input could not be read: {error}")),
         }
     })?;
     let json = INPUT.get_or_init(|| json);
@@ -473,18 +489,18 @@ fn read_event(input: impl Read, sender: Sender) -> Result<&'static Event> {
 }
 
 /// The project is where the host was started. A call's own `cwd` is the agent's choice.
-fn surroundings(host: Host) -> Result<Site> {
-    let places = Places::from_env().map_err(|error| Fault::setup("environment", error))?;
+fn surroundings(host: Host) -> Result<HostPaths> {
+    let dirs = Dirs::from_env().map_err(|error| Error::setup("environment", error))?;
     let launched = env::var_os("CLAUDE_PROJECT_DIR")
         .filter(|folder| host == Host::Claude && !folder.is_empty());
     let start = launched.map_or_else(env::current_dir, |folder| Ok(folder.into()));
     let start = start.map_err(|error| {
-        Fault::setup(
+        Error::setup(
             "environment",
             format!("the current folder is gone ({error})"),
         )
     })?;
-    Ok(Site::new(places, Project::discover(&start)))
+    Ok(HostPaths::new(dirs, Project::discover(&start)))
 }
 
 fn deliver(answer: &Answer) -> u8 {

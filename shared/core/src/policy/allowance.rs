@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::storage;
 use crate::storage::StoredPath;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 /// The longest that a guard can be lifted for.
-pub const LONGEST: Duration = Duration::from_secs(24 * 3600);
+pub const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Allowance {
@@ -29,8 +29,8 @@ pub struct Allowances {
 }
 
 impl Allowances {
-    pub fn file(places: &Places) -> PathBuf {
-        places.state_dir().join("allowances.json")
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.state_dir().join("allowances.json")
     }
 
     /// Checks that the file of allowances can be read, and changes nothing.
@@ -39,9 +39,9 @@ impl Allowances {
     }
 
     /// Those in force for this project.
-    pub fn of(places: &Places, project: &Path) -> Self {
+    pub fn of(dirs: &Dirs, project: &Path) -> Self {
         // A file that cannot be read allows nothing, and `doctor` reports it.
-        let Ok(mut all) = Self::unexpired(places) else {
+        let Ok(mut all) = Self::unexpired(dirs) else {
             return Self::default();
         };
         all.allowances
@@ -49,19 +49,19 @@ impl Allowances {
         all
     }
 
-    fn unexpired(places: &Places) -> io::Result<Self> {
-        let mut all: Self = storage::read_json(&Self::file(places))?;
+    fn unexpired(dirs: &Dirs) -> io::Result<Self> {
+        let mut all: Self = storage::read_json(&Self::file(dirs))?;
         let now = clock::now_millis();
         all.allowances
-            .retain(|each| (now..=now + LONGEST.as_millis() as u64).contains(&each.until));
+            .retain(|each| (now..=now + MAX_DURATION.as_millis() as u64).contains(&each.until));
         Ok(all)
     }
 
     /// As [`Self::unexpired`], for a caller that holds the lock and will write. A damaged file is set aside.
-    fn for_change(places: &Places) -> io::Result<Self> {
-        match Self::unexpired(places) {
+    fn for_change(dirs: &Dirs) -> io::Result<Self> {
+        match Self::unexpired(dirs) {
             Err(error) if !storage::is_newer_format(&error) => {
-                storage::set_aside(&Self::file(places))?;
+                storage::set_aside(&Self::file(dirs))?;
                 Ok(Self::default())
             }
             read => read,
@@ -74,9 +74,9 @@ impl Allowances {
             .any(|allowance| path.starts_with(&allowance.path.0))
     }
 
-    pub fn grant(places: &Places, project: &Path, path: &Path, length: Duration) -> io::Result<()> {
-        let _lock = storage::lock(&Self::file(places))?;
-        let mut all = Self::for_change(places)?;
+    pub fn grant(dirs: &Dirs, project: &Path, path: &Path, length: Duration) -> io::Result<()> {
+        let _lock = storage::lock(&Self::file(dirs))?;
+        let mut all = Self::for_change(dirs)?;
         all.allowances
             .retain(|earlier| earlier.path.0 != path || earlier.project.0 != project);
         let until = clock::now_millis() + length.as_millis() as u64;
@@ -85,20 +85,20 @@ impl Allowances {
             project: project.into(),
             until,
         });
-        storage::write_json(&Self::file(places), &all)
+        storage::write_json(&Self::file(dirs), &all)
     }
 
     /// Ends this project's, and says how many there were.
-    pub fn end(places: &Places, project: &Path) -> io::Result<usize> {
-        let file = Self::file(places);
+    pub fn end(dirs: &Dirs, project: &Path) -> io::Result<usize> {
+        let file = Self::file(dirs);
         // With nothing to end, nothing is written, so `resume` works where the home cannot be written.
-        if Self::unexpired(places)
+        if Self::unexpired(dirs)
             .is_ok_and(|all| all.allowances.iter().all(|each| each.project.0 != project))
         {
             return Ok(0);
         }
         let _lock = storage::lock(&file)?;
-        let mut all = Self::for_change(places)?;
+        let mut all = Self::for_change(dirs)?;
         let ended = all
             .allowances
             .extract_if(.., |allowance| allowance.project.0 == project)

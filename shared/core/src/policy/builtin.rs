@@ -8,21 +8,21 @@ use hookward_policy::{Anchor, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRu
 use hookward_support::glob;
 
 use crate::repo::project::Project;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 /// The folders that patterns start from.
 #[derive(Debug)]
 pub struct Anchors {
-    pub places: Places,
+    pub dirs: Dirs,
     pub project: Project,
     /// In lower case, each as given and as resolved. Made on first use: most paths match no name.
     folders: OnceCell<Vec<(Anchor, String)>>,
 }
 
 impl Anchors {
-    pub fn new(places: &Places, project: &Project) -> Self {
+    pub fn new(dirs: &Dirs, project: &Project) -> Self {
         Self {
-            places: places.clone(),
+            dirs: dirs.clone(),
             project: project.clone(),
             folders: OnceCell::new(),
         }
@@ -30,15 +30,13 @@ impl Anchors {
 
     fn folders(&self) -> &[(Anchor, String)] {
         self.folders.get_or_init(|| {
-            let Self {
-                places, project, ..
-            } = self;
+            let Self { dirs, project, .. } = self;
             let mut given = vec![
-                (Anchor::Home, places.home.clone()),
-                (Anchor::Claude, places.claude_dir.clone()),
-                (Anchor::Claude, places.home.join(".claude")),
-                (Anchor::Codex, places.codex_dir.clone()),
-                (Anchor::Codex, places.home.join(".codex")),
+                (Anchor::Home, dirs.home.clone()),
+                (Anchor::Claude, dirs.claude_dir.clone()),
+                (Anchor::Claude, dirs.home.join(".claude")),
+                (Anchor::Codex, dirs.codex_dir.clone()),
+                (Anchor::Codex, dirs.home.join(".codex")),
                 (Anchor::Project, project.root.clone()),
                 (Anchor::Project, project.main_root().to_owned()),
             ];
@@ -92,7 +90,7 @@ impl Anchors {
     }
 
     fn names(&self, pattern: &PathPattern, path: &str, name: &str) -> bool {
-        if !name_fits(pattern, name) || !path.contains(pattern.folder_hint) {
+        if !name_matches(pattern, name) || !path.contains(pattern.folder_hint) {
             return false;
         }
         if pattern.anchor == Anchor::Anywhere {
@@ -127,13 +125,13 @@ impl Anchors {
                 .chain(["hooks.json", "config.toml"].map(|name| codex.join(name)))
                 .collect::<Vec<_>>()
         };
-        let places = &self.places;
-        let mut paths = settings(&places.claude_dir, &places.codex_dir);
+        let dirs = &self.dirs;
+        let mut paths = settings(&dirs.claude_dir, &dirs.codex_dir);
         paths.extend([
-            places.personal_policy(),
-            places.config_dir(),
-            places.data_dir(),
-            places.state_dir(),
+            dirs.personal_policy(),
+            dirs.config_dir(),
+            dirs.data_dir(),
+            dirs.state_dir(),
         ]);
         for folder in self.loading_folders() {
             paths.extend(settings(&folder.join(".claude"), &folder.join(".codex")));
@@ -146,7 +144,7 @@ impl Anchors {
 }
 
 /// Compares the first and last characters before the whole glob: this runs for every file of a walk.
-pub fn name_fits(pattern: &PathPattern, name: &str) -> bool {
+pub fn name_matches(pattern: &PathPattern, name: &str) -> bool {
     let ([first, last], bytes) = (pattern.ends, name.as_bytes());
     let fits = |wanted: u8, found: Option<&u8>| (wanted == 0) | (found == Some(&wanted));
     fits(last, bytes.last()) & fits(first, bytes.first()) && glob::matches(pattern.name, name)
@@ -159,9 +157,9 @@ pub fn failing_examples() -> Vec<String> {
         own: root.join(".git"),
         common: root.join(".git"),
     };
-    let places = Places::under("/home/example".into());
+    let dirs = Dirs::under("/home/example".into());
     let anchors = Anchors::new(
-        &places,
+        &dirs,
         &Project {
             start: root.clone(),
             root: root.clone(),
@@ -174,7 +172,7 @@ pub fn failing_examples() -> Vec<String> {
             for example in examples.split(' ') {
                 let path = example
                     .strip_prefix("~/")
-                    .map_or_else(|| root.join(example), |rest| places.home.join(rest));
+                    .map_or_else(|| root.join(example), |rest| dirs.home.join(rest));
                 if anchors
                     .rules_naming(&path, rule.class)
                     .any(|found| found.id == rule.id)

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::policy::{Gate, PathPattern, PolicyFile};
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Purpose, Signature, Signer, Status};
 
 pub const TEAM_FILE: &str = "hookward.sig";
@@ -148,28 +148,27 @@ pub fn check(path: &Path) -> io::Result<()> {
 }
 
 /// The file that holds the person's own signatures for this project.
-pub fn own_file(places: &Places, project: &Project) -> PathBuf {
-    places
-        .state_dir()
+pub fn own_file(dirs: &Dirs, project: &Project) -> PathBuf {
+    dirs.state_dir()
         .join("trust")
         .join(storage::name_for(project.main_root()) + ".json")
 }
 
 /// The signatures that bear on one project, by keys that the person accepts.
 #[derive(Debug)]
-pub struct Vouched(Vec<Signed>);
+pub struct TrustedEntries(Vec<Signed>);
 
-impl Vouched {
+impl TrustedEntries {
     /// A file that cannot be read vouches for nothing. `doctor` and each session start report it.
-    pub fn load(places: &Places, project: &Project, team_keys: &[String]) -> Self {
-        let Ok(keyring) = Keyring::load(places) else {
+    pub fn load(dirs: &Dirs, project: &Project, team_keys: &[String]) -> Self {
+        let Ok(keyring) = Keyring::load(dirs) else {
             return Self(Vec::new());
         };
         let read = |file: &Path| {
             storage::read_json::<Records>(file).map_or_else(|_| Vec::new(), |it| it.signatures)
         };
         let files = [
-            own_file(places, project),
+            own_file(dirs, project),
             project.root.join(TEAM_FILE),
             project.main_root().join(TEAM_FILE),
         ];
@@ -195,19 +194,14 @@ impl Vouched {
         same.any(|signed| {
             signed
                 .by
-                .fits(Purpose::PolicyEntry, &message(&meaning, &signed.repository))
+                .verify(Purpose::PolicyEntry, &message(&meaning, &signed.repository))
         })
     }
 }
 
 /// Signs for this checkout, or `for_team` in a file to be committed.
-pub fn sign(
-    places: &Places,
-    project: &Project,
-    entries: &[Entry],
-    for_team: bool,
-) -> io::Result<()> {
-    let signer = Signer::open(places)?;
+pub fn sign(dirs: &Dirs, project: &Project, entries: &[Entry], for_team: bool) -> io::Result<()> {
+    let signer = Signer::open(dirs)?;
     let (file, repository) = match for_team {
         true => (
             project.root.join(TEAM_FILE),
@@ -217,9 +211,9 @@ pub fn sign(
                 .next()
                 .unwrap_or_else(|| "*".into()),
         ),
-        false => (own_file(places, project), checkout_name(project)),
+        false => (own_file(dirs, project), checkout_name(project)),
     };
-    let _lock = storage::lock(&own_file(places, project))?;
+    let _lock = storage::lock(&own_file(dirs, project))?;
     let mut records: Records = storage::read_json(&file)?;
     for entry in entries.iter().map(Entry::meaning) {
         let by = signer.sign(Purpose::PolicyEntry, &message(&entry, &repository));
@@ -240,8 +234,8 @@ pub fn sign(
 }
 
 /// Drops the person's own signatures for this project, and says how many there were.
-pub fn forget(places: &Places, project: &Project) -> io::Result<usize> {
-    let file = own_file(places, project);
+pub fn forget(dirs: &Dirs, project: &Project) -> io::Result<usize> {
+    let file = own_file(dirs, project);
     match storage::read_json::<Records>(&file) {
         Ok(records) => storage::remove_if_present(&file).map(|()| records.signatures.len()),
         Err(_) => storage::set_aside(&file).map(|_| 0),

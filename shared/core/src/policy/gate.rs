@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::PathPattern;
 
 /// For one gate, and for all of them together. The installed hook waits a little longer.
-pub const LONGEST_GATE: Duration = Duration::from_secs(1700);
+pub const MAX_GATE_TIMEOUT: Duration = Duration::from_secs(1700);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -66,11 +66,11 @@ impl<'de> Deserialize<'de> for Timeout {
         let problem = || {
             de::Error::custom(format!(
                 "`timeout` is a number of seconds, from 1 to {}",
-                LONGEST_GATE.as_secs()
+                MAX_GATE_TIMEOUT.as_secs()
             ))
         };
         length
-            .filter(|length| !length.is_zero() && *length <= LONGEST_GATE)
+            .filter(|length| !length.is_zero() && *length <= MAX_GATE_TIMEOUT)
             .map(Self)
             .ok_or_else(problem)
     }

@@ -7,7 +7,7 @@ use hookward_analysis::limits::POLICY_BYTES;
 
 use super::{PolicyError, PolicyFile};
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 const HEADER_1: &str = "# hookward last valid policy, format 1\n";
 const HEADER: &str = "# hookward last valid policy, format 2\n";
@@ -15,14 +15,11 @@ const HEADER: &str = "# hookward last valid policy, format 2\n";
 const TRAILER: &str = "\n# end of the copy\n";
 
 /// The policy in force for this file, with a warning if it is not what the file now says.
-pub fn load(
-    places: &Places,
-    path: &Path,
-) -> Result<Option<(PolicyFile, Option<String>)>, PolicyError> {
+pub fn load(dirs: &Dirs, path: &Path) -> Result<Option<(PolicyFile, Option<String>)>, PolicyError> {
     let Some(text) = PolicyFile::read(path).transpose() else {
         return Ok(None);
     };
-    let copy = places
+    let copy = dirs
         .state_dir()
         .join("last-valid")
         .join(storage::name_for(path));

@@ -7,19 +7,19 @@ use hookward_support::glob;
 use super::protection::{Patterns, Rules};
 use super::{Gate, Layer, Policy};
 use crate::policy::allowance::Allowances;
-use crate::policy::entries::{Entry, Vouched};
+use crate::policy::entries::{Entry, TrustedEntries};
 
 impl Policy {
-    pub fn vouched(&self) -> &Vouched {
-        self.vouched.get_or_init(|| {
-            Vouched::load(&self.anchors.places, &self.anchors.project, &self.team_keys)
+    pub fn trusted_entries(&self) -> &TrustedEntries {
+        self.trusted_entries.get_or_init(|| {
+            TrustedEntries::load(&self.anchors.dirs, &self.anchors.project, &self.team_keys)
         })
     }
 
     pub fn is_excepted(&self, path: &Path) -> bool {
         let allowances = self
             .allowances
-            .get_or_init(|| Allowances::of(&self.anchors.places, self.anchors.project.main_root()));
+            .get_or_init(|| Allowances::of(&self.anchors.dirs, self.anchors.project.main_root()));
         // Signatures are checked only for a path that they could matter to.
         let excepts = |rules: &Rules| {
             self.covers(rules.layer, &rules.except, path, false)
@@ -33,7 +33,8 @@ impl Policy {
         rules.trusted_except.get_or_init(|| {
             let written = &rules.written.except;
             let counts = |index: &usize| {
-                Entry::except(written, *index).is_none_or(|entry| self.vouched().covers(&entry))
+                Entry::except(written, *index)
+                    .is_none_or(|entry| self.trusted_entries().covers(&entry))
             };
             Patterns::new(
                 &(0..written.len())
@@ -46,7 +47,7 @@ impl Policy {
     }
 
     fn counts(&self, (layer, gate): &(Layer, Gate)) -> bool {
-        *layer != Layer::Project || self.vouched().covers(&Entry::Gate(gate))
+        *layer != Layer::Project || self.trusted_entries().covers(&Entry::Gate(gate))
     }
 
     /// The gates for a teammate of this name, or for the main agent.
@@ -83,7 +84,7 @@ impl Policy {
             .filter(|each| !self.counts(each))
             .map(|(_, gate)| Entry::Gate(gate));
         excepts
-            .filter(|entry| !self.vouched().covers(entry))
+            .filter(|entry| !self.trusted_entries().covers(entry))
             .chain(gates)
             .map(|entry| entry.title())
             .collect()

@@ -74,20 +74,20 @@ mod tests {
     use crate::policy::Policy;
     use crate::repo::project::Project;
     use crate::storage;
-    use crate::storage::dirs::Places;
+    use crate::storage::dirs::Dirs;
 
     #[test]
     fn a_managed_policy_that_others_can_write_only_tightens() {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap();
-        let places = Places {
+        let dirs = Dirs {
             managed_policy: home.join("policy.toml"),
-            ..Places::under(home.clone())
+            ..Dirs::under(home.clone())
         };
         let load = |mode| {
             let text = b"[paths]\nexcept = ['.env']\nsecret = ['*.csv']\n";
-            storage::write_atomic(&places.managed_policy, text, mode).unwrap();
-            Policy::load(&places, &Project::discover(&home)).unwrap()
+            storage::write_atomic(&dirs.managed_policy, text, mode).unwrap();
+            Policy::load(&dirs, &Project::discover(&home)).unwrap()
         };
         let policy = load(0o666);
         assert!(

@@ -20,18 +20,18 @@ use std::path::{Path, PathBuf};
 
 use builtin::Anchors;
 pub use file::{Declared, MemoryKeys, PathPattern, PolicyError, PolicyFile, VaultKeys};
-pub use gate::{Gate, LONGEST_GATE};
+pub use gate::{Gate, MAX_GATE_TIMEOUT};
 pub use last_valid::check as check_last_valid;
 pub use managed::ownership_fault;
 pub use native::HostPatterns;
 use protection::Rules;
-pub use protection::{Protection, Watch};
+pub use protection::{Prefilter, Protection};
 
 use crate::journal::Retention;
 use crate::policy::allowance::Allowances;
-use crate::policy::entries::Vouched;
+use crate::policy::entries::TrustedEntries;
 use crate::repo::project::{POLICY_FILE, Project};
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,7 +47,7 @@ pub struct Policy {
     layers: Vec<Rules>,
     gates: Vec<(Layer, Gate)>,
     /// Read on first use: most calls need no exception.
-    vouched: OnceCell<Vouched>,
+    trusted_entries: OnceCell<TrustedEntries>,
     allowances: OnceCell<Allowances>,
     pub team_keys: Vec<String>,
     pub retention: Retention,
@@ -72,10 +72,10 @@ impl Layer {
 }
 
 /// Where each layer's file would be. A linked work tree also obeys its main checkout's file.
-pub fn files(places: &Places, project: &Project) -> Vec<(Layer, PathBuf)> {
+pub fn files(dirs: &Dirs, project: &Project) -> Vec<(Layer, PathBuf)> {
     let mut files = vec![
-        (Layer::Managed, places.managed_policy.clone()),
-        (Layer::Personal, places.personal_policy()),
+        (Layer::Managed, dirs.managed_policy.clone()),
+        (Layer::Personal, dirs.personal_policy()),
     ];
     files.extend(
         [&project.root, project.main_root()]
@@ -86,12 +86,12 @@ pub fn files(places: &Places, project: &Project) -> Vec<(Layer, PathBuf)> {
 }
 
 impl Policy {
-    pub fn load(places: &Places, project: &Project) -> Result<Self, PolicyError> {
+    pub fn load(dirs: &Dirs, project: &Project) -> Result<Self, PolicyError> {
         let mut policy = Self {
-            anchors: Anchors::new(places, project),
+            anchors: Anchors::new(dirs, project),
             layers: Vec::new(),
             gates: Vec::new(),
-            vouched: OnceCell::new(),
+            trusted_entries: OnceCell::new(),
             allowances: OnceCell::new(),
             team_keys: Vec::new(),
             retention: Retention::default(),
@@ -102,8 +102,8 @@ impl Policy {
             warnings: Vec::new(),
         };
         let (mut megabytes, mut days) = (None, None);
-        for (layer, path) in files(places, project) {
-            let Some((mut file, warning)) = last_valid::load(places, &path)? else {
+        for (layer, path) in files(dirs, project) {
+            let Some((mut file, warning)) = last_valid::load(dirs, &path)? else {
                 continue;
             };
             if layer == Layer::Managed {

@@ -230,7 +230,7 @@ impl Policy {
                 path.is_dir(),
             )
         };
-        let home = &self.anchors.places.home;
+        let home = &self.anchors.dirs.home;
         let in_home = || {
             under(&patterns.in_home, home)
                 || fs::canonicalize(home).is_ok_and(|home| under(&patterns.in_home, &home))
@@ -282,7 +282,7 @@ impl Policy {
     }
 
     /// A quick filter for the files of one folder.
-    pub fn watch(&self, folder: &Path) -> Watch<'_> {
+    pub fn prefilter(&self, folder: &Path) -> Prefilter<'_> {
         let lower = folder.to_string_lossy().to_lowercase();
         let searched = Searched::new(&lower);
         let patterns = PATH_RULES
@@ -296,7 +296,7 @@ impl Policy {
                 .iter()
                 .any(|list| self.covers(rules.layer, list, &any_file, true))
         };
-        Watch {
+        Prefilter {
             patterns: patterns.collect(),
             whole_folder: self.layers.iter().any(covered),
             layers: &self.layers,
@@ -304,21 +304,21 @@ impl Policy {
     }
 }
 
-pub struct Watch<'a> {
+pub struct Prefilter<'a> {
     patterns: Vec<&'static PathPattern>,
     whole_folder: bool,
     layers: &'a [Rules],
 }
 
-impl Watch<'_> {
+impl Prefilter<'_> {
     /// False only if no rule can apply to a file of this name.
-    pub fn is_notable(&self, name: &str) -> bool {
+    pub fn is_candidate(&self, name: &str) -> bool {
         let name = folded(name);
         self.whole_folder
             || self
                 .patterns
                 .iter()
-                .any(|pattern| builtin::name_fits(pattern, &name))
+                .any(|pattern| builtin::name_matches(pattern, &name))
             || self
                 .layers
                 .iter()

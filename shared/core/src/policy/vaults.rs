@@ -55,7 +55,7 @@ impl Choice {
                 .map(|()| format!("{}.vault", name.map_or(DEFAULT, String::as_str)))
         };
         let (top, root) = (
-            context.places.data_dir().join("vaults"),
+            context.dirs.data_dir().join("vaults"),
             context.project.main_root(),
         );
         let name: String = root

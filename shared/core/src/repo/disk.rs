@@ -15,7 +15,7 @@ use super::{Found, IgnoreMatch, IgnoreRules, Selection, Tracking};
 use crate::repo::project::GitDirs;
 
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 const GLANCE_ENTRIES: usize = 5_000;
 
@@ -64,7 +64,7 @@ impl Disk {
     }
 
     /// Runs `work` with its globs and listings cut short in a large tree. Says whether they were.
-    pub fn at_a_glance<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+    pub fn with_entry_limit<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
         self.glance_left.set(Some(GLANCE_ENTRIES));
         let done = work();
         self.glance_left.take();
@@ -105,8 +105,8 @@ impl Disk {
     }
 
     pub fn plan_elevated_path(&self, path: &Path) {
-        let places = [self.real(path, true), self.real(path, false)];
-        self.elevated_paths.borrow_mut().extend(places);
+        let resolved = [self.real(path, true), self.real(path, false)];
+        self.elevated_paths.borrow_mut().extend(resolved);
     }
 
     pub fn plan_chmod(&self, path: &Path) {
@@ -276,7 +276,7 @@ impl Disk {
                     Component::Normal(name) => {
                         real.push(name);
                         let rest = parts.as_path();
-                        if links == MOST_LINKS
+                        if links == MAX_LINKS
                             || (!follow_last && rest.as_os_str().is_empty())
                             || is_own_process(&real)
                         {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use hookward_sys::process::{PATIENCE, output};
+use hookward_sys::process::{TIMEOUT, output};
 use tempfile::TempDir;
 
 use crate::repo::config::{GitConfig, Setting, split_key};
@@ -100,15 +100,15 @@ fn set_empty(git: &mut Command, key: &[u8]) {
 }
 
 fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
-    let mut dirs = work_tree_of(folder).map(|(_, dirs)| dirs);
+    let mut git_dirs = work_tree_of(folder).map(|(_, git_dirs)| git_dirs);
     // Git obeys a `commondir` file in any git folder, not only in that of a linked work tree.
-    if let Some(dirs) = &mut dirs
-        && let Some(common) = read_pointer(&dirs.own.join("commondir"), "")
+    if let Some(git_dirs) = &mut git_dirs
+        && let Some(common) = read_pointer(&git_dirs.own.join("commondir"), "")
     {
-        dirs.common = common;
+        git_dirs.common = common;
     }
     let home = env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from);
-    let config = GitConfig::load(&home, dirs.as_ref());
+    let config = GitConfig::load(&home, git_dirs.as_ref());
     let cause = match config.possible_keys() {
         Ok(keys) => return Ok(keys),
         Err(cause) => cause,
@@ -116,7 +116,7 @@ fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
     // Git can read some configurations that Hookward cannot, and listing one runs nothing.
     match output(
         with_fixed_settings(folder).args(["config", "-z", "--name-only", "--list"]),
-        PATIENCE,
+        TIMEOUT,
     ) {
         Ok(listed) if listed.status.success() => Ok(listed
             .stdout
@@ -147,15 +147,15 @@ impl IsolatedGit {
     /// `private_folder` must be one that the agent cannot write.
     pub fn new(
         root: &Path,
-        dirs: &GitDirs,
+        git_dirs: &GitDirs,
         home: &Path,
         private_folder: &Path,
     ) -> io::Result<Self> {
-        let format = GitConfig::repository_format(dirs);
+        let format = GitConfig::repository_format(git_dirs);
         format.possible_keys().map_err(io::Error::other)?;
         let mut settings = copy_settings(&format, FORMAT_SETTINGS);
         settings.extend(copy_settings(
-            &GitConfig::load(home, Some(dirs)),
+            &GitConfig::load(home, Some(git_dirs)),
             WORK_TREE_SETTINGS,
         ));
 
@@ -165,11 +165,11 @@ impl IsolatedGit {
             .tempdir_in(private_folder)?;
         fs::write(common_dir.path().join("config"), settings)?;
         for name in SHARED_ENTRIES {
-            symlink(dirs.common.join(name), common_dir.path().join(name))?;
+            symlink(git_dirs.common.join(name), common_dir.path().join(name))?;
         }
         Ok(Self {
             root: root.to_owned(),
-            git_dir: dirs.own.clone(),
+            git_dir: git_dirs.own.clone(),
             common_dir,
         })
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 
 use crate::policy::context::Context;
 use crate::repo::project::work_tree_of;
@@ -33,7 +33,7 @@ pub struct Entry<'a> {
     pub kind: Kind,
     pub depth: usize,
     /// False only if no rule can apply to it.
-    pub notable: bool,
+    pub is_candidate: bool,
 }
 
 impl Entry<'_> {
@@ -81,7 +81,7 @@ pub fn survey(
         });
     }
     let in_project =
-        root.starts_with(&context.project.root) && !context.places.home.starts_with(root);
+        root.starts_with(&context.project.root) && !context.dirs.home.starts_with(root);
     let mut entries_left = if in_project {
         MAX_PROJECT_ENTRIES_AFTER_FINDING
     } else {
@@ -94,7 +94,7 @@ pub fn survey(
             return Ok(Step::Stop);
         }
         entries_left -= usize::from(findings > 0);
-        if entry.kind != Kind::Folder && entry.notable {
+        if entry.kind != Kind::Folder && entry.is_candidate {
             let found = Found {
                 path: entry.path(),
                 relative: entry.relative_path.to_owned(),
@@ -158,14 +158,14 @@ pub fn walk(
 
 /// The folders below `root` that most often hold a secret, the likeliest first.
 fn likely_places(context: &Context, root: &Path) -> Vec<PathBuf> {
-    let (home, project) = (&context.places.home, &context.project.root);
+    let (home, project) = (&context.dirs.home, &context.project.root);
     if !home.starts_with(root) && (project == root || !project.starts_with(root)) {
         return Vec::new();
     }
-    let mut places = vec![PathBuf::from("/proc")];
-    places.extend(LIKELY_HOME_FOLDERS.map(|name| home.join(name)));
-    places.extend([project.clone(), home.join(".config"), "/etc".into()]);
-    places
+    let mut dirs = vec![PathBuf::from("/proc")];
+    dirs.extend(LIKELY_HOME_FOLDERS.map(|name| home.join(name)));
+    dirs.extend([project.clone(), home.join(".config"), "/etc".into()]);
+    dirs
 }
 
 struct Folder {
@@ -197,7 +197,7 @@ impl Walk<'_> {
             .then(|| self.seen_as.join(OsStr::from_bytes(&folder.relative)));
         let watch = context
             .policy
-            .watch(moved.as_deref().unwrap_or(&folder.path));
+            .prefilter(moved.as_deref().unwrap_or(&folder.path));
         let mut relative_bytes = folder.relative.clone();
         let mut relative = OsStr::from_bytes(&folder.relative)
             .to_string_lossy()
@@ -240,7 +240,7 @@ impl Walk<'_> {
                 name: &name,
                 kind,
                 depth: folder.depth,
-                notable: is_link || (kind == Kind::File && watch.is_notable(&name)),
+                is_candidate: is_link || (kind == Kind::File && watch.is_candidate(&name)),
             })?;
             match (step, inside) {
                 (Step::Stop, _) => return Ok(Step::Stop),
@@ -281,11 +281,11 @@ impl Walk<'_> {
         if is_out_of_reach {
             return Ok(Step::Skip);
         }
-        Err(Fault {
+        Err(Error {
             rule: "unreadable-folder",
             cause: format!(
                 "the command may get into {}, which Hookward cannot list: {error}",
-                self.context.shown(folder)
+                self.context.display(folder)
             ),
             instead: "Name the files that you need, leave that folder out, run `chmod` in a call of its own, or ask the person to do it.",
         })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::mem;
 use std::rc::Rc;
 
-use hookward_analysis::limits::{Budget, Fault, Result};
+use hookward_analysis::limits::{Budget, Error, Result};
 
 use super::state::{Choices, State, Value};
 use super::syntax::{Assigned, Node, Operation, Part, Word};
@@ -59,7 +59,7 @@ fn joined(states: impl Iterator<Item = State>, steps: &Budget) -> Result<Vec<Sta
             None => groups.push((key, vec![state])),
         }
         if groups.len() > MAX_STATES {
-            return Err(Fault::limit(format!(
+            return Err(Error::limit(format!(
                 "its branches leave the shell in more than {MAX_STATES} states"
             )));
         }
@@ -124,7 +124,7 @@ fn possible_values(name: &str, members: &[State], steps: &Budget) -> Result<Choi
         values = without_covered_lists(values);
     }
     if values.len() > MAX_VALUES {
-        return Err(Fault::limit(format!(
+        return Err(Error::limit(format!(
             "its branches give one variable more than {MAX_VALUES} values"
         )));
     }

@@ -53,7 +53,7 @@ impl Shell<'_> {
             }
             // The agent's shell has its own.
             _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
-            "HOME" => word_from_path(&self.context.places.home),
+            "HOME" => word_from_path(&self.context.dirs.home),
             _ => {
                 let value = word_from_path(std::env::var_os(name)?);
                 if values::secret_part(name, &value).is_some() {

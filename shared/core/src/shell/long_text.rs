@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use hookward_analysis::limits::{Fault, NESTING, Result};
+use hookward_analysis::limits::{Error, NESTING, Result};
 
 /// With no more substitutions than this, a text goes to the parser as it is.
 const FEW_SUBSTITUTIONS: usize = 32;
@@ -160,7 +160,7 @@ pub fn check_cost(source: &str) -> Result<()> {
     if in_words + in_lines <= MAX_COPIED_BYTES {
         return Ok(());
     }
-    Err(Fault::limit(format!(
+    Err(Error::limit(format!(
         "parsing its substitutions takes more than {MAX_COPIED_BYTES} bytes of copying"
     )))
 }

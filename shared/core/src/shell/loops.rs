@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
-use hookward_analysis::limits::{Budget, Fault, Result};
+use hookward_analysis::limits::{Budget, Error, Result};
 
 use super::Shell;
 use super::branches::{items, merged};
@@ -118,7 +118,7 @@ impl Shell<'_> {
             }
             states = after;
         }
-        Err(Fault::limit(format!(
+        Err(Error::limit(format!(
             "a loop still gives its variables new values after {MAX_PASSES} passes"
         )))
     }

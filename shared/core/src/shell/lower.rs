@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use hookward_analysis::limits::{COMMAND_BYTES, Fault, NESTING, Result};
+use hookward_analysis::limits::{COMMAND_BYTES, Error, NESTING, Result};
 use shuck_ast::{
     self as ast, BinaryOp, BuiltinCommand, Command, CompoundCommand, ConditionalExpr, DeclOperand,
 };
 use shuck_parser::parser::Parser;
-use shuck_parser::{Error, ShellDialect, ShellProfile};
+use shuck_parser::{ShellDialect, ShellProfile};
 
 use super::long_text::{self, Blank};
 use super::syntax::{
@@ -78,15 +78,15 @@ impl<'a> Lowering<'a> {
 
     pub fn tree(self) -> Result<ast::File> {
         if self.source.len() > COMMAND_BYTES {
-            return Err(Fault::long_command());
+            return Err(Error::long_command());
         }
         if self.depth > 8 {
-            return Err(Fault::limit(
+            return Err(Error::limit(
                 "backticks, heredocs or arithmetic are nested more than 8 levels deep",
             ));
         }
         if self.source.contains('\0') {
-            return Err(Fault::syntax("the command holds a NUL character"));
+            return Err(Error::syntax("the command holds a NUL character"));
         }
         long_text::check_cost(self.source)?;
         let parsed = Parser::with_limits_and_profile(
@@ -100,20 +100,20 @@ impl<'a> Lowering<'a> {
             return Ok(parsed.file);
         }
         // The parser's own message can quote the command, which can hold a secret.
-        let Error::Parse {
+        let shuck_parser::Error::Parse {
             message,
             line,
             column,
         } = parsed.strict_error();
         Err(match message {
-            _ if message.contains("too deep") => Fault::nesting(),
+            _ if message.contains("too deep") => Error::nesting(),
             _ if message.contains("fuel") => {
-                Fault::limit("parsing the command takes more than 1000000 steps")
+                Error::limit("parsing the command takes more than 1000000 steps")
             }
             _ if message.contains("chain") => {
-                Fault::limit("the command has more than 1000 operators in a row")
+                Error::limit("the command has more than 1000 operators in a row")
             }
-            _ => Fault::syntax(format!(
+            _ => Error::syntax(format!(
                 "the command is not valid bash (line {line}, column {column})"
             )),
         })
@@ -492,8 +492,8 @@ impl<'a> Lowering<'a> {
     }
 }
 
-pub(super) fn unanalysable() -> Fault {
-    Fault::syntax("the command uses shell syntax that cannot be analysed")
+pub(super) fn unanalysable() -> Error {
+    Error::syntax("the command uses shell syntax that cannot be analysed")
 }
 
 fn file_test(file: Vec<Word>) -> Node {

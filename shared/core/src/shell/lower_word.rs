@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 use shuck_ast::{
     self as ast, BourneParameterExpansion as Expansion, HeredocBodyPart, ParameterOp, PatternPart,
     WordPart,
@@ -489,7 +489,7 @@ impl Lowering<'_> {
                     .lines()
                     .any(|line| line == heredoc.delimiter.cooked))
         {
-            return Err(Fault::syntax(
+            return Err(Error::syntax(
                 "a backslash continues a line into the end of a heredoc",
             ));
         }

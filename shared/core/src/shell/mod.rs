@@ -31,7 +31,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use hookward_analysis::limits::{Budget, Fault, NESTING, Result};
+use hookward_analysis::limits::{Budget, Error, NESTING, Result};
 use hookward_policy::Refusal;
 use omitted::OmittedFiles;
 use state::{Function, State};
@@ -71,8 +71,8 @@ fn analyse(context: &Context, run: impl Fn(&mut Shell) -> Result<()>) -> Result<
     shell.finish()
 }
 
-fn too_large() -> Fault {
-    Fault::limit(format!(
+fn too_large() -> Error {
+    Error::limit(format!(
         "it takes a path or a command from a file of more than {} MiB ({} MiB for a list of names or a patch), \
          or from more than {} combinations of strings",
         stream::MAX_WORDS_FILE_BYTES >> 20,
@@ -110,7 +110,7 @@ struct Shell<'a> {
     listed_environment: bool,
     omitted: RefCell<OmittedFiles>,
     /// A fault that was met where none can be returned. It ends the analysis all the same.
-    fault: Option<Fault>,
+    fault: Option<Error>,
 }
 
 impl<'a> Shell<'a> {
@@ -170,7 +170,7 @@ impl<'a> Shell<'a> {
 
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= NESTING {
-            return Err(Fault::nesting());
+            return Err(Error::nesting());
         }
         self.depth += 1;
         let done = work(self);

@@ -4,7 +4,7 @@ use std::fs::{self, DirEntry};
 use std::io;
 use std::path::Path;
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 use hookward_support::glob;
 
 use super::Shell;
@@ -94,8 +94,8 @@ impl Shell<'_> {
                 *ordinary += 1;
                 let kept = self.omitted.borrow_mut().keeps(*ordinary, || entry.path())
                     || watch
-                        .get_or_insert_with(|| self.context.policy.watch(&real))
-                        .is_notable(&name);
+                        .get_or_insert_with(|| self.context.policy.prefilter(&real))
+                        .is_candidate(&name);
                 if !kept {
                     continue;
                 }
@@ -145,12 +145,12 @@ impl Shell<'_> {
         }
     }
 
-    pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Fault {
-        Fault {
+    pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Error {
+        Error {
             rule: "unreadable-folder",
             cause: format!(
                 "the command may list {}, which Hookward cannot: {error}",
-                self.context.shown(folder)
+                self.context.display(folder)
             ),
             instead: "Name the files instead of using a wildcard, or change the folder's permissions in an earlier call.",
         }

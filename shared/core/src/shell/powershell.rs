@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use hookward_analysis::limits::{COMMAND_BYTES, Fault, Result};
+use hookward_analysis::limits::{COMMAND_BYTES, Error, Result};
 use hookward_policy::listed;
 
 use super::Shell;
@@ -21,7 +21,7 @@ const ON_FOLDERS: &str = "remove-item ri rm del rd rmdir move-item mi mv move re
 
 pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effect>> {
     if command.len() > COMMAND_BYTES {
-        return Err(Fault::long_command());
+        return Err(Error::long_command());
     }
     let command = word_from_bytes(command.as_bytes());
     super::analyse(context, |shell| {
@@ -37,7 +37,7 @@ pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effec
 }
 
 pub(super) fn scan(shell: &mut Shell, command: &str, mut state: State) -> Result<()> {
-    let home = word_from_path(&shell.context.places.home);
+    let home = word_from_path(&shell.context.dirs.home);
     let command = command.replace('\\', "/").replace('`', "");
     for statement in command.split([';', '\n', '&']) {
         let separator = |c: char| c.is_whitespace() || "\"'(),=|{}<>".contains(c);

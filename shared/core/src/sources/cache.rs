@@ -15,7 +15,7 @@ const MAX_BYTES: u64 = 16 << 20;
 
 pub fn file(context: &Context, root: &Path, extension: &str) -> PathBuf {
     context
-        .places
+        .dirs
         .state_dir()
         .join("secret-files")
         .join(format!("{}.{extension}", storage::name_for(root)))

@@ -160,7 +160,7 @@ impl List {
     }
 
     fn paths(&self, context: &Context, root: &Path, gaps: &mut Vec<Gap>) -> Vec<(Kind, PathBuf)> {
-        let shown = |name: &String| context.shown(&root.join(decoded(name)));
+        let shown = |name: &String| context.display(&root.join(decoded(name)));
         gaps.extend(
             self.unreadable_folders
                 .iter()
@@ -214,7 +214,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(context: &'a Context, root: &'a Path, list: &'a mut List) -> Self {
         let (built_in, is_first) = (
-            Anchors::new(&context.places, &context.project),
+            Anchors::new(&context.dirs, &context.project),
             list.folders.is_empty(),
         );
         Self {
@@ -324,7 +324,7 @@ impl<'a> Search<'a> {
             self.list.folders.remove(folder);
             return Ok(());
         };
-        let (watch, inside) = (self.context.policy.watch(&path), decoded(folder));
+        let (watch, inside) = (self.context.policy.prefilter(&path), decoded(folder));
         for entry in entries {
             if self.entries_left == 0 {
                 self.list.has_more_entries = true;
@@ -341,7 +341,7 @@ impl<'a> Search<'a> {
                 if name != ".git" && !is_dependency_folder(&name, true) {
                     folders.push(encoded(&inside.join(&file_name)));
                 }
-            } else if watch.is_notable(&name) {
+            } else if watch.is_candidate(&name) {
                 self.note_file(&inside.join(&file_name), folder, secret_folder);
             }
         }

@@ -62,7 +62,7 @@ struct Reader<'a> {
     /// What a template holds is public.
     public: HashSet<String>,
     /// Each value's place in `secrets`.
-    places: HashMap<String, usize>,
+    positions: HashMap<String, usize>,
 }
 
 pub fn read(context: &Context, cwd: &Path) -> Secrets {
@@ -70,7 +70,7 @@ pub fn read(context: &Context, cwd: &Path) -> Secrets {
         context,
         secrets: Secrets::default(),
         public: HashSet::new(),
-        places: HashMap::new(),
+        positions: HashMap::new(),
     };
     let project = files::of_project(context, cwd, &mut reader.secrets.gaps);
     let of_kind = |wanted: Kind| {
@@ -156,17 +156,17 @@ impl Reader<'_> {
         let should_be_text =
             || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
         let gap = (is_garbled && should_be_text()).then(|| Gap::NotText {
-            file: self.context.shown(path),
+            file: self.context.display(path),
         });
         if found.is_empty() {
             return gap;
         }
-        let file = self.context.shown(path);
+        let file = self.context.display(path);
         let (holder, origin) = (self.secrets.files.len(), format!("from {file}"));
         self.secrets.files.push(path.to_owned());
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         for (name, secret) in found {
-            if !self.places.contains_key(&secret) {
+            if !self.positions.contains_key(&secret) {
                 if *values_left == 0 {
                     return Some(Gap::TooManyValues { file });
                 }
@@ -196,7 +196,7 @@ impl Reader<'_> {
             return;
         }
         let values = &mut self.secrets.values;
-        let place = *self.places.entry(text).or_insert_with_key(|text| {
+        let place = *self.positions.entry(text).or_insert_with_key(|text| {
             values.push(Value {
                 name: shown_name(name),
                 origin: origin.into(),
@@ -211,7 +211,7 @@ impl Reader<'_> {
 
 /// `None` for a folder, a socket or a device, which has no values to lose.
 fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Option<Gap> {
-    let file = context.shown(path);
+    let file = context.display(path);
     match fs::metadata(path).map(|found| found.file_type()) {
         Ok(found) if found.is_fifo() => Some(Gap::Pipe { file }),
         Ok(found) if !found.is_file() => None,
@@ -231,13 +231,13 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
 }
 
 fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
-    let places = &context.places;
+    let dirs = &context.dirs;
     let mut paths = vec![
-        places.claude_dir.join(".credentials.json"),
-        places.codex_dir.join("auth.json"),
+        dirs.claude_dir.join(".credentials.json"),
+        dirs.codex_dir.join("auth.json"),
     ];
     for name in HOME_SECRET_FILES.split(' ') {
-        let path = places.home.join(name);
+        let path = dirs.home.join(name);
         if name.ends_with('/') {
             match storage::if_present(
                 fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>),
@@ -247,7 +247,7 @@ fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
                     paths.extend(inside.filter(|path| context.policy.names_secret(path)));
                 }
                 Err(_) => gaps.push(Gap::UnreadableFolder {
-                    folder: context.shown(&path),
+                    folder: context.display(&path),
                 }),
             }
         } else if !paths[..2].contains(&path) {

@@ -10,14 +10,14 @@ pub const MANAGED_BIN_DIR: &str = "/usr/local/libexec/hookward";
 
 /// Hookward's own folders follow `HOME` alone: an `XDG_*` variable must not move a guard's state.
 #[derive(Clone, Debug)]
-pub struct Places {
+pub struct Dirs {
     pub home: PathBuf,
     pub claude_dir: PathBuf,
     pub codex_dir: PathBuf,
     pub managed_policy: PathBuf,
 }
 
-impl Places {
+impl Dirs {
     pub fn from_env() -> io::Result<Self> {
         let folder = |name| {
             env::var_os(name)

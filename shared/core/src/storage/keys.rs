@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::storage;
 use crate::storage::cipher;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 const PUBLIC_PREFIX: &str = "ed25519:";
 const SECRET_PREFIX: &str = "hookward-signing-key-1:";
@@ -62,7 +62,7 @@ pub fn parse_public(key: &str) -> Option<VerifyingKey> {
 
 impl Signature {
     /// Whether its key made it. Whether that key counts is the caller's question.
-    pub fn fits(&self, purpose: Purpose, text: &str) -> bool {
+    pub fn verify(&self, purpose: Purpose, text: &str) -> bool {
         let signature =
             unhex(&self.signature).map(|bytes| ed25519_dalek::Signature::from_bytes(&bytes));
         let pair = parse_public(&self.key).zip(signature);
@@ -77,17 +77,17 @@ pub struct Signer(pub(super) SigningKey);
 
 impl Signer {
     /// Makes a key if there is none, or if the one there has been revoked.
-    pub fn open(places: &Places) -> io::Result<Self> {
-        let _lock = storage::lock(&Keyring::file(places))?;
-        let mut keyring = Keyring::load_or_copy(places)?;
-        let Some(seed) = Self::read_seed(&Self::file(places))? else {
-            return Self::generate(places, keyring);
+    pub fn open(dirs: &Dirs) -> io::Result<Self> {
+        let _lock = storage::lock(&Keyring::file(dirs))?;
+        let mut keyring = Keyring::load_or_copy(dirs)?;
+        let Some(seed) = Self::read_seed(&Self::file(dirs))? else {
+            return Self::generate(dirs, keyring);
         };
         let signer = Self::from_seed(seed.bytes());
         match keyring.status(&signer.public()) {
-            Some(Status::Current) if Keyring::file(places).exists() => Ok(signer),
-            Some(Status::Revoked) => Self::generate(places, keyring),
-            _ => keyring.adopt(places, signer.public()).map(|()| signer),
+            Some(Status::Current) if Keyring::file(dirs).exists() => Ok(signer),
+            Some(Status::Revoked) => Self::generate(dirs, keyring),
+            _ => keyring.adopt(dirs, signer.public()).map(|()| signer),
         }
     }
 
@@ -106,22 +106,22 @@ impl Signer {
     }
 
     /// What the old key signed goes on counting until that key is revoked.
-    pub fn rotate(places: &Places) -> io::Result<Self> {
-        let _lock = storage::lock(&Keyring::file(places))?;
-        if Self::read_seed(&Self::file(places)).is_err() {
-            storage::set_aside(&Self::file(places))?;
+    pub fn rotate(dirs: &Dirs) -> io::Result<Self> {
+        let _lock = storage::lock(&Keyring::file(dirs))?;
+        if Self::read_seed(&Self::file(dirs)).is_err() {
+            storage::set_aside(&Self::file(dirs))?;
         }
-        Self::generate(places, Keyring::load_or_copy(places)?)
+        Self::generate(dirs, Keyring::load_or_copy(dirs)?)
     }
 
-    fn generate(places: &Places, mut keyring: Keyring) -> io::Result<Self> {
+    fn generate(dirs: &Dirs, mut keyring: Keyring) -> io::Result<Self> {
         let signer =
-            Self::from_seed(cipher::Key::create(&Self::file(places), SECRET_PREFIX)?.bytes());
-        keyring.adopt(places, signer.public()).map(|()| signer)
+            Self::from_seed(cipher::Key::create(&Self::file(dirs), SECRET_PREFIX)?.bytes());
+        keyring.adopt(dirs, signer.public()).map(|()| signer)
     }
 
-    pub fn file(places: &Places) -> PathBuf {
-        places.data_dir().join("keys/signing.key")
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.data_dir().join("keys/signing.key")
     }
 
     pub fn public(&self) -> String {
@@ -169,13 +169,13 @@ pub struct Keyring {
 }
 
 impl Keyring {
-    pub fn file(places: &Places) -> PathBuf {
-        places.data_dir().join("keyring.json")
+    pub fn file(dirs: &Dirs) -> PathBuf {
+        dirs.data_dir().join("keyring.json")
     }
 
     /// A second copy. Without one, a damaged keyring would bring every revoked key back.
-    pub fn copy_file(places: &Places) -> PathBuf {
-        places.data_dir().join("keyring-copy.json")
+    pub fn copy_file(dirs: &Dirs) -> PathBuf {
+        dirs.data_dir().join("keyring-copy.json")
     }
 
     /// Checks that a keyring's file can be read, and changes nothing.
@@ -184,34 +184,34 @@ impl Keyring {
     }
 
     /// Reads the keyring, or its copy if the keyring is gone.
-    fn load_or_copy(places: &Places) -> io::Result<Self> {
-        let keyring = Self::load(places)?;
+    fn load_or_copy(dirs: &Dirs) -> io::Result<Self> {
+        let keyring = Self::load(dirs)?;
         if keyring.keys.is_empty() {
-            storage::read_json(&Self::copy_file(places))
+            storage::read_json(&Self::copy_file(dirs))
         } else {
             Ok(keyring)
         }
     }
 
     /// Writes the keyring and its copy again, from whichever of them is there.
-    pub fn restore(places: &Places) -> io::Result<()> {
-        let _lock = storage::lock(&Self::file(places))?;
-        let keyring = Self::load_or_copy(places)?;
+    pub fn restore(dirs: &Dirs) -> io::Result<()> {
+        let _lock = storage::lock(&Self::file(dirs))?;
+        let keyring = Self::load_or_copy(dirs)?;
         let json = storage::versioned_json(&keyring)?;
-        for file in [Self::file(places), Self::copy_file(places)] {
+        for file in [Self::file(dirs), Self::copy_file(dirs)] {
             storage::write_if_other(&file, &json)
                 .map_err(|error| storage::unwritable(&file, error))?;
         }
         Ok(())
     }
 
-    fn save(&self, places: &Places) -> io::Result<()> {
-        storage::write_json(&Self::file(places), self)?;
-        storage::write_json(&Self::copy_file(places), self)
+    fn save(&self, dirs: &Dirs) -> io::Result<()> {
+        storage::write_json(&Self::file(dirs), self)?;
+        storage::write_json(&Self::copy_file(dirs), self)
     }
 
-    pub fn load(places: &Places) -> io::Result<Self> {
-        storage::read_json(&Self::file(places))
+    pub fn load(dirs: &Dirs) -> io::Result<Self> {
+        storage::read_json(&Self::file(dirs))
     }
 
     pub fn status(&self, key: &str) -> Option<Status> {
@@ -235,7 +235,7 @@ impl Keyring {
         });
     }
 
-    fn adopt(&mut self, places: &Places, key: String) -> io::Result<()> {
+    fn adopt(&mut self, dirs: &Dirs, key: String) -> io::Result<()> {
         if let Some(old) = self
             .keys
             .iter()
@@ -244,14 +244,14 @@ impl Keyring {
             self.set(old.key.clone(), Status::Retired);
         }
         self.set(key, Status::Current);
-        self.save(places)
+        self.save(dirs)
     }
 
     /// For one of this machine's keys or a team's.
-    pub fn revoke(places: &Places, key: &str) -> io::Result<()> {
-        let _lock = storage::lock(&Self::file(places))?;
-        let mut keyring = Self::load_or_copy(places)?;
+    pub fn revoke(dirs: &Dirs, key: &str) -> io::Result<()> {
+        let _lock = storage::lock(&Self::file(dirs))?;
+        let mut keyring = Self::load_or_copy(dirs)?;
         keyring.set(key.to_owned(), Status::Revoked);
-        keyring.save(places)
+        keyring.save(dirs)
     }
 }

@@ -16,12 +16,12 @@ use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use super::keys::{Signer, parse_public, public_text};
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 const NAMESPACE: &str = "git";
 
-pub fn key_file(places: &Places) -> PathBuf {
-    places.data_dir().join("keys/memory-ssh.key")
+pub fn key_file(dirs: &Dirs) -> PathBuf {
+    dirs.data_dir().join("keys/memory-ssh.key")
 }
 
 impl Signer {
@@ -30,9 +30,9 @@ impl Signer {
     }
 
     /// Keeps [`key_file`] current, for commits that the person makes by hand.
-    pub fn export_for_git(&self, places: &Places) -> Result<()> {
+    pub fn export_for_git(&self, dirs: &Dirs) -> Result<()> {
         Ok(storage::write_if_other(
-            &key_file(places),
+            &key_file(dirs),
             self.for_ssh().to_openssh(LineEnding::LF)?.as_bytes(),
         )?)
     }

@@ -9,7 +9,7 @@ use super::{Category, Finding};
 use crate::Active;
 
 /// A note is compared with this many earlier ones for each of its words, so that the cost stays linear.
-const MOST_COMPARED: usize = 200;
+const MAX_COMPARED: usize = 200;
 
 /// Each note's closest earlier one in its folder. Two projects may well hold the same rule.
 pub fn find(notes: &[Active], least_shared: usize) -> Vec<Finding> {
@@ -32,7 +32,7 @@ pub fn find(notes: &[Active], least_shared: usize) -> Vec<Finding> {
             earlier
                 .iter()
                 .rev()
-                .take(MOST_COMPARED)
+                .take(MAX_COMPARED)
                 .for_each(|other| *shared.entry(*other).or_default() += 1);
             earlier.push(number);
         }

@@ -206,7 +206,7 @@ impl Memory<'_> {
     fn unused(&self, notes: &[Active], days: u64) -> Result<Option<Vec<Finding>>> {
         let since = clock::now().saturating_sub(days.saturating_mul(dates::DAY));
         let (index, mut has_calls, mut used) =
-            (Index::open(&self.context.places)?, false, HashSet::new());
+            (Index::open(&self.context.dirs)?, false, HashSet::new());
         let calls = |path, limit| Filter {
             since: Some(since * 1000),
             verdict: Some("pass".into()),
@@ -266,7 +266,7 @@ impl Memory<'_> {
     fn audit_line(&self, finding: &Finding) -> String {
         let line = format!(
             "- `{}`: {}",
-            self.checker.shown(&finding.path).replace('`', "'"),
+            self.checker.display(&finding.path).replace('`', "'"),
             hookward_support::text::printable(&finding.reason)
         );
         self.checker.cleaned(line.as_bytes())

@@ -44,7 +44,7 @@ fn is_missing(checkout: &Path, cited: &str) -> bool {
 }
 
 pub fn broken(memory: &Memory, notes: &[Active]) -> Result<Vec<Finding>> {
-    let links = Links::load(&memory.context.places)?;
+    let links = Links::load(&memory.context.dirs)?;
     let mut known = HashSet::new();
     for active in notes {
         let (folder, file) = layout::split(&active.path);

@@ -35,11 +35,9 @@ pub struct Adoption {
 impl Adoption {
     /// Empty once the project's memory is in the repository.
     pub fn plan(context: &Context, checker: &Checker, folder: &str) -> Result<Self> {
-        let Context {
-            places, project, ..
-        } = context;
-        let source = memory_folders(places, project).pop().map_or_else(
-            || default_memory_folder(places, project),
+        let Context { dirs, project, .. } = context;
+        let source = memory_folders(dirs, project).pop().map_or_else(
+            || default_memory_folder(dirs, project),
             |(_, folder)| folder,
         );
         let mut adoption = Self {
@@ -48,7 +46,7 @@ impl Adoption {
             left: Vec::new(),
         };
         if let (Ok(synced), Ok(source)) = (
-            places.synced_memory().canonicalize(),
+            dirs.synced_memory().canonicalize(),
             adoption.source.canonicalize(),
         ) && source.starts_with(synced)
         {
@@ -59,7 +57,7 @@ impl Adoption {
             let quoted = shell_quoted(&printable_path(path));
             format!(
                 "{} cannot be read, so nothing was changed; try `chmod -R u+rwX {quoted}`",
-                context.shown(path)
+                context.display(path)
             )
         };
         let listing = storage::if_present(fs::read_dir(&adoption.source))
@@ -84,7 +82,7 @@ impl Adoption {
                 }
                 Err(error) => adoption
                     .left
-                    .push(format!("{}: {error}", checker.shown(&name))),
+                    .push(format!("{}: {error}", checker.display(&name))),
             }
         }
         adoption
@@ -102,7 +100,7 @@ impl Adoption {
         );
         let backup = memory
             .context
-            .places
+            .dirs
             .claude_dir
             .join("backups/memory")
             .join(name);

@@ -57,7 +57,7 @@ pub fn prepare(
         git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
     }
     let paths = [
-        ssh::key_file(&context.places),
+        ssh::key_file(&context.dirs),
         root.join(".git/allowed-signers"),
         root.join(".git/hooks"),
     ];
@@ -86,7 +86,7 @@ pub fn prepare(
         git.run(&["config", "--local", "--", name, value])?;
     }
     if remote.is_some() {
-        sync::accept_programs(&context.places, root)?;
+        sync::accept_programs(&context.dirs, root)?;
     }
     if git.setting("remote.origin.url").is_some() {
         transport::require_accepted(&git, root, &State::load(root)?)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use hookward_core::notes::layout::{Class, NOTE_BYTES};
-use hookward_core::notes::signers::{Card, Standing, UNSIGNED};
+use hookward_core::notes::signers::{SignerProfile, SignerStatus, UNSIGNED};
 use hookward_core::notes::{layout, signers};
 
 use super::local::own_lines;
@@ -27,7 +27,7 @@ pub fn arrival_of(path: &str, blob: Option<&Blob>) -> String {
 
 impl Run<'_> {
     /// The key that brought this version, unless it was made here.
-    pub(super) fn bringer(&self, path: &str, blob: Option<&Blob>) -> Option<&str> {
+    pub(super) fn signer_of(&self, path: &str, blob: Option<&Blob>) -> Option<&str> {
         self.state
             .arrivals
             .get(&arrival_of(path, blob))
@@ -35,7 +35,7 @@ impl Run<'_> {
     }
 
     pub(super) fn is_unapproved(&self, path: &str, blob: &Blob) -> bool {
-        self.bringer(path, Some(blob))
+        self.signer_of(path, Some(blob))
             .is_some_and(|key| !self.memory.signers.counts(key))
     }
 
@@ -86,7 +86,7 @@ impl Run<'_> {
         }
         self.report.pulled += ids.len();
         let before = self.git.tree(seen.as_deref())?;
-        let mut strangers: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        let mut find_personal_data: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for path in changed(&before, &tip.tree)
             .into_iter()
             .filter(|path| layout::class(path) != Class::Foreign)
@@ -120,13 +120,13 @@ impl Run<'_> {
                 let held = before
                     .get(&path)
                     .filter(|_| self.state.held.contains_key(&path))
-                    .and_then(|old| self.bringer(&path, Some(old)));
+                    .and_then(|old| self.signer_of(&path, Some(old)));
                 let stranger = changes
                     .map(|(_, key)| *key)
                     .chain(held)
                     .find(|key| is_doubted && !counts(key));
                 let stranger = stranger.map(|key| {
-                    if self.memory.signers.standing(key) == Standing::Revoked {
+                    if self.memory.signers.standing(key) == SignerStatus::Revoked {
                         UNSIGNED
                     } else {
                         key
@@ -141,22 +141,22 @@ impl Run<'_> {
                 .arrivals
                 .insert(arrival_of(&path, blob), key.clone());
             let loosens = || {
-                class == Class::Card
+                class == Class::SignerProfile
                     && blob
-                        .and_then(|blob| Card::parse(blob.text()))
+                        .and_then(|blob| SignerProfile::parse(blob.text()))
                         .is_some_and(|card| !card.allow.is_empty())
             };
-            if self.memory.signers.standing(&key) == Standing::Unapproved
+            if self.memory.signers.standing(&key) == SignerStatus::Unapproved
                 && (matches!(class, Class::Note | Class::Index) || loosens())
             {
-                strangers.entry(key).or_default().push(path);
+                find_personal_data.entry(key).or_default().push(path);
             } else if let Some(blob) =
                 blob.filter(|_| class == Class::Note && self.memory.signers.counts(&key))
             {
                 self.check_claim(&path, blob);
             }
         }
-        strangers
+        find_personal_data
             .into_iter()
             .for_each(|(key, paths)| self.tell_of_stranger(&key, &paths));
         self.state.seen = tip.id.clone();
@@ -181,7 +181,7 @@ impl Run<'_> {
                 "incoming",
                 format!(
                     "{} claims to be verified {why}, and counts as inferred",
-                    self.memory.checker.shown(path)
+                    self.memory.checker.display(path)
                 ),
             );
         }
@@ -196,7 +196,7 @@ impl Run<'_> {
         let named = paths
             .iter()
             .take(3)
-            .map(|path| self.memory.checker.shown(path))
+            .map(|path| self.memory.checker.display(path))
             .collect::<Vec<_>>()
             .join(", ");
         let who = match key {
@@ -240,10 +240,10 @@ impl Run<'_> {
     pub(super) fn vet(&mut self, base: &Tree, tip: &Tree) -> Tree {
         let cards = tip
             .iter()
-            .filter(|(path, _)| layout::class(path) == Class::Card)
-            .filter_map(|(_, blob)| Card::parse(blob.text()));
+            .filter(|(path, _)| layout::class(path) == Class::SignerProfile)
+            .filter_map(|(_, blob)| SignerProfile::parse(blob.text()));
         let cards =
-            cards.filter(|card| self.memory.signers.standing(&card.key) != Standing::Revoked);
+            cards.filter(|card| self.memory.signers.standing(&card.key) != SignerStatus::Revoked);
         cards.for_each(|card| self.memory.checker.owner.learn_shared(&card));
         let (mut tree, new) = (tip.clone(), changed(base, tip));
         let paths = tip
@@ -253,14 +253,14 @@ impl Run<'_> {
             let (blob, class, shown) = (
                 tip.get(path).map(|blob| &**blob),
                 layout::class(path),
-                || self.memory.checker.shown(path),
+                || self.memory.checker.display(path),
             );
             let is_new = new.contains(path)
                 && (class != Class::Index || own_lines(base, path) != own_lines(tip, path));
             let is_revoked = (is_new || self.state.held.contains_key(path))
                 && self
-                    .bringer(path, blob)
-                    .is_some_and(|key| self.memory.signers.standing(key) == Standing::Revoked);
+                    .signer_of(path, blob)
+                    .is_some_and(|key| self.memory.signers.standing(key) == SignerStatus::Revoked);
             let Some(reason) = is_revoked
                 .then(|| "it was changed with a revoked key".to_owned())
                 .or_else(|| self.failure(path, blob?))

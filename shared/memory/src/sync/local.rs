@@ -45,7 +45,7 @@ impl Run<'_> {
         }) {
             let message = format!(
                 "{} is set aside in quarantine, on this machine only: {}",
-                self.memory.checker.shown(&failing.path),
+                self.memory.checker.display(&failing.path),
                 failing.reason
             );
             self.report.trouble(Trouble::SetAside, "check", message);
@@ -62,7 +62,7 @@ impl Run<'_> {
                 "check",
                 format!(
                     "{} is no note, and is neither checked nor synced",
-                    self.memory.checker.shown(&stray)
+                    self.memory.checker.display(&stray)
                 ),
             );
         }
@@ -87,7 +87,7 @@ impl Run<'_> {
                 .get(path)
                 .filter(|held| self.memory.exists(&held.entry))
             {
-                let entry = self.memory.checker.shown(&held.entry);
+                let entry = self.memory.checker.display(&held.entry);
                 self.conflict(
                     path,
                     &format!("this edit replaces one that was held, which stays in {entry}"),
@@ -129,7 +129,7 @@ impl Run<'_> {
         let can_go = |path: &str| {
             matches!(
                 layout::class(path),
-                Class::Note | Class::Quarantined | Class::Report | Class::Card
+                Class::Note | Class::Quarantined | Class::Report | Class::SignerProfile
             )
         };
         let is_deleted = |path: &str| self.obstacle(path).is_none() && memory.is_gone(path);
@@ -151,7 +151,7 @@ impl Run<'_> {
             Class::Index,
             Class::Quarantined,
             Class::Report,
-            Class::Card,
+            Class::SignerProfile,
         ];
         for path in classes
             .into_iter()
@@ -223,7 +223,7 @@ impl Run<'_> {
                 .take_while(|(path, _)| path.starts_with(&start));
             let notes = inside.filter(|(path, _)| layout::class(path) == Class::Note);
             let notes: Vec<_> = notes
-                .filter_map(|(path, blob)| self.memory.judge_by(path, blob.text(), |_| true))
+                .filter_map(|(path, blob)| self.memory.evaluate_by(path, blob.text(), |_| true))
                 .collect();
             let text = index::render(&own_lines(tree, &path), &notes.iter().collect::<Vec<_>>());
             tree.insert(path, Blob::new(text));

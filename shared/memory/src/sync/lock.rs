@@ -48,10 +48,10 @@ pub fn open(path: &Path) -> Result<File> {
         .open(path)?)
 }
 
-fn wait_until(patience: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
+fn wait_until(timeout: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
     let started = Instant::now();
     while !is_done()? {
-        if started.elapsed() >= patience {
+        if started.elapsed() >= timeout {
             return Ok(false);
         }
         sleep(Duration::from_millis(25));
@@ -60,7 +60,7 @@ fn wait_until(patience: Duration, mut is_done: impl FnMut() -> Result<bool>) -> 
 }
 
 impl Lock {
-    pub fn take(path: &Path, patience: Duration, root: &Path) -> Result<Self> {
+    pub fn take(path: &Path, timeout: Duration, root: &Path) -> Result<Self> {
         let unusable = |error: &dyn std::fmt::Display| {
             anyhow!(
                 "the lock's file cannot be used: {error}; name another, or run `{}`",
@@ -72,7 +72,7 @@ impl Lock {
             Err(TryLockError::WouldBlock) => Ok(false),
             taken => Ok(taken.map(|()| true)?),
         };
-        if !wait_until(patience, is_taken)? {
+        if !wait_until(timeout, is_taken)? {
             bail!(
                 "another sync holds the lock {}; try again when it has ended",
                 hookward_support::text::printable_path(path)

@@ -5,7 +5,7 @@ use hookward_analysis::content::detect::Detector;
 use hookward_core::notes::layout::FILE_BYTES;
 use hookward_core::notes::personal::Owner;
 use hookward_core::notes::signers;
-use hookward_core::notes::signers::Card;
+use hookward_core::notes::signers::SignerProfile;
 use hookward_core::storage;
 use hookward_core::storage::{set_aside_command, ssh};
 
@@ -16,15 +16,15 @@ const EXCLUDED: &str = "/quarantine/";
 
 impl Run<'_> {
     pub(super) fn update_card(&mut self) -> Result<()> {
-        let mut card = Card {
+        let mut card = SignerProfile {
             key: self.signer.public(),
             ..Owner::card(self.memory.context)
         };
         // A scheduled sync has fewer variables than the person's shell, and a laptop's host name changes. The shared
         // copy is not asked, since anyone who can push can change it.
-        let earlier = self.state.card.take().unwrap_or_else(|| Card {
+        let earlier = self.state.card.take().unwrap_or_else(|| SignerProfile {
             name: signers::machine_name(),
-            ..Card::default()
+            ..SignerProfile::default()
         });
         card.name = earlier.name;
         card.emails.extend(self.git.setting("user.email"));
@@ -50,7 +50,7 @@ impl Run<'_> {
 
     pub(super) fn equip_git(&self) -> Result<()> {
         let (signers, root) = (&self.memory.signers, &self.memory.root);
-        self.signer.export_for_git(&self.memory.context.places)?;
+        self.signer.export_for_git(&self.memory.context.dirs)?;
         let keys = signers
             .keys([self.signer.public()])
             .into_iter()

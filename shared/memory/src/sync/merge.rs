@@ -97,7 +97,10 @@ impl Run<'_> {
         self.report.trouble(
             Trouble::Conflict,
             "rebase",
-            format!("conflict in {}: {outcome}", self.memory.checker.shown(path)),
+            format!(
+                "conflict in {}: {outcome}",
+                self.memory.checker.display(path)
+            ),
         );
     }
 
@@ -118,7 +121,7 @@ impl Run<'_> {
                         .merge_union(base, theirs.text(), ours.text(), Overlap::Repeated)?,
                 )
             }
-            Class::Report | Class::Card => Some(ours.text().to_vec()),
+            Class::Report | Class::SignerProfile => Some(ours.text().to_vec()),
             Class::Quarantined if quarantine::are_same(ours.text(), theirs.text()) => return Ok(()),
             // A merge would make its words this machine's own.
             Class::Note if self.is_held(path, theirs) => {
@@ -143,7 +146,7 @@ impl Run<'_> {
                 path,
                 &format!(
                     "this machine's version keeps the name, and the other is {}",
-                    self.memory.checker.shown(&sibling)
+                    self.memory.checker.display(&sibling)
                 ),
             );
             tree.insert(

@@ -23,7 +23,7 @@ use hookward_core::journal::alerts;
 use hookward_core::journal::alerts::Severity;
 use hookward_core::notes::signers;
 use hookward_core::policy::context::Context;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_core::storage::keys::Signer;
 use hookward_support::text::printable;
 use hookward_sys::clock;
@@ -36,7 +36,7 @@ use crate::unreadable::Unreadable;
 use crate::{Memory, transport};
 
 const PUSH_ATTEMPTS: u32 = 5;
-const MOST_ALERTS: usize = 10;
+const MAX_ALERTS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -58,14 +58,14 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(places: &Places, root: PathBuf, direction: Direction) -> Self {
+    pub fn new(dirs: &Dirs, root: PathBuf, direction: Direction) -> Self {
         Self {
             root,
             direction,
             dry_run: false,
-            lock_file: places.claude_dir.join(".memory-sync.lock"),
+            lock_file: dirs.claude_dir.join(".memory-sync.lock"),
             lock_timeout: Duration::from_secs(30),
-            log_file: places.claude_dir.join("logs/memory-sync.log"),
+            log_file: dirs.claude_dir.join("logs/memory-sync.log"),
             bundle: None,
         }
     }
@@ -114,18 +114,18 @@ pub fn sync(context: &Context, options: &Options) -> Report {
     } else {
         std::mem::take(&mut report.alerts)
     };
-    if alerts.len() > MOST_ALERTS {
-        let more = alerts.drain(MOST_ALERTS..).count();
+    if alerts.len() > MAX_ALERTS {
+        let more = alerts.drain(MAX_ALERTS..).count();
         alerts.push((
             Severity::Critical,
             format!(
                 "Memory sync: {more} more findings are in {}",
-                context.shown(&options.log_file)
+                context.display(&options.log_file)
             ),
         ));
     }
     if let Err(error) = alerts.iter().try_for_each(|(severity, text)| {
-        alerts::raise(&context.places, &options.root, *severity, text)
+        alerts::raise(&context.dirs, &options.root, *severity, text)
     }) {
         report.warn("alert", format!("no alert can be raised: {error}"));
     }
@@ -147,8 +147,8 @@ pub fn sync(context: &Context, options: &Options) -> Report {
 }
 
 /// Records that the person accepts the programs which the clone names for its remote.
-pub(super) fn accept_programs(places: &Places, root: &Path) -> Result<()> {
-    let options = Options::new(places, root.to_owned(), Direction::Neither);
+pub(super) fn accept_programs(dirs: &Dirs, root: &Path) -> Result<()> {
+    let options = Options::new(dirs, root.to_owned(), Direction::Neither);
     let _lock = lock::Lock::take(&options.lock_file, options.lock_timeout, root)?;
     let mut state = State::load(root)?;
     transport::accept(&Git::at(root), &mut state)?;
@@ -161,7 +161,7 @@ impl<'a> Run<'a> {
             Memory::open(context, options.root.clone())?,
             Git::at(&options.root),
         );
-        let shown = context.shown(&options.root);
+        let shown = context.display(&options.root);
         ensure!(
             options.root.join(".git").is_dir(),
             "{shown} is no git clone; `hookward memory init` makes it one"
@@ -185,7 +185,7 @@ impl<'a> Run<'a> {
             part("user.name", signers::machine_name()),
             part("user.email", "noreply@localhost".into())
         );
-        let (signer, state) = (Signer::open(&context.places)?, State::load(&options.root)?);
+        let (signer, state) = (Signer::open(&context.dirs)?, State::load(&options.root)?);
         let mut run = Self {
             memory,
             report,
@@ -197,7 +197,7 @@ impl<'a> Run<'a> {
             unreadable: Vec::new(),
         };
         // The key may be new.
-        run.memory.signers = signers::Signers::load(&context.places, &options.root)?;
+        run.memory.signers = signers::Signers::load(&context.dirs, &options.root)?;
         run.head = run.version(run.git.resolve(BRANCH)?)?;
         Ok(run)
     }
@@ -248,7 +248,7 @@ impl<'a> Run<'a> {
             ])?;
             self.report.info(
                 "bundle",
-                format!("wrote {}", self.memory.context.shown(bundle)),
+                format!("wrote {}", self.memory.context.display(bundle)),
             );
         }
         if exchanged? {
@@ -435,7 +435,7 @@ impl<'a> Run<'a> {
         for failing in self.memory.survey().failing {
             let message = format!(
                 "would set aside {}: {}",
-                self.memory.checker.shown(&failing.path),
+                self.memory.checker.display(&failing.path),
                 failing.reason
             );
             self.report.trouble(Trouble::SetAside, "dry-run", message);
@@ -447,7 +447,7 @@ impl<'a> Run<'a> {
         for path in crate::git::changed(&self.head.tree, &tree) {
             self.report.info(
                 "dry-run",
-                format!("would commit {}", self.memory.checker.shown(&path)),
+                format!("would commit {}", self.memory.checker.display(&path)),
             );
         }
         let tip = if direction == Direction::Push {

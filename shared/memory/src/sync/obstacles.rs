@@ -66,7 +66,7 @@ impl Run<'_> {
         for group in Collisions::among(self.head.tree.keys()).groups() {
             let names: Vec<_> = group
                 .iter()
-                .map(|path| self.memory.checker.shown(path))
+                .map(|path| self.memory.checker.display(path))
                 .collect();
             let message = format!(
                 "{} differ only in case or in how an accent is written. All are kept in the repository, but a disk \

@@ -84,7 +84,7 @@ impl Run<'_> {
             }
             let message = format!(
                 "{} is taken out of a commit that was not pushed yet: {reason}",
-                self.memory.checker.shown(&path)
+                self.memory.checker.display(&path)
             );
             self.report.trouble(Trouble::SetAside, "outgoing", message);
         }

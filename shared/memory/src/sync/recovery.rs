@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
-use hookward_core::notes::signers::{Card, Standing};
+use hookward_core::notes::signers::{SignerProfile, SignerStatus};
 use hookward_core::storage;
 
 use super::Run;
@@ -19,7 +19,7 @@ use crate::quarantine::Reach;
 impl Run<'_> {
     /// A damaged card would be committed, and its machine's addresses would count as strangers' everywhere.
     pub(super) fn restore_cards(&mut self) -> Result<()> {
-        for path in Card::damaged_in(&self.memory.root) {
+        for path in SignerProfile::damaged_in(&self.memory.root) {
             let kept = self.memory.root.join(".git/hookward-damaged");
             storage::create_private_dir(&kept)?;
             let kept = tempfile::tempdir_in(kept)?
@@ -30,16 +30,16 @@ impl Run<'_> {
                 .head
                 .tree
                 .get(&path)
-                .and_then(|blob| Some((Card::parse(blob.text())?, blob)));
+                .and_then(|blob| Some((SignerProfile::parse(blob.text())?, blob)));
             if let Some((card, blob)) = committed.filter(|(card, _)| card.path() == path) {
                 self.memory.write(&path, blob.text())?;
-                if self.memory.signers.standing(&card.key) != Standing::Revoked {
+                if self.memory.signers.standing(&card.key) != SignerStatus::Revoked {
                     self.memory.checker.owner.learn_shared(&card);
                 }
             }
             let (shown, kept) = (
-                self.memory.checker.shown(&path),
-                self.memory.context.shown(&kept),
+                self.memory.checker.display(&path),
+                self.memory.context.display(&kept),
             );
             self.report.warn(
                 "check",

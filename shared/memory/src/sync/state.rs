@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hookward_core::notes::signers::Card;
+use hookward_core::notes::signers::SignerProfile;
 use hookward_core::storage;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ pub struct State {
     /// Seconds since 1970.
     pub last_success: Option<u64>,
     /// This machine's own, as it last wrote it.
-    pub card: Option<Card>,
+    pub card: Option<SignerProfile>,
     /// Digests of the settings in the clone that name a program for reaching the remote, and that may be used.
     pub accepted_programs: Option<BTreeSet<String>>,
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
-use hookward_core::notes::signers::Card;
+use hookward_core::notes::signers::SignerProfile;
 
 use super::Run;
 use super::incoming::arrival_of;
@@ -30,7 +30,7 @@ impl Run<'_> {
             .keys()
             .chain(to.keys().filter(|path| !from.contains_key(*path)))
             .collect();
-        paths.sort_by_key(|path| layout::class(path) != Class::Card);
+        paths.sort_by_key(|path| layout::class(path) != Class::SignerProfile);
         let collisions = Collisions::among(paths.iter().copied());
         for path in paths {
             let is_shown = match layout::class(path) {
@@ -48,7 +48,7 @@ impl Run<'_> {
             };
             withheld.extend((!is_shown && to.contains_key(path)).then(|| path.clone()));
         }
-        self.memory.signers.cards = Card::all_in(&self.memory.root);
+        self.memory.signers.cards = SignerProfile::all_in(&self.memory.root);
         self.tidy()?;
         if let Some(id) = &self.head.id {
             let differs =
@@ -167,7 +167,7 @@ impl Run<'_> {
             Ok(bytes) => Some(bytes),
             Err(error) if is_read_failure(&error) => {
                 return Err(error)
-                    .with_context(|| format!("cannot read {}", self.memory.checker.shown(path)));
+                    .with_context(|| format!("cannot read {}", self.memory.checker.display(path)));
             }
             // It is not there, or it is a link or the like, which is never overwritten.
             Err(_) => None,
@@ -223,7 +223,7 @@ impl Run<'_> {
                 path,
                 &format!(
                     "it changed during the sync, and that version is {}",
-                    self.memory.checker.shown(&sibling)
+                    self.memory.checker.display(&sibling)
                 ),
             );
         }

@@ -210,12 +210,12 @@ impl Import<'_, '_> {
 
     /// A file, or the Markdown and JSON Lines files under a folder.
     pub fn path(&mut self, path: &Path) -> Result<()> {
-        let shown = self.context.shown(path);
+        let shown = self.context.display(path);
         let real = path
             .canonicalize()
             .with_context(|| format!("cannot read {shown}"))?;
         // A repository that cannot be reached does not hold a path that can.
-        if let Ok(root) = self.context.places.synced_memory().canonicalize()
+        if let Ok(root) = self.context.dirs.synced_memory().canonicalize()
             && let Ok(inside) = real.strip_prefix(root)
         {
             return self.notes(inside);
@@ -318,7 +318,7 @@ impl Import<'_, '_> {
         self.writer.expect_repeats();
         let mut input = hookward_support::text::decode_stream(input);
         let start = read_start(&mut input)
-            .with_context(|| format!("cannot read {}", self.context.shown(path)))?;
+            .with_context(|| format!("cannot read {}", self.context.display(path)))?;
         let mut input = start.as_slice().chain(input);
         if start.starts_with(sealed::OPENING) {
             return self.text(
@@ -331,7 +331,7 @@ impl Import<'_, '_> {
 
     fn text(&mut self, input: &mut dyn Read, path: &Path) -> Result<()> {
         let (shown, ending) = (
-            self.context.shown(path),
+            self.context.display(path),
             path.extension().unwrap_or_default().to_ascii_lowercase(),
         );
         let start = read_start(&mut *input)?;
@@ -390,7 +390,7 @@ impl Import<'_, '_> {
     }
 
     fn markdown(&mut self, input: &mut dyn BufRead, path: &Path) -> Result<()> {
-        let (shown, mut bytes) = (self.context.shown(path), Vec::new());
+        let (shown, mut bytes) = (self.context.display(path), Vec::new());
         storage::read_all(input, MARKDOWN_BYTES, &mut bytes)
             .with_context(|| format!("cannot read {shown}"))?;
         let text = text::decode(&bytes)

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::record::Record;
 use crate::{expectation, fail};
 
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 static FIELDS: LazyLock<Value> = LazyLock::new(|| json!(Record::default()));
 
 /// Also without the controls that JSON allows and a terminal acts on.
@@ -31,7 +31,7 @@ fn field_by_field(line: &str, ignored: &mut BTreeSet<String>) -> Result<Record> 
                     .bytes()
                     .all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte));
             ignored.extend(
-                (ignored.len() < MOST_NAMED).then(|| if is_name { key } else { "others".into() }),
+                (ignored.len() < MAX_NAMED).then(|| if is_name { key } else { "others".into() }),
             );
         } else if !value.is_null() {
             ensure!(

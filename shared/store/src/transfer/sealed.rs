@@ -7,7 +7,7 @@ use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hookward_core::storage::cipher::Key;
-use hookward_password::Slot;
+use hookward_password::WrappedKey;
 use serde::{Deserialize, Serialize};
 
 use crate::fail;
@@ -19,7 +19,7 @@ const PIECE: usize = 256 << 10;
 struct Header {
     #[serde(rename = "hookward-store-export")]
     format: u32,
-    slot: Slot,
+    slot: WrappedKey,
 }
 
 pub fn is_sealed(mut file: impl Read) -> bool {
@@ -42,7 +42,7 @@ impl<W: Write> Sealing<W> {
             "{}",
             serde_json::to_string(&Header {
                 format: 1,
-                slot: Slot::wrap(&key, passphrase, OPENING)?
+                slot: WrappedKey::wrap(&key, passphrase, OPENING)?
             })?
         )?;
         Ok(Self {

@@ -27,7 +27,7 @@ struct Grants {
     pre_admit: Option<(u64, Names)>,
 }
 
-pub struct Wish<'a> {
+pub struct ApprovalRequest<'a> {
     pub caller: &'a Caller,
     /// `None` for a verb that starts nothing.
     pub job: Option<&'a Job>,
@@ -36,18 +36,18 @@ pub struct Wish<'a> {
 
 pub struct Admission<'a> {
     pub terminal: &'a Terminal,
-    patience: Duration,
+    timeout: Duration,
     grants: Mutex<Grants>,
     /// One question at a time. What is approved already does not wait for it.
     asking: Mutex<()>,
 }
 
 impl<'a> Admission<'a> {
-    pub fn new(terminal: &'a Terminal, patience: Duration, pre_admit: Option<Names>) -> Self {
+    pub fn new(terminal: &'a Terminal, timeout: Duration, pre_admit: Option<Names>) -> Self {
         let pre_admit = pre_admit.map(|names| (clock::now() + PRE_ADMIT_SECONDS, names));
         Self {
             terminal,
-            patience,
+            timeout,
             grants: Mutex::new(Grants {
                 pre_admit,
                 ..Grants::default()
@@ -57,7 +57,10 @@ impl<'a> Admission<'a> {
     }
 
     /// How it comes to be allowed, if it needs no question.
-    pub fn granted(&self, Wish { caller, job, .. }: &Wish) -> Option<&'static str> {
+    pub fn granted(
+        &self,
+        ApprovalRequest { caller, job, .. }: &ApprovalRequest,
+    ) -> Option<&'static str> {
         let (mut grants, wanted) = (
             locked(&self.grants),
             job.map(Job::names).unwrap_or_default(),
@@ -101,7 +104,7 @@ impl<'a> Admission<'a> {
     /// How it was approved, or as an error how it was not.
     pub fn ask(
         &self,
-        wish: &Wish,
+        wish: &ApprovalRequest,
         known: &KnownValues,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Result<&'static str, &'static str>> {
@@ -114,7 +117,7 @@ impl<'a> Admission<'a> {
         if !is_wanted() {
             return Ok(Err("withdrawn"));
         }
-        let Wish { caller, job, what } = wish;
+        let ApprovalRequest { caller, job, what } = wish;
         self.terminal.forget_typed()?;
         let details = job
             .map(|job| format!("\n{}", job.describe(known)))
@@ -131,7 +134,7 @@ impl<'a> Admission<'a> {
             "Allow [o]nce{}, or [n]ot",
             if job.is_some() { &lasting } else { "" }
         );
-        let answer = self.terminal.choice(&question, self.patience, is_wanted)?;
+        let answer = self.terminal.choice(&question, self.timeout, is_wanted)?;
         let mut grants = locked(&self.grants);
         let outcome = match (answer.as_deref(), job) {
             (Some("o" | "once" | "y" | "yes"), _) => Ok("approved once"),

@@ -18,7 +18,7 @@ use super::protocol::{self, Refusal, Reply, Request};
 use super::{launch, locked};
 use crate::Values;
 
-const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The process groups of the programs that have not ended.
@@ -89,9 +89,9 @@ pub(super) fn hear(socket: &UnixStream) -> Result<(Caller, Request, Vec<OwnedFd>
     let caller =
         Caller::of(socket).map_err(|error| Refusal::new("caller_refused", error.to_string()))?;
     socket
-        .set_write_timeout(Some(REQUEST_PATIENCE))
+        .set_write_timeout(Some(REQUEST_TIMEOUT))
         .map_err(anyhow::Error::from)?;
-    let (line, streams) = protocol::receive(socket, REQUEST_PATIENCE)?;
+    let (line, streams) = protocol::receive(socket, REQUEST_TIMEOUT)?;
     let unknown = |_| {
         Refusal::new(
             "unknown_verb",

@@ -65,7 +65,7 @@ pub fn start(
             ended.try_clone()?,
             draining.clone(),
         );
-        let watch = notice.watch(&target)?;
+        let watch = notice.prefilter(&target)?;
         thread::Builder::new()
             .spawn(move || relay(reader, target.into(), &known, &ended, watch, draining))?;
         Ok(writer)

@@ -34,11 +34,11 @@ impl Notice {
         }
     }
 
-    pub fn watch(self: &Arc<Self>, target: &OwnedFd) -> io::Result<Watch> {
+    pub fn prefilter(self: &Arc<Self>, target: &OwnedFd) -> io::Result<Prefilter> {
         let (target, stderr) = (fstat(target)?, fstat(&self.stderr)?);
         // A terminal shows the placeholders to the person, and `/dev/null` keeps nothing.
         let is_device = FileType::from_raw_mode(target.st_mode) == FileType::CharacterDevice;
-        Ok(Watch {
+        Ok(Prefilter {
             notice: self.clone(),
             is_kept: !is_device,
             is_stderr: (target.st_dev, target.st_ino) == (stderr.st_dev, stderr.st_ino),
@@ -68,7 +68,7 @@ impl Drop for Notice {
 }
 
 /// Compares what goes into one stream's scrubber with what comes out.
-pub struct Watch {
+pub struct Prefilter {
     notice: Arc<Notice>,
     is_kept: bool,
     is_stderr: bool,
@@ -76,7 +76,7 @@ pub struct Watch {
     held: Option<Zeroizing<Vec<u8>>>,
 }
 
-impl Watch {
+impl Prefilter {
     pub fn received(&mut self, input: &[u8]) {
         if let Some(held) = &mut self.held {
             held.extend_from_slice(input);

@@ -19,7 +19,7 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 pub(super) const HEARTBEAT: u8 = b' ';
 
 /// A path, an argument or a variable, which need not be UTF-8.
@@ -203,7 +203,7 @@ pub fn receive(socket: &UnixStream, timeout: Duration) -> Result<(Vec<u8>, Vec<O
         let end = memchr::memchr(b'\n', &chunk[..length]);
         line.extend(&chunk[..end.unwrap_or(length)]);
         ensure!(
-            line.len() <= MOST_BYTES && streams.len() <= 3,
+            line.len() <= MAX_BYTES && streams.len() <= 3,
             "the request is too large"
         );
         if end.is_some() || length == 0 {

@@ -9,7 +9,7 @@ use hookward_analysis::content::known::{KnownValues, Scrubber};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{ioctl_fionread, retry_on_intr};
 
-use super::notice::{Notice, Watch};
+use super::notice::{Notice, Prefilter};
 
 const PAUSE: Timespec = Timespec {
     tv_sec: 0,
@@ -61,7 +61,7 @@ pub fn relay(
     target: File,
     known: &KnownValues,
     ended: &PipeReader,
-    mut watch: Watch,
+    mut watch: Prefilter,
     draining: Arc<Draining>,
 ) -> io::Result<()> {
     let (mut scrubber, mut chunk, mut out) = (Scrubber::new(known), vec![0; 64 << 10], Vec::new());
@@ -73,11 +73,11 @@ pub fn relay(
             PollFd::new(ended, PollFlags::IN),
         ];
         let watched = &mut watched[..if left_at_end.is_none() { 2 } else { 1 }];
-        let patience = match left_at_end {
+        let timeout = match left_at_end {
             Some(_) if draining.is_some() => Some(Timespec::default()),
             _ => (scrubber.is_holding() && !is_paused).then_some(PAUSE),
         };
-        retry_on_intr(|| poll(watched, patience.as_ref()))?;
+        retry_on_intr(|| poll(watched, timeout.as_ref()))?;
         let [has_input, has_ended] =
             [0, 1].map(|at| watched.get(at).is_some_and(|it| !it.revents().is_empty()));
         if has_ended {

@@ -19,7 +19,7 @@ use hookward_sys::terminal::{Terminal, is_readable};
 use rustix::process::{Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::admission::{Admission, Wish};
+use super::admission::{Admission, ApprovalRequest};
 use super::call::{Running, has_left, hear, run_for};
 use super::caller::Caller;
 use super::job::{Job, without_secrets};
@@ -30,13 +30,13 @@ use super::state::{Holdings, Loaded};
 use crate::{Vault, record_in};
 
 const TICK: Duration = Duration::from_millis(50);
-const MOST_CALLERS: usize = 256;
+const MAX_CALLERS: usize = 256;
 
 pub struct Settings {
     pub lasts: Duration,
     /// No renewal goes past this much from the start.
     pub at_most: Duration,
-    pub patience: Duration,
+    pub timeout: Duration,
     /// With the secrets that it is for, or `None` for all.
     pub pre_admit: Option<Option<BTreeSet<String>>>,
 }
@@ -103,7 +103,7 @@ impl Guard<'_> {
             Request::List => {
                 self.admit(
                     socket,
-                    &Wish {
+                    &ApprovalRequest {
                         caller,
                         job: None,
                         what: "list the secrets' names",
@@ -125,7 +125,7 @@ impl Guard<'_> {
                 let minutes = until.saturating_sub(clock::now_millis()).div_ceil(60_000);
                 self.admit(
                     socket,
-                    &Wish {
+                    &ApprovalRequest {
                         caller,
                         job: None,
                         what: &format!("keep the vault unlocked for {minutes} more minutes"),
@@ -142,7 +142,7 @@ impl Guard<'_> {
         }
     }
 
-    fn admit(&self, socket: &UnixStream, wish: &Wish) -> Result<&'static str, Refusal> {
+    fn admit(&self, socket: &UnixStream, wish: &ApprovalRequest) -> Result<&'static str, Refusal> {
         let expired = || {
             Refusal::new(
                 "session_expired",
@@ -184,7 +184,7 @@ impl Guard<'_> {
         job.pick(&self.loaded().values)?;
         let how = self.admit(
             socket,
-            &Wish {
+            &ApprovalRequest {
                 caller,
                 job: Some(&job),
                 what: "run",
@@ -288,7 +288,7 @@ pub fn serve(
     settings: Settings,
 ) -> Result<&'static str> {
     let (address, started) = (
-        Address::of(&context.places, &vaults[0].path),
+        Address::of(&context.dirs, &vaults[0].path),
         clock::now_millis(),
     );
     let [lasts, at_most] = [settings.lasts, settings.at_most.max(settings.lasts)]
@@ -299,7 +299,7 @@ pub fn serve(
         ""
     };
     let guard = Guard {
-        admission: Admission::new(terminal, settings.patience, settings.pre_admit),
+        admission: Admission::new(terminal, settings.timeout, settings.pre_admit),
         holdings: Mutex::new(Holdings::new(vaults)),
         expires: lasts.into(),
         cap: at_most,
@@ -343,7 +343,7 @@ pub fn serve(
                 continue;
             };
             callers.retain(|caller| !caller.is_finished());
-            if callers.len() < MOST_CALLERS {
+            if callers.len() < MAX_CALLERS {
                 let guard = &guard;
                 callers.push(scope.spawn(move || guard.answer(&socket)));
             } else {

@@ -10,7 +10,7 @@ use std::{io, thread};
 
 use anyhow::{Context, Result, bail};
 use hookward_core::storage;
-use hookward_core::storage::dirs::Places;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::printable_path;
 use serde::{Deserialize, Serialize};
 
@@ -45,17 +45,12 @@ fn unusable(path: &Path) -> String {
 pub struct Address(pub PathBuf);
 
 impl Address {
-    pub fn named(places: &Places, name: &str) -> Self {
-        Self(
-            places
-                .state_dir()
-                .join("guards")
-                .join(format!("{name}.sock")),
-        )
+    pub fn named(dirs: &Dirs, name: &str) -> Self {
+        Self(dirs.state_dir().join("guards").join(format!("{name}.sock")))
     }
 
-    pub fn of(places: &Places, vault: &Path) -> Self {
-        Self::named(places, &storage::name_for(vault)[..12])
+    pub fn of(dirs: &Dirs, vault: &Path) -> Self {
+        Self::named(dirs, &storage::name_for(vault)[..12])
     }
 
     /// A socket's path may be only about 100 bytes long, and a home's can be longer.

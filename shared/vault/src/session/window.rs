@@ -20,7 +20,7 @@ use super::protocol::{self, Refusal, Reply, Request};
 use super::socket::Address;
 use crate::{Values, Vault};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// Each with the words that come before a command.
 const EMULATORS: [(&str, &[&str]); 8] = [
     ("x-terminal-emulator", &["-e"]),
@@ -83,9 +83,9 @@ pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>>
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()?;
-    let (address, started) = (Address::named(&context.places, &name), Instant::now());
+    let (address, started) = (Address::named(&context.dirs, &name), Instant::now());
     // Some emulators hand the window to a server, and end well.
-    while started.elapsed() < PATIENCE && window.try_wait()?.is_none_or(|status| status.success()) {
+    while started.elapsed() < TIMEOUT && window.try_wait()?.is_none_or(|status| status.success()) {
         if let Some(socket) = address.connect()? {
             return Ok(Some(socket));
         }
@@ -105,9 +105,9 @@ pub fn serve_once(
         digest::unhex::<6>(name).is_some(),
         "`hookward run` starts this by itself"
     );
-    let address = Address::named(&context.places, name);
+    let address = Address::named(&context.dirs, name);
     let listener = address.listen()?;
-    let is_called = is_readable(&listener, PATIENCE);
+    let is_called = is_readable(&listener, TIMEOUT);
     address.remove()?;
     if !is_called? {
         bail!("nobody called");

@@ -5,12 +5,12 @@ use std::ops::Range;
 use hookward_policy::NAME_KEYWORDS;
 
 use super::value_end::{self, PUNCTUATION, Quote};
-use super::{Finding, Grade, run_length, starts_word, tokens};
+use super::{Confidence, Finding, run_length, starts_word, tokens};
 use crate::content::{mask, values};
 
 pub const RULE: &str = "secret-assignment";
-const LONGEST_NAME: usize = 64;
-const LONGEST_BLOCK: usize = 400;
+const MAX_NAME: usize = 64;
+const MAX_BLOCK: usize = 400;
 const QUOTES: &[u8] = b"\"'`";
 
 struct Cursor<'t> {
@@ -29,7 +29,7 @@ impl Cursor<'_> {
     /// Passes over a short run of such bytes, and says whether there was one.
     fn skip(&mut self, test: impl Fn(u8) -> bool) -> bool {
         let length = run_length(
-            &self.text[..self.text.len().min(self.at + LONGEST_NAME)],
+            &self.text[..self.text.len().min(self.at + MAX_NAME)],
             self.at,
             test,
         );
@@ -99,7 +99,7 @@ impl Cursor<'_> {
 
     /// From the start of a `variable` block, passes over what precedes its default.
     fn terraform_default(&mut self) -> bool {
-        let end = self.text.len().min(self.at + LONGEST_BLOCK);
+        let end = self.text.len().min(self.at + MAX_BLOCK);
         while self.at < end && self.text[self.at] != b'}' {
             let starts_word = self.text[self.at - 1].is_ascii_whitespace();
             if starts_word && self.take("default") {
@@ -230,9 +230,7 @@ impl Value {
 
 /// `name(…)` or `name[…]`, where the name has a word in it.
 fn is_call(name: &str, rest: &[u8]) -> bool {
-    let line = &rest[..run_length(&rest[..rest.len().min(LONGEST_BLOCK)], 0, |byte| {
-        byte != b'\n'
-    })];
+    let line = &rest[..run_length(&rest[..rest.len().min(MAX_BLOCK)], 0, |byte| byte != b'\n')];
     let is_closed = match line {
         [b'(' | b'[' | b'{'] => true,
         [b'(' | b'[' | b'{', arguments @ ..] => arguments.iter().any(|byte| b")]},".contains(byte)),
@@ -272,7 +270,7 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
         [next, ..] => b"\"'`\\[]( \t\r\n:=>?".contains(&next),
         [] => false,
     };
-    if is_joined && end - at <= LONGEST_NAME {
+    if is_joined && end - at <= MAX_NAME {
         found.extend(assignment(text, at, end));
     }
     end
@@ -283,7 +281,7 @@ fn assignment(text: &[u8], keyword: usize, end: usize) -> Option<Finding> {
         - text[..keyword]
             .iter()
             .rev()
-            .take(LONGEST_NAME)
+            .take(MAX_NAME)
             .take_while(|b| is_name_byte(**b))
             .count();
     // The `n` of an escaped line break.
@@ -366,7 +364,7 @@ fn could_be_live(value: &str) -> bool {
     })
 }
 
-fn grade(name: &str, value: &str) -> Option<Grade> {
+fn grade(name: &str, value: &str) -> Option<Confidence> {
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let is_password = name.contains("pass") || name.contains("pwd");
     let has_symbol =
@@ -396,7 +394,7 @@ fn grade(name: &str, value: &str) -> Option<Grade> {
         (value.len() >= if is_password { 12 } else { 16 } && is_dense && values::is_random(value))
             || parts.any(|part| part.len() >= 16 && values::is_random(part));
     match () {
-        () if is_drawn && !is_identifier => Some(Grade::Likely),
-        () => (has_digit || is_password).then_some(Grade::Possible),
+        () if is_drawn && !is_identifier => Some(Confidence::Likely),
+        () => (has_digit || is_password).then_some(Confidence::Possible),
     }
 }

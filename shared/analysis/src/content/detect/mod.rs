@@ -9,7 +9,7 @@ mod value_end;
 use std::ops::Range;
 use std::path::Path;
 
-pub use hookward_policy::Grade;
+pub use hookward_policy::Confidence;
 use hookward_policy::{LOCK_FILES, TRIGRAMS, Trigrams};
 use hookward_support::glob;
 
@@ -20,7 +20,7 @@ use super::known::KnownValues;
 pub struct Finding {
     /// Of the secret itself.
     pub span: Range<usize>,
-    pub grade: Grade,
+    pub grade: Confidence,
     pub rule: &'static str,
     /// What a placeholder calls it: a variable's name, else the rule.
     pub name: String,
@@ -29,7 +29,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn of_kind(span: Range<usize>, grade: Grade, rule: &'static str, kind: &str) -> Self {
+    fn of_kind(span: Range<usize>, grade: Confidence, rule: &'static str, kind: &str) -> Self {
         Self {
             span,
             grade,
@@ -41,7 +41,7 @@ impl Finding {
 
     /// Sure enough to block or redact.
     pub fn counts(&self) -> bool {
-        self.grade >= Grade::Likely
+        self.grade >= Confidence::Likely
     }
 
     /// In a lock file only a token's own shape says anything.

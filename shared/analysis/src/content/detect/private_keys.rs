@@ -2,11 +2,11 @@
 
 use memchr::memmem;
 
-use super::{Finding, Grade, run_length};
+use super::{Confidence, Finding, run_length};
 use crate::content::values;
 
 /// Between two lines of the body there may be a file name, a line number, quotes or an armour header.
-const LONGEST_GAP: usize = 160;
+const MAX_GAP: usize = 160;
 /// No key's lines are shorter, except its last.
 const SHORTEST_LINE: usize = 40;
 
@@ -33,7 +33,7 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
     let body_start = at + label.len();
     let (mut cursor, mut body_end, mut lines) = (body_start, body_start, 0);
     while cursor < text.len()
-        && cursor - body_end <= LONGEST_GAP
+        && cursor - body_end <= MAX_GAP
         && !text[cursor..].starts_with(b"-BEGIN")
     {
         if text[cursor..].starts_with(b"-END ") {
@@ -59,7 +59,7 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
             .count();
         found.push(Finding::of_kind(
             at - dashes..body_end,
-            Grade::Certain,
+            Confidence::Certain,
             "private-key",
             "private key",
         ));
@@ -84,7 +84,7 @@ fn body_before(text: &[u8], closing: usize) -> Option<Finding> {
     (length > SHORTEST_LINE).then(|| {
         Finding::of_kind(
             end - length..end - 1,
-            Grade::Certain,
+            Confidence::Certain,
             "private-key",
             "private key",
         )

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use hookward_policy::{Grade, PREFIXES, SHAPES, Shape};
+use hookward_policy::{Confidence, PREFIXES, SHAPES, Shape};
 use hookward_support::text;
 use hookward_sys::clock;
 use regex::bytes::{Regex, RegexBuilder};
@@ -101,7 +101,7 @@ fn start_of(text: &[u8], at: usize, before: Option<&Regex>) -> Option<usize> {
 }
 
 /// `None` for an example.
-fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
+fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confidence> {
     let token = &*text::decode(&text[span.clone()]).text;
     let longest = token
         .split(['_', '-', '.', ':'])
@@ -118,7 +118,7 @@ fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
     };
     let drawn = values::is_random(token)
         || values::is_random(longest)
-        || (shape.grade == Grade::Certain
+        || (shape.grade == Confidence::Certain
             && (token.len() <= 24
                 || (longest.len() >= 20 && longest.contains(char::is_uppercase))));
     if !drawn
@@ -134,8 +134,8 @@ fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Grade> {
         .rsplit([' ', '\n', '"', '\''])
         .next()?;
     Some(
-        if shape.grade == Grade::Likely && values::has_public_prefix(name) {
-            Grade::Possible
+        if shape.grade == Confidence::Likely && values::has_public_prefix(name) {
+            Confidence::Possible
         } else {
             shape.grade
         },

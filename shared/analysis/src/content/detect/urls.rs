@@ -5,7 +5,7 @@ use std::ops::Range;
 use hookward_policy::listed;
 use hookward_support::text;
 
-use super::{Finding, Grade, run_length};
+use super::{Confidence, Finding, run_length};
 use crate::content::values;
 
 /// A login with a `/` or a quote in its password is looked for this far.
@@ -72,7 +72,7 @@ fn token_as_user(authority: &str, start: usize, path: &[u8]) -> Option<Finding> 
     (values::is_token_as_user(user) && !is_sentry && !has_password).then(|| {
         Finding::of_kind(
             start..start + user.len(),
-            Grade::Likely,
+            Confidence::Likely,
             "url-password",
             "token in a URL",
         )
@@ -118,9 +118,9 @@ fn password(authority: &str, start: usize) -> Option<Finding> {
     let is_chosen = !is_made_up && password.contains(|c: char| c.is_ascii_digit());
     let span = start + user.len() + 1..start + user_info.len();
     let grade = if is_drawn || is_chosen {
-        Grade::Likely
+        Confidence::Likely
     } else {
-        Grade::Possible
+        Confidence::Possible
     };
     Some(Finding::of_kind(
         span,

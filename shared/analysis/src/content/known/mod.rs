@@ -6,7 +6,7 @@ mod scrubber;
 pub use scrubber::Scrubber;
 use zeroize::Zeroizing;
 
-use super::detect::{Finding, Grade};
+use super::detect::{Confidence, Finding};
 use super::escapes::Visible;
 use super::values::SHORTEST;
 
@@ -191,7 +191,7 @@ impl KnownValues {
         let Value { name, origin } = &self.values[form.value];
         Finding {
             span,
-            grade: Grade::Certain,
+            grade: Confidence::Certain,
             rule: RULE,
             name: name.clone(),
             what: format!("the value of {name} {origin}"),

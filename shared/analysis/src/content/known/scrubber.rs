@@ -126,13 +126,13 @@ impl<'a> Scrubber<'a> {
     }
 
     fn open_end_of(&self, text: &[u8], longest: usize) -> Option<usize> {
-        let mut places: Vec<_> = (0..text.len())
+        let mut positions: Vec<_> = (0..text.len())
             .rev()
             .filter(|at| !is_blank(text[*at]))
             .take(longest)
             .collect();
-        places.reverse();
-        let packed: Vec<_> = places.iter().map(|at| text[*at]).collect();
+        positions.reverse();
+        let packed: Vec<_> = positions.iter().map(|at| text[*at]).collect();
         let goes_on = |end: &[u8]| {
             self.forms
                 .get(self.forms.partition_point(|form| **form <= *end))
@@ -140,7 +140,7 @@ impl<'a> Scrubber<'a> {
         };
         (0..packed.len())
             .find(|skip| goes_on(&packed[*skip..]))
-            .map(|skip| places[skip])
+            .map(|skip| positions[skip])
     }
 }
 

@@ -47,7 +47,7 @@ pub fn of<'a>(context: &'a Context, event: &Event, is_teammate: bool) -> io::Res
     let tree = work_tree_of(&context.disk.real(&event.folder(context), true))
         .filter(|(_, git)| is_ours(&git.common));
     let (root, git_dirs) = match tree {
-        Some((root, dirs)) => (root, Some(dirs)),
+        Some((root, git_dirs)) => (root, Some(git_dirs)),
         None => (project.root.clone(), project.git.clone()),
     };
     let mut work = Work {
@@ -111,8 +111,8 @@ fn each_record(context: &Context, session: &str, visit: &mut dyn FnMut(Entry)) -
     context.journal().settle()?;
     let finder = memmem::Finder::new(session);
     let mut newest_first = Vec::new();
-    for first in segments::list(&context.places)?.into_iter().rev() {
-        let (file, _) = storage::open_regular(&segments::path(&context.places, first))?;
+    for first in segments::list(&context.dirs)?.into_iter().rev() {
+        let (file, _) = storage::open_regular(&segments::path(&context.dirs, first))?;
         let mut entries = Vec::new();
         segments::each_line(&file, 0, &mut |_, line| {
             let entry = finder
@@ -138,14 +138,14 @@ impl Work<'_> {
             let cause = printable(&shortened(cause.trim(), 200));
             io::Error::other(format!("`git {}` failed: {cause}", arguments[0].display()))
         };
-        let dirs = self
+        let git_dirs = self
             .git_dirs
             .as_ref()
             .ok_or_else(|| failed("this is no repository"))?;
-        let places = &self.context.places;
+        let dirs = &self.context.dirs;
         let git = self
             .git
-            .get_or_init(|| IsolatedGit::new(&self.root, dirs, &places.home, &places.state_dir()));
+            .get_or_init(|| IsolatedGit::new(&self.root, git_dirs, &dirs.home, &dirs.state_dir()));
         let git = git.as_ref().map_err(|error| failed(&error.to_string()))?;
         match process::output(git.command().args(arguments), GIT_TIMEOUT) {
             Ok(output) if output.status.success() => Ok(output.stdout),

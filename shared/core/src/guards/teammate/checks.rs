@@ -47,7 +47,7 @@ pub fn run(context: &Context, detector: &Detector, work: &Work) -> Report {
             Ok(None) => {}
             Err(error) => report
                 .unchecked
-                .push(format!("{} ({error})", context.shown(file))),
+                .push(format!("{} ({error})", context.display(file))),
         }
     }
     report
@@ -89,7 +89,7 @@ fn check_text(
             file.display(),
             &sha256_hex(identity)[..4]
         ));
-        let summary = format!("{}:{line} has {what}", context.shown(file));
+        let summary = format!("{}:{line} has {what}", context.display(file));
         objections.push(Objection {
             rule,
             fingerprint,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::Objection;
 use super::changes::Work;
 use crate::policy::context::Context;
-use crate::policy::{Gate, LONGEST_GATE};
+use crate::policy::{Gate, MAX_GATE_TIMEOUT};
 use crate::repo::PatternList;
 use crate::storage;
 
@@ -34,7 +34,7 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
         return Vec::new();
     }
     let file = context
-        .places
+        .dirs
         .state_dir()
         .join("gates")
         .join(storage::name_for(&work.root) + ".json");
@@ -53,7 +53,7 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
             work,
             gate.timeout
                 .0
-                .min(LONGEST_GATE.saturating_sub(started.elapsed())),
+                .min(MAX_GATE_TIMEOUT.saturating_sub(started.elapsed())),
         ) {
             None => drop(passes.passed.insert(id, state.clone())),
             Some((outcome, output)) => objections.push(Objection {
@@ -101,7 +101,7 @@ fn is_hosts_key(name: &str) -> bool {
 }
 
 /// How it failed, and its two streams.
-fn failure(gate: &Gate, work: &Work, patience: Duration) -> Option<(String, [String; 2])> {
+fn failure(gate: &Gate, work: &Work, timeout: Duration) -> Option<(String, [String; 2])> {
     let (program, arguments) = gate.run.split_first()?;
     let mut command = Command::new(if program.contains('/') {
         work.root.join(program)
@@ -112,10 +112,10 @@ fn failure(gate: &Gate, work: &Work, patience: Duration) -> Option<(String, [Str
     for (name, _) in env::vars_os().filter(|(name, _)| is_hosts_key(&name.to_string_lossy())) {
         command.env_remove(name);
     }
-    match process::run(&mut command, b"", patience) {
+    match process::run(&mut command, b"", timeout) {
         Ok(ended) if ended.code() == Some(0) => None,
         Ok(ended) if ended.status.is_none() => Some((
-            format!("ran out of time after {} s", patience.as_secs()),
+            format!("ran out of time after {} s", timeout.as_secs()),
             [ended.stdout, ended.stderr],
         )),
         Ok(ended) => Some((ended.outcome(), [ended.stdout, ended.stderr])),

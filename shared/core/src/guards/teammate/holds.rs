@@ -14,10 +14,10 @@ use crate::journal::alerts;
 use crate::journal::alerts::Severity;
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
-const MOST_HOLDS: u32 = 3;
-const MOST_SHOWN: usize = 20;
+const MAX_HOLDS: u32 = 3;
+const MAX_SHOWN: usize = 20;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Count {
@@ -28,7 +28,7 @@ struct Count {
 
 /// `event` is `None` when the input could not be read.
 pub fn settle(
-    places: &Places,
+    dirs: &Dirs,
     project: &Project,
     event: Option<&Event>,
     objections: Vec<Objection>,
@@ -36,15 +36,15 @@ pub fn settle(
     let who = event.map_or_else(String::new, |event| {
         format!("{}\0{}", event.session, event.agent)
     });
-    let shown = || objections.iter().take(MOST_SHOWN);
+    let shown = || objections.iter().take(MAX_SHOWN);
     let mut summary = shown()
         .map(|objection| objection.summary.as_str())
         .collect::<Vec<_>>()
         .join("; ");
-    if objections.len() > MOST_SHOWN {
-        summary += &format!("; and {} more", objections.len() - MOST_SHOWN);
+    if objections.len() > MAX_SHOWN {
+        summary += &format!("; and {} more", objections.len() - MAX_SHOWN);
     }
-    let why = match count(places, project, &who, &objections) {
+    let why = match count(dirs, project, &who, &objections) {
         _ if objections.is_empty() => return Verdict::Pass,
         Ok(None) => {
             let detail = shown()
@@ -68,24 +68,24 @@ pub fn settle(
     );
     let text = format!("{name} was let go {why}, although {summary}.");
     // The warning says the same, so a failure to keep the alert loses little.
-    let _ = alerts::raise(places, project.main_root(), Severity::Warn, &text);
+    let _ = alerts::raise(dirs, project.main_root(), Severity::Warn, &text);
     Verdict::Warn(Warning::for_person("let-go", text))
 }
 
 /// `None` to hold, else why not.
 fn count(
-    places: &Places,
+    dirs: &Dirs,
     project: &Project,
     who: &str,
     objections: &[Objection],
 ) -> io::Result<Option<&'static str>> {
-    let folder = places.state_dir().join("holds");
+    let folder = dirs.state_dir().join("holds");
     let file = folder.join(storage::name_for(&project.main_root().join(who)) + ".json");
     if objections.is_empty() {
         return storage::remove_if_present(&file).map(|()| None);
     }
     let _lock = storage::lock(&folder)?;
-    let mut count = read_count(places, project, &file)?;
+    let mut count = read_count(dirs, project, &file)?;
     let is_new = |each: &Objection| {
         each.fingerprint
             .as_ref()
@@ -93,7 +93,7 @@ fn count(
     };
     let why = match () {
         () if !objections.iter().any(is_new) => Some("with no new finding"),
-        () if count.running >= MOST_HOLDS => Some("after three holds"),
+        () if count.running >= MAX_HOLDS => Some("after three holds"),
         () => None,
     };
     count.running = if why.is_none() { count.running + 1 } else { 0 };
@@ -105,7 +105,7 @@ fn count(
 }
 
 /// A damaged count is set aside and starts again, which costs at most three more holds.
-fn read_count(places: &Places, project: &Project, file: &Path) -> io::Result<Count> {
+fn read_count(dirs: &Dirs, project: &Project, file: &Path) -> io::Result<Count> {
     if let Ok(count) = storage::read_json(file) {
         return Ok(count);
     }
@@ -115,6 +115,6 @@ fn read_count(places: &Places, project: &Project, file: &Path) -> io::Result<Cou
         printable_path(&aside)
     );
     // The hold matters more than this note of it.
-    let _ = alerts::raise(places, project.main_root(), Severity::Warn, &text);
+    let _ = alerts::raise(dirs, project.main_root(), Severity::Warn, &text);
     Ok(Count::default())
 }

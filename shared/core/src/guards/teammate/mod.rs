@@ -6,7 +6,7 @@ mod gates;
 pub mod holds;
 
 use hookward_analysis::content::detect::Detector;
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 
 use crate::decision::verdict::{Verdict, Warning};
 use crate::hosts::{Event, EventKind};
@@ -28,7 +28,7 @@ pub struct Objection {
     pub detail: String,
 }
 
-pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let is_teammate = match event.kind {
         EventKind::TeammateIdle => true,
         EventKind::Stop => false,
@@ -41,7 +41,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
         return Ok(Verdict::Pass);
     }
     let failed = |error| {
-        Fault::setup(
+        Error::setup(
             "teammate-check",
             format!("the changed files cannot be found: {error}"),
         )
@@ -58,7 +58,7 @@ pub fn judge(context: &Context, event: &Event) -> Result<Verdict> {
             .extend(gates::run(context, &detector, &work, &gates));
     }
     let verdict = holds::settle(
-        &context.places,
+        &context.dirs,
         &context.project,
         Some(event),
         report.objections,
@@ -80,7 +80,7 @@ fn warn_of_unchecked(context: &Context, files: &[String]) -> Verdict {
     );
     // The warning says the same, so a failure to keep the alert loses little.
     let _ = alerts::raise(
-        &context.places,
+        &context.dirs,
         context.project.main_root(),
         Severity::Warn,
         &text,

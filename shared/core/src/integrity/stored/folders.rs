@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::{LISTED_FOLDERS, OTHER_FOLDERS};
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 /// No lock in these folders is held for more than one small write.
 const STUCK_AFTER: Duration = Duration::from_secs(2);
@@ -21,23 +21,23 @@ pub fn check(folder: &Path) -> io::Result<()> {
     }
 }
 
-fn existing(places: &Places) -> Vec<PathBuf> {
+fn existing(dirs: &Dirs) -> Vec<PathBuf> {
     let names = LISTED_FOLDERS
         .iter()
         .map(|(name, _)| name)
         .chain(&OTHER_FOLDERS);
-    let mut folders = vec![places.state_dir(), places.data_dir()];
-    folders.extend(names.map(|name| places.state_dir().join(name)));
+    let mut folders = vec![dirs.state_dir(), dirs.data_dir()];
+    folders.extend(names.map(|name| dirs.state_dir().join(name)));
     folders.retain(|folder| folder.is_dir());
     folders
 }
 
 /// The error from the first folder in which no file can be written.
-pub fn unwritable_folder(places: &Places) -> Option<io::Error> {
+pub fn unwritable_folder(dirs: &Dirs) -> Option<io::Error> {
     let attempt = |folder: &PathBuf| {
         storage::try_writing_in(folder).map_err(|error| storage::unwritable(folder, error))
     };
-    existing(places).iter().try_for_each(attempt).err()
+    existing(dirs).iter().try_for_each(attempt).err()
 }
 
 pub fn is_lock(path: &Path) -> bool {
@@ -46,15 +46,15 @@ pub fn is_lock(path: &Path) -> bool {
 }
 
 /// The lock files. A folder that cannot be listed has none here, and is reported by [`check`].
-pub fn locks(places: &Places) -> Vec<PathBuf> {
-    let listed = existing(places)
+pub fn locks(dirs: &Dirs) -> Vec<PathBuf> {
+    let listed = existing(dirs)
         .into_iter()
         .flat_map(|folder| storage::list(&folder));
     listed.flatten().filter(|path| is_lock(path)).collect()
 }
 
 /// An error for each lock that cannot be taken, which names it and its repair.
-pub fn held_locks(places: &Places) -> Vec<io::Error> {
+pub fn held_locks(dirs: &Dirs) -> Vec<io::Error> {
     let attempt = |lock: PathBuf| storage::lock_within(&lock.with_extension(""), STUCK_AFTER).err();
-    locks(places).into_iter().filter_map(attempt).collect()
+    locks(dirs).into_iter().filter_map(attempt).collect()
 }

@@ -18,7 +18,7 @@ use crate::policy::allowance::Allowances;
 use crate::policy::{self, entries, pause};
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Signer};
 use crate::storage::ssh;
 
@@ -72,11 +72,11 @@ const OTHER_FOLDERS: [&str; 7] = [
 ];
 
 impl Kind {
-    fn check(self, places: &Places, path: &Path) -> io::Result<()> {
+    fn check(self, dirs: &Dirs, path: &Path) -> io::Result<()> {
         match self {
             Kind::SigningKey => Signer::read_seed(path).map(drop),
             Kind::Keyring => Keyring::check(path),
-            Kind::Baseline => Baseline::check(places, path),
+            Kind::Baseline => Baseline::check(dirs, path),
             Kind::Signatures => entries::check(path),
             Kind::Allowances => Allowances::check(path),
             Kind::Pause => pause::check(path),
@@ -107,28 +107,28 @@ fn check_syntax(path: &Path) -> io::Result<()> {
 }
 
 /// The files on which the guards' verdicts in this project depend. The keys come first, since baselines need them.
-fn essential_files(places: &Places, project: &Project) -> Vec<(Kind, PathBuf)> {
+fn essential_files(dirs: &Dirs, project: &Project) -> Vec<(Kind, PathBuf)> {
     vec![
-        (Kind::SigningKey, Signer::file(places)),
-        (Kind::Keyring, Keyring::file(places)),
-        (Kind::Keyring, Keyring::copy_file(places)),
-        (Kind::Baseline, Baseline::machine_file(places)),
-        (Kind::Baseline, Baseline::file_of(places, project)),
-        (Kind::Signatures, entries::own_file(places, project)),
-        (Kind::Allowances, Allowances::file(places)),
-        (Kind::Pause, pause::file(places, project)),
-        (Kind::Latch, latch::file(places, project)),
-        (Kind::Alerts, alerts::file(places)),
-        (Kind::JournalHead, head::file(places)),
+        (Kind::SigningKey, Signer::file(dirs)),
+        (Kind::Keyring, Keyring::file(dirs)),
+        (Kind::Keyring, Keyring::copy_file(dirs)),
+        (Kind::Baseline, Baseline::machine_file(dirs)),
+        (Kind::Baseline, Baseline::file_of(dirs, project)),
+        (Kind::Signatures, entries::own_file(dirs, project)),
+        (Kind::Allowances, Allowances::file(dirs)),
+        (Kind::Pause, pause::file(dirs, project)),
+        (Kind::Latch, latch::file(dirs, project)),
+        (Kind::Alerts, alerts::file(dirs)),
+        (Kind::JournalHead, head::file(dirs)),
     ]
 }
 
 /// The folders, and the files of those that are checked file by file.
-fn other_files(places: &Places) -> Vec<(Kind, PathBuf)> {
-    let state = places.state_dir();
-    let mut files = vec![(Kind::Folder, places.data_dir().join("keys"))];
+fn other_files(dirs: &Dirs) -> Vec<(Kind, PathBuf)> {
+    let state = dirs.state_dir();
+    let mut files = vec![(Kind::Folder, dirs.data_dir().join("keys"))];
     files.extend(
-        [ssh::key_file(places), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)),
+        [ssh::key_file(dirs), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)),
     );
     files.extend(OTHER_FOLDERS.map(|name| (Kind::Folder, state.join(name))));
     for (name, kind) in LISTED_FOLDERS {
@@ -155,14 +155,14 @@ fn is_in_use(path: &Path) -> bool {
     !is_draft && !folders::is_lock(path) && !storage::is_set_aside(path)
 }
 
-fn find_damage(places: &Places, files: Vec<(Kind, PathBuf)>) -> Vec<Damage> {
+fn find_damage(dirs: &Dirs, files: Vec<(Kind, PathBuf)>) -> Vec<Damage> {
     let mut found: Vec<Damage> = Vec::new();
     for (kind, path) in files {
-        let Err(error) = kind.check(places, &path) else {
+        let Err(error) = kind.check(dirs, &path) else {
             continue;
         };
         // No baseline can be verified without the keyring, and one cause is reported once.
-        let follows_from_keyring = kind == Kind::Baseline && Keyring::load(places).is_err();
+        let follows_from_keyring = kind == Kind::Baseline && Keyring::load(dirs).is_err();
         if !follows_from_keyring {
             found.push(Damage { path, error, kind });
         }
@@ -171,13 +171,13 @@ fn find_damage(places: &Places, files: Vec<(Kind, PathBuf)>) -> Vec<Damage> {
 }
 
 /// The damage that bears on the guards' verdicts in this project. It is cheap enough for each session start.
-pub fn essential_damage(places: &Places, project: &Project) -> Vec<Damage> {
-    find_damage(places, essential_files(places, project))
+pub fn essential_damage(dirs: &Dirs, project: &Project) -> Vec<Damage> {
+    find_damage(dirs, essential_files(dirs, project))
 }
 
 /// All damage, in caches and folders too.
-pub fn all_damage(places: &Places, project: &Project) -> Vec<Damage> {
-    let mut found = essential_damage(places, project);
-    found.extend(find_damage(places, other_files(places)));
+pub fn all_damage(dirs: &Dirs, project: &Project) -> Vec<Damage> {
+    let mut found = essential_damage(dirs, project);
+    found.extend(find_damage(dirs, other_files(dirs)));
     found
 }

@@ -13,39 +13,39 @@ use crate::journal::alerts::Severity;
 use crate::journal::{Entry, Journal, alerts, head, segments, verify};
 use crate::repo::project::Project;
 use crate::storage;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Signer};
 
 /// Repairs what `all_damage` finds, and returns a sentence or two about each repair.
 /// A baseline is only set aside here, since making one vouches for the installed programs.
-pub fn repair(places: &Places, project: &Project) -> io::Result<Vec<String>> {
-    let mut done = restore_permissions(places)?;
-    for damage in find_damage(places, other_files(places)) {
-        done.extend(repair_one(places, &damage)?);
+pub fn repair(dirs: &Dirs, project: &Project) -> io::Result<Vec<String>> {
+    let mut done = restore_permissions(dirs)?;
+    for damage in find_damage(dirs, other_files(dirs)) {
+        done.extend(repair_one(dirs, &damage)?);
     }
-    let (keys, others): (Vec<_>, Vec<_>) = essential_files(places, project)
+    let (keys, others): (Vec<_>, Vec<_>) = essential_files(dirs, project)
         .into_iter()
         .partition(|(kind, _)| matches!(kind, Kind::SigningKey | Kind::Keyring));
     let has_copy =
-        Keyring::copy_file(places).is_file() && Keyring::check(&Keyring::copy_file(places)).is_ok();
-    for damage in find_damage(places, keys) {
-        done.extend(repair_one(places, &damage)?);
-        if damage.path == Keyring::file(places) && !has_copy {
+        Keyring::copy_file(dirs).is_file() && Keyring::check(&Keyring::copy_file(dirs)).is_ok();
+    for damage in find_damage(dirs, keys) {
+        done.extend(repair_one(dirs, &damage)?);
+        if damage.path == Keyring::file(dirs) && !has_copy {
             done.push("It had no copy, so revoke again each key that you had revoked.".into());
         }
     }
     // A baseline can be judged only once the keys are back.
-    if !done.is_empty() || Signer::file(places).exists() {
-        Signer::open(places)?;
-        Keyring::restore(places)?;
+    if !done.is_empty() || Signer::file(dirs).exists() {
+        Signer::open(dirs)?;
+        Keyring::restore(dirs)?;
     }
-    for damage in find_damage(places, others) {
-        done.extend(repair_one(places, &damage)?);
+    for damage in find_damage(dirs, others) {
+        done.extend(repair_one(dirs, &damage)?);
     }
     Ok(done)
 }
 
-fn repair_one(places: &Places, damage: &Damage) -> io::Result<Option<String>> {
+fn repair_one(dirs: &Dirs, damage: &Damage) -> io::Result<Option<String>> {
     let Damage { path, error, kind } = damage;
     if storage::is_newer_format(error) {
         return Ok(None);
@@ -53,7 +53,7 @@ fn repair_one(places: &Places, damage: &Damage) -> io::Result<Option<String>> {
     let shown = printable_path(path);
     if *kind == Kind::JournalHead {
         // Signing sets the old head aside, and records that in the journal.
-        sign_journal(places, "The signed head was repaired.")?;
+        sign_journal(dirs, "The signed head was repaired.")?;
         return Ok(Some(format!(
             "Set {shown} aside, and signed the journal again."
         )));
@@ -84,26 +84,26 @@ fn consequence(kind: Kind) -> &'static str {
     }
 }
 
-fn sign_journal(places: &Places, message: &str) -> io::Result<()> {
+fn sign_journal(dirs: &Dirs, message: &str) -> io::Result<()> {
     Journal {
-        places,
+        dirs,
         retention: None,
     }
     .seal(Entry::note("repair", message.into()))
 }
 
 /// Sets a journal that does not verify aside, whole, and starts a new one. An alert keeps that from being missed.
-pub fn restart_broken_journal(places: &Places) -> io::Result<Option<String>> {
-    if verify::verify(places).is_ok_and(|report| report.problems.is_empty()) {
+pub fn restart_broken_journal(dirs: &Dirs) -> io::Result<Option<String>> {
+    if verify::verify(dirs).is_ok_and(|report| report.problems.is_empty()) {
         return Ok(None);
     }
     // A keyring or a head from a later release is no sign of a broken journal.
-    Keyring::load(places)?;
-    head::check(&head::file(places))?;
-    let folder = segments::folder(places);
+    Keyring::load(dirs)?;
+    head::check(&head::file(dirs))?;
+    let folder = segments::folder(dirs);
     storage::create_private_dir(&folder)?;
     let kept = storage::set_aside(&folder)?;
-    let head = head::file(places);
+    let head = head::file(dirs);
     storage::if_present(fs::rename(
         &head,
         kept.join(head.file_name().unwrap_or_default()),
@@ -112,17 +112,17 @@ pub fn restart_broken_journal(places: &Places) -> io::Result<Option<String>> {
         "The journal did not verify. It is kept in {}, and a new one was begun.",
         printable_path(&kept)
     );
-    sign_journal(places, &message)?;
-    alerts::raise(places, &places.state_dir(), Severity::Warn, &message)?;
+    sign_journal(dirs, &message)?;
+    alerts::raise(dirs, &dirs.state_dir(), Severity::Warn, &message)?;
     Ok(Some(message))
 }
 
 /// Gives the person back the right to read and write their own files, which loses nothing.
-pub fn restore_permissions(places: &Places) -> io::Result<Vec<String>> {
+pub fn restore_permissions(dirs: &Dirs) -> io::Result<Vec<String>> {
     let mut done = Vec::new();
     // A key or a vault may be read-only on purpose. The journal and the locks are written where they lie.
-    restore_below(&places.data_dir(), 0o400, &mut done)?;
-    restore_below(&places.state_dir(), 0o600, &mut done)?;
+    restore_below(&dirs.data_dir(), 0o400, &mut done)?;
+    restore_below(&dirs.state_dir(), 0o600, &mut done)?;
     Ok(done)
 }
 

@@ -9,11 +9,11 @@ use std::time::Duration;
 use hookward_sys::clock;
 use serde::{Deserialize, Serialize};
 
-pub use crate::policy::allowance::LONGEST;
+pub use crate::policy::allowance::MAX_DURATION;
 use crate::repo::project::Project;
 use crate::storage;
 use crate::storage::StoredPath;
-use crate::storage::dirs::Places;
+use crate::storage::dirs::Dirs;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -22,9 +22,8 @@ struct Record {
     until: u64,
 }
 
-pub fn file(places: &Places, project: &Project) -> PathBuf {
-    places
-        .state_dir()
+pub fn file(dirs: &Dirs, project: &Project) -> PathBuf {
+    dirs.state_dir()
         .join("pauses")
         .join(storage::name_for(project.main_root()) + ".json")
 }
@@ -35,11 +34,11 @@ pub fn check(path: &Path) -> io::Result<()> {
 }
 
 /// Starts a pause, also when the state folder cannot be written.
-pub fn start(places: &Places, project: &Project, length: Duration) -> io::Result<()> {
+pub fn start(dirs: &Dirs, project: &Project, length: Duration) -> io::Result<()> {
     let until = clock::now() + length.as_secs();
-    fallback::end(places, project)?;
-    write_record(places, project, until).or_else(|error| {
-        fallback::start(places, project, until).map_err(|second| {
+    fallback::end(dirs, project)?;
+    write_record(dirs, project, until).or_else(|error| {
+        fallback::start(dirs, project, until).map_err(|second| {
             io::Error::new(
                 error.kind(),
                 format!("{error}. No other place would do: {second}"),
@@ -48,8 +47,8 @@ pub fn start(places: &Places, project: &Project, length: Duration) -> io::Result
     })
 }
 
-fn write_record(places: &Places, project: &Project, until: u64) -> io::Result<()> {
-    let file = file(places, project);
+fn write_record(dirs: &Dirs, project: &Project, until: u64) -> io::Result<()> {
+    let file = file(dirs, project);
     match check(&file) {
         Ok(()) => {}
         Err(error) if storage::is_newer_format(&error) => return Err(error),
@@ -65,27 +64,27 @@ fn write_record(places: &Places, project: &Project, until: u64) -> io::Result<()
 }
 
 /// When the pause ends, if there is one.
-pub fn until(places: &Places, project: &Project) -> Option<u64> {
+pub fn until(dirs: &Dirs, project: &Project) -> Option<u64> {
     let now = clock::now();
-    let is_running = |until: &u64| (now + 1..=now + LONGEST.as_secs()).contains(until);
-    let recorded = match storage::read_json::<Record>(&file(places, project)) {
+    let is_running = |until: &u64| (now + 1..=now + MAX_DURATION.as_secs()).contains(until);
+    let recorded = match storage::read_json::<Record>(&file(dirs, project)) {
         Ok(record) if record.project.0 == project.main_root() => Some(record.until),
         // A record that cannot be read pauses nothing, and `doctor` reports it.
         _ => None,
     };
     recorded
         .filter(is_running)
-        .or_else(|| fallback::until(places, project).filter(is_running))
+        .or_else(|| fallback::until(dirs, project).filter(is_running))
 }
 
 /// Says whether there was a pause to end.
-pub fn end(places: &Places, project: &Project) -> io::Result<bool> {
-    let was_paused = until(places, project).is_some();
-    fallback::end(places, project)?;
-    let file = file(places, project);
+pub fn end(dirs: &Dirs, project: &Project) -> io::Result<bool> {
+    let was_paused = until(dirs, project).is_some();
+    fallback::end(dirs, project)?;
+    let file = file(dirs, project);
     match storage::remove_if_present(&file) {
         // What cannot be removed matters only if it still pauses.
-        Err(error) if until(places, project).is_some() => Err(storage::unwritable(&file, error)),
+        Err(error) if until(dirs, project).is_some() => Err(storage::unwritable(&file, error)),
         _ => Ok(was_paused),
     }
 }

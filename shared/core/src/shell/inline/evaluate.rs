@@ -6,7 +6,7 @@ use std::mem;
 use std::path::PathBuf;
 use std::vec::IntoIter;
 
-use hookward_analysis::limits::{Fault, Result};
+use hookward_analysis::limits::{Error, Result};
 use hookward_policy::{Call, Language, listed};
 
 use super::tokens::{self, Token};
@@ -92,7 +92,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn expression(&mut self) -> Result<Value> {
         self.depth += 1;
         if self.depth > DEEPEST {
-            return Err(Fault::limit(format!(
+            return Err(Error::limit(format!(
                 "inline code is nested more than {DEEPEST} levels deep"
             )));
         }

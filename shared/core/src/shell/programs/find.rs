@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::slice::Iter;
 
-use hookward_analysis::limits::{Fault, NESTING, Result};
+use hookward_analysis::limits::{Error, NESTING, Result};
 use hookward_policy::listed;
 use hookward_support::glob;
 
@@ -261,7 +261,7 @@ impl Shell<'_> {
                 Ok(consider(
                     candidate,
                     entry.depth,
-                    entry.notable || entry.kind == Kind::Folder,
+                    entry.is_candidate || entry.kind == Kind::Folder,
                 ))
             })?;
         }
@@ -294,7 +294,7 @@ impl Parser<'_> {
 
     fn term(&mut self, depth: usize) -> Result<Term> {
         if depth > NESTING {
-            return Err(Fault::nesting());
+            return Err(Error::nesting());
         }
         let word = self.value();
         self.has_action |= listed(

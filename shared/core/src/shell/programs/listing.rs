@@ -75,7 +75,7 @@ impl Shell<'_> {
                 &listing.selection,
                 &mut |entry| {
                     let is_folder = entry.kind == Kind::Folder;
-                    let is_ordinary = !entry.notable && !is_folder;
+                    let is_ordinary = !entry.is_candidate && !is_folder;
                     if is_ordinary
                         && ordinary >= MAX_ORDINARY_FILES
                         && !self.omitted.borrow().keeps_all
@@ -89,7 +89,7 @@ impl Shell<'_> {
                         }
                         Test::Containing(query) => {
                             entry.kind == Kind::File
-                                && entry.notable
+                                && entry.is_candidate
                                 && self.may_contain(&path, query)
                         }
                         Test::Named {

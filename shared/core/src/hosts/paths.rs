@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::hooks::Bins;
 use crate::hosts::Host;
 use crate::repo::project::Project;
-use crate::storage::dirs::{MANAGED_BIN_DIR, Places};
+use crate::storage::dirs::{Dirs, MANAGED_BIN_DIR};
 
 pub const CLAUDE_SHARED: &str = ".claude/settings.json";
 pub const CLAUDE_LOCAL: &str = ".claude/settings.local.json";
@@ -47,24 +47,24 @@ impl Scope {
     }
 }
 
-pub struct Site {
-    pub places: Places,
+pub struct HostPaths {
+    pub dirs: Dirs,
     pub project: Project,
     /// Stands for `/` in the paths of a managed install.
     pub prefix: PathBuf,
 }
 
-impl Site {
-    pub fn new(places: Places, project: Project) -> Self {
+impl HostPaths {
+    pub fn new(dirs: Dirs, project: Project) -> Self {
         Self {
-            places,
+            dirs,
             project,
             prefix: "/".into(),
         }
     }
 
-    pub fn shown(&self, path: &Path) -> String {
-        hookward_support::text::short_path(path, &self.project.root, &self.places.home)
+    pub fn display(&self, path: &Path) -> String {
+        hookward_support::text::short_path(path, &self.project.root, &self.dirs.home)
     }
 
     /// In a linked work tree both hosts read the main checkout's files, so that is where ours go.
@@ -78,14 +78,14 @@ impl Site {
 
     pub fn bin_dir(&self, bins: Bins) -> PathBuf {
         match bins {
-            Bins::Personal => self.places.bin_dir(),
+            Bins::Personal => self.dirs.bin_dir(),
             Bins::Managed => self.in_system(MANAGED_BIN_DIR),
         }
     }
 
     pub fn state_dir(&self, bins: Bins) -> PathBuf {
         match bins {
-            Bins::Personal => self.places.state_dir(),
+            Bins::Personal => self.dirs.state_dir(),
             Bins::Managed => self.in_system("/var/lib/hookward"),
         }
     }
@@ -104,7 +104,7 @@ impl Site {
     }
 
     pub fn codex_user_config(&self) -> PathBuf {
-        self.places.codex_dir.join("config.toml")
+        self.dirs.codex_dir.join("config.toml")
     }
 
     /// Every file in which an install of this scope may have put something for the host.
@@ -115,7 +115,7 @@ impl Site {
                 self.in_checkout(CLAUDE_LOCAL),
             ],
             (Scope::Local, Host::Claude) => vec![self.in_checkout(CLAUDE_LOCAL)],
-            (Scope::User, Host::Claude) => vec![self.places.claude_dir.join("settings.json")],
+            (Scope::User, Host::Claude) => vec![self.dirs.claude_dir.join("settings.json")],
             (Scope::Managed, Host::Claude) => vec![
                 self.claude_managed_dir()
                     .join("managed-settings.d/hookward.json"),
@@ -127,7 +127,7 @@ impl Site {
                 ]
             }
             (Scope::User, Host::Codex) => vec![
-                self.places.codex_dir.join("hooks.json"),
+                self.dirs.codex_dir.join("hooks.json"),
                 self.codex_user_config(),
             ],
             (Scope::Managed, Host::Codex) => vec![self.codex_requirements()],
