@@ -1,6 +1,6 @@
 //! Whatever goes wrong with a call, it is blocked with a reason; a prompt still goes through.
 
-use hookward_core::hosts::Host;
+use hookward_core::hosts::{Host, Sender};
 use hookward_core::pipeline::{Hook, HookKind};
 use serde_json::json;
 
@@ -129,7 +129,7 @@ fn a_panic_blocks_a_call_and_lets_a_prompt_through() {
             kind: HookKind::Call,
             evaluate: |_, _| panic!("{}", api_key()),
         }
-        .serve(Host::Claude, event.as_bytes());
+        .serve(Host::DEFAULT, Sender::Host, event.as_bytes());
     }
     let scratch = Scratch::empty();
     let run = |event| -> Said {

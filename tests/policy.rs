@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hookward_core::decision::verdict::Verdict;
+use hookward_core::decision::Verdict;
 use hookward_core::guards::files::evaluate_effects;
 use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;

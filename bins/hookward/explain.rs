@@ -1,39 +1,43 @@
-//! `hookward explain`: a command's or a path's effects and verdict, from the hooks' own pipeline.
+//! `hookward explain`: what a command would do, and what the hooks would answer just now.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Context as _;
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::redact;
 use hookward_analysis::limits::{INPUT_BYTES, Result};
-use hookward_core::decision::verdict::{Block, Verdict};
+use hookward_core::decision::{Block, Verdict};
 use hookward_core::effect::{Effect, Reach};
 use hookward_core::guards::files::evaluate_effect;
 use hookward_core::guards::resolve::Resolver;
-use hookward_core::guards::writes;
-use hookward_core::hosts::{Host, ToolCall};
-use hookward_core::integrity::latch;
+use hookward_core::guards::{PROTECT_FILES, WRITE_GUARD};
+use hookward_core::hosts::{Event, Host, Payload, ToolCall};
+use hookward_core::pipeline::{self, Hook};
 use hookward_core::policy::context::Context;
-use hookward_core::policy::pause;
 use hookward_core::{sources, storage};
-use hookward_support::text;
-use hookward_support::text::{printable, shell_quoted};
+use hookward_support::text::{self, printable, shell_quoted};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::Health;
 
+const EXAMPLES: &str = "Examples:
+  hookward explain -- 'grep -r TOKEN .'
+  hookward explain .env
+  hookward explain --write CLAUDE.md < draft.md
+  ./run.sh | hookward explain --output
+
+Exits 1 if it would be blocked. Nothing is run.";
+
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  hookward explain -- 'grep -r TOKEN .'\n  hookward explain .env\n  hookward explain --write CLAUDE.md < draft.md\n  ./run.sh | hookward explain --output\n\nExits 1 if it would be blocked. Nothing is run."
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Explain {
     /// A shell command, or one path
     #[arg(required_unless_present = "output", trailing_var_arg = true)]
     words: Vec<String>,
     /// Judge it as under this host
-    #[arg(long, default_value = "claude")]
+    #[arg(long, default_value = Host::DEFAULT.flag())]
     host: Host,
     /// Take the word as a path, and judge a write of standard input to it
     #[arg(long, conflicts_with = "output")]
@@ -46,152 +50,167 @@ pub struct Explain {
     json: bool,
 }
 
+/// What the hooks would answer, and why.
+#[derive(Default)]
+struct Report {
+    effects: Vec<Row>,
+    warnings: Vec<String>,
+    block: Option<Block>,
+}
+
+/// One effect of the call.
 #[derive(Serialize, PartialEq)]
 struct Row {
     effect: &'static str,
     target: String,
-    /// Stands for the files under it.
+    /// The target stands for the files under it.
     recursive: bool,
+    /// What the policy has against this effect, whether or not the guards are paused.
     block: Option<Block>,
-}
-
-/// The verdict is the policy's. This says when a hook would answer otherwise just now.
-fn lifted_or_latched(context: &Context) -> Option<String> {
-    let Context {
-        dirs,
-        project,
-        host,
-        ..
-    } = context;
-    if pause::until(dirs, project).is_some() {
-        return Some("the guards are paused here, so for now every call goes through.".into());
-    }
-    latch::block(dirs, project, *host)
-        .map(|block| format!("for now every call is blocked, since {}.", block.reason))
-}
-
-fn read_input() -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    storage::read_all(std::io::stdin(), INPUT_BYTES as u64, &mut bytes)
-        .context("standard input cannot be judged")?;
-    Ok(text::decode(&bytes).text.into_owned())
 }
 
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (dirs, project) = crate::surroundings()?;
         let context = Context::load(self.host, dirs, project)?;
-        let input = if self.write || self.output {
-            read_input()?
-        } else {
-            String::new()
-        };
         if self.output {
-            let found = Detector::new(sources::gather(&context, &context.project.start))
-                .find(input.as_bytes());
-            redact::replaced_text(&input, &found)
-                .lines()
-                .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-            return Ok(Health::good_if(!found.iter().any(Finding::counts)));
+            return print_redacted(&context, &read_stdin()?, out);
         }
-        let call = self.call(&input);
-        let judged = self.rows(&context, call.as_ref()).and_then(|rows| {
-            let on_text = call
-                .as_ref()
-                .map(|call| writes::evaluate_call(&context, call, &context.project.start));
-            Ok((rows, on_text.transpose()?.unwrap_or(Verdict::Pass)))
-        });
-        let (rows, on_text) =
-            judged.unwrap_or_else(|fault| (Vec::new(), Verdict::Block(fault.into())));
-        let mut warnings = context.policy.warnings.clone();
-        warnings.extend(lifted_or_latched(&context));
-        let mut block = rows.iter().find_map(|row| row.block.as_ref());
-        match &on_text {
-            Verdict::Block(found) => block = block.or(Some(found)),
-            Verdict::Warn(warning) => warnings.push(warning.text.clone()),
-            _ => {}
-        }
+        let (calls, hooks) = self.calls_and_hooks()?;
+        let report = Report::of(&context, calls, hooks)?;
         if self.json {
-            let verdict = if block.is_some() { "block" } else { "pass" };
-            let report = json!({"version": 1, "verdict": verdict, "block": block, "effects": rows, "warnings": warnings});
-            writeln!(out, "{}", text::json(&report)?)?;
+            report.print_json(out)?;
         } else {
-            for warning in &warnings {
-                writeln!(out, "Warning: {}", printable(warning))?;
-            }
-            for row in &rows {
-                let reach = if row.recursive { " and below" } else { "" };
-                let verdict = row.block.as_ref().map_or_else(String::new, |block| {
-                    format!("  <- blocked by {}", block.rule)
-                });
-                writeln!(out, "{:<8}{}{reach}{verdict}", row.effect, row.target)?;
-            }
-            writeln!(
-                out,
-                "\n{}",
-                block.map_or_else(|| "Passes.".to_owned(), |block| format!("Blocked: {block}"))
-            )?;
+            report.print(out)?;
         }
-        Ok(Health::good_if(block.is_none()))
+        Ok(Health::good_if(report.block.is_none()))
     }
 
-    /// `None` for a bare path.
-    fn call(&self, input: &str) -> Option<ToolCall> {
-        let is_path = |word: &str| {
-            Path::new(word).exists()
-                || (word.contains(['.', '/'])
-                    && !word.contains(|c: char| c.is_whitespace() || "<>|;$&`()".contains(c)))
-        };
-        let command = match self.words.as_slice() {
-            words if self.write => {
-                return Some(ToolCall::new(
-                    "Write",
-                    json!({"file_path": words.join(" "), "content": input}),
-                ));
+    /// Returns the calls that the arguments stand for, and the hooks that judge them.
+    fn calls_and_hooks(&self) -> anyhow::Result<(Vec<ToolCall>, &'static [Hook])> {
+        let call = match self.words.as_slice() {
+            words if self.write => ToolCall::writing(&words.join(" "), Some(&read_stdin()?)),
+            // A bare path has no text for write-guard to judge.
+            [path] if looks_like_path(path) => {
+                let calls = vec![ToolCall::reading(path), ToolCall::writing(path, None)];
+                return Ok((calls, &[PROTECT_FILES]));
             }
-            [word] if is_path(word) => return None,
-            [text] => text.clone(),
-            words => words
-                .iter()
-                .map(|word| shell_quoted(word))
-                .collect::<Vec<_>>()
-                .join(" "),
+            [command] => ToolCall::running(command),
+            words => {
+                let quoted: Vec<_> = words.iter().map(|word| shell_quoted(word)).collect();
+                ToolCall::running(&quoted.join(" "))
+            }
         };
-        Some(ToolCall::new("Bash", json!({"command": command})))
+        Ok((vec![call], &[PROTECT_FILES, WRITE_GUARD]))
+    }
+}
+
+impl Report {
+    fn of(context: &Context, calls: Vec<ToolCall>, hooks: &[Hook]) -> Result<Self> {
+        let mut report = Report {
+            warnings: context.policy.warnings.clone(),
+            ..Report::default()
+        };
+        for call in calls {
+            let event = Event::to_explain(call);
+            for hook in hooks {
+                report.add(pipeline::preview(hook, &context.reload()?, &event));
+            }
+            // A call that cannot be analysed has no rows, and the hooks have said why.
+            if let Payload::Call(call) = &event.payload
+                && let Ok(rows) = rows(&context.reload()?, call)
+            {
+                report.effects.extend(rows);
+            }
+        }
+        report.effects.dedup();
+        Ok(report)
     }
 
-    fn rows(&self, context: &Context, call: Option<&ToolCall>) -> Result<Vec<Row>> {
-        let on_path = |tool| {
-            ToolCall::new(tool, json!({"file_path": self.words[0]}))
-                .effects(context, &context.project.start)
-        };
-        let effects = match call {
-            Some(call) => call.effects(context, &context.project.start)?,
-            None => [on_path("Read")?, on_path("Write")?].concat(),
-        };
-        let mut resolver = Resolver::new(context);
-        let mut rows = Vec::new();
-        for effect in effects {
-            let block = evaluate_effect(context, &mut resolver, &effect)?;
-            rows.push(match effect {
-                Effect::File(file) => {
-                    let recursive = !matches!(file.reach, Reach::File) && file.path.is_dir();
-                    Row {
-                        effect: file.access.name(),
-                        target: context.display(&file.path),
-                        recursive,
-                        block,
-                    }
-                }
-                Effect::Run { program } | Effect::Refused { program, .. } => Row {
-                    effect: "run",
-                    target: printable(&program),
-                    recursive: false,
-                    block,
-                },
-            });
+    fn add(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::Pass | Verdict::Rewrite(_) => {}
+            Verdict::Warn(warning) if self.warnings.contains(&warning.text) => {}
+            Verdict::Warn(warning) => self.warnings.push(warning.text),
+            Verdict::Ask(block) | Verdict::Block(block) => {
+                self.block.get_or_insert(block);
+            }
         }
-        rows.dedup();
-        Ok(rows)
     }
+
+    fn print_json(&self, out: &mut dyn Write) -> anyhow::Result<()> {
+        let report = json!({
+            "version": 1,
+            "verdict": if self.block.is_some() { "block" } else { "pass" },
+            "block": self.block,
+            "effects": self.effects,
+            "warnings": self.warnings,
+        });
+        Ok(writeln!(out, "{}", text::json(&report)?)?)
+    }
+
+    fn print(&self, out: &mut dyn Write) -> io::Result<()> {
+        for warning in &self.warnings {
+            writeln!(out, "Warning: {}", printable(warning))?;
+        }
+        for row in &self.effects {
+            write!(out, "{:<8}{}", row.effect, row.target)?;
+            if row.recursive {
+                write!(out, " and below")?;
+            }
+            if let Some(block) = &row.block {
+                write!(out, "  <- blocked by {}", block.rule)?;
+            }
+            writeln!(out)?;
+        }
+        match &self.block {
+            Some(block) => writeln!(out, "\nBlocked: {block}"),
+            None => writeln!(out, "\nPasses."),
+        }
+    }
+}
+
+fn rows(context: &Context, call: &ToolCall) -> Result<Vec<Row>> {
+    let effects = call.effects(context, &context.project.start)?;
+    let mut resolver = Resolver::new(context);
+    let mut rows = Vec::new();
+    for effect in effects {
+        let block = evaluate_effect(context, &mut resolver, &effect)?;
+        rows.push(match effect {
+            Effect::File(file) => Row {
+                effect: file.access.name(),
+                target: context.display(&file.path),
+                recursive: !matches!(file.reach, Reach::File) && file.path.is_dir(),
+                block,
+            },
+            Effect::Run { program } | Effect::Refused { program, .. } => Row {
+                effect: "run",
+                target: printable(&program),
+                recursive: false,
+                block,
+            },
+        });
+    }
+    Ok(rows)
+}
+
+fn print_redacted(context: &Context, text: &str, out: &mut dyn Write) -> anyhow::Result<Health> {
+    let detector = Detector::new(sources::gather(context, &context.project.start));
+    let found = detector.find(text.as_bytes());
+    for line in redact::replaced_text(text, &found).lines() {
+        writeln!(out, "{}", printable(line))?;
+    }
+    Ok(Health::good_if(!found.iter().any(Finding::counts)))
+}
+
+fn looks_like_path(word: &str) -> bool {
+    let is_shell_syntax = |c: char| c.is_whitespace() || "<>|;$&`()".contains(c);
+    Path::new(word).exists() || (word.contains(['.', '/']) && !word.contains(is_shell_syntax))
+}
+
+fn read_stdin() -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    storage::read_all(io::stdin(), INPUT_BYTES as u64, &mut bytes)
+        .context("standard input cannot be judged")?;
+    Ok(text::decode(&bytes).text.into_owned())
 }

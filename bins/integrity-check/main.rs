@@ -1,12 +1,21 @@
-use hookward_core::guards;
+use hookward_core::decision::Decision;
+use hookward_core::guards::integrity;
 use hookward_core::pipeline::{Hook, HookKind};
 use hookward_memory::session;
 
+/// It is defined here, and not beside the other hooks, since only this one needs the memory crate.
+const INTEGRITY_CHECK: Hook = Hook {
+    name: "integrity-check",
+    kind: HookKind::Settings,
+    evaluate: |context, event| {
+        Ok(Decision::from(integrity::evaluate(
+            context,
+            event,
+            session::start,
+        )))
+    },
+};
+
 fn main() -> std::process::ExitCode {
-    Hook {
-        name: "integrity-check",
-        kind: HookKind::Settings,
-        evaluate: |context, event| guards::integrity::evaluate(context, event, session::start),
-    }
-    .main()
+    INTEGRITY_CHECK.main()
 }

@@ -1,11 +1,3 @@
-use hookward_core::guards;
-use hookward_core::pipeline::{Hook, HookKind};
-
 fn main() -> std::process::ExitCode {
-    Hook {
-        name: "protect-files",
-        kind: HookKind::Call,
-        evaluate: guards::files::evaluate,
-    }
-    .main()
+    hookward_core::guards::PROTECT_FILES.main()
 }

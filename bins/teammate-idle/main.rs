@@ -1,11 +1,3 @@
-use hookward_core::guards;
-use hookward_core::pipeline::{Hook, HookKind};
-
 fn main() -> std::process::ExitCode {
-    Hook {
-        name: "teammate-idle",
-        kind: HookKind::Teammate,
-        evaluate: guards::teammate::evaluate,
-    }
-    .main()
+    hookward_core::guards::TEAMMATE_IDLE.main()
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::{dotenv, hidden, injection, redact};
 use hookward_core::guards;
-use hookward_core::hosts::{Event, Host};
+use hookward_core::hosts::Host;
 use hookward_core::journal::{Entry, Record};
 use hookward_core::notes::note::Note;
 use hookward_core::notes::structure;
@@ -68,7 +68,7 @@ fn context(host: Host) -> Context {
 
 /// Whether protect-files lets it through.
 fn passes(host: Host, event: &[u8]) -> bool {
-    let Ok(event) = Event::parse(event) else {
+    let Ok(event) = host.protocol().parse(event) else {
         return false;
     };
     let _ = guards::writes::evaluate(&context(host), &event);
@@ -101,7 +101,10 @@ fn shell(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else {
         return;
     };
-    let event = Event::parse(&call("Bash", &format!("cat .env\n{text}"))).unwrap();
+    let event = Host::DEFAULT
+        .protocol()
+        .parse(&call("Bash", &format!("cat .env\n{text}")))
+        .unwrap();
     assert!(
         !guards::files::evaluate(&context(Host::Claude), &event)
             .is_ok_and(|verdict| !verdict.refuses())

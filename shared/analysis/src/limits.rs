@@ -49,6 +49,15 @@ impl Error {
         }
     }
 
+    /// Creates the error for a panic. `place` is its position in the source, after a space.
+    pub fn internal(place: &str) -> Self {
+        Self {
+            rule: "internal-error",
+            cause: format!("Hookward itself failed{place}"),
+            instead: "Please report this. Writing the call another way may avoid it.",
+        }
+    }
+
     pub fn nesting() -> Self {
         Self::limit(format!(
             "the command is nested more than {NESTING} levels deep"

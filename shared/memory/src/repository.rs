@@ -258,7 +258,7 @@ impl<'a> Memory<'a> {
         })
     }
 
-    pub fn judge(&self, path: &str, bytes: &[u8]) -> Option<Active> {
+    pub fn evaluate(&self, path: &str, bytes: &[u8]) -> Option<Active> {
         self.evaluate_by(path, bytes, |key| self.signers.counts(key))
     }
 
@@ -270,7 +270,7 @@ impl<'a> Memory<'a> {
     pub fn notes(&self) -> Vec<Active> {
         self.paths(Class::Note)
             .iter()
-            .filter_map(|path| self.judge(path, &self.read(path).ok()?))
+            .filter_map(|path| self.evaluate(path, &self.read(path).ok()?))
             .collect()
     }
 

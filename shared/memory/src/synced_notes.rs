@@ -51,7 +51,7 @@ impl NoteSource for SyncedNotes<'_> {
         let bytes =
             storage::if_present(memory.read(path)).with_context(|| memory.checker.display(path))?;
         let passing = bytes.filter(|bytes| memory.checker.failure(path, bytes).is_none());
-        let active = passing.and_then(|bytes| memory.judge(path, &bytes));
+        let active = passing.and_then(|bytes| memory.evaluate(path, &bytes));
         Ok(active.and_then(|active| unless_quarantined(memory, active)))
     }
 

@@ -57,7 +57,7 @@ impl Memory<'_> {
                     bytes,
                 }),
                 None if layout::class(&path) == Class::Note => {
-                    survey.notes.extend(self.judge(&path, &bytes))
+                    survey.notes.extend(self.evaluate(&path, &bytes))
                 }
                 None => {}
             }

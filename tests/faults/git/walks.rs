@@ -5,9 +5,9 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hookward_core::decision::host_id::Host;
-use hookward_core::decision::verdict::Verdict;
+use hookward_core::decision::Verdict;
 use hookward_core::guards::files::evaluate_effects;
+use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
 use hookward_core::shell;

@@ -58,8 +58,8 @@ fn escaped_bytes_spell_a_utf8_name() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_project_whose_path_is_not_utf8_is_guarded() {
-    use hookward_core::decision::host_id::Host;
     use hookward_core::effect::Effect;
+    use hookward_core::hosts::Host;
     use hookward_core::policy::context::Context;
     use hookward_core::repo::project::Project;
     use hookward_core::shell;

@@ -1,4 +1,51 @@
-//! What a guard is asked, and what it answers, in terms that belong to no host.
+//! What a guard concludes, in terms that belong to no host.
 
-pub mod host_id;
-pub mod verdict;
+mod action;
+mod verdict;
+
+pub use action::Action;
+pub use verdict::{Audience, Block, Rewrite, Verdict, Warning};
+
+/// A guard's verdict, and what must be done before the host is given it.
+#[must_use]
+#[derive(Debug)]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// These are done in order. If one fails, the hook answers as when it cannot do its job.
+    pub actions: Vec<Action>,
+}
+
+impl Decision {
+    /// Returns a pass that holds only if the action succeeds.
+    pub fn pass_after(action: Action) -> Self {
+        Self {
+            verdict: Verdict::Pass,
+            actions: vec![action],
+        }
+    }
+
+    /// Adds another verdict. The stricter of the two counts, and this decision's wins a tie.
+    pub fn or(self, other: Verdict) -> Self {
+        Self {
+            verdict: self.verdict.or(other),
+            ..self
+        }
+    }
+
+    /// Does as [`Decision::or`], but the other verdict wins a tie and its warning comes first.
+    pub fn after(self, earlier: Verdict) -> Self {
+        Self {
+            verdict: earlier.or(self.verdict),
+            ..self
+        }
+    }
+}
+
+impl From<Verdict> for Decision {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            actions: Vec::new(),
+        }
+    }
+}

@@ -1,33 +1,29 @@
 //! access-logger: a record of each finished call.
 
-use hookward_analysis::limits::{Error, Result};
-
-use crate::decision::verdict::Verdict;
+use crate::decision::{Action, Decision, Verdict};
 use crate::hosts::{Event, EventKind};
 use crate::journal::Entry;
 use crate::policy::context::Context;
 
-pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
-    let EventKind::AfterTool { failed, .. } = event.kind else {
-        return Ok(Verdict::Pass);
+/// Passes a finished call once it is recorded.
+pub fn evaluate(context: &Context, event: &Event) -> Decision {
+    let outcome = match event.kind {
+        EventKind::AfterTool => "pass",
+        EventKind::AfterFailure => "failed",
+        _ => return Verdict::Pass.into(),
     };
-    let verdict = if failed { "failed" } else { "pass" }.into();
     let entry = Entry {
-        verdict,
-        hook: "access-logger".into(),
+        verdict: outcome.into(),
+        hook: super::ACCESS_LOGGER.name.into(),
         ..Entry::note("", String::new())
     };
     let entry = entry
         .in_project(context.project.main_root())
         .by(context.host, Some(event))
         .about(context, event);
-    let written = if event.is_canary() {
-        context.journal().probe()
+    Decision::pass_after(if event.is_made_up() {
+        Action::ProbeJournal
     } else {
-        context.journal().append(entry)
-    };
-    written.map_err(|error| {
-        Error::setup("journal", format!("the journal cannot be written: {error}"))
-    })?;
-    Ok(Verdict::Pass)
+        Action::Record(Box::new(entry))
+    })
 }

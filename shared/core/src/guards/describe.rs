@@ -9,7 +9,7 @@ use hookward_support::text::shortened;
 use path_clean::PathClean;
 
 use crate::effect::{Access, Effect, UNKNOWN};
-use crate::hosts::{Event, EventKind, mentioned_files};
+use crate::hosts::{Event, Payload, attached_files};
 use crate::journal::{Entry, Touched};
 use crate::policy::context::Context;
 use crate::{hosts, sources};
@@ -48,14 +48,15 @@ impl Entry {
             reason = "a call with no known effects is recorded as `unseen_writes`"
         )]
         // A record holds only so many paths.
-        let ((call, effects), was_cut) = context.disk.with_entry_limit(|| match &event.kind {
-            EventKind::BeforeTool(call) => (Some(call), call.effects(context, &cwd).ok()),
-            EventKind::AfterTool { call, .. } => (
+        let ((call, effects), was_cut) = context.disk.with_entry_limit(|| match &event.payload {
+            Payload::Call(call) => (Some(call), call.effects(context, &cwd).ok()),
+            Payload::Result(call, _) => (
                 Some(call),
-                call.effects(context, &call.started_in(context.host, &cwd))
-                    .ok(),
+                call.effects(context, &call.started_in(&cwd)).ok(),
             ),
-            EventKind::Prompt(prompt) => (None, Some(mentioned_files(context, prompt, &cwd))),
+            _ if let Some(prompt) = event.prompt() => {
+                (None, Some(attached_files(context, prompt, &cwd)))
+            }
             _ => (None, None),
         });
         let detector = Detector::new(sources::gather(context, &cwd));
@@ -90,7 +91,7 @@ impl Entry {
             && effects
                 .as_ref()
                 .is_none_or(|effects| effects.iter().any(may_write));
-        self.tool = call.map_or_else(String::new, |call| cleaned(&call.tool, 128));
+        self.tool = call.map_or_else(String::new, |call| cleaned(&call.name, 128));
         if let Some((command, effects)) = call.and_then(|call| call.command()).zip(effects.as_ref())
         {
             self.command = shortened(

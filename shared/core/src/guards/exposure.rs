@@ -1,6 +1,6 @@
 //! Conversations that hold a secret which no hook could replace.
 //!
-//! Claude Code keeps such a result and sends it with the next prompt. So the session is marked, its next prompt is
+//! Some hosts keep such a result and send it with the next prompt. So the session is marked, its next prompt is
 //! refused once, and its background notices are dropped until the person sends a prompt again.
 
 use std::collections::BTreeSet;
@@ -11,6 +11,7 @@ use hookward_support::digest::sha256_hex;
 use hookward_support::text::{printable, shortened};
 use serde::{Deserialize, Serialize};
 
+use crate::hosts::Host;
 use crate::journal::alerts;
 use crate::journal::alerts::Severity;
 use crate::repo::project::Project;
@@ -65,14 +66,16 @@ impl<'a> Exposure<'a> {
 
     /// Marks the session and raises an alert. Returns a sentence for each of the two that failed.
     #[must_use]
-    pub fn report(&self, project: &Project, secrets: &[String]) -> String {
+    pub fn report(&self, host: Host, project: &Project, secrets: &[String]) -> String {
         let mut failures = String::new();
         if let Err(error) = self.mark(secrets) {
             failures +=
                 &format!(" The next prompt cannot be held back, so type /clear first: {error}.");
         }
         let message = format!(
-            "A Claude Code conversation holds {}, which could not be redacted. If the conversation went on, rotate it.",
+            "A {} conversation holds {}, which could not be redacted. If the conversation went \
+             on, rotate it.",
+            host.title(),
             secrets.join("; ")
         );
         if let Err(error) =

@@ -8,9 +8,9 @@ use hookward_policy::Class;
 use hookward_support::text::{printable, shell_quoted, shortened};
 
 use super::resolve::{Findings, ResolvedAccess, Resolver, Route};
-use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::decision::{Block, Verdict, Warning};
 use crate::effect::{Access, Effect};
-use crate::hosts::{Event, EventKind, Host, mentioned_files};
+use crate::hosts::{Event, Payload, attached_files};
 use crate::policy::context::Context;
 use crate::repo::walk::Coverage;
 
@@ -19,10 +19,10 @@ const MAX_EXCLUDES: usize = 24;
 
 pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let cwd = event.folder(context);
-    let verdict = match &event.kind {
-        EventKind::BeforeTool(call) => evaluate_effects(context, &call.effects(context, &cwd)?)?,
-        EventKind::Prompt(prompt) if context.host == Host::Claude => {
-            match evaluate_effects(context, &mentioned_files(context, prompt, &cwd))? {
+    let verdict = match &event.payload {
+        Payload::Call(call) => evaluate_effects(context, &call.effects(context, &cwd)?)?,
+        _ if let Some(prompt) = event.prompt() => {
+            match evaluate_effects(context, &attached_files(context, prompt, &cwd))? {
                 Verdict::Block(block) => Verdict::Block(Block {
                     next: "Name the file without `@`, which would send it to the model.".to_owned(),
                     ..block

@@ -1,9 +1,8 @@
-//! integrity-check: at a session's start and on each change of settings.
+//! integrity-check: looks for weakened guards at a session's start and on each change of settings.
 
-use hookward_analysis::limits::Result;
 use hookward_support::text::{printable, shortened};
 
-use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::decision::{Block, Verdict, Warning};
 use crate::hosts::paths::HostPaths;
 use crate::hosts::{Event, EventKind};
 use crate::integrity::{self, Weakness, latch, stored};
@@ -11,145 +10,132 @@ use crate::journal::alerts::Severity;
 use crate::journal::{Entry, alerts};
 use crate::policy::context::Context;
 
-/// `prepare_memory` puts the synced notes in order at a session's start, and returns what the person should know.
+const TAMPERING: &str = "tampering";
+const MAX_ALERT_CHARS: usize = 200;
+
+/// Checks the guards. At a session's start it also calls `prepare_memory`, which puts the synced
+/// notes in order and returns what the person should know.
 pub fn evaluate(
     context: &Context,
     event: &Event,
     prepare_memory: fn(&Context) -> String,
-) -> Result<Verdict> {
-    let Context {
-        dirs,
-        project,
-        host,
-        ..
-    } = context;
-    let at_start = match event.kind {
-        EventKind::SessionStart => true,
-        EventKind::SettingsChange => false,
-        _ => return Ok(Verdict::Pass),
-    };
-    // `doctor` makes the same check itself.
-    if event.is_canary() {
-        return Ok(Verdict::Pass);
+) -> Verdict {
+    match event.kind {
+        // `doctor` makes the same check itself.
+        _ if event.is_made_up() => Verdict::Pass,
+        EventKind::SessionStart => evaluate_start(context, event, prepare_memory),
+        EventKind::SettingsChange => evaluate_change(context),
+        _ => Verdict::Pass,
     }
-    let site = HostPaths::new(dirs.clone(), project.clone());
-    let found = integrity::weaknesses(&site, *host);
-    // Each of these is reported by itself, so none may keep the others from being done.
+}
+
+fn evaluate_start(
+    context: &Context,
+    event: &Event,
+    prepare_memory: fn(&Context) -> String,
+) -> Verdict {
+    let paths = HostPaths::new(context.dirs.clone(), context.project.clone());
+    let weaknesses = integrity::weaknesses(&paths, context.host);
+    // Failures are collected, so that none keeps a later step from being done.
     let mut failures = Vec::new();
     // A weakness already names the damage that caused it.
-    if at_start && found.is_empty() {
-        let damage = stored::essential_damage(dirs, project);
-        failures.extend(
-            damage
-                .iter()
-                .map(|damage| printable(&damage.error.to_string())),
-        );
-    }
-    if at_start {
-        let entry =
-            Entry::note("session-start", "A session began.".into()).in_project(project.main_root());
-        failures.extend(
-            context
-                .journal()
-                .seal(entry.by(*host, Some(event)))
-                .err()
-                .map(|error| format!("the journal cannot be signed: {error}")),
-        );
-    }
-    // Also when the guards are weakened: the notes are loaded all the same.
-    let memory = if at_start {
-        prepare_memory(context)
-    } else {
-        String::new()
-    };
-    if !found.is_empty() {
-        let what = Weakness::describe(&found);
-        let consequence = match latch::trip(dirs, project, *host) {
-            Ok(()) => {
-                "Tool calls in this repository are blocked until the person repairs it.".to_owned()
-            }
-            Err(error) => format!(
-                "Tool calls are NOT blocked, since the latch cannot be stored ({error}). \
-                 Do no work here until the person repairs it."
-            ),
-        };
-        let raised = alerts::raise(
-            dirs,
-            project.main_root(),
-            Severity::Critical,
-            &format!("The guards were found weakened: {what}."),
-        );
-        failures.extend(
-            raised
-                .err()
-                .map(|error| format!("no alert can be raised: {error}")),
-        );
-        let next = format!("{consequence}{}", sentences(&failures));
-        return Ok(match at_start {
-            true => Verdict::Warn(Warning::for_both(
-                "tampering",
-                format!("the guards are weakened, by tampering or by accident: {what}. {next}"),
-            )),
-            // A refused edit stays on disk, and would ride in with the next change that is accepted.
-            false => Verdict::Block(Block {
-                rule: "tampering".into(),
-                reason: what,
-                next,
-            }),
-        });
-    }
-    let mut news = integrity::news(context, &site);
-    news.append(&mut failures);
-    let warn = |rule, text: String| {
-        if text.is_empty() {
-            Verdict::Pass
-        } else {
-            Verdict::Warn(Warning::for_person(rule, text))
+    if weaknesses.is_empty() {
+        for damage in stored::essential_damage(&context.dirs, &context.project) {
+            failures.push(printable(&damage.error.to_string()));
         }
+    }
+    if let Err(error) = record_start(context, event) {
+        failures.push(format!("the journal cannot be signed: {error}"));
+    }
+    // The host loads the notes even when the guards are weakened.
+    let memory_notice = prepare_memory(context);
+    if !weaknesses.is_empty() {
+        let Block { reason, next, .. } = report_tampering(context, &weaknesses, failures);
+        let text =
+            format!("the guards are weakened, by tampering or by accident: {reason}. {next}");
+        return Verdict::Warn(Warning::for_both(TAMPERING, text));
+    }
+    warn_of_changes(context, &paths, failures)
+        .or(warn_unless_empty("memory", memory_notice))
+        .or(warn_unless_empty("unread-alerts", unread_alerts(context)))
+}
+
+fn evaluate_change(context: &Context) -> Verdict {
+    let paths = HostPaths::new(context.dirs.clone(), context.project.clone());
+    let weaknesses = integrity::weaknesses(&paths, context.host);
+    if weaknesses.is_empty() {
+        return warn_of_changes(context, &paths, Vec::new());
+    }
+    // The latch is tripped too. A refused edit stays on disk, and would take effect with the next
+    // change that is accepted.
+    Verdict::Block(report_tampering(context, &weaknesses, Vec::new()))
+}
+
+fn record_start(context: &Context, event: &Event) -> std::io::Result<()> {
+    let entry = Entry::note("session-start", "A session began.".into())
+        .in_project(context.project.main_root())
+        .by(context.host, Some(event));
+    context.journal().seal(entry)
+}
+
+/// Trips the latch and raises an alert. Returns what was found, and what follows from it.
+fn report_tampering(
+    context: &Context,
+    weaknesses: &[Weakness],
+    mut failures: Vec<String>,
+) -> Block {
+    let Context { dirs, project, .. } = context;
+    let found = Weakness::describe(weaknesses);
+    let mut next = match latch::trip(dirs, project, context.host) {
+        Ok(()) => "Tool calls in this repository are blocked until the person repairs it.".into(),
+        Err(error) => format!(
+            "Tool calls are NOT blocked, since the latch cannot be stored ({error}). \
+             Do no work here until the person repairs it."
+        ),
     };
-    let verdict = warn(
+    let alert = format!("The guards were found weakened: {found}.");
+    if let Err(error) = alerts::raise(dirs, project.main_root(), Severity::Critical, &alert) {
+        failures.push(format!("no alert can be raised: {error}"));
+    }
+    for failure in failures {
+        next += &format!(" Also, {failure}.");
+    }
+    Block::new(TAMPERING, found, next)
+}
+
+/// Warns of changes to the settings that weaken nothing, and of any `failures`.
+fn warn_of_changes(context: &Context, paths: &HostPaths, failures: Vec<String>) -> Verdict {
+    let mut notices = integrity::news(context, paths);
+    notices.extend(failures);
+    if notices.is_empty() {
+        return Verdict::Pass;
+    }
+    Verdict::Warn(Warning::for_person(
         "settings-news",
-        if news.is_empty() {
-            String::new()
-        } else {
-            news.join("; ") + "."
-        },
-    );
-    Ok(verdict.or(warn("memory", memory)).or(warn(
-        "unread-alerts",
-        if at_start {
-            unread_alerts(context)
-        } else {
-            String::new()
-        },
-    )))
+        notices.join("; ") + ".",
+    ))
 }
 
-fn sentences(failures: &[String]) -> String {
-    failures
-        .iter()
-        .map(|failure| format!(" Also, {failure}."))
-        .collect()
+fn warn_unless_empty(rule: &'static str, text: String) -> Verdict {
+    if text.is_empty() {
+        Verdict::Pass
+    } else {
+        Verdict::Warn(Warning::for_person(rule, text))
+    }
 }
 
+/// Returns a sentence about the alerts that the person has not dismissed, or an empty string.
 fn unread_alerts(context: &Context) -> String {
-    let unread = match alerts::all(&context.dirs) {
-        Ok(all) => all
-            .into_iter()
-            .filter(|alert| alert.dismissed.is_none())
-            .collect::<Vec<_>>(),
+    let mut unread = match alerts::all(&context.dirs) {
+        Ok(all) => all,
         Err(error) => return format!("the alerts cannot be read: {error}."),
     };
-    let tell = |newest: &alerts::Alert| {
-        let count = if unread.len() == 1 {
-            "1 unread alert".to_owned()
-        } else {
-            format!("{} unread alerts", unread.len())
-        };
-        format!(
-            "{count}, which `hookward alerts` lists and dismisses. The newest: {}",
-            shortened(&newest.message, 200)
-        )
+    unread.retain(|alert| alert.dismissed.is_none());
+    let count = match unread.len() {
+        0 => return String::new(),
+        1 => "1 unread alert".to_owned(),
+        count => format!("{count} unread alerts"),
     };
-    unread.first().map(tell).unwrap_or_default()
+    let newest = shortened(&unread[0].message, MAX_ALERT_CHARS);
+    format!("{count}, which `hookward alerts` lists and dismisses. The newest: {newest}")
 }

@@ -1,4 +1,4 @@
-//! The guards: each takes an event to a verdict.
+//! The guards. Each takes an event to a verdict, and each hook program runs one of them.
 
 pub mod access;
 mod describe;
@@ -12,3 +12,41 @@ pub mod resolve;
 mod steering;
 pub mod teammate;
 pub mod writes;
+
+use crate::decision::Decision;
+use crate::pipeline::{Hook, HookKind};
+
+/// The hook that judges which paths and commands a call may touch.
+pub const PROTECT_FILES: Hook = Hook {
+    name: "protect-files",
+    kind: HookKind::Call,
+    evaluate: |context, event| files::evaluate(context, event).map(Decision::from),
+};
+
+/// The hook that judges what text a call may write or send.
+pub const WRITE_GUARD: Hook = Hook {
+    name: "write-guard",
+    kind: HookKind::Call,
+    evaluate: |context, event| writes::evaluate(context, event).map(Decision::from),
+};
+
+/// The hook that redacts secrets before the model sees them.
+pub const OUTPUT_GUARD: Hook = Hook {
+    name: "output-guard",
+    kind: HookKind::Output,
+    evaluate: |context, event| output::evaluate(context, event).map(Decision::from),
+};
+
+/// The hook that records each finished call.
+pub const ACCESS_LOGGER: Hook = Hook {
+    name: "access-logger",
+    kind: HookKind::Record,
+    evaluate: |context, event| Ok(access::evaluate(context, event)),
+};
+
+/// The hook that holds an agent until its work passes the checks.
+pub const TEAMMATE_IDLE: Hook = Hook {
+    name: "teammate-idle",
+    kind: HookKind::Teammate,
+    evaluate: |context, event| teammate::evaluate(context, event).map(Decision::from),
+};

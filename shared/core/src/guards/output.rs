@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::detect::{Detector, Finding};
@@ -11,12 +10,13 @@ use hookward_analysis::content::redact;
 use hookward_analysis::limits::{Error, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
 use hookward_policy::Class;
 use hookward_support::text;
+use hookward_sys::fs::FileStatus;
 
 use super::prompts::EXPOSED;
-use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::decision::{Block, Rewrite, Verdict, Warning};
 use crate::effect::Effect;
 use crate::guards::exposure::Exposure;
-use crate::hosts::{Event, EventKind, Output, ToolCall};
+use crate::hosts::{Event, EventKind, Output, Payload, ToolCall};
 use crate::policy::context::Context;
 use crate::policy::pause;
 use crate::sources::{self, Secrets};
@@ -26,19 +26,14 @@ const MAX_NAMED: usize = 12;
 /// An error that shares this many bytes in a row with a secret file has quoted it.
 const MIN_QUOTED_BYTES: usize = 16;
 
+/// Redacts the secrets in a finished call's output, or withholds output that cannot be changed.
 pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
-    match &event.kind {
-        EventKind::AfterTool {
-            call,
-            output,
-            failed: false,
-        } => evaluate_result(context, event, call, output),
-        EventKind::AfterTool {
-            call,
-            output,
-            failed: true,
-        } => evaluate_failure(context, event, call, output),
-        EventKind::AfterBatch(results) => evaluate_batch(context, event, results),
+    match &event.payload {
+        Payload::Result(call, error) if event.kind == EventKind::AfterFailure => {
+            evaluate_failure(context, event, call, error)
+        }
+        Payload::Result(call, output) => evaluate_result(context, event, call, output),
+        Payload::Results(results) => evaluate_batch(context, event, results),
         _ => Ok(Verdict::Pass),
     }
 }
@@ -53,7 +48,7 @@ fn evaluate_result(
     let (secrets, output) = inspector.redact(call, output)?;
     if secrets.is_empty() {
         // The warning is given once, so `doctor` must not use it up.
-        let left_out = if event.is_canary() {
+        let left_out = if event.is_made_up() {
             None
         } else {
             sources::warning(context, &inspector.secrets.gaps)
@@ -63,10 +58,10 @@ fn evaluate_result(
     Ok(if is_paused(context) {
         Verdict::Pass
     } else {
-        Verdict::Redact {
+        Verdict::Rewrite(Rewrite::Output {
             secrets: named(secrets),
             output,
-        }
+        })
     })
 }
 
@@ -83,9 +78,10 @@ fn evaluate_failure(
     }
     let secrets = named(secrets);
     let text = format!(
-        "a failed call put {} in the conversation, since Claude Code lets no hook redact a failure. If the turn goes \
+        "a failed call put {} in the conversation, since {} lets no hook redact a failure. If the turn goes \
          on, the model has seen it: the person should rotate it, and the agent must not use or repeat it.{}",
         secrets.join("; "),
+        context.host.title(),
         report_exposure(context, event, &secrets)
     );
     Ok(Verdict::Warn(Warning::for_both(EXPOSED, text)))
@@ -110,11 +106,12 @@ fn evaluate_batch(
         return Ok(Verdict::Pass);
     }
     let secrets = named(secrets);
-    Ok(Verdict::Withhold(Block {
+    Ok(Verdict::Block(Block {
         rule: EXPOSED.into(),
         reason: format!(
-            "it holds {}, which Claude Code lets no hook redact here",
-            secrets.join("; ")
+            "it holds {}, which {} lets no hook redact here",
+            secrets.join("; "),
+            context.host.title()
         ),
         next: format!(
             "It stays in this conversation: type /clear to keep it from the model.{}",
@@ -128,10 +125,10 @@ fn is_paused(context: &Context) -> bool {
 }
 
 fn report_exposure(context: &Context, event: &Event, secrets: &[String]) -> String {
-    if event.is_canary() {
+    if event.is_made_up() {
         return String::new();
     }
-    Exposure::of(&context.dirs, &event.session).report(&context.project, secrets)
+    Exposure::of(&context.dirs, &event.session).report(context.host, &context.project, secrets)
 }
 
 /// The first few for a message, and a count of the rest.
@@ -171,8 +168,11 @@ impl<'a> Inspector<'a> {
     /// Returns what the output holds, and the output without it. A saved copy is redacted in place.
     fn redact(&self, call: &ToolCall, output: &Output) -> Result<(BTreeSet<String>, Output)> {
         let (mut secrets, mut redacted) = redact_output(&self.detector, output);
-        let saved = output
-            .saved_file(self.context.host, call)
+        let saved = self
+            .context
+            .host
+            .protocol()
+            .saved_output(call, output)
             .filter(|_| !is_paused(self.context));
         if secrets.is_empty() && saved.is_none() {
             return Ok((secrets, redacted));
@@ -199,11 +199,9 @@ impl<'a> Inspector<'a> {
 
     /// If the call only shows files that the person has lifted, a detector of all that is not those files' own.
     fn detector_for_lifted(&self, call: &ToolCall) -> Option<Detector> {
-        let Context {
-            policy, disk, host, ..
-        } = self.context;
+        let Context { policy, disk, .. } = self.context;
         // A call that cannot be analysed is not known to show only those.
-        let Ok(effects) = call.effects(self.context, &call.started_in(*host, &self.cwd)) else {
+        let Ok(effects) = call.effects(self.context, &call.started_in(&self.cwd)) else {
             return None;
         };
         let mut shown = Vec::new();
@@ -233,7 +231,7 @@ impl<'a> Inspector<'a> {
         let Context { policy, disk, .. } = self.context;
         if metadata.is_symlink() || policy.names_secret(&disk.real(file, true)) {
             return Err(io::Error::other(
-                "it is a link or a secret file, which Claude Code never saves to",
+                "it is a link or a secret file, which the host never saves to",
             ));
         }
         let mut bytes = storage::read(file, SAVED_OUTPUT_BYTES)?;
@@ -255,7 +253,7 @@ impl<'a> Inspector<'a> {
             }
         }
         if !secrets.is_empty() {
-            storage::write_atomic(file, &bytes, metadata.permissions().mode())?;
+            storage::write_atomic(file, &bytes, metadata.permission_bits())?;
         }
         Ok(secrets)
     }
@@ -264,7 +262,7 @@ impl<'a> Inspector<'a> {
     /// short is not recognised, so the error is compared with the file.
     fn quoted_script(&self, call: &ToolCall, output: &Output) -> Result<Option<String>> {
         let Context { policy, disk, .. } = self.context;
-        let Some(script) = call.workflow_script(self.context, &self.cwd) else {
+        let Some(script) = call.script_file(self.context, &self.cwd) else {
             return Ok(None);
         };
         let script = disk.real(&script, true);
@@ -292,7 +290,7 @@ impl<'a> Inspector<'a> {
 
 fn redact_output(detector: &Detector, output: &Output) -> (BTreeSet<String>, Output) {
     let mut secrets = BTreeSet::new();
-    let redacted = output.mapped(&mut |name, text| {
+    let redacted = output.with_strings_replaced(&mut |name, text| {
         let found = detector.find_under(name, text);
         note(&mut secrets, &found).then(|| redact::replaced_text(text, &found))
     });

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use hookward_analysis::content::detect::{Detector, Finding};
-use hookward_analysis::limits::Result;
 use hookward_support::text::printable_path;
 
 use super::output;
-use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::decision::{Block, Verdict, Warning};
 use crate::guards::exposure::{Exposure, Stage};
-use crate::hosts::Event;
+use crate::hosts::{Event, Payload};
 use crate::policy::context::Context;
 use crate::policy::pause;
 use crate::repo::project::Project;
@@ -19,24 +18,24 @@ use crate::storage::dirs::Dirs;
 pub(super) const EXPOSED: &str = "secret-exposed";
 
 /// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt passes.
-pub fn evaluate_notice(context: &Context, event: &Event) -> Result<Verdict> {
-    let Some(notice) = event.notice() else {
-        return Ok(Verdict::Pass);
+pub fn evaluate_notice(context: &Context, event: &Event) -> Verdict {
+    let Payload::Notice(notice) = &event.payload else {
+        return Verdict::Pass;
     };
     let detector = Detector::new(sources::gather(context, &event.folder(context)));
     let mut secrets = BTreeSet::new();
-    for text in notice.readings() {
+    for text in [&notice.sent, &notice.printed] {
         let found = detector.find(text.as_bytes()).into_iter();
         secrets.extend(found.filter(Finding::counts).map(|finding| finding.what));
     }
     if secrets.is_empty() {
-        return Ok(Verdict::Pass);
+        return Verdict::Pass;
     }
-    Ok(Verdict::Block(Block {
+    Verdict::Block(Block {
         rule: "secret-in-notice".into(),
         reason: format!("it is a background task's notice that holds {}", output::named(secrets).join("; ")),
         next: "The model did not get it. The task goes on, and its output is redacted when the agent reads it.".into(),
-    }))
+    })
 }
 
 /// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It needs no policy,
@@ -64,7 +63,7 @@ pub fn evaluate_conversation(dirs: &Dirs, project: &Project, event: &Event) -> V
         "this conversation holds {}, which could not be redacted",
         exposure.describe(stage)
     );
-    if event.notice().is_some() {
+    if event.is_notice() {
         let next = "This background notice was dropped, since it would send the conversation to the model.";
         return Verdict::Block(Block {
             rule: EXPOSED.into(),

@@ -7,7 +7,7 @@ use hookward_analysis::content::{hidden, injection};
 use hookward_analysis::limits::Result;
 
 use super::drafts::{Draft, Extent};
-use crate::decision::verdict::{Block, Verdict, Warning};
+use crate::decision::{Block, Verdict, Warning};
 use crate::effect::{Access, Effect, Reach};
 use crate::notes::locations::{Kind, Locations};
 use crate::notes::note::Note;

@@ -10,9 +10,9 @@ use hookward_policy::Class;
 
 use super::drafts::{self, Draft, Extent};
 use super::steering;
-use crate::decision::verdict::{Block, Verdict};
+use crate::decision::{Block, Verdict, Warning};
 use crate::effect::{Access, Effect};
-use crate::hosts::{Event, EventKind, ToolCall};
+use crate::hosts::{Event, Payload, ToolCall};
 use crate::notes::locations::{Kind, Locations};
 use crate::policy::allowance::Allowances;
 use crate::policy::context::Context;
@@ -28,16 +28,29 @@ const SENDERS: &str =
     "curl wget http https xh nc ncat netcat socat ssh scp sftp rsync rclone gh glab mail sendmail";
 
 pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
-    let EventKind::BeforeTool(call) = &event.kind else {
+    let Payload::Call(call) = &event.payload else {
         return Ok(Verdict::Pass);
     };
     let mut gaps = Vec::new();
     let verdict = evaluate_noting_gaps(context, call, &event.folder(context), &mut gaps)?;
-    Ok(verdict.or(sources::warning(context, &gaps).map_or(Verdict::Pass, Verdict::Warn)))
+    // The warning is given once, so a made-up event must not use it up.
+    if event.is_made_up() {
+        gaps.clear();
+    }
+    let on_gaps = sources::warning(context, &gaps).map_or(Verdict::Pass, Verdict::Warn);
+    Ok(verdict.or(on_gaps).or(warn_of_missing_text(call)))
 }
 
-pub fn evaluate_call(context: &Context, call: &ToolCall, cwd: &Path) -> Result<Verdict> {
-    evaluate_noting_gaps(context, call, cwd, &mut Vec::new())
+/// Warns of a call that writes a file but lacks the field for its text.
+fn warn_of_missing_text(call: &ToolCall) -> Verdict {
+    let Some(field) = call.missing_text_field() else {
+        return Verdict::Pass;
+    };
+    let text = format!(
+        "the {} call has no `{field}`, so what it writes was not checked.",
+        call.name
+    );
+    Verdict::Warn(Warning::for_person("bad-input", text))
 }
 
 /// When a write goes through, `gaps` gets the values that it could not be checked against.

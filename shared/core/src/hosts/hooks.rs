@@ -7,8 +7,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Host;
 use super::compare::Position;
+use super::{EventKind, Host};
 use crate::storage::dirs::{BIN_DIR, MANAGED_BIN_DIR};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -70,6 +70,11 @@ pub fn hooks_of(host: Host) -> impl Iterator<Item = &'static Hook> {
 
 pub fn row(host: Host, program: &str, event: &str) -> Option<&'static Hook> {
     hooks_of(host).find(|hook| hook.program == program && hook.event == event)
+}
+
+/// Tells whether the host starts `program` on this kind of event.
+pub fn receives(host: Host, program: &str, event: EventKind) -> bool {
+    row(host, program, super::common::events::name_of(event)).is_some()
 }
 
 /// The rows that an install of this revision has.

@@ -1,34 +1,93 @@
-//! The two clients: what they send, what they accept as an answer, and how their settings name our hooks.
+//! The hosts: the coding agents that start Hookward's hooks.
+//!
+//! Each host is one adapter in one folder, such as `claude/`. An adapter implements [`Protocol`],
+//! which covers events, tools and answers, and [`Setup`], which covers settings files and
+//! installed lines. Neither trait has a default method, so an incomplete adapter does not compile.
+//! Code outside this module asks a [`Host`] for its [`Capabilities`], never for its name.
 
-mod answer;
+mod claude;
+mod codex;
+mod common;
 pub mod compare;
 mod event;
 pub mod hooks;
-mod notice;
-mod other_tools;
 mod output;
 pub mod paths;
+mod protocol;
 pub mod settings;
-mod skills;
+pub mod setup;
 pub mod switches;
 mod tools;
 
-pub use answer::Answer;
-pub use event::{CANARY_FLAG, Event, EventKind, Sender, ToolCall};
-pub use tools::mentioned_files;
+use std::str::FromStr;
 
-pub use crate::decision::host_id::Host;
-pub use crate::decision::verdict::Output;
+pub use event::{CANARY_FLAG, Event, EventKind, Notice, Payload, Sender};
+pub use output::Output;
+pub use protocol::{Answer, Capabilities, Protocol, Subject};
+use serde::{Deserialize, Serialize};
+use setup::Setup;
+pub use tools::{ToolCall, attached_files};
 
-/// The variable that shows this process to be running in an agent's shell, if one does.
+/// One of the hosts that Hookward has an adapter for. It is stored as the value of `--host`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Host {
+    Claude,
+    Codex,
+}
+
+impl Host {
+    /// Every host, in the order in which reports list them.
+    pub const ALL: [Host; 2] = [Host::Claude, Host::Codex];
+    /// The host that is assumed when `--host` is not given.
+    pub const DEFAULT: Host = Host::Claude;
+
+    /// Returns the half of the adapter that reads events and writes answers.
+    pub fn protocol(self) -> &'static dyn Protocol {
+        match self {
+            Host::Claude => &claude::Claude,
+            Host::Codex => &codex::Codex,
+        }
+    }
+
+    /// Returns the half of the adapter that knows the host's files and installed lines.
+    pub fn setup(self) -> &'static dyn Setup {
+        match self {
+            Host::Claude => &claude::Claude,
+            Host::Codex => &codex::Codex,
+        }
+    }
+
+    /// Returns what this host lets a hook do, and how it behaves around hooks.
+    pub fn capabilities(self) -> &'static Capabilities {
+        self.protocol().capabilities()
+    }
+
+    /// Returns the value of `--host` that selects this host.
+    pub fn flag(self) -> &'static str {
+        self.protocol().flag()
+    }
+
+    /// Returns the host's name as its users know it.
+    pub fn title(self) -> &'static str {
+        self.protocol().title()
+    }
+}
+
+impl FromStr for Host {
+    type Err = String;
+
+    fn from_str(flag: &str) -> Result<Self, String> {
+        let known = Host::ALL.into_iter().find(|host| host.flag() == flag);
+        known.ok_or_else(|| format!("the host is {}", Host::ALL.map(Host::flag).join(" or ")))
+    }
+}
+
+/// Returns the name of a variable that shows this process to be running in an agent's shell.
 pub fn agent_shell_variable() -> Option<&'static str> {
-    [
-        "CLAUDECODE",
-        "CLAUDE_CODE_SESSION_ID",
-        "CODEX_THREAD_ID",
-        "CODEX_SANDBOX",
-        "CODEX_SANDBOX_NETWORK_DISABLED",
-    ]
-    .into_iter()
-    .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    Host::ALL
+        .into_iter()
+        .flat_map(|host| host.capabilities().shell_variables)
+        .copied()
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }

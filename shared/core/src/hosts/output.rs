@@ -1,53 +1,60 @@
-//! A finished call's output.
-
-use std::path::Path;
+//! The output of a finished call.
 
 use serde_json::Value;
 
-use super::{Host, Output, ToolCall};
+/// The output of a finished call, in the shape that its host gave it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output(pub(super) Value);
+
+/// Gets the name of a field and a string in it, and returns the string's replacement, if any.
+type Replace<'a> = dyn FnMut(&str, &str) -> Option<String> + 'a;
 
 impl Output {
-    /// The same shape with some of its strings replaced, since Claude Code lets the original through for any other.
-    /// `replace` gets each string and the name of the field that holds it.
-    pub fn mapped(&self, replace: &mut dyn FnMut(&str, &str) -> Option<String>) -> Self {
-        Self(mapped("", &self.0, replace))
+    /// Returns the output with some of its strings replaced. The shape stays, since a host may let
+    /// the original through when it gets any other.
+    pub fn with_strings_replaced(&self, replace: &mut Replace) -> Self {
+        Self(replace_strings("", &self.0, replace))
     }
 
-    /// Where Claude Code has saved the whole of a long output. An MCP server's word on that is not taken.
-    pub fn saved_file(&self, host: Host, call: &ToolCall) -> Option<&Path> {
-        let path = self.0.get("persistedOutputPath")?.as_str()?;
-        let is_hosts_word = host == Host::Claude && !call.tool.to_ascii_lowercase().contains("mcp");
-        is_hosts_word.then(|| Path::new(path))
-    }
-
-    /// As plain text, which is all that Codex takes in its place.
-    pub(crate) fn text(&self) -> String {
-        self.0
-            .as_str()
-            .map_or_else(|| self.0.to_string(), str::to_owned)
+    /// Returns the output as plain text.
+    pub fn text(&self) -> String {
+        match &self.0 {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
     }
 }
 
-fn mapped(
-    name: &str,
-    value: &Value,
-    replace: &mut dyn FnMut(&str, &str) -> Option<String>,
-) -> Value {
+fn replace_strings(field: &str, value: &Value, replace: &mut Replace) -> Value {
     match value {
-        Value::String(text) => replace(name, text).unwrap_or_else(|| text.clone()).into(),
+        Value::String(text) => replace(field, text).unwrap_or_else(|| text.clone()).into(),
         Value::Array(items) => items
             .iter()
-            .map(|item| mapped(name, item, replace))
+            .map(|item| replace_strings(field, item, replace))
             .collect(),
         Value::Object(members) => {
-            let member = |(key, value): (&String, _)| {
-                (
-                    replace("", key).unwrap_or_else(|| key.clone()),
-                    mapped(key, value, replace),
-                )
-            };
-            Value::Object(members.iter().map(member).collect())
+            let members = members.iter().map(|(key, member)| {
+                let new_key = replace("", key).unwrap_or_else(|| key.clone());
+                (new_key, replace_strings(key, member, replace))
+            });
+            Value::Object(members.collect())
         }
         other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn keys_and_nested_strings_are_replaced_and_the_shape_stays() {
+        let output = Output(json!({"x": [1, "x", {"stdout": "x"}], "code": null}));
+        let replaced = output
+            .with_strings_replaced(&mut |field, text| (text == "x").then(|| format!("<{field}>")));
+        let expected = json!({"<>": [1, "<x>", {"stdout": "<stdout>"}], "code": null});
+        assert_eq!(replaced.0, expected);
     }
 }

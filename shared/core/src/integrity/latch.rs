@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Weakness;
-use crate::decision::verdict::Block;
+use crate::decision::Block;
 use crate::hosts::Host;
 use crate::hosts::paths::HostPaths;
 use crate::repo::project::Project;

@@ -7,7 +7,7 @@ use hookward_sys::clock;
 use serde::{Deserialize, Serialize};
 
 use super::head::SignedHead;
-use crate::decision::host_id::Host;
+use crate::hosts::Host;
 
 const FORMAT: u32 = 1;
 /// Ends each line: `,"hash":"…"}`. The hash is of all that comes before it.

@@ -1,26 +1,32 @@
-//! Codex runs a hook once for each scope that has it, on the same input and at the same moment. The copies take
-//! numbered turns, so that one of them records, speaks and does the work.
+//! Some hosts run a hook once for each scope that has it, on the same input and at the same moment.
+//! The copies take numbered turns, so that only one of them does the work, speaks and records.
 //!
-//! The number of copies comes from the settings, never from the input. Whenever it is in doubt, a copy goes first.
+//! The number of copies comes from the settings, never from the input. A copy that is in doubt goes
+//! first.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hookward_support::digest::sha256_hex;
+use hookward_sys::fs::OpenFlags;
 
+use super::{HookKind, Run};
+use crate::decision::{Block, Verdict};
+use crate::hosts::Event;
 use crate::hosts::paths::HostPaths;
 use crate::integrity;
+use crate::journal::Entry;
 use crate::storage::{self, if_present};
 
 /// Copies start together. The same input after this long is a new event.
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
 /// A claim that is this old was left by a copy whose twin never came.
-const SWEEP_AGE: Duration = Duration::from_secs(60);
+const STALE_AGE: Duration = Duration::from_secs(60);
 
-pub enum Turn {
+/// This copy's place among the copies of a hook.
+pub(super) enum Turn {
     /// The hook is installed once, or no turn could be taken.
     Alone,
     First(Claim),
@@ -28,33 +34,85 @@ pub enum Turn {
 }
 
 /// A file that gets one byte from each copy. The kernel orders the appends, so no lock is needed.
-pub struct Claim(PathBuf);
+pub(super) struct Claim(PathBuf);
 
-/// Takes a turn among the copies of `program` that were given this input and have the same `purpose`.
-pub fn take_turn(
-    site: &HostPaths,
-    program: &str,
-    event: &str,
-    purpose: &str,
-    input: &[u8],
-) -> Turn {
-    let copies = integrity::codex_copies(site, program, event);
-    if copies < 2 {
-        return Turn::Alone;
+impl Run {
+    /// Takes a turn to do the hook's work. A hook that judges calls or output always does its own.
+    pub(super) fn take_turn_to_work(&self, paths: &HostPaths, event: &Event) -> Turn {
+        match self.hook.kind {
+            HookKind::Call | HookKind::Output => Turn::Alone,
+            // Without an id, two calls can look the same.
+            HookKind::Record if event.call_id.is_empty() => Turn::Alone,
+            HookKind::Record | HookKind::Settings | HookKind::Teammate => {
+                self.take_turn(paths, "work")
+            }
+        }
     }
-    let project = storage::name_for(&site.project.start);
-    let name =
-        sha256_hex(format!("{project}\0{program}\0{purpose}\0{}", sha256_hex(input)).as_bytes());
-    let claim = Claim(folder(site).join(&name[..32]));
-    match claim.join(copies as u64) {
-        Ok(0) => Turn::First(claim),
-        Ok(_) => Turn::Later(claim),
-        Err(_) => Turn::Alone,
+
+    /// Returns the verdict of a copy that can leave the work to the first.
+    pub(super) fn verdict_without_work(&self, paths: &HostPaths, turn: &Turn) -> Option<Verdict> {
+        let Turn::Later(claim) = turn else {
+            return None;
+        };
+        match self.hook.kind {
+            HookKind::Settings if !integrity::weaknesses(paths, self.host).is_empty() => None,
+            HookKind::Settings => {
+                // A claim that is not removed only takes up space.
+                let _ = remove_stale_claims(paths);
+                Some(Verdict::Pass)
+            }
+            // The first copy has given the reason.
+            HookKind::Teammate if claim.take_refusal() => {
+                Some(Verdict::Block(Block::new("repeated", "", "")))
+            }
+            _ => Some(Verdict::Pass),
+        }
+    }
+
+    /// Tells whether another copy came to the same verdict, and so speaks and records for both.
+    pub(super) fn is_repeated(&self, paths: &HostPaths, entry: &Entry) -> bool {
+        let judges_for_itself = matches!(
+            self.hook.kind,
+            HookKind::Call | HookKind::Output | HookKind::Settings
+        );
+        let purpose = format!("{} {} {}", entry.verdict, entry.rule, entry.message);
+        judges_for_itself && matches!(self.take_turn(paths, &purpose), Turn::Later(_))
+    }
+
+    /// Tells the copies that have yet to come that this one holds the agent.
+    pub(super) fn share_refusal(&self, turn: &Turn) {
+        if let (HookKind::Teammate, Turn::First(claim)) = (self.hook.kind, turn) {
+            // This copy holds whether or not the others learn of it.
+            let _ = claim.note_refusal();
+        }
+    }
+
+    /// Takes a turn among the copies that were given this input and have the same `purpose`.
+    fn take_turn(&self, paths: &HostPaths, purpose: &str) -> Turn {
+        let program = self.hook.name;
+        let copies = match self.real_event() {
+            Some(event) if self.host.capabilities().runs_hook_per_scope => {
+                integrity::codex_copies(paths, program, &event.name)
+            }
+            _ => 1,
+        };
+        if copies < 2 {
+            return Turn::Alone;
+        }
+        let project = storage::name_for(&paths.project.start);
+        let input = sha256_hex(self.input);
+        let name = sha256_hex(format!("{project}\0{program}\0{purpose}\0{input}").as_bytes());
+        let claim = Claim(folder(paths).join(&name[..32]));
+        match claim.join(copies as u64) {
+            Ok(0) => Turn::First(claim),
+            Ok(_) => Turn::Later(claim),
+            Err(_) => Turn::Alone,
+        }
     }
 }
 
-fn folder(site: &HostPaths) -> PathBuf {
-    site.dirs.state_dir().join("claims")
+fn folder(paths: &HostPaths) -> PathBuf {
+    paths.dirs.state_dir().join("claims")
 }
 
 fn is_older(found: &fs::Metadata, age: Duration) -> io::Result<bool> {
@@ -79,7 +137,7 @@ impl Claim {
         let mut file = OpenOptions::new()
             .append(true)
             .create(true)
-            .mode(0o600)
+            .private()
             .open(&self.0)?;
         file.write_all(b".")?;
         let arrived = file.stream_position()?;
@@ -94,27 +152,27 @@ impl Claim {
     }
 
     /// Tells a copy that has yet to come that this one refused.
-    pub fn note_refusal(&self) -> io::Result<()> {
+    fn note_refusal(&self) -> io::Result<()> {
         match if_present(self.0.symlink_metadata())? {
             Some(_) => storage::write_cache(&self.refusal_file(), b""),
             None => Ok(()),
         }
     }
 
-    /// Whether the first copy had already refused. If so, this may be a new event that only looks the same.
-    pub fn take_refusal(&self) -> bool {
+    /// Tells whether the first copy had already refused. If so, this may be a new event that only looks the same.
+    fn take_refusal(&self) -> bool {
         !matches!(if_present(fs::remove_file(self.refusal_file())), Ok(None))
     }
 }
 
 /// Removes the claims that were left behind.
-pub fn sweep(site: &HostPaths) -> io::Result<()> {
-    for entry in if_present(fs::read_dir(folder(site)))?
+fn remove_stale_claims(paths: &HostPaths) -> io::Result<()> {
+    for entry in if_present(fs::read_dir(folder(paths)))?
         .into_iter()
         .flatten()
     {
         let entry = entry?;
-        if is_older(&entry.metadata()?, SWEEP_AGE)? {
+        if is_older(&entry.metadata()?, STALE_AGE)? {
             storage::remove_if_present(&entry.path())?;
         }
     }

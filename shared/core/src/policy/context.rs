@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hookward_analysis::limits::{Error, Result};
 
-use crate::decision::host_id::Host;
+use crate::hosts::Host;
 use crate::journal::Journal;
 use crate::policy::Policy;
 use crate::repo::Disk;
@@ -30,6 +30,11 @@ impl Context {
             project,
             policy,
         })
+    }
+
+    /// Loads the context again. Analysing a call spends its budgets, so each analysis needs its own.
+    pub fn reload(&self) -> Result<Self> {
+        Self::load(self.host, self.dirs.clone(), self.project.clone())
     }
 
     pub fn display(&self, path: &Path) -> String {

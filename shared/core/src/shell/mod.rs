@@ -56,6 +56,21 @@ pub fn effects(context: &Context, command: &str, cwd: &Path) -> Result<Vec<Effec
     })
 }
 
+/// Returns the folder that a finished command began in, given the folder that it ended in. Only a
+/// leading `cd` into a subfolder can be undone.
+pub fn folder_before(command: &str, ended_in: &Path) -> PathBuf {
+    let operand = command.trim_start().strip_prefix("cd ");
+    let target = operand.and_then(|rest| rest.split(['&', ';', '\n']).next());
+    let target = path_clean::clean(target.unwrap_or_default().trim().trim_matches(['"', '\'']));
+    let depth = if target.is_relative() && ended_in.ends_with(&target) {
+        target.components().count()
+    } else {
+        0
+    };
+    let start = ended_in.ancestors().nth(depth);
+    start.unwrap_or(ended_in).to_owned()
+}
+
 fn analyse(context: &Context, run: impl Fn(&mut Shell) -> Result<()>) -> Result<Vec<Effect>> {
     let mut shell = Shell::new(context);
     run(&mut shell)?;

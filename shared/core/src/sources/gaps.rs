@@ -6,7 +6,7 @@ use hookward_support::digest::sha256_hex;
 
 use super::cache;
 use super::files::{MAX_ENTRIES, MAX_FILES};
-use crate::decision::verdict::Warning;
+use crate::decision::Warning;
 use crate::policy::context::Context;
 
 const MAX_GAPS_IN_WARNING: usize = 3;

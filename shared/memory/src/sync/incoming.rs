@@ -110,7 +110,7 @@ impl Run<'_> {
                 let last = making.next().map_or(UNSIGNED, |(_, key)| *key);
                 // An approved machine may only have merged or edited a stranger's words. A promotion vouches for them.
                 let is_vouched = || {
-                    blob.and_then(|blob| self.memory.judge(&path, blob.text()))
+                    blob.and_then(|blob| self.memory.evaluate(&path, blob.text()))
                         .is_some_and(|it| it.tier == Tier::Verified)
                 };
                 let is_doubted = self.memory.context.policy.memory.require_signers
@@ -166,7 +166,7 @@ impl Run<'_> {
     fn check_claim(&mut self, path: &str, blob: &Blob) {
         let Some(active) = self
             .memory
-            .judge(path, blob.text())
+            .evaluate(path, blob.text())
             .filter(|active| active.tier == Tier::Inferred)
         else {
             return;
@@ -267,7 +267,7 @@ impl Run<'_> {
             else {
                 let is_flagged = || match class {
                     Class::Note => blob
-                        .and_then(|blob| self.memory.judge(path, blob.text()))
+                        .and_then(|blob| self.memory.evaluate(path, blob.text()))
                         .is_some_and(|it| it.flagged),
                     Class::Index => own_lines(tip, path).adds_injection_to(&own_lines(base, path)),
                     _ => false,

@@ -153,7 +153,7 @@ impl Run<'_> {
         }
         let is_verified = || {
             self.memory
-                .judge(path, blob.text())
+                .evaluate(path, blob.text())
                 .is_some_and(|active| active.tier == Tier::Verified)
         };
         let demoted =

@@ -8,7 +8,7 @@ pub mod holds;
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::limits::{Error, Result};
 
-use crate::decision::verdict::{Verdict, Warning};
+use crate::decision::{Verdict, Warning};
 use crate::hosts::{Event, EventKind};
 use crate::journal::alerts;
 use crate::journal::alerts::Severity;
@@ -37,7 +37,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let gates = context
         .policy
         .gates_for(is_teammate.then_some(&event.agent_name));
-    if event.is_canary() || (!is_teammate && gates.is_empty()) {
+    if event.is_made_up() || (!is_teammate && gates.is_empty()) {
         return Ok(Verdict::Pass);
     }
     let failed = |error| {
@@ -57,11 +57,11 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
             .objections
             .extend(gates::run(context, &detector, &work, &gates));
     }
-    let verdict = holds::settle(
+    let verdict = holds::decide(
         &context.dirs,
         &context.project,
         Some(event),
-        report.objections,
+        &report.objections,
     );
     Ok(verdict.or(warn_of_unchecked(context, &report.unchecked)))
 }

@@ -5,7 +5,6 @@ use hookward_policy::{INTERACTIVE_SHELL, Role, Trait, UNKNOWN_PROGRAM, listed};
 use path_clean::PathClean;
 
 use super::options::Invocation;
-use crate::decision::host_id::Host;
 use crate::effect::Access;
 use crate::shell::state::State;
 use crate::shell::stream::{FileText, Stream};
@@ -235,7 +234,7 @@ impl Shell<'_> {
 
     fn shell_on_stdin(&mut self, name: &str, state: State) -> Result<()> {
         if matches!(self.stdin, Stream::Terminal)
-            && self.context.host == Host::Codex
+            && self.context.host.capabilities().types_into_shells
             && !state.remote
         {
             self.refuse(&INTERACTIVE_SHELL, name);

@@ -5,18 +5,13 @@ use std::path::{Path, PathBuf};
 use hookward_analysis::limits::{COMMAND_BYTES, Error, Result};
 use hookward_support::text;
 
-use crate::effect::Effect;
 use crate::policy::context::Context;
-use crate::{shell, storage};
+use crate::storage;
 
-pub(super) fn effects(
-    context: &Context,
-    name: &str,
-    arguments: &str,
-    cwd: &Path,
-) -> Result<Vec<Effect>> {
-    let mut effects = Vec::new();
-    for file in files(context, name, cwd) {
+/// Returns the commands of the skill or slash command `name`, with their variables filled in.
+pub fn commands(context: &Context, name: &str, arguments: &str, cwd: &Path) -> Result<Vec<String>> {
+    let mut commands = Vec::new();
+    for file in candidate_files(context, name, cwd) {
         let unreadable = |error| {
             Error::input(format!(
                 "the skill {} cannot be read: {error}",
@@ -29,24 +24,24 @@ pub(super) fn effects(
             continue;
         };
         let folder = file.parent().unwrap_or(cwd).to_string_lossy();
-        for command in commands(&text::decode(&bytes).text) {
+        for command in inline_commands(&text::decode(&bytes).text) {
             let command = command
                 .replace("${CLAUDE_SKILL_DIR}", &folder)
                 .replace("$ARGUMENTS", arguments);
-            effects.extend(shell::effects(context, &command, cwd)?);
+            commands.push(command);
         }
     }
-    Ok(effects)
+    Ok(commands)
 }
 
-/// Where a skill or a command of this name may be, in the project and the person's own folder.
-fn files(context: &Context, name: &str, cwd: &Path) -> Vec<PathBuf> {
+/// Returns where a skill or a command of this name may be, in the project and the person's own folder.
+fn candidate_files(context: &Context, name: &str, cwd: &Path) -> Vec<PathBuf> {
     let name = name.trim_start_matches('/').replace(':', "/");
     let project = &context.project;
     let above = [cwd, &project.start].into_iter().flat_map(Path::ancestors);
     let mut folders: Vec<_> = above
-        .filter(|it| it.starts_with(&project.root))
-        .map(|it| it.join(".claude"))
+        .filter(|folder| folder.starts_with(&project.root))
+        .map(|folder| folder.join(".claude"))
         .collect();
     folders.push(context.dirs.claude_dir.clone());
     folders.sort();
@@ -61,8 +56,8 @@ fn files(context: &Context, name: &str, cwd: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The code spans that follow a `!` at the start of a word, and the fenced blocks that open with `!`.
-fn commands(skill: &str) -> Vec<&str> {
+/// Returns the code spans that follow a `!` at the start of a word, and the fenced blocks that open with `!`.
+fn inline_commands(skill: &str) -> Vec<&str> {
     let mut found = Vec::new();
     for (at, opening) in skill.match_indices("```!") {
         found.extend(
@@ -81,4 +76,15 @@ fn commands(skill: &str) -> Vec<&str> {
         }
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_marked_code_is_a_command() {
+        let skill = "!`date` and `ls`, wow!`pwd`\n```!\ngit status\n```\n```sh\nid\n```";
+        assert_eq!(inline_commands(skill), ["\ngit status\n", "date"]);
+    }
 }

@@ -9,7 +9,8 @@ use hookward_policy::listed;
 use hookward_support::text::shell_quoted;
 use serde_json::Value;
 
-use super::tools::typed_path;
+use super::effects::typed_path;
+use super::fields;
 use crate::effect::change::Change;
 use crate::effect::search::{Query, Syntax};
 use crate::effect::{Access, Effect, FileEffect, Reach};
@@ -32,8 +33,7 @@ const RUNNING: &str = "exec execute run shell bash terminal command process";
 pub fn effects(context: &Context, tool: &str, input: &Value, cwd: &Path) -> Result<Vec<Effect>> {
     let name = words(tool.rsplit("__").next().unwrap_or(tool));
     let named = |list| name.iter().any(|word| listed(list, word));
-    let mut fields = Vec::new();
-    text_fields("", input, &mut fields, &Budget::steps())?;
+    let fields = fields::all_text(input, &Budget::steps())?;
     let field = |names| {
         fields
             .iter()
@@ -205,26 +205,6 @@ fn command_line(words: &[Value]) -> String {
         other => shell_quoted(&other.to_string()),
     };
     words.iter().map(quoted).collect::<Vec<_>>().join(" ")
-}
-
-/// Every string in the input, with the name of the field that holds it.
-pub(super) fn text_fields<'v>(
-    key: &'v str,
-    value: &'v Value,
-    found: &mut Vec<(&'v str, &'v str)>,
-    steps: &Budget,
-) -> Result<()> {
-    match value {
-        Value::String(text) => steps.spend(1).map(|()| found.push((key, text))),
-        Value::Array(items) => items
-            .iter()
-            .try_for_each(|item| text_fields(key, item, found, steps)),
-        Value::Object(members) => members.iter().try_for_each(|(key, member)| {
-            found.extend((key.len() >= 20).then_some(("", key.as_str())));
-            text_fields(key, member, found, steps)
-        }),
-        _ => Ok(()),
-    }
 }
 
 /// The path that a field's text names. A server may fold `..` as text, so padding does not make it prose.

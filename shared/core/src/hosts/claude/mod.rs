@@ -1,0 +1,93 @@
+//! The adapter for Claude Code.
+
+mod answers;
+mod notice;
+mod setup;
+mod skills;
+mod tools;
+
+use std::path::Path;
+
+use hookward_analysis::limits::Result;
+
+use super::common::events;
+use super::tools::{Fields, Tool};
+use super::{
+    Answer, Capabilities, Event, EventKind, Host, Output, Payload, Protocol, Subject, ToolCall,
+};
+use crate::decision::Verdict;
+use crate::policy::context::Context;
+
+pub struct Claude;
+
+const CAPABILITIES: Capabilities = Capabilities {
+    can_ask: true,
+    keeps_withheld_output: true,
+    types_into_shells: false,
+    reports_final_folder: true,
+    runs_hook_per_scope: false,
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    shell_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
+};
+
+impl Protocol for Claude {
+    fn flag(&self) -> &'static str {
+        "claude"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn parse(&self, input: &[u8]) -> Result<Event> {
+        let mut event = events::parse(Host::Claude, input)?;
+        if let Some(notice) = event.prompt().and_then(notice::parse) {
+            event.payload = Payload::Notice(notice);
+        }
+        Ok(event)
+    }
+
+    fn parse_header(&self, input: &[u8]) -> Option<Event> {
+        events::parse_header(input)
+    }
+
+    fn tool<'a>(&self, call: Fields<'a>) -> Result<Option<Tool<'a>>> {
+        tools::parse(call)
+    }
+
+    fn attachments<'a>(&self, prompt: &'a str) -> Vec<&'a str> {
+        tools::mentioned_paths(prompt)
+    }
+
+    fn skill_commands(
+        &self,
+        context: &Context,
+        name: &str,
+        arguments: &str,
+        cwd: &Path,
+    ) -> Result<Vec<String>> {
+        skills::commands(context, name, arguments, cwd)
+    }
+
+    fn saved_output<'a>(&self, call: &ToolCall, output: &'a Output) -> Option<&'a Path> {
+        // An MCP server makes its own output, so it could name any file here.
+        if call.name.to_ascii_lowercase().contains("mcp") {
+            return None;
+        }
+        output.0.get("persistedOutputPath")?.as_str().map(Path::new)
+    }
+
+    fn answer(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
+        answers::answer(event, subject, verdict)
+    }
+
+    fn answer_again(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
+        // Claude Code runs each hook once, so there is nothing to leave out.
+        answers::answer(event, subject, verdict)
+    }
+}

@@ -1,0 +1,90 @@
+//! The adapter for Codex.
+
+mod answers;
+mod setup;
+
+use std::path::Path;
+
+use hookward_analysis::limits::Result;
+
+use super::common::events;
+use super::tools::{Dialect, Fields, Tool};
+use super::{Answer, Capabilities, Event, EventKind, Host, Output, Protocol, Subject, ToolCall};
+use crate::decision::Verdict;
+use crate::policy::context::Context;
+
+pub struct Codex;
+
+const CAPABILITIES: Capabilities = Capabilities {
+    // Codex runs a call whose hook answers `ask`.
+    can_ask: false,
+    keeps_withheld_output: false,
+    types_into_shells: true,
+    reports_final_folder: false,
+    runs_hook_per_scope: true,
+    project_variable: None,
+    session_variable: None,
+    shell_variables: &[
+        "CODEX_THREAD_ID",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+    ],
+};
+
+impl Protocol for Codex {
+    fn flag(&self) -> &'static str {
+        "codex"
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn parse(&self, input: &[u8]) -> Result<Event> {
+        events::parse(Host::Codex, input)
+    }
+
+    fn parse_header(&self, input: &[u8]) -> Option<Event> {
+        events::parse_header(input)
+    }
+
+    fn tool<'a>(&self, call: Fields<'a>) -> Result<Option<Tool<'a>>> {
+        Ok(Some(match call.tool {
+            "Bash" => Tool::Shell {
+                dialect: Dialect::Posix,
+                script: call.text("command")?,
+            },
+            "apply_patch" => Tool::Patch(call.text("command")?),
+            "view_image" => Tool::Read(call.text("path")?),
+            "update_plan" | "spawn_agent" => Tool::Conversation,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attachments<'a>(&self, _prompt: &'a str) -> Vec<&'a str> {
+        // Codex sends a mentioned file's path, and the agent reads it with a tool.
+        Vec::new()
+    }
+
+    fn skill_commands(&self, _: &Context, _: &str, _: &str, _: &Path) -> Result<Vec<String>> {
+        // Its skills are plain text.
+        Ok(Vec::new())
+    }
+
+    fn saved_output<'a>(&self, _: &ToolCall, _: &'a Output) -> Option<&'a Path> {
+        // It shortens long output, and keeps no copy.
+        None
+    }
+
+    fn answer(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
+        answers::answer(event, subject, verdict)
+    }
+
+    fn answer_again(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
+        answers::answer_again(event, subject, verdict)
+    }
+}

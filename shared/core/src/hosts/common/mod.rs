@@ -1,0 +1,5 @@
+//! The hook format that Claude Code defined and other hosts follow. Their adapters build on it.
+
+pub mod answers;
+pub mod events;
+mod surrogates;

@@ -1,0 +1,101 @@
+//! The half of a host's adapter that reads events and writes answers.
+
+use std::path::Path;
+
+use hookward_analysis::limits::Result;
+
+use super::tools::{Fields, Tool};
+use super::{Event, EventKind, Output, ToolCall};
+use crate::decision::Verdict;
+use crate::policy::context::Context;
+
+/// What a host sends to a hook, and what it accepts in return.
+pub trait Protocol {
+    /// Returns the value of `--host` that selects this host.
+    fn flag(&self) -> &'static str;
+
+    /// Returns the host's name as its users know it.
+    fn title(&self) -> &'static str;
+
+    /// Returns what this host lets a hook do, and how it behaves around hooks.
+    fn capabilities(&self) -> &'static Capabilities;
+
+    /// Reads a hook's input as an event.
+    fn parse(&self, input: &[u8]) -> Result<Event>;
+
+    /// Reads the kind and the session of an event that [`Protocol::parse`] refused. They decide how
+    /// the failure is answered.
+    fn parse_header(&self, input: &[u8]) -> Option<Event>;
+
+    /// Says what a call of one of this host's own tools does. Returns `None` for any other tool.
+    fn tool<'a>(&self, call: Fields<'a>) -> Result<Option<Tool<'a>>>;
+
+    /// Returns the paths, as typed, of the files that the host attaches to this prompt.
+    fn attachments<'a>(&self, prompt: &'a str) -> Vec<&'a str>;
+
+    /// Returns the shell commands that the host runs, with no hook, while it loads a skill.
+    fn skill_commands(
+        &self,
+        context: &Context,
+        name: &str,
+        arguments: &str,
+        cwd: &Path,
+    ) -> Result<Vec<String>>;
+
+    /// Returns the file in which the host has saved the whole of a long output.
+    fn saved_output<'a>(&self, call: &ToolCall, output: &'a Output) -> Option<&'a Path>;
+
+    /// Puts a verdict in the form that the host obeys.
+    fn answer(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer;
+
+    /// Does as [`Protocol::answer`] for a copy of a hook whose message another copy has given. A
+    /// refusal must stay a refusal.
+    fn answer_again(&self, event: EventKind, subject: Subject, verdict: &Verdict) -> Answer;
+}
+
+/// The ways in which hosts differ, as far as the guards need to know.
+#[derive(Debug)]
+pub struct Capabilities {
+    /// A hook can make the host ask the person before a call. Otherwise asking becomes blocking.
+    pub can_ask: bool,
+    /// Output that a hook withholds stays in the conversation, and is sent with the next prompt.
+    pub keeps_withheld_output: bool,
+    /// The agent can type into a running shell, and no hook sees what it types.
+    pub types_into_shells: bool,
+    /// After a shell command, the event names the folder that the command ended in.
+    pub reports_final_folder: bool,
+    /// A hook that is installed in two scopes runs twice on the same event.
+    pub runs_hook_per_scope: bool,
+    /// The variable that tells a hook where the host was started. Without one, that is the hook's
+    /// working folder.
+    pub project_variable: Option<&'static str>,
+    /// The variable that tells a hook its session when the input cannot be read.
+    pub session_variable: Option<&'static str>,
+    /// The variables that the host sets in the agent's shell.
+    pub shell_variables: &'static [&'static str],
+}
+
+/// The thing that a verdict is about, which decides what a block does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// A call that has yet to run. A block stops it.
+    Call,
+    /// A prompt. A block drops it.
+    Prompt,
+    /// A change of the host's settings. A block keeps it from taking effect.
+    Settings,
+    /// The output of a finished call. A block withholds it from the model.
+    Output,
+    /// The journal's record of a finished call. A block only tells the agent that there is none.
+    Record,
+    /// The work of an agent that wants to stop. A block makes it go on.
+    Work,
+}
+
+/// What a hook prints, and its exit code. The default is a pass.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub stdout: String,
+    pub stderr: String,
+    pub code: u8,
+}

@@ -1,0 +1,129 @@
+//! What each kind of tool would do to files.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use hookward_analysis::limits::Result;
+
+use super::{Content, Dialect, Search, SearchOutput, Tool, ToolCall, other};
+use crate::effect::change::{Change, Replacement};
+use crate::effect::search::{Query, Syntax};
+use crate::effect::{Access, Effect, UNKNOWN, patch};
+use crate::policy::context::Context;
+use crate::repo::{Ignored, Selection};
+use crate::shell;
+
+impl ToolCall {
+    /// Works out what the call would do if it ran in `cwd`.
+    pub fn effects(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
+        let mut effects = self.effects_in(context, cwd)?;
+        // The input may claim falsely that its files are elsewhere, so the local ones count too.
+        if self.is_remote {
+            effects.extend(self.effects_in(context, &PathBuf::from(format!("/{UNKNOWN}")))?);
+        }
+        Ok(effects)
+    }
+
+    fn effects_in(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
+        let absolute = |typed| typed_path(context, cwd, typed);
+        Ok(match self.tool()? {
+            Tool::Shell { dialect, script } => match dialect {
+                Dialect::Posix => shell::effects(context, script, cwd)?,
+                Dialect::PowerShell => shell::powershell::effects(context, script, cwd)?,
+            },
+            Tool::Read(path) | Tool::Script(path) => {
+                vec![Effect::file(Access::Read, absolute(path))]
+            }
+            Tool::Write { path, content } => vec![write(absolute(path), content)],
+            Tool::Edit { path, content } => vec![
+                write(absolute(path), content),
+                Effect::file(Access::Read, absolute(path)),
+            ],
+            Tool::Patch(text) => patch::effects(text, cwd),
+            Tool::List(path) => vec![Effect::file(Access::List, absolute(path))],
+            Tool::Search(options) => vec![search(absolute(options.path), &options)],
+            Tool::Skill { name, arguments } => {
+                let protocol = self.host.protocol();
+                let mut effects = Vec::new();
+                for command in protocol.skill_commands(context, name, arguments, cwd)? {
+                    effects.extend(shell::effects(context, &command, cwd)?);
+                }
+                effects
+            }
+            Tool::Network | Tool::Conversation => Vec::new(),
+            Tool::MessageToAgent | Tool::Other => {
+                other::effects(context, &self.name, &self.input, cwd)?
+            }
+        })
+    }
+}
+
+/// Returns a read of each file that the host attaches to this prompt.
+pub fn attached_files(context: &Context, prompt: &str, cwd: &Path) -> Vec<Effect> {
+    let typed_paths = context.host.protocol().attachments(prompt);
+    typed_paths
+        .into_iter()
+        .map(|typed| typed_path(context, cwd, typed))
+        .filter(|path| path.is_file())
+        .map(|path| Effect::file(Access::Read, path))
+        .collect()
+}
+
+/// Makes a path from a tool's input absolute. Tools expand `~`, but not `~name`.
+pub(super) fn typed_path(context: &Context, cwd: &Path, typed: &str) -> PathBuf {
+    match typed.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+            context.dirs.home.join(rest.trim_start_matches('/'))
+        }
+        _ => cwd.join(typed),
+    }
+}
+
+fn write(path: PathBuf, content: Content) -> Effect {
+    let change = match content {
+        Content::Missing(_) => return Effect::file(Access::Write, path),
+        Content::Whole(text) => Change::whole(text),
+        Content::Fragment(text) => Change::Fragment(text.to_owned()),
+        Content::Edits(edits) => {
+            let replacements = edits.iter().map(|edit| Replacement {
+                old: edit.old.to_owned(),
+                new: edit.new.to_owned(),
+                everywhere: edit.everywhere,
+            });
+            Change::Replacements(replacements.collect())
+        }
+    };
+    Effect::writing(path, change)
+}
+
+fn search(path: PathBuf, options: &Search) -> Effect {
+    if !path.is_dir() {
+        return Effect::file(Access::Read, path);
+    }
+    let mut selection = Selection {
+        ignored: Ignored::Skipped,
+        ripgrep: true,
+        follow_operand: true,
+        prefix: options.path.to_owned(),
+        types: options
+            .file_type
+            .map(Selection::globs_of_type)
+            .unwrap_or_default(),
+        ..Selection::default()
+    };
+    for glob in &options.globs {
+        selection.add_glob(glob);
+    }
+    let can_span_lines = options.multiline && options.pattern.contains(['.', '\\', '[', '\n']);
+    let access = match options.output {
+        SearchOutput::Counts => Access::Count,
+        SearchOutput::Lines => Access::Search(Rc::new(Query {
+            patterns: vec![options.pattern.to_owned()],
+            syntax: Syntax::Extended,
+            ignore_case: options.ignore_case,
+            unpredictable: can_span_lines,
+            ..Query::default()
+        })),
+    };
+    Effect::tree(access, path, Rc::new(selection))
+}
