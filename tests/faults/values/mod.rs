@@ -11,7 +11,7 @@ use crate::support::{OUTPUT_GUARD, Scratch};
 use crate::write_guard::write;
 
 /// What the model gets to see of a command's output.
-fn display(scratch: &Scratch, output: &str) -> String {
+fn shown(scratch: &Scratch, output: &str) -> String {
     let fields =
         json!({"tool_name": "Bash", "tool_input": {"command": "./run"}, "tool_response": output});
     let said = scratch.hook(OUTPUT_GUARD, "claude", scratch.event("PostToolUse", fields));
