@@ -1,5 +1,6 @@
 //! Every call that is particular to Unix. A port to another system changes this crate.
 
+pub mod child;
 pub mod clock;
 pub mod fs;
 pub mod machine;

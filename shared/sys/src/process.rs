@@ -15,6 +15,14 @@ pub const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const TAIL_BYTES: u64 = 64 << 10;
 
+/// On Linux, keeps debuggers, `/proc/PID/mem` and core files away from this process. Call it
+/// before the process holds keys.
+pub fn harden() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    Ok(())
+}
+
 /// Each stream is cut to its last whole lines. A caller that needs all of it uses [`output`].
 pub struct Ended {
     /// `None` if its time ran out.

@@ -1,0 +1,1 @@
+//! Child processes that run under a time limit.
