@@ -1,20 +1,21 @@
-//! Starting git. Hookward runs outside the host's sandbox, so git must run nothing that a repository names.
+//! Starts git safely. Hookward runs outside the host's sandbox, so git must not run any program
+//! that a repository's configuration names.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use hookward_sys::fs::symlink;
+use hookward_sys::path;
 use hookward_sys::process::{TIMEOUT, output};
 use tempfile::TempDir;
 
-use crate::repo::config::{GitConfig, Setting, split_key};
+use crate::repo::config::{GitConfig, Setting, home_from_env, split_key};
 use crate::repo::project::{GitDirs, read_pointer, work_tree_of};
 use crate::storage;
 
+/// The settings that every git command gets, whatever the repository's configuration says.
 const FIXED_SETTINGS: [&str; 8] = [
     // Before git 2.35 this was a program's name, so `false` would be looked for and run.
     "core.fsmonitor=",
@@ -28,12 +29,14 @@ const FIXED_SETTINGS: [&str; 8] = [
     "protocol.ext.allow=never",
 ];
 
-/// The settings that say how to read a repository and which files differ. None of them names a program.
+/// The settings that say how a repository is stored. None of them names a program.
 const FORMAT_SETTINGS: &str =
     "core.repositoryformatversion extensions.objectformat extensions.refstorage";
-const WORK_TREE_SETTINGS: &str = "core.filemode core.ignorecase core.symlinks core.precomposeunicode core.autocrlf \
-    core.eol core.trustctime core.checkstat core.excludesfile core.attributesfile core.sparsecheckout \
-    core.sparsecheckoutcone index.sparse";
+/// The settings that decide which files count as changed. None of them names a program.
+const WORK_TREE_SETTINGS: &str = "core.filemode core.ignorecase core.symlinks \
+    core.precomposeunicode core.autocrlf core.eol core.trustctime core.checkstat \
+    core.excludesfile core.attributesfile core.sparsecheckout core.sparsecheckoutcone index.sparse";
+/// The entries of a git folder that [`IsolatedGit`] links into its private one.
 const SHARED_ENTRIES: [&str; 6] = [
     "objects",
     "refs",
@@ -43,14 +46,16 @@ const SHARED_ENTRIES: [&str; 6] = [
     "shallow",
 ];
 
-/// Git in that folder, with filters, drivers, hooks and lazy fetches switched off.
+/// Returns a git command for `folder`, with filters, drivers, hooks and lazy fetches switched off.
 ///
-/// An explicit fetch or push still uses the repository's credential helper and ssh command. To compare a work tree
-/// that an agent can write, use [`IsolatedGit`].
+/// An explicit fetch or push still uses the repository's credential helper and ssh command. To
+/// compare a work tree that an agent can write, use [`IsolatedGit`].
 pub fn git_command(folder: &Path) -> Command {
     let keys = match configured_keys(folder) {
         Ok(keys) => keys,
-        Err(error) => return failing(&format!("git's configuration cannot be read: {error}")),
+        Err(error) => {
+            return failing_command(&format!("git's configuration cannot be read: {error}"));
+        }
     };
     let mut git = with_fixed_settings(folder);
     let mut overrides = BTreeSet::new();
@@ -59,7 +64,9 @@ pub fn git_command(folder: &Path) -> Command {
             (b"filter", Some(_), b"clean" | b"smudge" | b"process" | b"required")
             | (b"diff" | b"merge", Some(_), b"textconv" | b"command" | b"driver")
             | (b"diff", None, b"external")
-            | (b"core", None, b"alternaterefscommand") => drop(overrides.insert(key.clone())),
+            | (b"core", None, b"alternaterefscommand") => {
+                overrides.insert(key.clone());
+            }
             (b"hook", Some(name), b"command") => {
                 overrides.insert([b"hook.", name, b".enabled"].concat());
             }
@@ -72,7 +79,7 @@ pub fn git_command(folder: &Path) -> Command {
         }
     }
     for key in overrides {
-        set_empty(&mut git, &key);
+        override_with_empty(&mut git, &key);
     }
     git
 }
@@ -88,17 +95,18 @@ fn with_fixed_settings(folder: &Path) -> Command {
     git
 }
 
-fn set_empty(git: &mut Command, key: &[u8]) {
+fn override_with_empty(git: &mut Command, key: &[u8]) {
     if key.contains(&b'=') {
         // `-c` would end the key at its first `=`.
-        git.env("HOOKWARD_EMPTY", "").arg(OsStr::from_bytes(
+        git.env("HOOKWARD_EMPTY", "").arg(path::from_bytes(
             &[b"--config-env=", key, b"=HOOKWARD_EMPTY"].concat(),
         ));
     } else {
-        git.arg("-c").arg(OsStr::from_bytes(&[key, b"="].concat()));
+        git.arg("-c").arg(path::from_bytes(&[key, b"="].concat()));
     }
 }
 
+/// Lists every configuration key that may be set for git in `folder`.
 fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
     let mut git_dirs = work_tree_of(folder).map(|(_, git_dirs)| git_dirs);
     // Git obeys a `commondir` file in any git folder, not only in that of a linked work tree.
@@ -107,8 +115,7 @@ fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
     {
         git_dirs.common = common;
     }
-    let home = env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from);
-    let config = GitConfig::load(&home, git_dirs.as_ref());
+    let config = GitConfig::load(&home_from_env(), git_dirs.as_ref());
     let cause = match config.possible_keys() {
         Ok(keys) => return Ok(keys),
         Err(cause) => cause,
@@ -127,16 +134,18 @@ fn configured_keys(folder: &Path) -> io::Result<Vec<Vec<u8>>> {
     }
 }
 
-/// Stands in for a git that is not safe to start. Whatever its arguments, it fails as git would, with this message.
-fn failing(message: &str) -> Command {
+/// Returns a stand-in for a git that is not safe to start. Whatever its arguments, it fails as git
+/// would, with this message.
+fn failing_command(message: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", r#"printf '%s\n' "$0" >&2; exit 128"#, message]);
     command
 }
 
-/// Git with a private copy of the few settings that it needs.
+/// Runs git with a private copy of the few settings that it needs.
 ///
-/// It never opens the repository's configuration, so a filter that is added after a check cannot run either.
+/// Git then never opens the repository's configuration, so a filter that is added after a check
+/// cannot run either.
 pub struct IsolatedGit {
     root: PathBuf,
     git_dir: PathBuf,
@@ -144,7 +153,8 @@ pub struct IsolatedGit {
 }
 
 impl IsolatedGit {
-    /// `private_folder` must be one that the agent cannot write.
+    /// Sets up a temporary git folder inside `private_folder`, which the agent must not be able to
+    /// write.
     pub fn new(
         root: &Path,
         git_dirs: &GitDirs,
@@ -174,9 +184,12 @@ impl IsolatedGit {
         })
     }
 
+    /// Returns a git command for the work tree that uses only the private configuration.
     pub fn command(&self) -> Command {
         let mut git = with_fixed_settings(&self.root);
-        for (name, _) in env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"GIT_")) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| path::as_bytes(name).starts_with(b"GIT_"))
+        {
             git.env_remove(name);
         }
         git.env("GIT_DIR", &self.git_dir)
@@ -191,7 +204,8 @@ impl IsolatedGit {
     }
 }
 
-/// Writes these keys as a configuration file. One in doubt is left to git's default.
+/// Returns a configuration file with the values of these space-separated keys. A key whose value is
+/// unknown is left to git's default.
 fn copy_settings(config: &GitConfig, keys: &str) -> Vec<u8> {
     let mut file = Vec::new();
     for key in keys.split_ascii_whitespace() {

@@ -1,4 +1,5 @@
-//! The paths that git tracks, read from its index so that a hook need not start git. See git's `gitformat-index`.
+//! Reads the tracked paths from git's index, so that a hook need not start git. See git's
+//! `gitformat-index`.
 
 use crate::repo::config::{GitConfig, Setting};
 use crate::repo::project::GitDirs;
@@ -7,45 +8,51 @@ use crate::storage;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const MAX_PATH_BYTES: usize = 4096;
 
+/// Whether git tracks a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tracking {
+    /// The index lists the file.
     Tracked,
+    /// The index does not list the file.
     Untracked,
     /// The index cannot be read, or is sparse and holds only the name of a folder above the file.
     Unknown,
 }
 
+/// The paths in one work tree's index, relative to the top of the work tree.
 pub struct Index {
-    /// Sorted. A sparse folder's ends in `/`. `None` if the index cannot be read.
+    /// The paths in order, or `None` if the index cannot be read. A sparse folder's ends in `/`.
     paths: Option<Vec<Vec<u8>>>,
 }
 
 impl Index {
+    /// Reads the index. A missing one is empty, and a damaged one makes every answer unknown.
     pub fn read(git: &GitDirs) -> Self {
         Self {
             paths: read_paths(git),
         }
     }
 
+    /// Tells whether git tracks the file.
     pub fn tracking(&self, file: &[u8]) -> Tracking {
         let Some(paths) = &self.paths else {
             return Tracking::Unknown;
         };
-        let holds = |wanted: &[u8]| {
+        let is_listed = |wanted: &[u8]| {
             paths
                 .binary_search_by(|path| path.as_slice().cmp(wanted))
                 .is_ok()
         };
-        if holds(file) {
+        if is_listed(file) {
             Tracking::Tracked
-        } else if memchr::memchr_iter(b'/', file).any(|slash| holds(&file[..=slash])) {
+        } else if memchr::memchr_iter(b'/', file).any(|slash| is_listed(&file[..=slash])) {
             Tracking::Unknown
         } else {
             Tracking::Untracked
         }
     }
 
-    /// Whether the folder may be a submodule, or have a tracked file below it.
+    /// Tells whether the folder may be a submodule, or have a tracked file below it.
     pub fn may_track_below(&self, folder: &[u8]) -> bool {
         let Some(paths) = &self.paths else {
             return true;
@@ -57,6 +64,7 @@ impl Index {
     }
 }
 
+/// Returns the sorted paths, or `None` if the index cannot be read.
 fn read_paths(git: &GitDirs) -> Option<Vec<Vec<u8>>> {
     let bytes = match storage::if_present(storage::read(&git.own.join("index"), MAX_INDEX_BYTES)) {
         Ok(Some(bytes)) => bytes,
@@ -76,7 +84,7 @@ fn read_paths(git: &GitDirs) -> Option<Vec<Vec<u8>>> {
     paths.is_sorted().then_some(paths)
 }
 
-/// A split index holds only its differences from a shared one.
+/// Completes the paths of a split index, which holds only its differences from a shared one.
 fn with_shared_index(
     git: &GitDirs,
     mut paths: Vec<Vec<u8>>,
@@ -97,7 +105,7 @@ fn with_shared_index(
     let deleted = if bitmaps.is_empty() {
         vec![false; shared.len()]
     } else {
-        bitmap(bitmaps, shared.len())?
+        expand_bitmap(bitmaps, shared.len())?
     };
     // An entry without a name only updates one of the shared entries.
     paths.retain(|path| !path.is_empty());
@@ -118,7 +126,7 @@ struct IndexFile<'a> {
     link: Option<&'a [u8]>,
 }
 
-/// Versions 2 to 4. `None` unless every byte is accounted for.
+/// Parses an index of version 2, 3 or 4. Returns `None` unless every byte is accounted for.
 fn parse(index: &[u8], hash_length: usize) -> Option<IndexFile<'_>> {
     let mut rest = index
         .get(..index.len().checked_sub(hash_length)?)?
@@ -147,6 +155,7 @@ fn parse(index: &[u8], hash_length: usize) -> Option<IndexFile<'_>> {
     Some(file)
 }
 
+/// Consumes one entry and returns its path. `previous` is the path of the entry before it.
 fn take_entry(
     rest: &mut &[u8],
     version: u32,
@@ -183,8 +192,9 @@ fn take_entry(
     (has_stated_length && path.len() <= MAX_PATH_BYTES).then_some(path)
 }
 
-/// Expands an EWAH bitmap to `length` bits. Each header word gives a run of equal words, then a count of literal ones.
-fn bitmap(mut bytes: &[u8], length: usize) -> Option<Vec<bool>> {
+/// Expands an EWAH bitmap to `length` bits. Each header word gives a run of equal words, then a
+/// count of literal ones.
+fn expand_bitmap(mut bytes: &[u8], length: usize) -> Option<Vec<bool>> {
     let _bit_count = take_u32(&mut bytes)?;
     let word_count = take_u32(&mut bytes)? as usize;
     let mut words = bytes.get(..word_count.checked_mul(8)?)?;
@@ -210,7 +220,7 @@ fn take_u32(rest: &mut &[u8]) -> Option<u32> {
     take_array(rest).map(u32::from_be_bytes)
 }
 
-/// Git's variable-length integer.
+/// Consumes one of git's variable-length integers.
 fn take_varint(rest: &mut &[u8]) -> Option<usize> {
     let mut value = 0usize;
     loop {
@@ -220,5 +230,44 @@ fn take_varint(rest: &mut &[u8]) -> Option<usize> {
             return Some(value);
         }
         value = value.checked_add(1)?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn version_2_index(paths: &[&str]) -> Vec<u8> {
+        let mut index = b"DIRC\0\0\0\x02".to_vec();
+        index.extend((paths.len() as u32).to_be_bytes());
+        for path in paths {
+            let mut entry = vec![0; 60];
+            entry.extend((path.len() as u16).to_be_bytes());
+            entry.extend(path.bytes());
+            entry.resize((entry.len() + 1).next_multiple_of(8), 0);
+            index.extend(entry);
+        }
+        index.extend([0; 20]);
+        index
+    }
+
+    #[test]
+    fn an_index_that_is_cut_short_anywhere_does_not_parse() {
+        let index = version_2_index(&["a", "bc", "src/main.rs"]);
+        assert_eq!(parse(&index, 20).unwrap().paths[2], b"src/main.rs");
+        for length in 0..index.len() {
+            assert!(parse(&index[..length], 20).is_none(), "{length}");
+        }
+    }
+
+    #[test]
+    fn a_file_in_a_sparse_folder_may_be_tracked() {
+        let index = Index {
+            paths: Some(vec![b"docs/".to_vec(), b"src/a".to_vec()]),
+        };
+        assert_eq!(index.tracking(b"src/a"), Tracking::Tracked);
+        assert_eq!(index.tracking(b"src/b"), Tracking::Untracked);
+        assert_eq!(index.tracking(b"docs/a"), Tracking::Unknown);
+        assert!(index.may_track_below(b"src") && !index.may_track_below(b"sr"));
     }
 }

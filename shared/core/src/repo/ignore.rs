@@ -1,7 +1,10 @@
-//! Patterns as in `.gitignore`.
+//! Matches paths against a list of patterns in the syntax of `.gitignore`.
 
 use hookward_support::glob;
 
+use super::IgnoreMatch;
+
+/// An ordered list of patterns, in which the last one that matches a path decides.
 #[derive(Clone, Debug, Default)]
 pub struct PatternList(Vec<Pattern>);
 
@@ -10,16 +13,17 @@ struct Pattern {
     glob: String,
     negated: bool,
     folders_only: bool,
-    /// Matches the whole path, not a name at any depth.
+    /// Whether the glob must match the whole path. Otherwise it matches a name at any depth.
     anchored: bool,
 }
 
 impl PatternList {
+    /// Parses one pattern from each line, skipping comments and blank lines.
     pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         Self(lines.into_iter().filter_map(Pattern::parse).collect())
     }
 
-    /// Folds only ASCII letters, as git does.
+    /// Returns the list in lower case. Only ASCII letters are folded, as in git.
     pub fn to_lower_case(&self) -> Self {
         let mut folded = self.clone();
         for pattern in &mut folded.0 {
@@ -28,37 +32,41 @@ impl PatternList {
         folded
     }
 
+    /// Tells whether the list has no patterns.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The verdict of the last pattern that names this very path.
-    pub fn decides(&self, relative: &str, is_folder: bool) -> Option<bool> {
-        self.0
-            .iter()
-            .rev()
-            .find(|pattern| pattern.matches(relative, is_folder))
-            .map(|pattern| !pattern.negated)
+    /// Returns the effect of the last pattern that matches the path itself, disregarding the
+    /// folders above it. It is never [`IgnoreMatch::Unknown`].
+    pub fn last_match(&self, relative: &str, is_folder: bool) -> IgnoreMatch {
+        let mut last_first = self.0.iter().rev();
+        match last_first.find(|pattern| pattern.matches(relative, is_folder)) {
+            Some(pattern) if pattern.negated => IgnoreMatch::Included,
+            Some(_) => IgnoreMatch::Ignored,
+            None => IgnoreMatch::NoMatch,
+        }
     }
 
-    /// Whether the list takes in the path, by itself or by a folder above it.
+    /// Tells whether the list selects the path or a folder above it.
     pub fn covers(&self, relative: &str, is_folder: bool) -> bool {
         let mut folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
-        folders.any(|folder| self.decides(folder, true) == Some(true))
-            || self.decides(relative, is_folder) == Some(true)
+        folders.any(|folder| self.last_match(folder, true) == IgnoreMatch::Ignored)
+            || self.last_match(relative, is_folder) == IgnoreMatch::Ignored
     }
 
-    /// A quick test that is true for the name of every file that a pattern names by its own name.
+    /// Tells whether the last part of some pattern matches this file name. It is a quick prefilter,
+    /// which disregards patterns that match everything in a folder.
     pub fn may_name(&self, name: &str) -> bool {
         let mut last_parts = self
             .0
             .iter()
             .filter(|pattern| !pattern.glob.ends_with("**/*"))
-            .filter_map(|p| p.glob.rsplit('/').next());
+            .filter_map(|pattern| pattern.glob.rsplit('/').next());
         last_parts.any(|last| glob::matches(last, name))
     }
 
-    /// Whether a pattern spells out a folder of this name.
+    /// Tells whether some pattern has this folder name as a literal part.
     pub fn mentions(&self, folder: &str) -> bool {
         self.0
             .iter()
@@ -89,11 +97,36 @@ impl Pattern {
     }
 
     fn matches(&self, relative: &str, is_folder: bool) -> bool {
-        (is_folder || !self.folders_only)
-            && if self.anchored {
-                glob::matches_path(&self.glob, relative)
-            } else {
-                glob::matches(&self.glob, relative.rsplit('/').next().unwrap_or(relative))
-            }
+        if self.folders_only && !is_folder {
+            return false;
+        }
+        if self.anchored {
+            glob::matches_path(&self.glob, relative)
+        } else {
+            glob::matches(&self.glob, relative.rsplit('/').next().unwrap_or(relative))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_matching_pattern_decides() {
+        let list = PatternList::new(["# comment", "*.key", "!public.key"]);
+        assert_eq!(list.last_match("a/b.key", false), IgnoreMatch::Ignored);
+        assert_eq!(
+            list.last_match("a/public.key", false),
+            IgnoreMatch::Included
+        );
+        assert_eq!(list.last_match("# comment", false), IgnoreMatch::NoMatch);
+    }
+
+    #[test]
+    fn a_file_cannot_be_taken_back_from_an_ignored_folder() {
+        let list = PatternList::new(["/build/", "!keep"]);
+        assert!(list.covers("build/keep", false));
+        assert!(!list.covers("build", false) && !list.covers("src/build/a", false));
     }
 }

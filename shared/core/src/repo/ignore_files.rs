@@ -1,4 +1,4 @@
-//! The ignore files that apply to a folder, found as git and ripgrep find them.
+//! Finds and applies the ignore files of a folder, as git and ripgrep do.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -13,26 +13,31 @@ use crate::repo::project::GitDirs;
 
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
-/// Whose way of finding and reading ignore files is meant.
+/// The program whose way of finding and reading ignore files applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IgnoreRules {
+    /// `.gitignore`, `info/exclude` and `core.excludesFile`.
     Git,
+    /// Git's files, and also `.ignore` and `.rgignore`.
     Ripgrep,
 }
 
+/// What ignore patterns say of one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IgnoreMatch {
+    /// No pattern matches the path.
     NoMatch,
+    /// The deciding pattern ignores the path.
     Ignored,
-    /// A `!` pattern takes it back.
+    /// The deciding pattern starts with `!`, and so includes the path again.
     Included,
     /// A file or setting that might decide cannot be read, or the call changes it.
     Unknown,
 }
 
-/// One ignore file.
+/// The content of one ignore file.
 #[derive(Debug)]
-enum Source {
+enum IgnoreFile {
     Patterns {
         exact: PatternList,
         lower_case: OnceCell<PatternList>,
@@ -44,13 +49,14 @@ enum Source {
 #[derive(Debug)]
 struct Level {
     folder: PathBuf,
-    /// Later ones win.
-    sources: Vec<Source>,
+    /// The files in rising order of precedence.
+    files: Vec<IgnoreFile>,
     in_repository: bool,
     ignore_case: Setting<bool>,
     above: Option<Rc<Level>>,
 }
 
+/// A cache of the ignore files that have been read during one call.
 #[derive(Debug)]
 pub struct Ignores {
     home: PathBuf,
@@ -60,6 +66,7 @@ pub struct Ignores {
 }
 
 impl Ignores {
+    /// Returns an empty cache. `home` locates the person's global configuration.
     pub fn new(home: &Path) -> Self {
         Self {
             home: home.to_owned(),
@@ -69,42 +76,45 @@ impl Ignores {
         }
     }
 
+    /// Treats git's configuration as unknown from now on, because the call may change it.
     pub fn doubt_config(&mut self) {
         self.config_is_in_doubt = true;
         self.levels.clear();
     }
 
+    /// Treats this ignore file as unknown from now on, because the call may change it.
     pub fn doubt_file(&mut self, file: &Path) {
         self.files_in_doubt.insert(file.to_owned());
         self.levels.clear();
     }
 
-    /// What the rules say of this very path, whatever they say of the folders above it.
+    /// Returns what the rules say of the path itself, disregarding the folders above it.
     pub fn decides(&mut self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
         let Some(folder) = path.parent() else {
             return IgnoreMatch::NoMatch;
         };
         let nearest = self.level(folder, rules);
-        let decide = |fold_case| {
+        let decide = |case| {
             let mut levels = std::iter::successors(Some(&nearest), |level| level.above.as_ref());
             levels
-                .find_map(|level| level.decides(path, is_folder, fold_case))
+                .find_map(|level| level.last_match(path, is_folder, case))
                 .unwrap_or(IgnoreMatch::NoMatch)
         };
         match nearest.ignore_case {
-            Setting::Unset => decide(Case::Exact),
-            Setting::Value(ignore_case) => decide(if ignore_case {
-                Case::Folded
-            } else {
-                Case::Exact
-            }),
-            Setting::Unknown => match decide(Case::Exact) {
-                either if either == decide(Case::Folded) => either,
-                _ => IgnoreMatch::Unknown,
-            },
+            Setting::Unset | Setting::Value(false) => decide(Case::Exact),
+            Setting::Value(true) => decide(Case::Folded),
+            Setting::Unknown => {
+                let (exact, folded) = (decide(Case::Exact), decide(Case::Folded));
+                if exact == folded {
+                    exact
+                } else {
+                    IgnoreMatch::Unknown
+                }
+            }
         }
     }
 
+    /// Returns the ignore files of a folder, reading them and those above it on first use.
     fn level(&mut self, folder: &Path, rules: IgnoreRules) -> Rc<Level> {
         let key = (folder.to_owned(), rules);
         if let Some(known) = self.levels.get(&key) {
@@ -116,7 +126,7 @@ impl Ignores {
                 let above = folder.parent().map(|parent| self.level(parent, rules));
                 Level {
                     folder: folder.to_owned(),
-                    sources: Vec::new(),
+                    files: Vec::new(),
                     in_repository: above.as_ref().is_some_and(|level| level.in_repository),
                     ignore_case: above
                         .as_ref()
@@ -126,29 +136,29 @@ impl Ignores {
             }
         };
         if level.in_repository {
-            let file = folder.join(".gitignore");
-            let source = self.read(&file, rules);
-            // Only older versions of git follow a link here.
-            let is_in_doubt = source.is_some() && rules == IgnoreRules::Git && file.is_symlink();
-            level.sources.extend(if is_in_doubt {
-                Some(Source::Unknown)
-            } else {
-                source
-            });
+            level.files.extend(self.read_gitignore(folder, rules));
         }
         if rules == IgnoreRules::Ripgrep {
-            level.sources.extend(
-                [".ignore", ".rgignore"]
-                    .iter()
-                    .filter_map(|name| self.read(&folder.join(name), rules)),
-            );
+            for name in [".ignore", ".rgignore"] {
+                level.files.extend(self.read(&folder.join(name), rules));
+            }
         }
         let level = Rc::new(level);
         self.levels.insert(key, Rc::clone(&level));
         level
     }
 
-    /// The rules that hold for a whole repository.
+    fn read_gitignore(&self, folder: &Path, rules: IgnoreRules) -> Option<IgnoreFile> {
+        let path = folder.join(".gitignore");
+        let ignore_file = self.read(&path, rules)?;
+        // Only older versions of git follow a link here.
+        if rules == IgnoreRules::Git && path.is_symlink() {
+            return Some(IgnoreFile::Unknown);
+        }
+        Some(ignore_file)
+    }
+
+    /// Returns the level for the top of a work tree, with the repository-wide ignore files.
     fn top_level(&self, folder: &Path, git: &GitDirs, rules: IgnoreRules) -> Level {
         let (excludes_file, ignore_case) = match rules {
             IgnoreRules::Git if self.config_is_in_doubt => (Setting::Unknown, Setting::Unknown),
@@ -168,45 +178,47 @@ impl Ignores {
             Setting::Unset => self.read(&personal_folder(&self.home).join("ignore"), rules),
             Setting::Value(file) if file.as_os_str().is_empty() => None,
             Setting::Value(file) => self.read(&folder.join(file), rules),
-            Setting::Unknown => Some(Source::Unknown),
+            Setting::Unknown => Some(IgnoreFile::Unknown),
         };
-        let sources = personal
+        let files = personal
             .into_iter()
             .chain(self.read(&git.common.join("info/exclude"), rules))
             .collect();
         Level {
             folder: folder.to_owned(),
-            sources,
+            files,
             in_repository: true,
             ignore_case,
             above: None,
         }
     }
 
-    /// `None` if the file is missing or empty.
-    fn read(&self, file: &Path, rules: IgnoreRules) -> Option<Source> {
+    /// Reads an ignore file. Returns `None` if it is missing or empty.
+    fn read(&self, file: &Path, rules: IgnoreRules) -> Option<IgnoreFile> {
         let bytes = match read_optional(file, MAX_IGNORE_FILE_BYTES) {
             Ok(bytes) if bytes.is_empty() => return None,
-            // Neither program understands UTF-16, and ripgrep stops at the first line that is not UTF-8.
+            // Neither program understands UTF-16, and ripgrep stops at the first line that is not
+            // UTF-8.
             Ok(bytes) if !bytes.contains(&0) && !self.files_in_doubt.contains(file) => bytes,
-            _ => return Some(Source::Unknown),
+            _ => return Some(IgnoreFile::Unknown),
         };
         let decoded = text::decode(&bytes);
         if decoded.is_lossy && rules == IgnoreRules::Ripgrep {
-            return Some(Source::Unknown);
+            return Some(IgnoreFile::Unknown);
         }
         let lines = decoded
             .text
             .lines()
             .filter(|line| rules == IgnoreRules::Ripgrep || can_match_in_git(line));
-        Some(Source::Patterns {
+        Some(IgnoreFile::Patterns {
             exact: PatternList::new(lines),
             lower_case: OnceCell::new(),
         })
     }
 }
 
-/// Git trims only spaces and one slash, so a pattern with a stray tab or slash does not ignore what it seems to.
+/// Tells whether git reads the line as [`PatternList`] does. Git trims only spaces and one slash,
+/// so a pattern with a stray tab or slash does not ignore what it seems to.
 fn can_match_in_git(line: &str) -> bool {
     !line.contains("//") && !line.trim_end_matches(' ').ends_with(char::is_whitespace)
 }
@@ -218,8 +230,8 @@ enum Case {
 }
 
 impl Level {
-    fn decides(&self, path: &Path, is_folder: bool, case: Case) -> Option<IgnoreMatch> {
-        if self.sources.is_empty() {
+    fn last_match(&self, path: &Path, is_folder: bool, case: Case) -> Option<IgnoreMatch> {
+        if self.files.is_empty() {
             return None;
         }
         let mut relative = path
@@ -229,8 +241,8 @@ impl Level {
         if case == Case::Folded {
             relative.to_mut().make_ascii_lowercase();
         }
-        self.sources.iter().rev().find_map(|source| {
-            let Source::Patterns { exact, lower_case } = source else {
+        self.files.iter().rev().find_map(|ignore_file| {
+            let IgnoreFile::Patterns { exact, lower_case } = ignore_file else {
                 return Some(IgnoreMatch::Unknown);
             };
             let patterns = if case == Case::Folded {
@@ -238,11 +250,10 @@ impl Level {
             } else {
                 exact
             };
-            Some(if patterns.decides(&relative, is_folder)? {
-                IgnoreMatch::Ignored
-            } else {
-                IgnoreMatch::Included
-            })
+            match patterns.last_match(&relative, is_folder) {
+                IgnoreMatch::NoMatch => None,
+                decided => Some(decided),
+            }
         })
     }
 }

@@ -1,53 +1,62 @@
-//! The repository that a folder belongs to, found without running git.
+//! Finds the repository that a folder belongs to, without running git.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use hookward_support::text;
+use hookward_sys::fs::canonicalize;
+use hookward_sys::path;
 use path_clean::PathClean;
 
-use crate::repo::config::{GitConfig, split_key};
+use crate::repo::config::{GitConfig, home_from_env, split_key};
 use crate::storage;
 
+/// The name of a project's policy file, which lies in its root.
 pub const POLICY_FILE: &str = "hookward.toml";
 
+/// The repository, or the plain folder, that a session or a command works in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
     /// Where the host, or the person's command, was started.
     pub start: PathBuf,
     /// The top of the work tree; outside git, the nearest folder with a policy file, else `start`.
     pub root: PathBuf,
+    /// The git folders, if the project is a git work tree.
     pub git: Option<GitDirs>,
 }
 
+/// The folders in which git keeps its data for a work tree. They differ only for a linked one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GitDirs {
-    /// Holds this work tree's index.
+    /// The folder with this work tree's index and `HEAD`.
     pub own: PathBuf,
-    /// Holds what all work trees share: configuration, hooks and `info/exclude`.
+    /// The folder with what all work trees share: configuration, hooks and `info/exclude`.
     pub common: PathBuf,
 }
 
 impl Project {
+    /// Returns the project that the folder `start` belongs to.
     pub fn discover(start: &Path) -> Self {
-        let start = fs::canonicalize(start).unwrap_or_else(|_| start.clean());
-        let (root, git) = match work_tree_of(&start) {
-            Some((root, git)) => (root, Some(git)),
-            None => (
-                start
-                    .ancestors()
-                    .find(|dir| dir.join(POLICY_FILE).is_file())
-                    .unwrap_or(&start)
-                    .into(),
-                None,
-            ),
-        };
-        Self { start, root, git }
+        let start = canonicalize(start).unwrap_or_else(|_| start.clean());
+        if let Some((root, git)) = work_tree_of(&start) {
+            return Self {
+                start,
+                root,
+                git: Some(git),
+            };
+        }
+        let with_policy = start
+            .ancestors()
+            .find(|dir| dir.join(POLICY_FILE).is_file());
+        let root = with_policy.unwrap_or(&start).to_owned();
+        Self {
+            start,
+            root,
+            git: None,
+        }
     }
 
-    /// The checkout that a linked work tree belongs to; otherwise the root itself.
+    /// Returns the checkout that a linked work tree belongs to, and otherwise the root itself.
     pub fn main_root(&self) -> &Path {
         let linked = self
             .git
@@ -58,20 +67,23 @@ impl Project {
             .unwrap_or(&self.root)
     }
 
-    /// Where it is cloned from, each as `host/path` however it is reached. `origin` comes first.
+    /// Returns each remote's URL as `host/path`, whatever its protocol, with `origin` first.
     pub fn remotes(&self) -> Vec<String> {
         let Some(git) = &self.git else {
             return Vec::new();
         };
-        let home = env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from);
-        let mut found = Vec::new();
-        for (key, value) in GitConfig::of_repository(&home, git).entries() {
+        let mut remotes = Vec::new();
+        for (key, value) in GitConfig::of_repository(&home_from_env(), git).entries() {
             if let ((b"remote", Some(remote), b"url"), Some(url)) = (split_key(key), value) {
-                let position = if remote == b"origin" { 0 } else { found.len() };
-                found.insert(position, host_and_path(&text::decode(url).text));
+                let position = if remote == b"origin" {
+                    0
+                } else {
+                    remotes.len()
+                };
+                remotes.insert(position, host_and_path(&text::decode(url).text));
             }
         }
-        found
+        remotes
     }
 }
 
@@ -87,21 +99,21 @@ fn host_and_path(url: &str) -> String {
         .to_lowercase()
 }
 
-/// The innermost work tree that holds `path`.
+/// Returns the top and the git folders of the innermost work tree that holds `path`.
 pub fn work_tree_of(path: &Path) -> Option<(PathBuf, GitDirs)> {
     path.ancestors()
         .find_map(|dir| Some((dir.to_owned(), GitDirs::at(dir)?)))
 }
 
 impl GitDirs {
-    /// The git folders of `dir`, if it is the top of a work tree.
+    /// Returns the git folders of `dir`, if it is the top of a work tree.
     pub fn at(dir: &Path) -> Option<Self> {
         let entry = dir.join(".git");
         // Git, too, passes over a `.git` that it cannot examine.
-        let Ok(kind) = fs::metadata(&entry) else {
+        let Ok(metadata) = fs::metadata(&entry) else {
             return None;
         };
-        if kind.is_dir() {
+        if metadata.is_dir() {
             // As for git, a bare `mkdir .git` makes no repository.
             return entry.join("HEAD").exists().then(|| Self {
                 own: entry.clone(),
@@ -114,11 +126,28 @@ impl GitDirs {
     }
 }
 
-/// Follows one of git's one-line files that name a path, which may be relative to the file and need not be UTF-8.
+/// Follows one of git's one-line files that name a path, which may be relative to the file and need
+/// not be UTF-8.
 pub fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let Ok(line) = storage::read(file, 8192) else {
         return None;
     };
     let target = line.strip_prefix(prefix.as_bytes())?.trim_ascii();
-    Some(file.parent()?.join(OsStr::from_bytes(target)).clean())
+    Some(file.parent()?.join(path::from_bytes(target)).clean())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_has_one_name_under_every_protocol() {
+        for url in [
+            "git@forge.invalid:team/app.git",
+            "https://me:password@Forge.invalid/team/app/",
+            "ssh://git@forge.invalid/team/app.git",
+        ] {
+            assert_eq!(host_and_path(url), "forge.invalid/team/app");
+        }
+    }
 }

@@ -1,22 +1,24 @@
-//! Which parts of a secret file's settings are worth guarding.
+//! Picks out the parts of a secret file's settings that are worth guarding.
 
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::{mask, values};
 use hookward_policy::listed;
 
+/// The characters that separate the parts of a list, a URL or a connection string.
 const PART_ENDS: [char; 10] = [',', ';', ':', '@', '?', '&', '=', '{', '}', ' '];
 
-/// The secret-looking parts of one setting in a secret file.
+/// Returns the parts of one setting's value that look like secrets.
 pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     let mut secrets = whole_secrets(name, value);
     if value.contains(char::REPLACEMENT_CHARACTER) {
-        // Programs print a byte that is not UTF-8 in many ways, but the stretches around it in only one.
-        let stretches = value
+        // Programs print a byte that is not UTF-8 in many ways, but the fragments around it in only
+        // one.
+        let fragments = value
             .split(char::REPLACEMENT_CHARACTER)
-            .filter(|stretch| values::could_be_secret(stretch));
-        let is_secret = |stretch: &&str| secrets.iter().any(|secret| secret.contains(stretch));
-        let stretches: Vec<_> = stretches.filter(is_secret).map(str::to_owned).collect();
-        secrets.extend(stretches);
+            .filter(|fragment| values::could_be_secret(fragment));
+        let is_secret = |fragment: &&str| secrets.iter().any(|secret| secret.contains(fragment));
+        let fragments: Vec<_> = fragments.filter(is_secret).map(str::to_owned).collect();
+        secrets.extend(fragments);
     }
     secrets
 }
@@ -39,24 +41,23 @@ fn whole_secrets(name: &str, value: &str) -> Vec<String> {
     }
     let whole = values::secret_part(name, value)
         .or_else(|| values::is_chosen_password(name, value).then_some(value));
-    let mut secrets = drawn_parts(name, value);
+    let mut secrets = random_parts(name, value);
     secrets.extend(whole.map_or_else(
-        || unnamed_secrets(name, value),
+        || secrets_by_shape(name, value),
         |secret| with_decoded(name, secret),
     ));
     secrets
 }
 
-/// The random stretches of a list, a connection string, a default or a URL whose name says that it is secret.
-fn drawn_parts(name: &str, value: &str) -> Vec<String> {
-    let says_so = values::words(name)
+/// Returns the random-looking parts of a list, a connection string or a URL. Unless the name
+/// suggests secrets, only the login before an `@` is searched.
+fn random_parts(name: &str, value: &str) -> Vec<String> {
+    let name_suggests_secrets = values::words(name)
         .iter()
         .any(|word| listed("secret secrets token tokens keys webhook rpc dsn", word));
-    let (before_host, is_url) = (
-        value.split_once('@').map_or("", |(login, _)| login),
-        value.contains("://"),
-    );
-    let text = if says_so || values::is_secret_name(name) {
+    let before_host = value.split_once('@').map_or("", |(login, _)| login);
+    let is_url = value.contains("://");
+    let text = if name_suggests_secrets || values::is_secret_name(name) {
         value
     } else {
         before_host
@@ -64,41 +65,36 @@ fn drawn_parts(name: &str, value: &str) -> Vec<String> {
     let parts = text
         .split(|c| PART_ENDS.contains(&c) || (c == '/' && is_url))
         .map(|part| part.trim_start_matches('-'));
-    let is_drawn = |part: &&str| {
+    let is_random_part = |part: &&str| {
         part.len() >= 16
             && part.len() < value.len()
             && !part.contains('.')
             && values::is_random(part)
     };
     parts
-        .filter(is_drawn)
+        .filter(is_random_part)
         .filter(|part| values::could_be_secret(part) && !values::is_uuid(part))
         .map(str::to_owned)
         .collect()
 }
 
-/// Kubernetes keeps a value in base64, and Docker `user:password`.
+/// Returns the secret and, if it is base64, the secret that it encodes. Kubernetes stores each
+/// value that way, and Docker stores `user:password` under the name `auth`.
 fn with_decoded(name: &str, secret: &str) -> Vec<String> {
     let decoded = values::base64_text(secret);
-    let inner = decoded
-        .as_deref()
-        .map(str::trim)
-        .filter(|text| name == "auth" || text.bytes().all(|byte| byte.is_ascii_graphic()));
-    let inner = inner.and_then(|text| {
-        if name == "auth" {
-            Some(text.split_once(':')?.1)
-        } else {
-            Some(text)
-        }
-    });
-    [secret]
-        .into_iter()
-        .chain(inner.and_then(|text| values::secret_part("password", text)))
-        .map(str::to_owned)
-        .collect()
+    let inner = match decoded.as_deref().map(str::trim) {
+        Some(login) if name == "auth" => login.split_once(':').map(|(_, password)| password),
+        Some(text) if text.bytes().all(|byte| byte.is_ascii_graphic()) => Some(text),
+        _ => None,
+    };
+    let inner_secret = inner.and_then(|text| values::secret_part("password", text));
+    let mut secrets = vec![secret.to_owned()];
+    secrets.extend(inner_secret.map(str::to_owned));
+    secrets
 }
 
-fn unnamed_secrets(name: &str, value: &str) -> Vec<String> {
+/// Returns the secrets in a value whose name does not mark it as one.
+fn secrets_by_shape(name: &str, value: &str) -> Vec<String> {
     // A bare token, or the last field of `.pgpass`.
     let bare = if name.is_empty() {
         value.rsplit(':').next().unwrap_or(value)
@@ -109,24 +105,11 @@ fn unnamed_secrets(name: &str, value: &str) -> Vec<String> {
         && bare
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte));
-    // Such as `price_…` or `proj_…`. A token with a prefix is found by its shape, below.
-    let is_object_id = !name.is_empty()
-        && bare
-            .split_once('_')
-            .is_some_and(|(kind, _)| kind.bytes().all(|byte| byte.is_ascii_lowercase()));
-    // Such as `gpt-4o-mini-2024-07-18` or `ami-…`.
-    let is_label = !name.is_empty()
-        && !bare.contains(char::is_uppercase)
-        && (bare.split('-').all(|part| part.len() <= 10)
-            || bare.split_once('-').is_some_and(|(_, id)| id.len() == 17));
-    let is_public = || {
-        values::is_harmless_name(name)
-            || name.to_lowercase().contains("cert")
-            || values::is_uuid(bare)
-            || is_object_id
-            || is_label
-    };
-    if is_plain && values::is_random(bare) && !is_public() && values::could_be_secret(bare) {
+    if is_plain
+        && values::is_random(bare)
+        && !is_public(name, bare)
+        && values::could_be_secret(bare)
+    {
         return vec![bare.to_owned()];
     }
     // A webhook's URL, a connection string.
@@ -139,43 +122,80 @@ fn unnamed_secrets(name: &str, value: &str) -> Vec<String> {
         .collect()
 }
 
-/// The lines of a key that only the key holds. Its start is a fixed header or the public half, which certificates share.
-fn private_lines(armour: &str) -> Vec<String> {
-    let keys = armour
-        .split("-----BEGIN")
-        .filter(|block| block.lines().next().is_some_and(|l| l.contains("PRIVATE")));
-    let lines_of = |key: &str| {
-        let lines: Vec<_> = key
+/// Tells whether a random-looking value is an identifier or a label, and so no secret.
+fn is_public(name: &str, value: &str) -> bool {
+    // Such as `price_…` or `proj_…`. The detector finds a token with a prefix by its shape.
+    let is_object_id = value
+        .split_once('_')
+        .is_some_and(|(kind, _)| kind.bytes().all(|byte| byte.is_ascii_lowercase()));
+    // Such as `gpt-4o-mini-2024-07-18` or `ami-…`.
+    let is_label = !value.contains(char::is_uppercase)
+        && (value.split('-').all(|part| part.len() <= 10)
+            || value.split_once('-').is_some_and(|(_, id)| id.len() == 17));
+    values::is_harmless_name(name)
+        || name.to_lowercase().contains("cert")
+        || values::is_uuid(value)
+        || (!name.is_empty() && (is_object_id || is_label))
+}
+
+/// Returns the lines that only a PEM text's private keys hold.
+fn private_lines(pem: &str) -> Vec<String> {
+    let mut private = Vec::new();
+    for block in pem.split("-----BEGIN") {
+        if !block
             .lines()
-            .map(str::trim)
-            .filter(|line| line.len() >= 60 && !line.contains(' '))
-            .collect();
-        let public = if lines.len() > 10 {
+            .next()
+            .is_some_and(|label| label.contains("PRIVATE"))
+        {
+            continue;
+        }
+        let mut lines: Vec<&str> = block.lines().map(str::trim).collect();
+        lines.retain(|line| line.len() >= 60 && !line.contains(' '));
+        // A long key starts with its public half, which certificates share.
+        let public_count = if lines.len() > 10 {
             lines.len() * 2 / 5
         } else {
             0
         };
-        lines
-            .into_iter()
-            .skip(public)
-            .filter(|line| !line.contains("AAAAAA"))
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    keys.flat_map(lines_of).collect()
+        for &line in &lines[public_count..] {
+            // A run of zero bytes marks a fixed header.
+            if !line.contains("AAAAAA") {
+                private.push(line.to_owned());
+            }
+        }
+    }
+    private
 }
 
-/// A name that can go into a placeholder and a message.
-pub fn shown_name(name: &str) -> String {
+/// Returns a setting's name for placeholders and messages, or `secret` if the name could itself be
+/// a value.
+pub fn display_name(name: &str) -> String {
     let last = name.rsplit([':', '/']).next().unwrap_or(name);
     let plain = last.len() <= 64
         && last
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
     if plain && (mask::is_made_of_words(last, false) || last.starts_with("id_")) {
-        last
+        last.to_owned()
     } else {
-        "secret"
+        "secret".to_owned()
     }
-    .to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_random_value_is_secret_and_a_label_is_not() {
+        let random = ["q7Zr2LmX9", "vB4nK8sT1wY6hD3"].concat();
+        assert!(secrets_in("API_TOKEN", &random).contains(&random));
+        assert!(secrets_in("MODEL", "gpt-4o-mini-2024-07-18").is_empty());
+    }
+
+    #[test]
+    fn a_name_that_could_be_a_value_is_not_displayed() {
+        assert_eq!(display_name("db:PASSWORD"), "PASSWORD");
+        assert_eq!(display_name("a b=c"), "secret");
+    }
 }

@@ -1,18 +1,21 @@
-//! Where known values come from: the project's and the person's secret files, and the environment.
-//! They are read afresh for each call, so that no value is ever copied to disk.
+//! Collects the known secret values from the project's and the person's secret files, and from the
+//! environment. They are read afresh for each call, so that no value is ever copied to disk.
 
 mod cache;
 mod custom;
 mod extract;
 mod files;
 mod gaps;
+mod list;
 mod reader;
+mod search;
 
 use std::path::{Path, PathBuf};
 
 pub use gaps::{Gap, warning};
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::known::KnownValues;
+use hookward_sys::fs::canonicalize;
 
 use crate::policy::context::Context;
 
@@ -21,7 +24,7 @@ use crate::policy::context::Context;
 pub struct Secrets {
     values: Vec<Value>,
     files: Vec<PathBuf>,
-    /// What had to be left out.
+    /// The files and folders whose values had to be left out.
     pub gaps: Vec<Gap>,
 }
 
@@ -35,51 +38,54 @@ struct Value {
 }
 
 impl Secrets {
-    /// `cwd` is looked at too, since it may be newer or deeper than the list of files.
+    /// Reads all the values. `cwd` is searched too, since the cached list of files may not cover
+    /// it.
     pub fn read(context: &Context, cwd: &Path) -> Self {
         reader::read(context, cwd)
     }
 
-    /// Whether the file, given with its links resolved, holds a known value.
+    /// Tells whether the file, given with its links resolved, holds a known value.
     pub fn has_values_from(&self, real: &Path) -> bool {
         self.files
             .iter()
-            .any(|file| file.canonicalize().is_ok_and(|file| file == real))
+            .any(|file| canonicalize(file).is_ok_and(|file| file == real))
     }
 
-    /// Finds every secret. An exception for a file does not make its values any less secret elsewhere.
+    /// Returns a detector for every secret. An exception for a file does not make its values any
+    /// less secret elsewhere.
     pub fn detector(&self) -> Detector {
-        Detector::new(known(self.values.iter()))
+        Detector::new(to_known_values(self.values.iter()))
     }
 
-    /// For text that comes from, or goes into, files that the person has lifted. It finds only the values of other
-    /// files and of the environment. `is_lifted` is given each secret file's path with its links resolved.
+    /// Returns a detector for text that comes from, or goes into, files whose protection the person
+    /// has lifted. It finds only the values of other files and of the environment. `is_lifted` is
+    /// given each secret file's path with its links resolved.
     pub fn detector_for_lifted(&self, is_lifted: impl Fn(&Path) -> bool) -> Detector {
         // A file whose path cannot be resolved stays guarded.
         let lifted: Vec<bool> = self
             .files
             .iter()
-            .map(|file| file.canonicalize().is_ok_and(|real| is_lifted(&real)))
+            .map(|file| canonicalize(file).is_ok_and(|real| is_lifted(&real)))
             .collect();
         let is_guarded = |value: &&Value| {
             value.holders.is_empty() || value.holders.iter().any(|file| !lifted[*file])
         };
-        Detector::of_known_values(known(self.values.iter().filter(is_guarded)))
+        Detector::of_known_values(to_known_values(self.values.iter().filter(is_guarded)))
     }
 }
 
-fn known<'a>(values: impl Iterator<Item = &'a Value>) -> KnownValues {
+fn to_known_values<'a>(values: impl Iterator<Item = &'a Value>) -> KnownValues {
     KnownValues::new(
         values.map(|value| (value.name.clone(), value.origin.clone(), value.text.clone())),
     )
 }
 
-/// Every known value, those of allowed and excepted files among them.
+/// Returns every known value, including those of allowed and excepted files.
 pub fn gather(context: &Context, cwd: &Path) -> KnownValues {
-    known(Secrets::read(context, cwd).values.iter())
+    to_known_values(Secrets::read(context, cwd).values.iter())
 }
 
-/// What a call in this project would have to leave out.
+/// Returns the files and folders whose values a call in this project would have to leave out.
 pub fn gaps(context: &Context) -> Vec<Gap> {
     Secrets::read(context, &context.project.start).gaps
 }

@@ -1,26 +1,28 @@
-//! Reads the values of secret files. Each kind of file has limits of its own, so that none can crowd out another.
+//! Reads the values of secret files. Each kind of file has limits of its own, so that none can
+//! crowd out another.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use hookward_analysis::content::{settings, sniff, values};
 use hookward_policy::{HOME_SECRET_FILES, listed};
 use hookward_support::text;
+use hookward_sys::fs::FileStatus;
 
-use super::extract::{secrets_in, shown_name};
-use super::files::{self, Kind};
-use super::{Gap, Secrets, Value, custom};
+use super::extract::{display_name, secrets_in};
+use super::list::Kind;
+use super::{Gap, Secrets, Value, custom, files};
 use crate::policy::context::Context;
 use crate::storage;
 
-/// Larger files have an allowance apart, so that a few of them cannot use up that of all the small ones.
+/// Larger files have a separate budget, so that a few of them cannot use up that of the small ones.
 const MAX_SMALL_FILE_BYTES: u64 = 16 << 10;
 /// Past this many places with left-out data, the project as a whole is named.
 const MAX_NAMED_PLACES: usize = 16;
-/// A large file with one of these endings is a bundle of certificates or an encrypted store, and has no settings.
-const STORE_ENDINGS: &str = "pem der asc p12 pfx jks keystore kdbx keychain keychain-db";
+/// A large file with one of these endings is a bundle of certificates or an encrypted store, and
+/// has no settings.
+const KEY_STORE_EXTENSIONS: &str = "pem der asc p12 pfx jks keystore kdbx keychain keychain-db";
 
 /// What may still be read from the files of one kind.
 struct Limits {
@@ -59,12 +61,13 @@ impl Limits {
 struct Reader<'a> {
     context: &'a Context,
     secrets: Secrets,
-    /// What a template holds is public.
+    /// The values that a template such as `.env.example` holds, which are therefore no secrets.
     public: HashSet<String>,
-    /// Each value's place in `secrets`.
+    /// The index of each value in `secrets.values`.
     positions: HashMap<String, usize>,
 }
 
+/// Reads the values of the project's secret files, the person's own, and the environment.
 pub fn read(context: &Context, cwd: &Path) -> Secrets {
     let mut reader = Reader {
         context,
@@ -86,11 +89,12 @@ pub fn read(context: &Context, cwd: &Path) -> Secrets {
     let home = home_files(context, &mut reader.secrets.gaps);
     reader.add_files(home.iter(), Kind::Home);
     reader.add_environment();
-    tidy(&mut reader.secrets.gaps);
+    condense_gaps(&mut reader.secrets.gaps);
     reader.secrets
 }
 
-fn tidy(gaps: &mut Vec<Gap>) {
+/// Sorts the gaps, drops duplicates, and replaces a long list of bulk data with one gap.
+fn condense_gaps(gaps: &mut Vec<Gap>) {
     gaps.sort();
     gaps.dedup();
     let is_data = |gap: &Gap| matches!(gap, Gap::Data { .. });
@@ -133,6 +137,7 @@ impl Reader<'_> {
         }
     }
 
+    /// Adds the values in one file's text. Returns a gap if some could not be added.
     fn add_file(
         &mut self,
         path: &Path,
@@ -148,21 +153,15 @@ impl Reader<'_> {
                     .map(|secret| (name.clone(), secret)),
             );
         }
-        let is_garbled = text.contains('\0')
-            || found
-                .iter()
-                .any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
-        // A key store is not meant to be text.
-        let should_be_text =
-            || kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text));
-        let gap = (is_garbled && should_be_text()).then(|| Gap::NotText {
+        let gap = is_misencoded(kind, text, &found).then(|| Gap::NotText {
             file: self.context.display(path),
         });
         if found.is_empty() {
             return gap;
         }
         let file = self.context.display(path);
-        let (holder, origin) = (self.secrets.files.len(), format!("from {file}"));
+        let holder = self.secrets.files.len();
+        let origin = format!("from {file}");
         self.secrets.files.push(path.to_owned());
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         for (name, secret) in found {
@@ -172,12 +171,8 @@ impl Reader<'_> {
                 }
                 *values_left -= 1;
             }
-            self.add(
-                if name.is_empty() { &file_name } else { &name },
-                &origin,
-                secret,
-                Some(holder),
-            );
+            let name: &str = if name.is_empty() { &file_name } else { &name };
+            self.add(name, &origin, secret, Some(holder));
         }
         gap
     }
@@ -196,40 +191,55 @@ impl Reader<'_> {
             return;
         }
         let values = &mut self.secrets.values;
-        let place = *self.positions.entry(text).or_insert_with_key(|text| {
+        let index = *self.positions.entry(text).or_insert_with_key(|text| {
             values.push(Value {
-                name: shown_name(name),
+                name: display_name(name),
                 origin: origin.into(),
                 text: text.clone(),
                 holders: vec![],
             });
             values.len() - 1
         });
-        values[place].holders.extend(holder);
+        values[index].holders.extend(holder);
     }
 }
 
-/// `None` for a folder, a socket or a device, which has no values to lose.
+/// Tells whether a file that should be text has bytes that did not decode. `found` has the names
+/// and values that were read from it.
+fn is_misencoded(kind: Kind, text: &str, found: &[(String, String)]) -> bool {
+    let is_garbled = text.contains('\0')
+        || found
+            .iter()
+            .any(|(_, secret)| secret.contains(char::REPLACEMENT_CHARACTER));
+    // A key store is not meant to be text.
+    is_garbled && (kind == Kind::Dotenv || (!found.is_empty() && !sniff::is_binary(text)))
+}
+
+/// Returns the gap for a file that could not be read. There is none for a folder, a socket, a
+/// device or a large key store, which have no values to lose.
 fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Option<Gap> {
     let file = context.display(path);
-    match fs::metadata(path).map(|found| found.file_type()) {
-        Ok(found) if found.is_fifo() => Some(Gap::Pipe { file }),
-        Ok(found) if !found.is_file() => None,
-        _ if error.kind() != io::ErrorKind::FileTooLarge => Some(Gap::Unreadable {
-            file,
-            cause: error.to_string(),
-        }),
-        _ if path
-            .extension()
-            .is_some_and(|ending| listed(STORE_ENDINGS, &ending.to_string_lossy())) =>
-        {
-            None
-        }
-        _ if matches!(kind, Kind::Dotenv | Kind::Home) => Some(Gap::TooLarge { file }),
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_pipe() => return Some(Gap::Pipe { file }),
+        Ok(metadata) if !metadata.is_file() => return None,
+        _ => {}
+    }
+    if error.kind() != io::ErrorKind::FileTooLarge {
+        let cause = error.to_string();
+        return Some(Gap::Unreadable { file, cause });
+    }
+    if let Some(extension) = path.extension()
+        && listed(KEY_STORE_EXTENSIONS, &extension.to_string_lossy())
+    {
+        return None;
+    }
+    match kind {
+        Kind::Dotenv | Kind::Home => Some(Gap::TooLarge { file }),
         _ => Some(Gap::Data { place: file }),
     }
 }
 
+/// Lists the secret files that the person may have outside the project, the hosts' logins first.
 fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
     let dirs = &context.dirs;
     let mut paths = vec![

@@ -1,15 +1,16 @@
-//! Git's configuration, read without starting git. Nothing else in Hookward reads those files.
+//! Reads git's configuration without starting git. Nothing else in Hookward reads those files.
 
 mod condition;
+mod environment;
 mod syntax;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use hookward_support::text::printable_path;
+use hookward_sys::path;
 
+use self::condition::Outcome;
 use super::project::GitDirs;
 use crate::storage;
 
@@ -18,13 +19,16 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_INCLUDE_DEPTH: usize = 10;
 /// Files that include each other several times would otherwise be read millions of times.
 const MAX_FILES: usize = 200;
-/// The system's file is wherever git was built to look. These count only if that git is the one in use.
+/// The system's file is wherever git was built to look. These count only if that git is the one in
+/// use.
 const OTHER_SYSTEM_FILES: [&str; 2] = ["/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
 
 /// What the configuration says of one key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting<T> {
+    /// No file sets the key.
     Unset,
+    /// The key has this value.
     Value(T),
     /// A file could not be read, or sets the key under a condition that cannot be evaluated.
     Unknown,
@@ -40,10 +44,11 @@ enum Certainty {
 enum Item {
     Assignment(syntax::Assignment, Certainty),
     /// Stands for settings that could not be read, and says why.
-    Gap(String),
+    Unreadable(String),
 }
 
-/// Settings in the order in which git reads them. Keys are given with their section and name in lower case.
+/// Git's settings, in the order in which git reads them. Keys must be given with their section and
+/// name in lower case.
 #[derive(Debug)]
 pub struct GitConfig {
     home: PathBuf,
@@ -60,7 +65,7 @@ impl GitConfig {
         }
     }
 
-    /// Every scope: system, global, local, worktree and the environment.
+    /// Reads every scope: system, global, local, worktree and the environment.
     pub fn load(home: &Path, git: Option<&GitDirs>) -> Self {
         let mut config = Self::empty(home);
         config.add_system_files(git);
@@ -72,23 +77,24 @@ impl GitConfig {
         if let Some(git) = git {
             config.add_repository_files(git);
         }
-        config.add_environment();
+        config.items.extend(environment::items());
         config
     }
 
-    /// The local and worktree scopes alone.
+    /// Reads only the local and worktree scopes.
     pub fn of_repository(home: &Path, git: &GitDirs) -> Self {
         let mut config = Self::empty(home);
         config.add_repository_files(git);
         config
     }
 
-    /// The repository's own file without its includes, which is where git looks for `extensions.*`.
+    /// Reads the repository's own file without its includes, which is where git looks for
+    /// `extensions.*`.
     pub fn repository_format(git: &GitDirs) -> Self {
         Self::without_includes(Path::new("/"), &[git.common.join("config")])
     }
 
-    /// The person's two files without their includes, which is as much as ripgrep reads.
+    /// Reads the two global files without their includes, which is as much as ripgrep reads.
     pub fn personal(home: &Path) -> Self {
         Self::without_includes(home, &personal_files(home))
     }
@@ -105,7 +111,7 @@ impl GitConfig {
         config
     }
 
-    /// The last value of a key. A name without a value reads as `true`.
+    /// Returns the last value of a key. A name without a value reads as `true`.
     pub fn get(&self, key: &str) -> Setting<&[u8]> {
         for item in self.items.iter().rev() {
             match item {
@@ -113,12 +119,15 @@ impl GitConfig {
                 Item::Assignment(assignment, Certainty::Applies) => {
                     return Setting::Value(assignment.value.as_deref().unwrap_or(b"true"));
                 }
-                Item::Assignment(_, Certainty::MayApply) | Item::Gap(_) => return Setting::Unknown,
+                Item::Assignment(_, Certainty::MayApply) | Item::Unreadable(_) => {
+                    return Setting::Unknown;
+                }
             }
         }
         Setting::Unset
     }
 
+    /// Returns a key's value as a boolean.
     pub fn flag(&self, key: &str) -> Setting<bool> {
         match self.get(key) {
             Setting::Value(value) => parse_flag(value).map_or(Setting::Unknown, Setting::Value),
@@ -127,7 +136,7 @@ impl GitConfig {
         }
     }
 
-    /// A path with its `~/` expanded. It may be relative, or empty.
+    /// Returns a key's value as a path, with `~/` expanded. The path may be relative, or empty.
     pub fn path(&self, key: &str) -> Setting<PathBuf> {
         match self.get(key) {
             Setting::Value(value) => self.expand(value).map_or(Setting::Unknown, Setting::Value),
@@ -136,28 +145,28 @@ impl GitConfig {
         }
     }
 
-    /// Each key and value that is known to apply.
+    /// Returns each key and value that is known to apply.
     pub fn entries(&self) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
         self.items.iter().filter_map(|item| match item {
-            Item::Assignment(it, Certainty::Applies) => {
-                Some((it.key.as_slice(), it.value.as_deref()))
+            Item::Assignment(assignment, Certainty::Applies) => {
+                Some((assignment.key.as_slice(), assignment.value.as_deref()))
             }
             _ => None,
         })
     }
 
-    /// Every key that may be set, or why they cannot all be listed.
+    /// Returns every key that may be set, or the reason why they cannot all be listed.
     pub fn possible_keys(&self) -> Result<Vec<Vec<u8>>, &str> {
         let keys = self.items.iter().map(|item| match item {
             Item::Assignment(assignment, _) => Ok(assignment.key.clone()),
-            Item::Gap(cause) => Err(cause.as_str()),
+            Item::Unreadable(cause) => Err(cause.as_str()),
         });
         keys.collect()
     }
 
     fn add_system_files(&mut self, git: Option<&GitDirs>) {
         if env::var_os("GIT_CONFIG_NOSYSTEM")
-            .is_some_and(|value| parse_flag(value.as_bytes()) == Some(true))
+            .is_some_and(|value| parse_flag(path::as_bytes(&value)) == Some(true))
         {
             return;
         }
@@ -183,76 +192,38 @@ impl GitConfig {
         }
     }
 
-    fn add_environment(&mut self) {
-        let count = env::var_os("GIT_CONFIG_COUNT")
-            .and_then(|count| count.to_str().map(str::parse::<usize>));
-        for index in 0..count.map_or(0, |count| count.unwrap_or(0)) {
-            let variable =
-                |name| env::var_os(format!("GIT_CONFIG_{name}_{index}")).map(OsStringExt::into_vec);
-            let Some(key) = variable("KEY").map(canonical_key) else {
-                break;
-            };
-            if key.starts_with(b"include") {
-                self.items
-                    .push(Item::Gap("the environment includes a file".into()));
-            }
-            self.items.push(Item::Assignment(
-                syntax::Assignment {
-                    key,
-                    value: variable("VALUE"),
-                },
-                Certainty::Applies,
-            ));
-        }
-        // This is how `git -c` reaches the programs that git starts. Its format is git's own business.
-        if let Some(parameters) = env::var_os("GIT_CONFIG_PARAMETERS") {
-            let parameters = parameters.as_bytes().to_ascii_lowercase();
-            let sections = [
-                "'core.", "'include", "'filter.", "'diff.", "'merge.", "'hook.", "'remote.",
-            ];
-            if sections
-                .iter()
-                .any(|section| memchr::memmem::find(&parameters, section.as_bytes()).is_some())
-            {
-                self.items
-                    .push(Item::Gap("GIT_CONFIG_PARAMETERS is set".into()));
-            }
-        }
-    }
-
+    /// Adds a file's settings, with those of each file that it includes in their place.
     fn add_file(&mut self, file: &Path, git: Option<&GitDirs>, certainty: Certainty, depth: usize) {
         if depth > MAX_INCLUDE_DEPTH || self.files_read >= MAX_FILES {
-            return self.add_gap(file, "there are too many includes");
+            return self.add_unreadable(file, "there are too many includes");
         }
         for assignment in self.read(file) {
-            let included = match split_key(&assignment.key) {
-                (b"include", None, b"path") => Some(certainty),
+            let inclusion = match split_key(&assignment.key) {
+                (b"include", None, b"path") => Outcome::Holds,
                 (b"includeif", Some(condition), b"path") => {
-                    match condition::holds(condition, file, &self.home, git) {
-                        Some(true) => Some(certainty),
-                        Some(false) => None,
-                        None => Some(Certainty::MayApply),
-                    }
+                    condition::evaluate(condition, file, &self.home, git)
                 }
-                _ => None,
+                _ => Outcome::Fails,
+            };
+            let included_certainty = match inclusion {
+                Outcome::Holds => certainty,
+                Outcome::Unknown => Certainty::MayApply,
+                Outcome::Fails => {
+                    self.items.push(Item::Assignment(assignment, certainty));
+                    continue;
+                }
             };
             let target = assignment
                 .value
                 .as_deref()
-                .filter(|_| included.is_some())
-                .and_then(|it| self.expand(it));
+                .and_then(|value| self.expand(value));
             self.items.push(Item::Assignment(assignment, certainty));
-            match (included, target) {
-                (Some(certainty), Some(target)) => {
-                    self.add_file(
-                        &file.parent().unwrap_or(file).join(target),
-                        git,
-                        certainty,
-                        depth + 1,
-                    );
+            match target {
+                Some(target) => {
+                    let included = file.parent().unwrap_or(file).join(target);
+                    self.add_file(&included, git, included_certainty, depth + 1);
                 }
-                (Some(_), None) => self.add_gap(file, "an included file cannot be located"),
-                (None, _) => {}
+                None => self.add_unreadable(file, "an included file cannot be located"),
             }
         }
     }
@@ -262,24 +233,27 @@ impl GitConfig {
         read_optional(file, MAX_FILE_BYTES)
             .and_then(|bytes| syntax::parse(&bytes))
             .unwrap_or_else(|error| {
-                self.add_gap(file, &error.to_string());
+                self.add_unreadable(file, &error.to_string());
                 Vec::new()
             })
     }
 
-    fn add_gap(&mut self, file: &Path, cause: &str) {
-        self.items
-            .push(Item::Gap(format!("{}: {cause}", printable_path(file))));
+    fn add_unreadable(&mut self, file: &Path, cause: &str) {
+        self.items.push(Item::Unreadable(format!(
+            "{}: {cause}",
+            printable_path(file)
+        )));
     }
 
-    /// `None` for `~user/`, `%(prefix)/` and `:(optional)`, which only git can resolve.
+    /// Expands a leading `~/`. Returns `None` for `~user/`, `%(prefix)/` and `:(optional)`, which
+    /// only git can resolve.
     fn expand(&self, value: &[u8]) -> Option<PathBuf> {
         match value {
-            [b'~', b'/', rest @ ..] => Some(
-                OsStr::from_bytes(&[self.home.as_os_str().as_bytes(), b"/", rest].concat()).into(),
-            ),
+            [b'~', b'/', rest @ ..] => Some(path::from_vec(
+                [path::as_bytes(&self.home), b"/", rest].concat(),
+            )),
             [b'~', ..] | [b'%' | b':', b'(', ..] => None,
-            _ => Some(OsStr::from_bytes(value).into()),
+            _ => Some(path::from_bytes(value).into()),
         }
     }
 }
@@ -300,7 +274,12 @@ pub fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
     }
 }
 
-/// The folder of the person's `config` and `ignore`.
+/// Returns `$HOME`, or `/` if it is not set.
+pub(super) fn home_from_env() -> PathBuf {
+    env::var_os("HOME").map_or_else(|| PathBuf::from("/"), PathBuf::from)
+}
+
+/// Returns the folder that holds git's global `config` and `ignore`.
 pub fn personal_folder(home: &Path) -> PathBuf {
     let configured = env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
     configured
@@ -313,14 +292,6 @@ fn personal_files(home: &Path) -> Vec<PathBuf> {
         personal_folder(home).join("config"),
         home.join(".gitconfig"),
     ]
-}
-
-fn canonical_key(mut key: Vec<u8>) -> Vec<u8> {
-    let (section, _, name) = split_key(&key);
-    let (section_end, name_start) = (section.len(), key.len() - name.len());
-    key[..section_end].make_ascii_lowercase();
-    key[name_start..].make_ascii_lowercase();
-    key
 }
 
 fn parse_flag(value: &[u8]) -> Option<bool> {

@@ -1,4 +1,4 @@
-//! The syntax of one git configuration file. Git reads it as bytes, in no particular encoding.
+//! Parses one git configuration file. Git reads it as bytes, in no particular encoding.
 
 use std::io;
 
@@ -11,6 +11,7 @@ pub struct Assignment {
     pub value: Option<Vec<u8>>,
 }
 
+/// Returns the file's assignments in order, or an error that names the first invalid line.
 pub fn parse(bytes: &[u8]) -> io::Result<Vec<Assignment>> {
     let mut parser = Parser {
         rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes),
@@ -25,13 +26,13 @@ pub fn parse(bytes: &[u8]) -> io::Result<Vec<Assignment>> {
     })
 }
 
-/// Each method returns `None` at a syntax error.
+/// A cursor over the file. Its methods return `None` at a syntax error.
 struct Parser<'a> {
     rest: &'a [u8],
 }
 
 impl Parser<'_> {
-    /// Reads CRLF, and the end of the file, as a line feed.
+    /// Consumes one byte. CRLF and the end of the file both read as a line feed.
     fn next(&mut self) -> u8 {
         let (byte, rest) = match self.rest {
             [] => return b'\n',
@@ -160,4 +161,23 @@ impl Parser<'_> {
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'-'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_subsection_keeps_its_case() {
+        let parsed = parse(b"[Remote \"Up\"]\r\n URL = \" a\" b ; comment\nbare").unwrap();
+        assert_eq!(parsed[0].key, b"remote.Up.url");
+        assert_eq!(parsed[0].value.as_deref(), Some(&b" a b"[..]));
+        assert_eq!(parsed[1].value, None);
+    }
+
+    #[test]
+    fn an_error_names_its_line() {
+        let error = parse(b"[a]\nb = \"open\nc = 1\n").unwrap_err();
+        assert_eq!(error.to_string(), "line 2 is not valid");
+    }
 }
