@@ -1,7 +1,8 @@
 //! Keeps the cost of parsing linear.
 //!
-//! At each `$(`, the parser copies the rest of the word or heredoc. So a heredoc or a quoted string with many
-//! substitutions is blanked out before the parse, and read afterwards in short pieces.
+//! At each `$(`, the parser copies the rest of the word or heredoc. So a heredoc or a quoted
+//! string with many substitutions is blanked out before the parse, and read afterwards in short
+//! pieces.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -10,28 +11,48 @@ use hookward_analysis::limits::{Error, NESTING, Result};
 
 /// With no more substitutions than this, a text goes to the parser as it is.
 const FEW_SUBSTITUTIONS: usize = 32;
+/// A piece ends at the first safe place after this length.
 const PIECE_BYTES: usize = 512;
-/// What the parser may copy for a text that could not be cut into pieces.
+/// The most bytes that the parser may copy for a text that could not be cut into pieces.
 const MAX_COPIED_BYTES: usize = 2_000_000_000;
+/// A shorter source is cheap to parse whatever it holds.
+const ALWAYS_CHEAP_BYTES: usize = 64 << 10;
 
-/// The inside of a heredoc or of double quotes. It is found by a rough scan, so it counts only once the parser agrees.
+/// The inside of a heredoc or of double quotes, which is hidden from the parser.
 pub struct Blank {
+    /// The position in the source, in bytes.
     pub range: Range<usize>,
+    /// Whether the parser found a heredoc or a string at exactly this range. The scan that finds
+    /// blanks is rough, so a parse counts only if it confirms them all.
     pub confirmed: Cell<bool>,
 }
 
-fn substitutions(text: &str) -> usize {
+fn count_substitutions(text: &str) -> usize {
     text.as_bytes()
         .windows(2)
         .filter(|pair| matches!(pair, [b'$' | b'<' | b'>', b'(']))
         .count()
 }
 
+/// Returns the parts of a source that have too many substitutions to show to the parser.
 pub fn find_blanks(source: &str) -> Vec<Blank> {
-    if source.len() <= PIECE_BYTES || substitutions(source) <= FEW_SUBSTITUTIONS {
+    if source.len() <= PIECE_BYTES || count_substitutions(source) <= FEW_SUBSTITUTIONS {
         return Vec::new();
     }
+    quoted_ranges(source)
+        .into_iter()
+        .filter(|range| count_substitutions(&source[range.clone()]) > FEW_SUBSTITUTIONS)
+        .map(|range| Blank {
+            range,
+            confirmed: Cell::new(false),
+        })
+        .collect()
+}
+
+/// Returns the ranges that a rough scan takes for heredoc bodies and the insides of double quotes.
+fn quoted_ranges(source: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
+    // The delimiters of the heredocs whose bodies start after the current line.
     let mut delimiters = Vec::new();
     let (bytes, mut at) = (source.as_bytes(), 0);
     while at < bytes.len() {
@@ -55,7 +76,7 @@ pub fn find_blanks(source: &str) -> Vec<Blank> {
             [b'#', ..] if starts_word(bytes, at) => {
                 source[at..].find('\n').map_or(bytes.len(), |end| at + end)
             }
-            // A quote that a line leaves open is more often the end of `"$(cat <<EOF … )"` than a start.
+            // This quote more often closes `"$(cat <<EOF … )"` than opens a string.
             [b'"', ..] if bytes[..at].ends_with(b"\n)") => at + 1,
             [b'"', ..] => match end_of_construct(bytes, at, Place::Command, 0) {
                 Some(end) => {
@@ -68,17 +89,10 @@ pub fn find_blanks(source: &str) -> Vec<Blank> {
             _ => at + 1,
         };
     }
-    ranges.retain(|range| substitutions(&source[range.clone()]) > FEW_SUBSTITUTIONS);
     ranges
-        .into_iter()
-        .map(|range| Blank {
-            range,
-            confirmed: Cell::new(false),
-        })
-        .collect()
 }
 
-/// The source with the same offsets and lines, and nothing to expand in the blanks.
+/// Returns the source with filler in the blanks. Offsets and line numbers stay the same.
 pub fn blanked(source: &str, blanks: &[Blank]) -> String {
     let mut text = String::with_capacity(source.len());
     for Blank { range, .. } in blanks {
@@ -93,7 +107,7 @@ pub fn blanked(source: &str, blanks: &[Blank]) -> String {
     text
 }
 
-/// The delimiter that follows `<<`, and the length of its source.
+/// Returns the delimiter that follows `<<`, and how many bytes of the text it takes up.
 fn heredoc_delimiter(text: &str) -> (String, usize) {
     let word = text
         .strip_prefix('-')
@@ -108,7 +122,7 @@ fn heredoc_delimiter(text: &str) -> (String, usize) {
     )
 }
 
-/// The body that starts here, and where the commands go on.
+/// Returns the range of the body that begins at `start`, and the offset after its delimiter.
 fn heredoc_body(source: &str, start: usize, delimiter: &str) -> (Range<usize>, usize) {
     let mut end = start;
     for line in source[start..].split_inclusive('\n') {
@@ -120,14 +134,17 @@ fn heredoc_body(source: &str, start: usize, delimiter: &str) -> (Range<usize>, u
     (start..end, end)
 }
 
+/// Where a text stands, which decides what is special in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
+    /// Among commands, where quotes, parentheses and comments count.
     Command,
     /// In a heredoc or between double quotes.
     Text,
 }
 
-/// Cuts a text after white space that no quote or expansion spans. From where that is in doubt, the rest is one piece.
+/// Cuts a text into short pieces, after white space that no quote or expansion spans. Once the scan
+/// is in doubt, the rest is one piece.
 pub fn pieces(text: &str, place: Place) -> Vec<&str> {
     let bytes = text.as_bytes();
     let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
@@ -150,12 +167,13 @@ pub fn pieces(text: &str, place: Place) -> Vec<&str> {
 
 /// Refuses a source that would keep the parser busy until the host gave up on the hook.
 pub fn check_cost(source: &str) -> Result<()> {
-    let cost = |text: &str| substitutions(text).saturating_mul(text.len()) / 2;
-    if source.len() < 64 << 10 || cost(source) <= MAX_COPIED_BYTES {
+    // On average, half of the text follows a substitution and is copied.
+    let cost = |text: &str| count_substitutions(text).saturating_mul(text.len()) / 2;
+    if source.len() < ALWAYS_CHEAP_BYTES || cost(source) <= MAX_COPIED_BYTES {
         return Ok(());
     }
     let in_words: usize = pieces(source, Place::Command).into_iter().map(cost).sum();
-    // It also counts the columns up to each substitution, which is much faster than copying.
+    // The parser also counts the columns up to each substitution, which is faster than copying.
     let in_lines = source.lines().map(cost).sum::<usize>() / 16;
     if in_words + in_lines <= MAX_COPIED_BYTES {
         return Ok(());
@@ -169,7 +187,8 @@ fn starts_word(bytes: &[u8], at: usize) -> bool {
     at == 0 || bytes[at - 1].is_ascii_whitespace() || b";&|()".contains(&bytes[at - 1])
 }
 
-/// Where the escape, quote, expansion or plain byte that starts here ends. `None` if only a full parse can tell.
+/// Returns the offset after the escape, quote, expansion or plain byte that starts at `at`, or
+/// `None` if only a full parse can tell.
 fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Option<usize> {
     let in_command = place == Place::Command;
     match &bytes[at..] {
@@ -178,6 +197,7 @@ fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Opti
         [b'$', b'$', ..] => Some(at + 2),
         [b'$', b'(', ..] => end_of_nested(bytes, at + 2, b')', Place::Command, depth),
         [b'$', b'{', ..] => end_of_nested(bytes, at + 2, b'}', Place::Text, depth),
+        // Only a full parse finds the end of `$[…]`, of a heredoc and of a `case`.
         [b'$', b'[', ..] => None,
         [b'`', ..] => end_of_escaped(bytes, at + 1, b'`'),
         [b'"', ..] => end_of_nested(bytes, at + 1, b'"', Place::Text, depth),
@@ -200,6 +220,7 @@ fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Opti
     }
 }
 
+/// Returns the offset after `closer`, skipping the constructs that are nested before it.
 fn end_of_nested(
     bytes: &[u8],
     mut at: usize,
@@ -217,6 +238,7 @@ fn end_of_nested(
     }
 }
 
+/// Returns the offset after the first `closer` that no backslash escapes.
 fn end_of_escaped(bytes: &[u8], mut at: usize, closer: u8) -> Option<usize> {
     while *bytes.get(at)? != closer {
         at += if bytes[at] == b'\\' { 2 } else { 1 };
@@ -237,7 +259,7 @@ mod tests {
             format!("git commit -m \"$(cat <<EOF\n{body}EOF\n)\""),
             format!("# it's\necho \"{body}\""),
         ] {
-            assert!(substitutions(&blanked(&source, &find_blanks(&source))) <= 1);
+            assert!(count_substitutions(&blanked(&source, &find_blanks(&source))) <= 1);
         }
         assert!(
             pieces(&body, Place::Text)

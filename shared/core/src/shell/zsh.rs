@@ -1,5 +1,7 @@
-//! zsh's glob qualifiers, as in `*(.)`. Two of them, `e:CODE:` and `+COMMAND`, run code for each file.
-//! The hosts run commands in the person's shell, so every glob is given this reading as well as bash's.
+//! Expands zsh's glob qualifiers, as in `*(.)`.
+//!
+//! Two qualifiers, `e:CODE:` and `+COMMAND`, run code for each file. The hosts run commands in the
+//! person's own shell, so every glob is given this reading as well as bash's.
 
 use hookward_analysis::limits::Result;
 use hookward_support::glob;
@@ -9,12 +11,13 @@ use super::state::State;
 use crate::effect::UNKNOWN;
 
 impl Shell<'_> {
-    /// The names that zsh would find for a pattern that ends in qualifiers.
+    /// Returns the names that zsh would find for a pattern that ends in qualifiers, and runs the
+    /// code in them. Any other pattern gives no names.
     pub fn qualified_pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
         let Some((base, qualifiers)) = split_qualifiers(pattern) else {
             return Ok(Vec::new());
         };
-        let (flags, code) = flags_and_code(&qualifiers);
+        let Qualifiers { flags, scripts } = Qualifiers::parse(&qualifiers);
         let with_dots = State {
             dotglob: state.dotglob || flags.contains('D'),
             ..state.clone()
@@ -25,25 +28,32 @@ impl Shell<'_> {
             names.retain(|name| state.path(name).is_dir() == flags.contains('/'));
         }
         let mut replies = Vec::new();
-        for text in &code {
+        for script in &scripts {
+            // The code also runs on an unknown name, in case other files match by then.
             for name in names.iter().cloned().chain([UNKNOWN.to_string()]) {
-                let mut inside = state.clone();
-                inside.set("REPLY", name);
-                // The code may put other names in the file's place.
-                for after in self.nested(|shell| shell.run_doubtful_text(text, inside))? {
-                    let values = ["REPLY", "reply"]
-                        .into_iter()
-                        .flat_map(|variable| after.possible_values(variable));
-                    replies.extend(values.flatten().cloned());
-                }
+                replies.extend(self.run_qualifier(script, name, state)?);
             }
         }
         names.extend(replies);
         Ok(names)
     }
+
+    /// Runs a qualifier's code on one file, and returns the names that it may put in its place.
+    fn run_qualifier(&mut self, script: &str, name: String, state: &State) -> Result<Vec<String>> {
+        let mut before = state.clone();
+        before.set("REPLY", name);
+        let mut replies = Vec::new();
+        for after in self.nested(|shell| shell.run_doubtful_text(script, before))? {
+            let values = ["REPLY", "reply"]
+                .into_iter()
+                .flat_map(|variable| after.possible_values(variable));
+            replies.extend(values.flatten().cloned());
+        }
+        Ok(replies)
+    }
 }
 
-/// The pattern before its qualifiers, and their text.
+/// Splits `pattern(qualifiers)` into the pattern and the unescaped qualifiers.
 fn split_qualifiers(pattern: &str) -> Option<(&str, String)> {
     if !pattern.ends_with(')') {
         return None;
@@ -71,35 +81,54 @@ fn split_qualifiers(pattern: &str) -> Option<(&str, String)> {
     None
 }
 
-/// Separates the code in a list of qualifiers from the rest.
-fn flags_and_code(qualifiers: &str) -> (String, Vec<String>) {
-    let (mut flags, mut code) = (String::new(), Vec::new());
-    let mut rest = qualifiers;
-    while let Some(c) = rest.chars().next() {
-        rest = &rest[c.len_utf8()..];
-        if matches!(c, 'e' | 'u' | 'g' | 'f' | 'P')
-            && !rest.starts_with(|next: char| {
-                c != 'e' && (next.is_ascii_digit() || "=+-?".contains(next))
-            })
-            && let Some((argument, after)) = delimited(rest)
-        {
-            code.extend((c == 'e').then(|| argument.to_owned()));
-            rest = after;
-        } else if c == '+' && rest.starts_with(|next: char| next.is_alphabetic() || next == '_') {
-            let end = rest
-                .find(|next: char| !next.is_alphanumeric() && next != '_')
-                .unwrap_or(rest.len());
-            code.push(rest[..end].to_owned());
-            rest = &rest[end..];
-        } else {
-            flags.push(c);
-        }
-    }
-    (flags, code)
+/// A list of qualifiers, with the code in it set apart.
+#[derive(Default)]
+struct Qualifiers {
+    /// The characters of the qualifiers that take no delimited argument.
+    flags: String,
+    /// The code of each `e:CODE:` and `+COMMAND`.
+    scripts: Vec<String>,
 }
 
-/// The text between the first character and its partner, and what follows.
-fn delimited(text: &str) -> Option<(&str, &str)> {
+impl Qualifiers {
+    fn parse(list: &str) -> Self {
+        let mut qualifiers = Self::default();
+        let mut rest = list;
+        while let Some(c) = rest.chars().next() {
+            rest = &rest[c.len_utf8()..];
+            if takes_delimited_argument(c, rest)
+                && let Some((argument, after)) = split_delimited(rest)
+            {
+                if c == 'e' {
+                    qualifiers.scripts.push(argument.to_owned());
+                }
+                rest = after;
+            } else if c == '+' && rest.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                let end = rest.find(|c: char| !c.is_alphanumeric() && c != '_');
+                let (command, after) = rest.split_at(end.unwrap_or(rest.len()));
+                qualifiers.scripts.push(command.to_owned());
+                rest = after;
+            } else {
+                qualifiers.flags.push(c);
+            }
+        }
+        qualifiers
+    }
+}
+
+fn takes_delimited_argument(qualifier: char, following: &str) -> bool {
+    match qualifier {
+        'e' => true,
+        // An owner, a group or a mode may be a bare number instead.
+        'u' | 'g' | 'f' | 'P' => {
+            !following.starts_with(|c: char| c.is_ascii_digit() || "=+-?".contains(c))
+        }
+        _ => false,
+    }
+}
+
+/// Returns the text between the first character and the one that closes it, and what follows.
+fn split_delimited(text: &str) -> Option<(&str, &str)> {
     let opener = text.chars().next()?;
     let closer = match opener {
         '(' => ')',
@@ -109,4 +138,25 @@ fn delimited(text: &str) -> Option<(&str, &str)> {
         same => same,
     };
     text[opener.len_utf8()..].split_once(closer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_set_apart_from_flags() {
+        let qualifiers = Qualifiers::parse(".e{cat x}u:e:D+check");
+        assert_eq!(qualifiers.flags, ".D");
+        assert_eq!(qualifiers.scripts, ["cat x", "check"]);
+    }
+
+    #[test]
+    fn only_the_last_group_holds_qualifiers() {
+        assert_eq!(
+            split_qualifiers("(a|b)*(.)"),
+            Some(("(a|b)*", ".".to_owned()))
+        );
+        assert_eq!(split_qualifiers("(.)"), None);
+    }
 }

@@ -1,165 +1,255 @@
-//! Names, strings and punctuation of the usual scripting languages.
+//! Splits code in the usual scripting languages into names, strings and punctuation.
 
 use crate::shell::output::{Escapes, unescaped_as};
 
+/// A piece of inline code. Comments, regular expressions and blanks yield no token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
+    /// An identifier, a keyword or a number, with its sigil if it has one.
     Name(String),
+    /// A string literal, with its escapes decoded.
     Text(String),
-    /// A string with code in it, as text and code in turn.
+    /// A string with code in it. Text and code alternate, starting and ending with text.
     Template(Vec<String>),
-    /// Backticks that run a command.
+    /// The text between backticks that run a command.
     Command(String),
+    /// Punctuation or a newline. Member access is always `.`, and concatenation is always `+`.
     Mark(char),
 }
 
-pub fn split(code: &str, language: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    let mut rest = code;
-    while let Some(c) = rest.chars().next() {
-        let after_value = matches!(
-            tokens.last(),
-            Some(Token::Name(_) | Token::Text(_) | Token::Template(_) | Token::Mark(')' | ']'))
-        );
-        let line_end = || rest.find('\n').unwrap_or(rest.len());
-        let length = match c {
-            '#' if language != "javascript" => line_end(),
-            '/' if matches!(language, "javascript" | "php") && rest.starts_with("//") => line_end(),
-            '/' if matches!(language, "javascript" | "php") && rest.starts_with("/*") => {
-                rest.find("*/").map_or(rest.len(), |end| end + 2)
-            }
-            // An escaped quote opens nothing. Trying each of a long run of them would cost its length squared.
-            '\\' if language != "perl" && rest[1..].starts_with(['/', '"', '\'', '`']) => 2,
-            '\\' if rest[1..].starts_with('/') => 2,
-            '/' if language != "python" && !after_value => {
-                quoted(rest, "/", true).map_or(1, |(_, length)| length)
-            }
-            '"' | '\'' | '`' => {
-                let prefix = match tokens.last() {
-                    Some(Token::Name(name))
-                        if language == "python"
-                            && name.len() <= 2
-                            && name.chars().all(|c| "rbfuRBF".contains(c)) =>
-                    {
-                        Some(name.to_lowercase())
-                    }
-                    _ => None,
-                };
-                tokens.truncate(tokens.len() - usize::from(prefix.is_some()));
-                let triple = ["\"\"\"", "'''"]
-                    .into_iter()
-                    .find(|triple| language == "python" && rest.starts_with(triple));
-                let one_line = triple.is_none()
-                    && c != '`'
-                    && matches!(language, "python" | "javascript" | "awk");
-                quoted(rest, triple.unwrap_or(&rest[..1]), one_line).map_or(1, |(body, length)| {
-                    tokens.push(string(
-                        body,
-                        c,
-                        language,
-                        prefix.as_deref().unwrap_or_default(),
-                    ));
-                    length
-                })
-            }
-            _ if c.is_alphanumeric()
-                || "_$".contains(c)
-                || (language == "perl" && "%@".contains(c)) =>
-            {
-                let length = rest[c.len_utf8()..]
-                    .find(|c: char| !c.is_alphanumeric() && c != '_')
-                    .map_or(rest.len(), |end| end + c.len_utf8());
-                tokens.push(Token::Name(rest[..length].to_owned()));
-                length
-            }
-            _ => {
-                let member = rest.starts_with("::")
-                    || (language != "python" && rest.starts_with("->"))
-                    || rest.starts_with("?.");
-                let mark = if member {
-                    '.'
-                } else if c == '.' && matches!(language, "perl" | "php") {
-                    '+'
-                } else {
-                    c
-                };
-                tokens.extend((c == '\n' || !c.is_whitespace()).then_some(Token::Mark(mark)));
-                c.len_utf8() + usize::from(member)
-            }
-        };
-        rest = &rest[length..];
-    }
-    tokens
+/// The languages whose tokens differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Awk,
+    JavaScript,
+    Perl,
+    Php,
+    Python,
+    Ruby,
+    Other,
 }
 
-/// The body of a string that starts here, and the length of it all.
-fn quoted<'c>(code: &'c str, quote: &str, one_line: bool) -> Option<(&'c str, usize)> {
-    let inside = &code[quote.len()..];
+use Dialect::{Awk, JavaScript, Perl, Php, Python, Ruby};
+
+impl Dialect {
+    fn of(language: &str) -> Self {
+        match language {
+            "awk" => Awk,
+            "javascript" => JavaScript,
+            "perl" => Perl,
+            "php" => Php,
+            "python" => Python,
+            "ruby" => Ruby,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Whether a literal may hold a newline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lines {
+    One,
+    Many,
+}
+
+/// Returns the tokens of code in the named language.
+pub fn split(code: &str, language: &str) -> Vec<Token> {
+    let mut lexer = Lexer {
+        dialect: Dialect::of(language),
+        tokens: Vec::new(),
+    };
+    let mut rest = code;
+    while let Some(first) = rest.chars().next() {
+        rest = &rest[lexer.read(first, rest)..];
+    }
+    lexer.tokens
+}
+
+/// Collects tokens. Each `read` method takes the rest of the code and returns the bytes it used.
+struct Lexer {
+    dialect: Dialect,
+    tokens: Vec<Token>,
+}
+
+impl Lexer {
+    fn read(&mut self, first: char, code: &str) -> usize {
+        let dialect = self.dialect;
+        let has_c_comments = matches!(dialect, JavaScript | Php);
+        let line_length = || code.find('\n').unwrap_or(code.len());
+        match first {
+            '#' if dialect != JavaScript => line_length(),
+            '/' if has_c_comments && code.starts_with("//") => line_length(),
+            '/' if has_c_comments && code.starts_with("/*") => {
+                code.find("*/").map_or(code.len(), |end| end + 2)
+            }
+            // An escaped quote opens nothing, and trying each of a long run of them would take
+            // quadratic time. In Perl, though, `\"text"` is a reference to a string.
+            '\\' if code[1..].starts_with('/') => 2,
+            '\\' if dialect != Perl && code[1..].starts_with(['"', '\'', '`']) => 2,
+            // A slash divides after a value, and starts a regular expression anywhere else.
+            '/' if dialect != Python && !self.follows_value() => {
+                literal_body(code, "/", Lines::One).map_or(1, |body| body.len() + 2)
+            }
+            '"' | '\'' | '`' => self.read_string(first, code),
+            '%' | '@' if dialect == Perl => self.read_name(first, code),
+            _ if is_name_char(first) || first == '$' => self.read_name(first, code),
+            _ => self.read_punctuation(first, code),
+        }
+    }
+
+    fn follows_value(&self) -> bool {
+        matches!(
+            self.tokens.last(),
+            Some(Token::Name(_) | Token::Text(_) | Token::Template(_) | Token::Mark(')' | ']'))
+        )
+    }
+
+    fn read_name(&mut self, first: char, code: &str) -> usize {
+        let length = first.len_utf8() + name_length(&code[first.len_utf8()..]);
+        self.tokens.push(Token::Name(code[..length].to_owned()));
+        length
+    }
+
+    fn read_punctuation(&mut self, first: char, code: &str) -> usize {
+        let is_member_access = code.starts_with("::")
+            || code.starts_with("?.")
+            || (self.dialect != Python && code.starts_with("->"));
+        if is_member_access {
+            self.tokens.push(Token::Mark('.'));
+            return 2;
+        }
+        if first == '.' && matches!(self.dialect, Perl | Php) {
+            self.tokens.push(Token::Mark('+'));
+        } else if first == '\n' || !first.is_whitespace() {
+            self.tokens.push(Token::Mark(first));
+        }
+        first.len_utf8()
+    }
+
+    fn read_string(&mut self, quote: char, code: &str) -> usize {
+        let prefix = self.take_string_prefix();
+        let is_triple = code.starts_with("\"\"\"") || code.starts_with("'''");
+        let (delimiter, lines) = match self.dialect {
+            Python if is_triple => (&code[..3], Lines::Many),
+            Python | JavaScript | Awk if quote != '`' => (&code[..1], Lines::One),
+            _ => (&code[..1], Lines::Many),
+        };
+        // A quote that is never closed is skipped.
+        let Some(body) = literal_body(code, delimiter, lines) else {
+            return 1;
+        };
+        let token = string_token(body, quote, self.dialect, &prefix);
+        self.tokens.push(token);
+        body.len() + 2 * delimiter.len()
+    }
+
+    /// Removes the last token if it is a Python string prefix such as `rb`, and returns it in lower
+    /// case. Returns an empty string otherwise.
+    fn take_string_prefix(&mut self) -> String {
+        if self.dialect == Python
+            && let Some(Token::Name(name)) = self.tokens.last()
+            && name.len() <= 2
+            && name.chars().all(|c| "rbfuRBF".contains(c))
+        {
+            let prefix = name.to_lowercase();
+            self.tokens.pop();
+            return prefix;
+        }
+        String::new()
+    }
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn name_length(text: &str) -> usize {
+    text.find(|c| !is_name_char(c)).unwrap_or(text.len())
+}
+
+/// Returns the text between the delimiter that `code` starts with and the next unescaped one.
+fn literal_body<'c>(code: &'c str, delimiter: &str, lines: Lines) -> Option<&'c str> {
+    let inside = &code[delimiter.len()..];
     let mut chars = inside.char_indices();
     loop {
         match chars.next()? {
-            (at, _) if inside[at..].starts_with(quote) => {
-                return Some((&inside[..at], at + 2 * quote.len()));
-            }
+            (at, _) if inside[at..].starts_with(delimiter) => return Some(&inside[..at]),
             (_, '\\') => drop(chars.next()),
-            (_, '\n') if one_line => return None,
+            (_, '\n') if lines == Lines::One => return None,
             _ => {}
         }
     }
 }
 
-fn string(body: &str, quote: char, language: &str, prefix: &str) -> Token {
-    let has_characters = matches!(language, "python" | "javascript") && !prefix.contains('b');
-    let unescaped = |text| {
-        unescaped_as(
-            text,
-            if has_characters {
-                Escapes::Characters
-            } else {
-                Escapes::Bytes
-            },
-        )
+fn string_token(body: &str, quote: char, dialect: Dialect, prefix: &str) -> Token {
+    let escapes = match dialect {
+        Python | JavaScript if !prefix.contains('b') => Escapes::Characters,
+        _ => Escapes::Bytes,
     };
-    let opener = match (language, quote) {
-        ("python", _) if prefix.contains('f') => "{",
-        ("javascript", '`') => "${",
-        ("ruby", '"') => "#{",
-        (_, '`') => return Token::Command(body.to_owned()),
-        ("perl" | "php", '"') => return interpolated(body),
-        _ => {
-            return Token::Text(if prefix.contains('r') {
-                body.to_owned()
-            } else {
-                unescaped(body)
-            });
-        }
-    };
-    let (mut pieces, mut rest) = (Vec::new(), body);
-    while let Some((text, (code, after))) = rest
-        .split_once(opener)
-        .and_then(|(text, after)| Some((text, after.split_once('}')?)))
-    {
-        pieces.extend([unescaped(text), code.to_owned()]);
-        rest = after;
+    match (dialect, quote) {
+        (Python, _) if prefix.contains('f') => brace_template(body, "{", escapes),
+        (JavaScript, '`') => brace_template(body, "${", escapes),
+        (Ruby, '"') => brace_template(body, "#{", escapes),
+        (_, '`') => Token::Command(body.to_owned()),
+        (Perl | Php, '"') => variable_template(body),
+        _ if prefix.contains('r') => Token::Text(body.to_owned()),
+        _ => Token::Text(unescaped_as(body, escapes)),
     }
-    pieces.push(unescaped(rest));
+}
+
+/// Splits a string in which code stands between `opener` and `}`.
+fn brace_template(body: &str, opener: &str, escapes: Escapes) -> Token {
+    let mut pieces = Vec::new();
+    let mut rest = body;
+    while let Some((text, after_opener)) = rest.split_once(opener)
+        && let Some((code, after_code)) = after_opener.split_once('}')
+    {
+        pieces.extend([unescaped_as(text, escapes), code.to_owned()]);
+        rest = after_code;
+    }
+    pieces.push(unescaped_as(rest, escapes));
     Token::Template(pieces)
 }
 
-/// Perl's `"$dir/name"` and `"$ENV{HOME}/name"`.
-fn interpolated(body: &str) -> Token {
-    let unescaped = |text| unescaped_as(text, Escapes::Bytes);
-    let (mut pieces, mut rest) = (Vec::new(), body);
+/// Splits a string with variables in it, such as Perl's `"$dir/name"` and `"$ENV{HOME}/name"`.
+fn variable_template(body: &str) -> Token {
+    let mut pieces = Vec::new();
+    let mut rest = body;
     while let Some((text, after)) = rest.split_once('$') {
-        let mut end = after
-            .find(|c: char| !c.is_alphanumeric() && c != '_')
-            .unwrap_or(after.len());
+        let mut end = name_length(after);
         if after[end..].starts_with('{') {
             end = after.find('}').map_or(after.len(), |close| close + 1);
         }
-        pieces.extend([unescaped(text), format!("${}", &after[..end])]);
+        pieces.push(unescaped_as(text, Escapes::Bytes));
+        pieces.push(format!("${}", &after[..end]));
         rest = &after[end..];
     }
-    pieces.push(unescaped(rest));
+    pieces.push(unescaped_as(rest, Escapes::Bytes));
     Token::Template(pieces)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn template(pieces: &[&str]) -> Token {
+        Token::Template(pieces.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn each_language_interpolates_in_its_own_way() {
+        assert_eq!(split("f'a{b}c'", "python"), [template(&["a", "b", "c"])]);
+        assert_eq!(split("`a${b}`", "javascript"), [template(&["a", "b", ""])]);
+        assert_eq!(
+            split("\"$a{b}/c\"", "perl"),
+            [template(&["", "$a{b}", "/c"])]
+        );
+        assert_eq!(split("`id`", "ruby"), [Token::Command("id".to_owned())]);
+    }
+
+    #[test]
+    fn comments_and_regular_expressions_yield_nothing() {
+        assert_eq!(split("/* ' */ /'/ // '", "javascript"), []);
+        assert_eq!(split("# '", "python"), []);
+    }
 }
