@@ -1,43 +1,85 @@
 //! The calls in `tests/cases`, each with the verdict that it must get.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::{PROTECT_FILES, Scratch, WRITE_GUARD, api_key};
 
-fn misjudged(hook: &str, cases: &str) -> Vec<String> {
-    let scratch = Scratch::with_secrets();
-    let wrong = |line: &str| {
-        let case: Value = serde_json::from_str(line).unwrap();
-        let tool = case["tool"].as_str().unwrap();
-        let host = case["host"].as_str().unwrap_or(if tool == "apply_patch" {
-            "codex"
-        } else {
-            "claude"
-        });
-        let answer = scratch.hook(hook, host, scratch.before(tool, case["input"].clone()));
-        let said = answer.err;
-        assert!(!said.contains(&api_key()));
-        let right = match case["expect"].as_str().unwrap() {
-            "block" => answer.code == 2 && !said.contains("internal-error"),
-            _ => answer.code == 0 && answer.out.is_empty() && said.is_empty(),
-        };
-        (!right).then(|| format!("{}: {} {said}", case["id"], case["input"]))
-    };
-    assert!(cases.lines().count() > 3);
-    cases.lines().filter_map(wrong).collect()
+/// One line of a case file. Its commands are text, and are never run.
+#[derive(Deserialize)]
+struct Case {
+    id: String,
+    tool: String,
+    input: Value,
+    host: Option<String>,
+    #[serde(flatten)]
+    expected: Expected,
 }
 
-macro_rules! case_files {
-    ($($name:ident),*) => {$(
-        #[test]
-        fn $name() {
-            let wrong = misjudged(PROTECT_FILES, include_str!(concat!("cases/", stringify!($name), ".jsonl")));
-            assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+#[derive(Debug, Deserialize)]
+#[serde(tag = "expect", rename_all = "lowercase")]
+enum Expected {
+    Pass,
+    /// The rule is named, so that a block for the wrong reason, such as a parse error, fails.
+    Block {
+        rule: String,
+    },
+}
+
+impl Case {
+    fn host(&self) -> &str {
+        match &self.host {
+            Some(host) => host,
+            None if self.tool == "apply_patch" => "codex",
+            None => "claude",
         }
-    )*};
+    }
 }
 
-case_files!(core, blocked, passed);
+/// Runs every case through the hook, and fails with a list of those that it judged wrongly.
+fn check(hook: &str, cases: &str) {
+    let scratch = Scratch::with_secrets();
+    assert!(cases.lines().count() > 3);
+    let mut wrong = Vec::new();
+    for line in cases.lines() {
+        let case: Case =
+            serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+        let answer = scratch.hook(
+            hook,
+            case.host(),
+            scratch.before(&case.tool, case.input.clone()),
+        );
+        assert!(!answer.err.contains(&api_key()));
+        let is_right = match &case.expected {
+            Expected::Pass => answer.code == 0 && answer.out.is_empty() && answer.err.is_empty(),
+            Expected::Block { rule } => {
+                answer.code == 2 && answer.err.contains(&format!("(rule {rule})"))
+            }
+        };
+        if !is_right {
+            wrong.push(format!(
+                "{} wants {:?}: {} {}",
+                case.id, case.expected, case.input, answer.err
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn core() {
+    check(PROTECT_FILES, include_str!("cases/core.jsonl"));
+}
+
+#[test]
+fn blocked() {
+    check(PROTECT_FILES, include_str!("cases/blocked.jsonl"));
+}
+
+#[test]
+fn passed() {
+    check(PROTECT_FILES, include_str!("cases/passed.jsonl"));
+}
 
 #[test]
 fn every_refusal_holds_its_examples() {
@@ -63,8 +105,5 @@ fn every_refusal_holds_its_examples() {
 
 #[test]
 fn write_guard_passes_the_harmless_cases_too() {
-    assert_eq!(
-        misjudged(WRITE_GUARD, include_str!("cases/passed.jsonl")),
-        Vec::<String>::new()
-    );
+    check(WRITE_GUARD, include_str!("cases/passed.jsonl"));
 }
