@@ -1,17 +1,17 @@
-//! The checks that need no policy: secrets, conflict markers and invalid memories in the changed files.
+//! The checks that need no policy: secrets, conflict markers and invalid notes in changed files.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::Path;
 
-use hookward_analysis::content::detect::Detector;
+use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_policy::Class;
 use hookward_support::digest::sha256_hex;
 use hookward_support::text;
 
-use super::Objection;
-use super::changes::Work;
+use super::work::Work;
+use super::{Objection, conflicts};
 use crate::notes::locations::{Kind, Locations};
 use crate::notes::structure;
 use crate::policy::context::Context;
@@ -21,7 +21,10 @@ use crate::storage;
 const MAX_NAMED_IN_FILE: usize = 5;
 /// Git calls a file binary if there is a NUL among this many of its first bytes.
 const BINARY_PROBE_BYTES: u64 = 8000;
+/// A fingerprint keeps so few digits of a hash that no guess at a secret can be tested against it.
+const FINGERPRINT_DIGITS: usize = 4;
 
+/// What the checks found.
 #[derive(Default)]
 pub struct Report {
     pub objections: Vec<Objection>,
@@ -29,179 +32,146 @@ pub struct Report {
     pub unchecked: Vec<String>,
 }
 
+/// Checks each changed file that is in the project or steers an agent.
 pub fn run(context: &Context, detector: &Detector, work: &Work) -> Report {
     let locations = Locations::new(context);
     let mut report = Report::default();
-    for file in &work.files {
-        let kind = locations.kind(file);
-        if kind == Kind::Ordinary
-            && !file.starts_with(&work.root)
-            && !file.starts_with(context.project.main_root())
-        {
+    for path in &work.files {
+        let kind = locations.kind(path);
+        let is_in_project =
+            path.starts_with(&work.root) || path.starts_with(context.project.main_root());
+        if kind == Kind::Ordinary && !is_in_project {
             continue;
         }
-        match read_if_text(file) {
-            Ok(Some(text)) => report
-                .objections
-                .extend(check_text(context, detector, work, file, kind, &text)),
+        match read_if_text(path) {
+            Ok(Some(text)) => {
+                let file = ChangedFile {
+                    context,
+                    path,
+                    kind,
+                    text,
+                };
+                report.objections.extend(file.objections(detector, work));
+            }
             Ok(None) => {}
             Err(error) => report
                 .unchecked
-                .push(format!("{} ({error})", context.display(file))),
+                .push(format!("{} ({error})", context.display(path))),
         }
     }
     report
 }
 
-/// `None` for a file that is gone, is binary or is not a regular file.
-fn read_if_text(file: &Path) -> io::Result<Option<String>> {
-    if !storage::if_present(file.metadata())?.is_some_and(|found| found.is_file()) {
+/// Returns `None` for a file that is gone, is binary or is not a regular file.
+fn read_if_text(path: &Path) -> io::Result<Option<String>> {
+    if !storage::if_present(path.metadata())?.is_some_and(|found| found.is_file()) {
         return Ok(None);
     }
+    let (file, _) = storage::open_regular(path)?;
     let mut start = Vec::new();
-    storage::open_regular(file)?
-        .0
-        .take(BINARY_PROBE_BYTES)
-        .read_to_end(&mut start)?;
+    file.take(BINARY_PROBE_BYTES).read_to_end(&mut start)?;
     if text::decode(&start).text.contains('\0') {
         return Ok(None);
     }
-    Ok(Some(
-        text::decode(&storage::read(file, JUDGED_FILE_BYTES)?)
-            .text
-            .into_owned(),
-    ))
+    let bytes = storage::read(path, JUDGED_FILE_BYTES)?;
+    Ok(Some(text::decode(&bytes).text.into_owned()))
 }
 
-fn check_text(
-    context: &Context,
-    detector: &Detector,
-    work: &Work,
-    file: &Path,
+struct ChangedFile<'a> {
+    context: &'a Context,
+    path: &'a Path,
     kind: Kind,
-    text: &str,
-) -> Vec<Objection> {
-    let mut objections = Vec::new();
-    let mut object = |rule, identity: &[u8], line: usize, what: String| {
-        // Too short to test a guess at a secret against.
-        let fingerprint = Some(format!(
-            "{rule} {} {}",
-            file.display(),
-            &sha256_hex(identity)[..4]
-        ));
-        let summary = format!("{}:{line} has {what}", context.display(file));
-        objections.push(Objection {
-            rule,
-            fingerprint,
-            summary,
-            detail: String::new(),
-        });
-    };
-    let bytes = text.as_bytes();
-    let secrets: Vec<_> = detector
-        .find(bytes)
-        .into_iter()
-        .filter(|finding| finding.counts_in(file))
-        .collect();
-    let conflicts = conflicts_in(text);
-    let earlier = if secrets.is_empty() && conflicts.is_empty() {
-        Vec::new()
-    } else {
-        work.earlier_text(file)
-    };
-    let earlier = text::decode(&earlier).text;
-
-    if !secrets.is_empty() && (kind > Kind::Ordinary || !may_hold_secrets(context, file)) {
-        let old = earlier.as_bytes();
-        let known: HashSet<_> = detector
-            .find(old)
-            .iter()
-            .map(|finding| finding.identity(old))
-            .collect();
-        let new = secrets
-            .into_iter()
-            .filter(|finding| !known.contains(&finding.identity(bytes)));
-        for finding in new.take(MAX_NAMED_IN_FILE) {
-            let line = memchr::memchr_iter(b'\n', &bytes[..finding.span.start]).count() + 1;
-            object("secret", &finding.identity(bytes), line, finding.what);
-        }
-    }
-    for conflict in new_conflicts(conflicts, &earlier)
-        .into_iter()
-        .take(MAX_NAMED_IN_FILE)
-    {
-        object(
-            "conflict-markers",
-            conflict.text.as_bytes(),
-            conflict.line,
-            "conflict markers".into(),
-        );
-    }
-    if matches!(kind, Kind::Note | Kind::SyncedNote) {
-        for problem in structure::check("", text)
-            .into_iter()
-            .filter(structure::Problem::is_error)
-        {
-            let what = format!("an invalid memory: {}", problem.message);
-            object("memory-structure", problem.message.as_bytes(), 1, what);
-        }
-    }
-    objections
-}
-
-fn may_hold_secrets(context: &Context, file: &Path) -> bool {
-    let real = context.disk.real(file, true);
-    let is_secret_file = context
-        .policy
-        .protection(&context.disk, &real, Class::Secret, false)
-        .is_some();
-    (is_secret_file && !context.disk.may_be_tracked(&real)) || context.policy.is_excepted(&real)
-}
-
-struct Conflict {
-    line: usize,
-    /// Without line endings, which a checkout may have changed.
     text: String,
 }
 
-fn conflicts_in(text: &str) -> Vec<Conflict> {
-    let is_marker = |line: &str, marker: &str| {
-        line.strip_prefix(marker).is_some_and(|rest| {
-            rest.bytes()
-                .next()
-                .is_none_or(|byte| byte.is_ascii_whitespace())
-        })
-    };
-    let mut conflicts = Vec::new();
-    let mut open = None;
-    for (index, line) in text.lines().enumerate() {
-        if is_marker(line, ">>>>>>>") {
-            conflicts.extend(open.take());
-        } else if open.is_none() && is_marker(line, "<<<<<<<") {
-            open = Some(Conflict {
-                line: index + 1,
-                text: String::new(),
-            });
+impl ChangedFile<'_> {
+    fn objections(&self, detector: &Detector, work: &Work) -> Vec<Objection> {
+        let mut secrets = detector.find(self.text.as_bytes());
+        secrets.retain(|finding| finding.counts_in(self.path));
+        if !secrets.is_empty() && self.may_hold_secrets() {
+            secrets.clear();
         }
-        if let Some(conflict) = &mut open {
-            conflict.text.push_str(line);
+        let conflicts = conflicts::find(&self.text);
+        let mut objections = Vec::new();
+        // Git is started only when there is something that the earlier text could excuse.
+        if !secrets.is_empty() || !conflicts.is_empty() {
+            let earlier = work.earlier_content(self.path);
+            let earlier = text::decode(&earlier).text;
+            objections.extend(self.added_secrets(secrets, detector, earlier.as_bytes()));
+            let added = conflicts::added_since(conflicts, &earlier);
+            objections.extend(added.iter().take(MAX_NAMED_IN_FILE).map(|conflict| {
+                let identity = conflict.text.as_bytes();
+                self.objection(
+                    "conflict-markers",
+                    identity,
+                    conflict.line,
+                    "conflict markers",
+                )
+            }));
         }
+        objections.extend(self.invalid_note());
+        objections
     }
-    conflicts
-}
 
-/// Each conflict of the earlier text excuses one that is the same.
-fn new_conflicts(mut conflicts: Vec<Conflict>, earlier: &str) -> Vec<Conflict> {
-    let mut old: HashMap<String, usize> = HashMap::new();
-    for conflict in conflicts_in(earlier) {
-        *old.entry(conflict.text).or_default() += 1;
-    }
-    conflicts.retain(|conflict| match old.get_mut(&conflict.text) {
-        Some(count) if *count > 0 => {
-            *count -= 1;
-            false
+    /// Tells whether this is a secret file that git does not track, or one that the policy excepts.
+    fn may_hold_secrets(&self) -> bool {
+        if self.kind != Kind::Ordinary {
+            return false;
         }
-        _ => true,
-    });
-    conflicts
+        let Context { policy, disk, .. } = self.context;
+        let real = disk.real(self.path, true);
+        let is_secret_file = policy
+            .protection(disk, &real, Class::Secret, false)
+            .is_some();
+        (is_secret_file && !disk.may_be_tracked(&real)) || policy.is_excepted(&real)
+    }
+
+    fn added_secrets(
+        &self,
+        mut secrets: Vec<Finding>,
+        detector: &Detector,
+        earlier: &[u8],
+    ) -> Vec<Objection> {
+        let text = self.text.as_bytes();
+        let old: HashSet<_> = detector
+            .find(earlier)
+            .iter()
+            .map(|finding| finding.identity(earlier))
+            .collect();
+        secrets.retain(|finding| !old.contains(&finding.identity(text)));
+        let to_objection = |finding: &Finding| {
+            let line = memchr::memchr_iter(b'\n', &text[..finding.span.start]).count() + 1;
+            self.objection("secret", &finding.identity(text), line, &finding.what)
+        };
+        secrets
+            .iter()
+            .take(MAX_NAMED_IN_FILE)
+            .map(to_objection)
+            .collect()
+    }
+
+    fn invalid_note(&self) -> Vec<Objection> {
+        if !matches!(self.kind, Kind::Note | Kind::SyncedNote) {
+            return Vec::new();
+        }
+        structure::check("", &self.text)
+            .iter()
+            .filter(|problem| problem.is_error())
+            .map(|problem| {
+                let what = format!("an invalid memory: {}", problem.message);
+                self.objection("memory-structure", problem.message.as_bytes(), 1, &what)
+            })
+            .collect()
+    }
+
+    /// `identity` tells this finding from the file's others, wherever its line moves.
+    fn objection(&self, rule: &'static str, identity: &[u8], line: usize, what: &str) -> Objection {
+        let hash = &sha256_hex(identity)[..FINGERPRINT_DIGITS];
+        Objection {
+            rule,
+            fingerprint: Some(format!("{rule} {} {hash}", self.path.display())),
+            summary: format!("{}:{line} has {what}", self.context.display(self.path)),
+            detail: String::new(),
+        }
+    }
 }

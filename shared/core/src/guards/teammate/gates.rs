@@ -1,4 +1,4 @@
-//! Running the trusted `[[gate]]` entries.
+//! Runs the trusted `[[gate]]` entries.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -14,61 +14,77 @@ use hookward_sys::process;
 use serde::{Deserialize, Serialize};
 
 use super::Objection;
-use super::changes::Work;
+use super::work::Work;
 use crate::policy::context::Context;
 use crate::policy::{Gate, MAX_GATE_TIMEOUT};
 use crate::repo::PatternList;
 use crate::storage;
 
+/// A failed gate's output is shown to the agent only this far from its end.
 const TAIL_LINES: usize = 30;
+const MAX_LINE_CHARS: usize = 200;
+const MAX_NAME_CHARS: usize = 60;
+/// The starts of the names of variables that hold a model vendor's credentials.
+const VENDOR_PREFIXES: [&str; 6] = [
+    "ANTHROPIC_",
+    "CLAUDE_",
+    "OPENAI_",
+    "AZURE_OPENAI_",
+    "CODEX_",
+    "AWS_BEARER_TOKEN_BEDROCK",
+];
 
-/// For each gate's command, the state of the work tree in which it last passed.
+/// The stored record of gates that need not run again.
 #[derive(Default, Serialize, Deserialize)]
 struct Passes {
+    /// For the hash of each gate's command, the digest of the work tree in which it last passed.
     passed: BTreeMap<String, String>,
 }
 
+/// How a gate failed.
+struct Failure {
+    /// Completes "the gate …".
+    outcome: String,
+    /// Its standard output and its standard error.
+    output: [String; 2],
+}
+
+/// Runs each gate that covers a changed file and has not passed on this content before.
 pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate]) -> Vec<Objection> {
-    let due: Vec<_> = gates.iter().filter(|gate| concerns(gate, work)).collect();
+    let due: Vec<_> = gates
+        .iter()
+        .filter(|gate| covers_any_file(gate, work))
+        .collect();
     if due.is_empty() {
         return Vec::new();
     }
-    let file = context
-        .dirs
-        .state_dir()
-        .join("gates")
-        .join(storage::name_for(&work.root) + ".json");
+    let folder = context.dirs.state_dir().join("gates");
+    let file = folder.join(storage::name_for(&work.root) + ".json");
     // A damaged record is replaced below, and until then every gate is due.
     let mut passes: Passes = storage::read_json(&file).unwrap_or_else(|_| Passes::default());
-    let ((state, is_whole), started) = (work.state(), Instant::now());
+    let state = work.tree_state();
+    let started = Instant::now();
     let mut objections = Vec::new();
     for gate in due {
         let id = digest::sha256_hex(gate.run.join("\0").as_bytes());
-        if is_whole && passes.passed.get(&id) == Some(&state) {
+        if state.is_complete && passes.passed.get(&id) == Some(&state.digest) {
             continue;
         }
         // All gates together must end before the host gives up on the hook.
-        match failure(
-            gate,
-            work,
-            gate.timeout
-                .0
-                .min(MAX_GATE_TIMEOUT.saturating_sub(started.elapsed())),
-        ) {
-            None => drop(passes.passed.insert(id, state.clone())),
-            Some((outcome, output)) => objections.push(Objection {
+        let time_left = MAX_GATE_TIMEOUT.saturating_sub(started.elapsed());
+        match run_gate(gate, work, gate.timeout.0.min(time_left)) {
+            Ok(()) => {
+                passes.passed.insert(id, state.digest.clone());
+            }
+            Err(Failure { outcome, output }) => objections.push(Objection {
                 rule: "gate",
-                fingerprint: Some(format!("{id} {}", work.state().0)),
-                summary: format!("the gate {:?} {outcome}", shortened(&gate.name, 60)),
-                detail: output
-                    .iter()
-                    .map(|text| {
-                        tail(&redact::replaced_text(
-                            text,
-                            &detector.find(text.as_bytes()),
-                        ))
-                    })
-                    .collect(),
+                // The gate may itself have changed files, so the state is taken again.
+                fingerprint: Some(format!("{id} {}", work.tree_state().digest)),
+                summary: format!(
+                    "the gate {:?} {outcome}",
+                    shortened(&gate.name, MAX_NAME_CHARS)
+                ),
+                detail: output.map(|text| redacted_tail(detector, &text)).concat(),
             }),
         }
     }
@@ -77,7 +93,7 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
     objections
 }
 
-fn concerns(gate: &Gate, work: &Work) -> bool {
+fn covers_any_file(gate: &Gate, work: &Work) -> bool {
     let patterns = PatternList::new(gate.paths.iter().map(|pattern| pattern.0.as_str()));
     let is_covered =
         |inside: &Path| patterns.is_empty() || patterns.covers(&inside.to_string_lossy(), false);
@@ -86,54 +102,55 @@ fn concerns(gate: &Gate, work: &Work) -> bool {
         .any(|file| file.strip_prefix(&work.root).is_ok_and(is_covered))
 }
 
-/// The host's own credentials, which a hook inherits and a gate must not.
-fn is_hosts_key(name: &str) -> bool {
-    let vendors = [
-        "ANTHROPIC_",
-        "CLAUDE_",
-        "OPENAI_",
-        "AZURE_OPENAI_",
-        "CODEX_",
-        "AWS_BEARER_TOKEN_BEDROCK",
-    ];
-    vendors.iter().any(|prefix| name.starts_with(prefix))
+fn run_gate(gate: &Gate, work: &Work, timeout: Duration) -> Result<(), Failure> {
+    let Some((program, arguments)) = gate.run.split_first() else {
+        return Ok(());
+    };
+    let mut command = if program.contains('/') {
+        Command::new(work.root.join(program))
+    } else {
+        Command::new(program)
+    };
+    command.args(arguments).current_dir(&work.root);
+    for (name, _) in env::vars_os() {
+        if is_vendor_credential(&name.to_string_lossy()) {
+            command.env_remove(name);
+        }
+    }
+    let ended = process::run(&mut command, b"", timeout).map_err(|error| Failure {
+        outcome: format!("could not start {program:?}: {error}"),
+        output: Default::default(),
+    })?;
+    if ended.code() == Some(0) {
+        return Ok(());
+    }
+    let outcome = match ended.status {
+        Some(_) => ended.outcome(),
+        None => format!("ran out of time after {} s", timeout.as_secs()),
+    };
+    Err(Failure {
+        outcome,
+        output: [ended.stdout, ended.stderr],
+    })
+}
+
+/// Tells whether a variable holds the host's own credentials, which a hook inherits and a gate
+/// must not.
+fn is_vendor_credential(name: &str) -> bool {
+    VENDOR_PREFIXES
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
         && (values::is_secret_name(name) || name.ends_with("HEADERS"))
 }
 
-/// How it failed, and its two streams.
-fn failure(gate: &Gate, work: &Work, timeout: Duration) -> Option<(String, [String; 2])> {
-    let (program, arguments) = gate.run.split_first()?;
-    let mut command = Command::new(if program.contains('/') {
-        work.root.join(program)
-    } else {
-        program.into()
-    });
-    command.args(arguments).current_dir(&work.root);
-    for (name, _) in env::vars_os().filter(|(name, _)| is_hosts_key(&name.to_string_lossy())) {
-        command.env_remove(name);
+/// Returns the last lines of a gate's output, without secrets, each indented on a line of its own.
+fn redacted_tail(detector: &Detector, output: &str) -> String {
+    let output = redact::replaced_text(output, &detector.find(output.as_bytes()));
+    let lines: Vec<_> = output.lines().collect();
+    let mut tail = String::new();
+    for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+        tail += "\n    ";
+        tail += &printable(&shortened(&line.replace('\t', "    "), MAX_LINE_CHARS));
     }
-    match process::run(&mut command, b"", timeout) {
-        Ok(ended) if ended.code() == Some(0) => None,
-        Ok(ended) if ended.status.is_none() => Some((
-            format!("ran out of time after {} s", timeout.as_secs()),
-            [ended.stdout, ended.stderr],
-        )),
-        Ok(ended) => Some((ended.outcome(), [ended.stdout, ended.stderr])),
-        Err(error) => Some((
-            format!("could not start {program:?}: {error}"),
-            Default::default(),
-        )),
-    }
-}
-
-fn tail(text: &str) -> String {
-    let lines: Vec<_> = text.lines().collect();
-    let last = lines[lines.len().saturating_sub(TAIL_LINES)..].iter();
-    last.map(|line| {
-        format!(
-            "\n    {}",
-            printable(&shortened(&line.replace('\t', "    "), 200))
-        )
-    })
-    .collect()
+    tail
 }

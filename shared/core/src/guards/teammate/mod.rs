@@ -1,9 +1,11 @@
-//! teammate-idle: a teammate goes on until what it changed is sound.
+//! teammate-idle: makes an agent go on working until what it changed passes the checks.
 
 mod changes;
 mod checks;
+mod conflicts;
 mod gates;
 pub mod holds;
+mod work;
 
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::limits::{Error, Result};
@@ -20,14 +22,15 @@ const MAX_UNCHECKED_NAMED: usize = 5;
 /// A reason to hold a teammate.
 pub struct Objection {
     pub rule: &'static str,
-    /// The same while nothing about it has changed. `None` for one that is new each time.
+    /// Stays the same while the finding does. Without one, the objection is new each time.
     pub fingerprint: Option<String>,
-    /// One line, for the journal and alerts.
+    /// One line for the journal and alerts.
     pub summary: String,
-    /// For the teammate alone.
+    /// More text, which only the teammate is shown.
     pub detail: String,
 }
 
+/// Checks the work of an agent that wants to stop. The main agent meets only the gates.
 pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let is_teammate = match event.kind {
         EventKind::TeammateIdle => true,
@@ -46,7 +49,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
             format!("the changed files cannot be found: {error}"),
         )
     };
-    let work = changes::of(context, event, is_teammate).map_err(failed)?;
+    let work = changes::find(context, event).map_err(failed)?;
     let mut report = checks::Report::default();
     if !work.files.is_empty() {
         let detector = Detector::new(sources::gather(context, &work.root));
