@@ -1,4 +1,4 @@
-//! Secret keys: made, stored, and used to encrypt and to authenticate.
+//! Generates and stores symmetric keys, and encrypts and authenticates with them.
 
 use std::io;
 use std::path::Path;
@@ -16,21 +16,22 @@ use zeroize::Zeroizing;
 
 use crate::storage;
 
-const NONCE: usize = 24;
+const NONCE_BYTES: usize = 24;
 
-/// Wiped when dropped.
+/// A string that is wiped from memory when it is dropped.
 pub type Secret = Zeroizing<String>;
 
 fn fill_at_random(bytes: &mut [u8]) -> Result<()> {
     getrandom::fill(bytes).map_err(|error| anyhow!("the system gives no random bytes: {error}"))
 }
 
+/// Returns bytes from the system's secure random generator.
 pub fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     fill_at_random(&mut bytes).map(|()| bytes)
 }
 
-/// In JSON, base64.
+/// Bytes that are written as base64 in JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bytes(pub Vec<u8>);
 
@@ -49,30 +50,36 @@ impl<'de> Deserialize<'de> for Bytes {
     }
 }
 
-/// On the heap, so that a move leaves no copy behind.
+/// A 256-bit secret key, which is wiped when it is dropped. It lies on the heap, so that a move
+/// leaves no copy behind.
 #[derive(Clone)]
 pub struct Key(Box<Zeroizing<[u8; 32]>>);
 
 impl Key {
-    /// A key of zeros, to be filled through [`Key::bytes_mut`].
+    /// Returns a key of zeros, to be filled through [`Key::bytes_mut`].
     pub fn blank() -> Self {
         Self(Box::default())
     }
 
+    /// Returns a new random key.
     pub fn generate() -> Result<Self> {
         let mut key = Self::blank();
         fill_at_random(&mut **key.0).map(|()| key)
     }
 
+    /// Copies a key from its bytes. Returns `None` unless there are exactly 32.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        if bytes.len() != 32 {
+            return None;
+        }
         let mut key = Self::blank();
-        (bytes.len() == 32)
-            .then(|| key.0.copy_from_slice(bytes))
-            .map(|()| key)
+        key.0.copy_from_slice(bytes);
+        Some(key)
     }
 
-    /// From a file of one line: `prefix`, and the key in hex. `None` if there is no file.
-    pub fn load(path: &Path, prefix: &str, if_damaged: &str) -> io::Result<Option<Self>> {
+    /// Reads a file of one line, which is `prefix` and the key in hex. Returns `None` if there is
+    /// no file, and an error with `damage_message` if the line is anything else.
+    pub fn load(path: &Path, prefix: &str, damage_message: &str) -> io::Result<Option<Self>> {
         let text = match storage::read_text(path, 4096) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => Zeroizing::new(text?),
@@ -85,62 +92,62 @@ impl Key {
         bytes
             .as_ref()
             .map(|bytes| Self::from_bytes(bytes))
-            .ok_or_else(|| io::Error::other(if_damaged))
+            .ok_or_else(|| io::Error::other(damage_message))
     }
 
-    /// A new one, in the file that [`Key::load`] reads.
+    /// Generates a key, and writes it to a private file that [`Key::load`] can read.
     pub fn create(path: &Path, prefix: &str) -> io::Result<Self> {
         let key = Self::generate().map_err(io::Error::other)?;
         let digits = Zeroizing::new(digest::hex(key.bytes()));
-        storage::write_private(
-            path,
-            Zeroizing::new([prefix, &digits, "\n"].concat()).as_bytes(),
-        )
-        .map(|()| key)
+        let line = Zeroizing::new([prefix, &digits, "\n"].concat());
+        storage::write_private(path, line.as_bytes())?;
+        Ok(key)
     }
 
+    /// Returns the key's bytes.
     pub fn bytes(&self) -> &[u8; 32] {
         &self.0
     }
 
+    /// Returns the key's bytes, for a key derivation to fill.
     pub fn bytes_mut(&mut self) -> &mut [u8; 32] {
         &mut self.0
     }
 
-    /// XChaCha20-Poly1305, after a random nonce. It opens only in the same `place`.
-    pub fn seal(&self, place: &[u8], plain: &[u8]) -> Result<Vec<u8>> {
-        let nonce = random::<NONCE>()?;
-        let sealed = XChaCha20Poly1305::new(self.bytes().into()).encrypt(
-            &nonce.into(),
-            Payload {
-                msg: plain,
-                aad: place,
-            },
-        );
-        Ok([
-            &nonce[..],
-            &sealed.map_err(|_| anyhow!("it is too long to encrypt"))?,
-        ]
-        .concat())
+    /// Encrypts with XChaCha20-Poly1305, and returns a random nonce followed by the ciphertext.
+    /// Decryption succeeds only with the same associated data, `aad`.
+    pub fn seal(&self, aad: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
+        let nonce = random::<NONCE_BYTES>()?;
+        let payload = Payload {
+            msg: plaintext,
+            aad,
+        };
+        let ciphertext = XChaCha20Poly1305::new(self.bytes().into())
+            .encrypt(&nonce.into(), payload)
+            .map_err(|_| anyhow!("it is too long to encrypt"))?;
+        Ok([&nonce[..], &ciphertext].concat())
     }
 
+    /// Decrypts what [`Key::seal`] returned. Returns `None` if the key or `aad` differs, or the
+    /// bytes were changed.
     #[expect(
         clippy::disallowed_methods,
         reason = "a failed decryption has no cause to give"
     )]
-    pub fn open(&self, place: &[u8], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        let (nonce, msg) = sealed.split_first_chunk::<NONCE>()?;
+    pub fn open(&self, aad: &[u8], encrypted: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+        let (nonce, msg) = encrypted.split_first_chunk::<NONCE_BYTES>()?;
         XChaCha20Poly1305::new(self.bytes().into())
-            .decrypt(nonce.into(), Payload { msg, aad: place })
+            .decrypt(nonce.into(), Payload { msg, aad })
             .ok()
             .map(Zeroizing::new)
     }
 
+    /// Returns an HMAC under this key.
     pub fn tagger(&self) -> Tagger {
         Tagger(Hmac::new_from_slice(self.bytes()).expect("HMAC takes a key of any length"))
     }
 
-    /// An independent key for one purpose.
+    /// Returns an independent key for one purpose.
     pub fn derive(&self, purpose: &str) -> Self {
         Self(Box::new(Zeroizing::new(
             self.tagger().tag(purpose.as_bytes()),
@@ -148,11 +155,12 @@ impl Key {
     }
 }
 
-/// HMAC-SHA-256.
+/// HMAC-SHA-256 under one key.
 #[derive(Clone)]
 pub struct Tagger(Hmac<Sha256>);
 
 impl Tagger {
+    /// Returns the authentication tag of `text`.
     pub fn tag(&self, text: &[u8]) -> [u8; 32] {
         self.0
             .clone()
@@ -163,9 +171,30 @@ impl Tagger {
     }
 }
 
-/// On Linux, keeps debuggers, `/proc/PID/mem` and core files away from a process that is about to hold keys.
+/// On Linux, keeps debuggers, `/proc/PID/mem` and core files away from a process that is about to
+/// hold keys.
 pub fn harden_process() -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decryption_needs_the_same_key_and_aad_and_every_byte() {
+        let key = Key::generate().unwrap();
+        let encrypted = key.seal(b"aad", b"text").unwrap();
+        assert_eq!(*key.open(b"aad", &encrypted).unwrap(), b"text");
+        assert!(key.open(b"other", &encrypted).is_none());
+        assert!(key.derive("other").open(b"aad", &encrypted).is_none());
+        for index in 0..encrypted.len() {
+            let mut changed = encrypted.clone();
+            changed[index] ^= 1;
+            assert!(key.open(b"aad", &changed).is_none());
+            assert!(key.open(b"aad", &encrypted[..index]).is_none());
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Where Hookward and the hosts keep a person's files.
+//! Names the folders in which Hookward and the hosts keep a person's files.
 
 use std::path::PathBuf;
 use std::{env, io};
@@ -8,16 +8,22 @@ pub const BIN_DIR: &str = ".local/share/hookward/bin";
 /// The hooks of a `--managed` install, which no ordinary user can replace.
 pub const MANAGED_BIN_DIR: &str = "/usr/local/libexec/hookward";
 
-/// Hookward's own folders follow `HOME` alone: an `XDG_*` variable must not move a guard's state.
+/// The folders of one person. Hookward's own follow `HOME` alone, since an `XDG_*` variable must
+/// not move a guard's state.
 #[derive(Clone, Debug)]
 pub struct Dirs {
+    /// The person's home folder.
     pub home: PathBuf,
+    /// Claude Code's configuration folder.
     pub claude_dir: PathBuf,
+    /// Codex's configuration folder.
     pub codex_dir: PathBuf,
+    /// The administrator's policy file.
     pub managed_policy: PathBuf,
 }
 
 impl Dirs {
+    /// Returns the folders that `HOME`, `CLAUDE_CONFIG_DIR` and `CODEX_HOME` name.
     pub fn from_env() -> io::Result<Self> {
         let folder = |name| {
             env::var_os(name)
@@ -34,6 +40,7 @@ impl Dirs {
         })
     }
 
+    /// Returns the default folders for this home, whatever the environment says.
     pub fn under(home: PathBuf) -> Self {
         Self {
             claude_dir: home.join(".claude"),
@@ -43,40 +50,48 @@ impl Dirs {
         }
     }
 
+    /// Returns the folder for the files that the person edits.
     pub fn config_dir(&self) -> PathBuf {
         self.home.join(".config/hookward")
     }
 
+    /// Returns the path of the person's policy file.
     pub fn personal_policy(&self) -> PathBuf {
         self.config_dir().join("policy.toml")
     }
 
+    /// Returns the folder for keys, vaults, stores and the installed hooks.
     pub fn data_dir(&self) -> PathBuf {
         self.home.join(".local/share/hookward")
     }
 
+    /// Returns the folder of the installed hooks.
     pub fn bin_dir(&self) -> PathBuf {
         self.home.join(BIN_DIR)
     }
 
+    /// Returns the path of the store that is used when none is named.
     pub fn default_store(&self) -> PathBuf {
         self.data_dir().join("store")
     }
 
+    /// Returns the git repository that holds the synced notes.
     pub fn synced_memory(&self) -> PathBuf {
         self.claude_dir.join("memory-shared")
     }
 
-    /// The rule through which the shared notes reach Claude Code, which has only one memory folder for a project.
+    /// Returns the rule file through which the shared notes reach Claude Code, which has only one
+    /// memory folder for a project.
     pub fn shared_memory_rule(&self) -> PathBuf {
         self.claude_dir.join("rules/hookward-shared-memory.md")
     }
 
-    /// The seed of the person's keys for teams' vaults.
+    /// Returns the file that holds the seed of the person's keys for teams' vaults.
     pub fn vault_identity(&self) -> PathBuf {
         self.data_dir().join("keys/identity.key")
     }
 
+    /// Returns the folder for the journal, alerts, pauses and caches.
     pub fn state_dir(&self) -> PathBuf {
         self.home.join(".local/state/hookward")
     }

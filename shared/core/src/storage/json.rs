@@ -1,15 +1,14 @@
-//! Hookward's own JSON files, each of which carries its format's version.
+//! Reads and writes Hookward's own JSON files, each of which carries its format's version.
 
-use std::ffi::OsString;
 use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use hookward_sys::path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{if_present, read_text, unusable, write_private};
+use super::{if_present, read_text, unusable, unwritable, write_private};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -47,16 +46,19 @@ fn parse<T: DeserializeOwned>(text: &str) -> io::Result<T> {
     serde_json::from_value(content).map_err(damaged)
 }
 
+/// Returns the bytes that [`write_json`] would write.
 pub fn versioned_json(content: &impl Serialize) -> io::Result<Vec<u8>> {
-    Ok((serde_json::to_string_pretty(&Versioned {
+    let mut json = serde_json::to_vec_pretty(&Versioned {
         format: FORMAT,
         content,
-    })? + "\n")
-        .into_bytes())
+    })?;
+    json.push(b'\n');
+    Ok(json)
 }
 
+/// Atomically writes a private JSON file. An error names the file and a remedy.
 pub fn write_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
-    write_private(path, &versioned_json(content)?).map_err(|error| super::unwritable(path, error))
+    write_private(path, &versioned_json(content)?).map_err(|error| unwritable(path, error))
 }
 
 /// A path in a stored file. It is a string, or a list of bytes if the path is not UTF-8.
@@ -73,7 +75,7 @@ impl Serialize for StoredPath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0.to_str() {
             Some(text) => serializer.serialize_str(text),
-            None => serializer.collect_seq(self.0.as_os_str().as_bytes()),
+            None => serializer.collect_seq(path::as_bytes(&self.0)),
         }
     }
 }
@@ -88,7 +90,7 @@ impl<'de> Deserialize<'de> for StoredPath {
         }
         Ok(Self(match Form::deserialize(deserializer)? {
             Form::Text(text) => text.into(),
-            Form::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            Form::Bytes(bytes) => path::from_vec(bytes),
         }))
     }
 }
@@ -98,11 +100,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_newer_format_is_told_from_damage() {
+        let error_of = |text| parse::<Value>(text).unwrap_err();
+        assert!(crate::storage::is_newer_format(&error_of(
+            r#"{"format": 2}"#
+        )));
+        assert!(!crate::storage::is_newer_format(&error_of(
+            r#"{"format": 1"#
+        )));
+    }
+
+    #[test]
     fn any_path_survives_being_stored() {
         let mut random = fastrand::Rng::with_seed(1);
         for length in 0..200 {
             let bytes = (0..length % 8).map(|_| random.u8(1..)).collect();
-            let path = StoredPath(OsString::from_vec(bytes).into());
+            let path = StoredPath(path::from_vec(bytes));
             let stored = serde_json::to_string(&path).unwrap();
             assert_eq!(serde_json::from_str::<StoredPath>(&stored).unwrap(), path);
         }

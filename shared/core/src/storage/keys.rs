@@ -1,4 +1,4 @@
-//! This machine's Ed25519 signing key, and the list of those that it has had.
+//! Keeps this machine's Ed25519 signing key, and the list of its current and former public keys.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,12 +18,19 @@ const SECRET_PREFIX: &str = "hookward-signing-key-1:";
 /// What a signature is for. One made for one purpose is worthless for another.
 #[derive(Clone, Copy)]
 pub enum Purpose {
+    /// An exception or a gate in a project's policy.
     PolicyEntry,
+    /// The latest record of the journal.
     JournalHead,
+    /// The record of the installed hooks that integrity-check compares with.
     Baseline,
+    /// A memory note that the person has promoted to verified.
     Note,
+    /// The list of a team vault's members.
     Roster,
+    /// Secrets exported from a vault for one recipient.
     Export,
+    /// A value in a team's vault, signed by the member who set it.
     Authorship,
 }
 
@@ -42,16 +49,21 @@ impl Purpose {
     }
 }
 
+/// An Ed25519 signature, with the key that made it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
+    /// The public key, in the form of [`public_text`].
     pub key: String,
+    /// The signature in hex.
     pub signature: String,
 }
 
+/// Returns a public key as it is stored and shown: `ed25519:` and 64 hex digits.
 pub fn public_text(key: &[u8; 32]) -> String {
     format!("{PUBLIC_PREFIX}{}", hex(key))
 }
 
+/// Parses what [`public_text`] returns.
 #[expect(
     clippy::disallowed_methods,
     reason = "text that is no key has no further cause"
@@ -61,22 +73,23 @@ pub fn parse_public(key: &str) -> Option<VerifyingKey> {
 }
 
 impl Signature {
-    /// Whether its key made it. Whether that key counts is the caller's question.
+    /// Tells whether its key signed this text for this purpose. The caller must decide whether that
+    /// key is trusted.
     pub fn verify(&self, purpose: Purpose, text: &str) -> bool {
-        let signature =
-            unhex(&self.signature).map(|bytes| ed25519_dalek::Signature::from_bytes(&bytes));
-        let pair = parse_public(&self.key).zip(signature);
-        pair.is_some_and(|(key, signature)| {
-            key.verify_strict(&purpose.message(text), &signature)
-                .is_ok()
-        })
+        let (Some(key), Some(bytes)) = (parse_public(&self.key), unhex(&self.signature)) else {
+            return false;
+        };
+        let signature = ed25519_dalek::Signature::from_bytes(&bytes);
+        key.verify_strict(&purpose.message(text), &signature)
+            .is_ok()
     }
 }
 
+/// A private signing key.
 pub struct Signer(pub(super) SigningKey);
 
 impl Signer {
-    /// Makes a key if there is none, or if the one there has been revoked.
+    /// Returns this machine's key. A new one is generated if there is none, or if it is revoked.
     pub fn open(dirs: &Dirs) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(dirs))?;
         let mut keyring = Keyring::load_or_copy(dirs)?;
@@ -87,11 +100,11 @@ impl Signer {
         match keyring.status(&signer.public()) {
             Some(Status::Current) if Keyring::file(dirs).exists() => Ok(signer),
             Some(Status::Revoked) => Self::generate(dirs, keyring),
-            _ => keyring.adopt(dirs, signer.public()).map(|()| signer),
+            _ => keyring.make_current(dirs, signer.public()).map(|()| signer),
         }
     }
 
-    /// Reads the secret key from its file. `None` if there is no file.
+    /// Reads the private key from its file. Returns `None` if there is no file.
     pub fn read_seed(path: &Path) -> io::Result<Option<cipher::Key>> {
         cipher::Key::load(
             path,
@@ -101,11 +114,12 @@ impl Signer {
         .map_err(|error| storage::unusable(path, error))
     }
 
+    /// Returns the key that this seed determines.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         Self(SigningKey::from_bytes(seed))
     }
 
-    /// What the old key signed goes on counting until that key is revoked.
+    /// Replaces this machine's key. The old key's signatures stay valid until it is revoked.
     pub fn rotate(dirs: &Dirs) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(dirs))?;
         if Self::read_seed(&Self::file(dirs)).is_err() {
@@ -117,17 +131,20 @@ impl Signer {
     fn generate(dirs: &Dirs, mut keyring: Keyring) -> io::Result<Self> {
         let signer =
             Self::from_seed(cipher::Key::create(&Self::file(dirs), SECRET_PREFIX)?.bytes());
-        keyring.adopt(dirs, signer.public()).map(|()| signer)
+        keyring.make_current(dirs, signer.public()).map(|()| signer)
     }
 
+    /// Returns the path of the private key.
     pub fn file(dirs: &Dirs) -> PathBuf {
         dirs.data_dir().join("keys/signing.key")
     }
 
+    /// Returns the public key, in the form of [`public_text`].
     pub fn public(&self) -> String {
         public_text(self.0.verifying_key().as_bytes())
     }
 
+    /// Signs a text for one purpose.
     pub fn sign(&self, purpose: Purpose, text: &str) -> Signature {
         Signature {
             key: self.public(),
@@ -136,15 +153,20 @@ impl Signer {
     }
 }
 
+/// Whether a key signs, and whether its signatures count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    /// This machine signs with it.
     Current,
+    /// It has been replaced, and its signatures still count.
     Retired,
+    /// Its signatures no longer count.
     Revoked,
 }
 
 impl Status {
+    /// Returns the word that is stored and shown.
     pub fn name(self) -> &'static str {
         match self {
             Status::Current => "current",
@@ -154,26 +176,33 @@ impl Status {
     }
 }
 
+/// One public key in the keyring.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Key {
+    /// The key, in the form of [`public_text`].
     pub key: String,
+    /// Whether it signs, and whether its signatures count.
     pub status: Status,
     /// When it got that status, in seconds since 1970.
     pub since: u64,
 }
 
-/// The public halves, kept apart so that signatures can be checked when the key itself is lost.
+/// This machine's public keys, and every key that the person has revoked. They are kept apart from
+/// the private key, so that signatures can be checked when that is lost.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Keyring {
+    /// The keys, in the order in which their status last changed.
     pub keys: Vec<Key>,
 }
 
 impl Keyring {
+    /// Returns the path of the keyring.
     pub fn file(dirs: &Dirs) -> PathBuf {
         dirs.data_dir().join("keyring.json")
     }
 
-    /// A second copy. Without one, a damaged keyring would bring every revoked key back.
+    /// Returns the path of a second copy. Without one, a damaged keyring would bring every revoked
+    /// key back.
     pub fn copy_file(dirs: &Dirs) -> PathBuf {
         dirs.data_dir().join("keyring-copy.json")
     }
@@ -210,10 +239,12 @@ impl Keyring {
         storage::write_json(&Self::copy_file(dirs), self)
     }
 
+    /// Reads the keyring. A missing one is empty.
     pub fn load(dirs: &Dirs) -> io::Result<Self> {
         storage::read_json(&Self::file(dirs))
     }
 
+    /// Returns a key's status, or `None` if the key is not listed.
     pub fn status(&self, key: &str) -> Option<Status> {
         self.keys
             .iter()
@@ -221,7 +252,7 @@ impl Keyring {
             .map(|known| known.status)
     }
 
-    /// Whether it is, or was, this machine's and has not been revoked.
+    /// Tells whether the key is, or was, this machine's and has not been revoked.
     pub fn is_own(&self, key: &str) -> bool {
         matches!(self.status(key), Some(Status::Current | Status::Retired))
     }
@@ -235,7 +266,8 @@ impl Keyring {
         });
     }
 
-    fn adopt(&mut self, dirs: &Dirs, key: String) -> io::Result<()> {
+    /// Records `key` as the current one, retires the one before, and saves the keyring.
+    fn make_current(&mut self, dirs: &Dirs, key: String) -> io::Result<()> {
         if let Some(old) = self
             .keys
             .iter()
@@ -247,11 +279,24 @@ impl Keyring {
         self.save(dirs)
     }
 
-    /// For one of this machine's keys or a team's.
+    /// Revokes one of this machine's keys, or a team's.
     pub fn revoke(dirs: &Dirs, key: &str) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(dirs))?;
         let mut keyring = Self::load_or_copy(dirs)?;
         keyring.set(key.to_owned(), Status::Revoked);
         keyring.save(dirs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signature_holds_only_for_its_text_and_purpose() {
+        let signature = Signer::from_seed(&[1; 32]).sign(Purpose::Note, "text");
+        assert!(signature.verify(Purpose::Note, "text"));
+        assert!(!signature.verify(Purpose::Note, "other"));
+        assert!(!signature.verify(Purpose::Baseline, "text"));
     }
 }

@@ -1,17 +1,19 @@
-//! Locks between processes. Every wait for one has a limit.
+//! Locks files between processes. Every wait for a lock has a time limit.
 
-use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
 use hookward_support::text::{printable_path, shell_quoted};
+use hookward_sys::fs::{FileStatus, OpenFlags, PRIVATE_FILE, permissions, set_file_owner};
 
-use super::{NEVER_WAIT, create_private_dir, folder_of, if_present, unwritable};
+use super::write::folder_of;
+use super::{create_private_dir, if_present, unwritable};
 
-/// How long [`lock`] waits. Such a lock is held for one small write, and a hook must answer within 30 seconds.
+/// How long [`lock`] waits. Such a lock is held for one small write, and a hook must answer within
+/// 30 seconds.
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 fn lock_path(path: &Path) -> PathBuf {
@@ -28,9 +30,10 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
     open().map_err(|error| unwritable(&lock_path, error))
 }
 
-/// NFS locks only a file that is open for writing. Elsewhere reading is enough, which serves a second user.
+/// Opens for writing if possible, since NFS locks only such a file. Elsewhere reading is enough,
+/// which serves a second user.
 fn open_existing(lock_path: &Path) -> io::Result<File> {
-    let open = |options: &mut OpenOptions| options.custom_flags(NEVER_WAIT).open(lock_path);
+    let open = |options: &mut OpenOptions| options.nonblocking().open(lock_path);
     open(OpenOptions::new().append(true)).or_else(|_| open(OpenOptions::new().read(true)))
 }
 
@@ -40,14 +43,15 @@ fn create(lock_path: &Path, guarded: &Path) -> io::Result<File> {
     let file = OpenOptions::new()
         .append(true)
         .create(true)
-        .mode(0o600)
-        .custom_flags(NEVER_WAIT)
+        .private()
+        .nonblocking()
         .open(lock_path)?;
-    let is_shared = |metadata: &fs::Metadata| metadata.is_file() && metadata.mode() & 0o022 != 0;
+    let is_shared =
+        |metadata: &fs::Metadata| metadata.is_file() && metadata.permission_bits() & 0o022 != 0;
     if let Some(shared) = if_present(fs::metadata(guarded))?.filter(is_shared) {
         // These fail if another user made the file first, and then that user has done the same.
-        let _ = std::os::unix::fs::fchown(&file, None, Some(shared.gid()));
-        let _ = file.set_permissions(Permissions::from_mode(shared.mode() & 0o666 | 0o600));
+        let _ = set_file_owner(&file, None, Some(shared.group()));
+        let _ = file.set_permissions(permissions(shared.permission_bits() & 0o666 | PRIVATE_FILE));
     }
     Ok(file)
 }
@@ -57,7 +61,8 @@ pub fn lock(path: &Path) -> io::Result<File> {
     lock_within(path, LOCK_TIMEOUT)
 }
 
-/// As [`lock`], with a limit of the caller's. When it passes, the error is of the kind `TimedOut` and names a repair.
+/// Takes the lock as [`lock`] does, waiting at most `timeout`. After that, the error is of the kind
+/// `TimedOut` and names a repair.
 pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let file = open_lock(path)?;
     match file.try_lock() {
@@ -65,7 +70,8 @@ pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
         Err(TryLockError::Error(error)) => return Err(error),
         Err(TryLockError::WouldBlock) => {}
     }
-    // The kernel's wait has no limit, so a thread does the waiting. Polling would starve under many writers.
+    // The kernel's wait has no limit, so a thread does the waiting. Polling would starve under many
+    // writers.
     let (sender, receiver) = mpsc::channel();
     #[expect(clippy::disallowed_methods, reason = "the receiver limits this wait")]
     thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
@@ -75,11 +81,12 @@ pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
 }
 
 fn held_too_long(lock_path: &Path, timeout: Duration) -> io::Error {
-    let shown = printable_path(lock_path);
+    let printable = printable_path(lock_path);
     let message = format!(
-        "another process has held the lock {shown} for over {} s; wait for that process or end it, or, if it is stuck, run `rm {}`",
+        "another process has held the lock {printable} for over {} s; wait for that process or \
+         end it, or, if it is stuck, run `rm {}`",
         timeout.as_secs(),
-        shell_quoted(&shown)
+        shell_quoted(&printable)
     );
     io::Error::new(io::ErrorKind::TimedOut, message)
 }
@@ -109,7 +116,7 @@ mod tests {
             let path = folder.path().join(name);
             crate::storage::write_atomic(&path, b"", mode).unwrap();
             assert_eq!(
-                lock(&path).unwrap().metadata().unwrap().mode() & 0o777,
+                lock(&path).unwrap().metadata().unwrap().permission_bits() & 0o777,
                 expected
             );
         }
