@@ -26,10 +26,10 @@ fn log_read(scratch: &Scratch, name: impl ToString) -> Said {
 
 #[track_caller]
 fn assert_verify(scratch: &Scratch, code: i32, words: &str) {
-    let said = scratch.run(&["log", "verify"]);
+    let outcome = scratch.run(&["log", "verify"]);
     assert!(
-        said.code == code && said.out.contains(words),
-        "no {words:?} in {said:?}"
+        outcome.code == code && outcome.out.contains(words),
+        "no {words:?} in {outcome:?}"
     );
 }
 
@@ -91,13 +91,14 @@ fn claude_codes_folder_after_a_command_is_not_entered_twice() {
 #[test]
 fn many_writers_lose_and_repeat_nothing() {
     let scratch = Scratch::empty();
-    let each =
+    let calls_each =
         std::env::var("HOOKWARD_TEST_ROUNDS").map_or(640, |rounds| rounds.parse().unwrap()) / 16;
     std::thread::scope(|scope| {
         for writer in 0..16 {
             let scratch = &scratch;
             scope.spawn(move || {
-                (0..each).for_each(|call| log_read(scratch, format!("{writer}-{call}")).passes())
+                (0..calls_each)
+                    .for_each(|call| log_read(scratch, format!("{writer}-{call}")).passes())
             });
         }
     });
@@ -106,7 +107,7 @@ fn many_writers_lose_and_repeat_nothing() {
         .iter()
         .map(|record| record["paths"].to_string())
         .collect();
-    assert_eq!([records.len(), paths.len()], [16 * each; 2]);
+    assert_eq!([records.len(), paths.len()], [16 * calls_each; 2]);
     assert_verify(&scratch, 0, "is intact");
 }
 

@@ -1,13 +1,19 @@
 //! The journal: what each call touched and what each guard did, as JSON lines chained by SHA-256.
 //!
-//! Hooks only append (`writer`). Reading goes through an SQLite `index`, which no hook links.
+//! Hooks append through [`Journal`]. Searching goes through an SQLite index in `hookward-store`,
+//! which no hook links.
 
 pub mod alerts;
+mod appender;
 pub mod head;
 mod record;
+mod retention;
 pub mod segments;
+mod signing;
 pub mod verify;
+mod waiting;
 mod writer;
 
 pub use record::{Entry, Record, Touched};
-pub use writer::{Journal, Retention};
+pub use retention::Retention;
+pub use writer::Journal;

@@ -1,23 +1,27 @@
-//! The journal's files. Each is named for its first record's number, and only the newest is written to.
+//! Reads the journal's files, called segments. Each is named for its first record's number, and
+//! only the newest is written to.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use hookward_sys::fs::read_exact_at;
 
 use super::Record;
 use crate::storage;
 use crate::storage::dirs::Dirs;
 
+/// Returns the folder that holds the segments.
 pub fn folder(dirs: &Dirs) -> PathBuf {
     dirs.state_dir().join("journal")
 }
 
+/// Returns the path of the segment that starts with record number `first`.
 pub fn path(dirs: &Dirs, first: u64) -> PathBuf {
     folder(dirs).join(format!("{first:012}.jsonl"))
 }
 
-/// Their first numbers, the oldest first.
+/// Returns the number of each segment's first record, the oldest first.
 pub fn list(dirs: &Dirs) -> io::Result<Vec<u64>> {
     #[expect(
         clippy::disallowed_methods,
@@ -64,19 +68,27 @@ pub fn each_line(
     Ok(())
 }
 
-/// The last record that can be read, and where the last whole line ends.
+/// Returns the record on a segment's first line, if it can be parsed.
+pub(super) fn first_record(file: &File) -> io::Result<Option<Record>> {
+    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    reader.rewind()?;
+    reader.read_until(b'\n', &mut line)?;
+    Ok(Record::parse(&line))
+}
+
+/// Returns the last record that can be parsed, and the offset at which the last complete line ends.
 pub fn tail(file: &File, length: u64) -> io::Result<(Option<Record>, u64)> {
     let mut window = 4096;
     loop {
         let start = length.saturating_sub(window);
         let mut bytes = vec![0; (length - start) as usize];
-        file.read_exact_at(&mut bytes, start)?;
-        let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
-        let last = bytes[..whole]
+        read_exact_at(file, &mut bytes, start)?;
+        let complete = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
+        let last = bytes[..complete]
             .rsplit(|byte| *byte == b'\n')
             .find_map(Record::parse);
         if last.is_some() || start == 0 {
-            return Ok((last, start + whole as u64));
+            return Ok((last, start + complete as u64));
         }
         window *= 8;
     }
