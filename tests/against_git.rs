@@ -212,9 +212,9 @@ fn configuration_files_mean_what_they_mean_to_git() {
         scratch.write_bytes(".git/more", &text);
         let (ours, gits) = (own_listing(&scratch), gits_listing(&scratch));
         valid += usize::from(gits.is_some());
-        let shown =
+        let escaped =
             |listing: Option<Vec<u8>>| listing.map(|bytes| bytes.escape_ascii().to_string());
-        assert_eq!(shown(ours), shown(gits), "{}", text.escape_ascii());
+        assert_eq!(escaped(ours), escaped(gits), "{}", text.escape_ascii());
     }
     assert!(valid > 80, "{valid}");
 }
@@ -228,7 +228,7 @@ fn include_conditions_mean_what_they_mean_to_git() {
     let folders = "~/code/|~/code|~/CODE/|~/code/*|~/code/*/.git|./code/|./other/|code/|my project/.git|.git|.git/|/|**|c?de/**";
     let mut conditions: Vec<_> = folders
         .split('|')
-        .flat_map(|it| [format!("gitdir:{it}"), format!("gitdir/i:{it}")])
+        .flat_map(|pattern| [format!("gitdir:{pattern}"), format!("gitdir/i:{pattern}")])
         .collect();
     conditions.extend(
         [
@@ -240,7 +240,7 @@ fn include_conditions_mean_what_they_mean_to_git() {
             "topic/one/",
             "main",
         ]
-        .map(|it| format!("onbranch:{it}")),
+        .map(|pattern| format!("onbranch:{pattern}")),
     );
     for condition in conditions {
         scratch.write(

@@ -1,4 +1,5 @@
-//! `hookward allow`: an exception for one path, for a stated time.
+//! Stores allowances. An allowance is an exception for one path and a stated time, which the person
+//! grants with `hookward allow`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,19 +17,21 @@ pub const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Allowance {
-    /// As resolved when it was granted: a link put there later leads nowhere new.
+    /// The path as it was resolved at the time, so that a link put there later allows nothing new.
     path: StoredPath,
     project: StoredPath,
-    /// Milliseconds since 1970.
+    /// When it ends, in milliseconds since 1970.
     until: u64,
 }
 
+/// A set of allowances.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Allowances {
     allowances: Vec<Allowance>,
 }
 
 impl Allowances {
+    /// Returns the path of the file that holds every project's allowances.
     pub fn file(dirs: &Dirs) -> PathBuf {
         dirs.state_dir().join("allowances.json")
     }
@@ -38,10 +41,10 @@ impl Allowances {
         storage::read_json::<Self>(path).map(drop)
     }
 
-    /// Those in force for this project.
+    /// Returns the allowances in force for this project.
     pub fn of(dirs: &Dirs, project: &Path) -> Self {
         // A file that cannot be read allows nothing, and `doctor` reports it.
-        let Ok(mut all) = Self::unexpired(dirs) else {
+        let Ok(mut all) = Self::load_unexpired(dirs) else {
             return Self::default();
         };
         all.allowances
@@ -49,17 +52,19 @@ impl Allowances {
         all
     }
 
-    fn unexpired(dirs: &Dirs) -> io::Result<Self> {
+    fn load_unexpired(dirs: &Dirs) -> io::Result<Self> {
         let mut all: Self = storage::read_json(&Self::file(dirs))?;
         let now = clock::now_millis();
-        all.allowances
-            .retain(|each| (now..=now + MAX_DURATION.as_millis() as u64).contains(&each.until));
+        all.allowances.retain(|allowance| {
+            (now..=now + MAX_DURATION.as_millis() as u64).contains(&allowance.until)
+        });
         Ok(all)
     }
 
-    /// As [`Self::unexpired`], for a caller that holds the lock and will write. A damaged file is set aside.
-    fn for_change(dirs: &Dirs) -> io::Result<Self> {
-        match Self::unexpired(dirs) {
+    /// Reads the unexpired allowances for a caller that holds the lock and will write. A damaged
+    /// file is set aside.
+    fn load_for_update(dirs: &Dirs) -> io::Result<Self> {
+        match Self::load_unexpired(dirs) {
             Err(error) if !storage::is_newer_format(&error) => {
                 storage::set_aside(&Self::file(dirs))?;
                 Ok(Self::default())
@@ -68,18 +73,20 @@ impl Allowances {
         }
     }
 
+    /// Tells whether the path, or a folder above it, is allowed.
     pub fn covers(&self, path: &Path) -> bool {
         self.allowances
             .iter()
             .any(|allowance| path.starts_with(&allowance.path.0))
     }
 
-    pub fn grant(dirs: &Dirs, project: &Path, path: &Path, length: Duration) -> io::Result<()> {
+    /// Allows a path in a project for this long, replacing any earlier allowance for it.
+    pub fn grant(dirs: &Dirs, project: &Path, path: &Path, duration: Duration) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(dirs))?;
-        let mut all = Self::for_change(dirs)?;
+        let mut all = Self::load_for_update(dirs)?;
         all.allowances
             .retain(|earlier| earlier.path.0 != path || earlier.project.0 != project);
-        let until = clock::now_millis() + length.as_millis() as u64;
+        let until = clock::now_millis() + duration.as_millis() as u64;
         all.allowances.push(Allowance {
             path: path.into(),
             project: project.into(),
@@ -88,17 +95,20 @@ impl Allowances {
         storage::write_json(&Self::file(dirs), &all)
     }
 
-    /// Ends this project's, and says how many there were.
+    /// Ends this project's allowances, and returns how many there were.
     pub fn end(dirs: &Dirs, project: &Path) -> io::Result<usize> {
         let file = Self::file(dirs);
-        // With nothing to end, nothing is written, so `resume` works where the home cannot be written.
-        if Self::unexpired(dirs)
-            .is_ok_and(|all| all.allowances.iter().all(|each| each.project.0 != project))
-        {
+        // With nothing to end, nothing is written, so `resume` works where the home cannot be
+        // written.
+        if Self::load_unexpired(dirs).is_ok_and(|all| {
+            all.allowances
+                .iter()
+                .all(|allowance| allowance.project.0 != project)
+        }) {
             return Ok(0);
         }
         let _lock = storage::lock(&file)?;
-        let mut all = Self::for_change(dirs)?;
+        let mut all = Self::load_for_update(dirs)?;
         let ended = all
             .allowances
             .extract_if(.., |allowance| allowance.project.0 == project)

@@ -1,6 +1,7 @@
-//! The entries of a project's policy that loosen or run something, and the signatures that make them count.
+//! Signs and verifies the entries of a project's policy that loosen a rule or run a program.
 //!
-//! Each is signed by itself, over its meaning and its repository, so other edits and other branches leave it trusted.
+//! Each entry is signed by itself, over its meaning and its repository, so other edits and other
+//! branches leave it trusted.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -15,23 +16,32 @@ use crate::storage;
 use crate::storage::dirs::Dirs;
 use crate::storage::keys::{Keyring, Purpose, Signature, Signer, Status};
 
+/// The name of the committed file that holds a team's signatures.
 pub const TEAM_FILE: &str = "hookward.sig";
 
+/// One part of a project's policy that counts only when it is signed.
 #[derive(Clone, Debug)]
 pub enum Entry<'a> {
     /// A pattern, and the later `!` patterns that narrow it.
     Except(&'a str, Vec<&'a str>),
+    /// A command that runs when an agent stops.
     Gate(&'a Gate),
 }
 
 impl<'a> Entry<'a> {
+    /// Returns every entry of the file that needs a signature.
     pub fn all_in(file: &'a PolicyFile) -> Vec<Self> {
-        let excepts = (0..file.paths.except.len())
-            .filter_map(|index| Self::except(&file.paths.except, index));
-        excepts.chain(file.gates.iter().map(Entry::Gate)).collect()
+        let gates = file.gates.iter().map(Entry::Gate);
+        Self::exceptions(&file.paths.except).chain(gates).collect()
     }
 
-    /// `None` for a `!` pattern, which loosens nothing.
+    /// Returns the entry for each pattern of an `except` list that loosens.
+    pub(super) fn exceptions(patterns: &'a [PathPattern]) -> impl Iterator<Item = Self> {
+        (0..patterns.len()).filter_map(move |index| Self::except(patterns, index))
+    }
+
+    /// Returns the entry for the pattern at `index`, or `None` if it is a `!` pattern, which
+    /// loosens nothing.
     pub fn except(patterns: &'a [PathPattern], index: usize) -> Option<Self> {
         let mut from_here = patterns[index..].iter().map(|pattern| pattern.0.as_str());
         let pattern = from_here
@@ -43,7 +53,7 @@ impl<'a> Entry<'a> {
         ))
     }
 
-    /// Short, and without a gate's arguments.
+    /// Returns a short name for messages, without a gate's arguments.
     pub fn title(&self) -> String {
         match self {
             Entry::Except(pattern, _) => format!("the exception {:?}", shortened(pattern, 100)),
@@ -51,87 +61,70 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// A gate's name and timeout change neither what it runs nor when.
+    /// Returns what is signed. A gate's name and timeout are left out, since they change neither
+    /// what it runs nor when.
     fn meaning(&self) -> Value {
         match self {
             Entry::Except(pattern, narrowing) => json!(["except", pattern, narrowing]),
-            Entry::Gate(Gate {
-                run,
-                teammates,
-                paths,
-                on_stop,
-                ..
-            }) => {
+            Entry::Gate(gate) => {
                 json!([
                     "gate",
-                    run,
-                    teammates,
-                    paths.iter().map(|pattern| &pattern.0).collect::<Vec<_>>(),
-                    on_stop
+                    gate.run,
+                    gate.teammates,
+                    path_texts(gate),
+                    gate.on_stop
                 ])
             }
         }
     }
 }
 
-/// All that a signature would vouch for, fit for a terminal.
+fn path_texts(gate: &Gate) -> Vec<&str> {
+    gate.paths.iter().map(|path| path.0.as_str()).collect()
+}
+
+/// Shows everything that a signature would cover, with control characters escaped.
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed = |label: &str, items: Vec<&str>| {
-            if items.is_empty() {
-                String::new()
-            } else {
-                format!(", {label} {items:?}")
-            }
-        };
         match self {
             Entry::Except(pattern, narrowing) => {
-                write!(
-                    f,
-                    "except {pattern:?}{}",
-                    listed("narrowed by", narrowing.clone())
-                )
+                write!(f, "except {pattern:?}")?;
+                write_list(f, "narrowed by", narrowing)
             }
             Entry::Gate(gate) => {
-                let teammates = listed(
-                    "for teammates",
-                    gate.teammates.iter().map(String::as_str).collect(),
-                );
-                let paths = listed(
-                    "after changes to",
-                    gate.paths
-                        .iter()
-                        .map(|pattern| pattern.0.as_str())
-                        .collect(),
-                );
-                let stop = if gate.on_stop {
-                    ", also when the main agent stops"
-                } else {
-                    ""
-                };
-                write!(
-                    f,
-                    "gate {:?} runs `{}`{teammates}{paths}{stop}",
-                    gate.name,
-                    printable(&gate.command_line())
-                )
+                let command = printable(&gate.command_line());
+                write!(f, "gate {:?} runs `{command}`", gate.name)?;
+                write_list(f, "for teammates", &gate.teammates)?;
+                write_list(f, "after changes to", &path_texts(gate))?;
+                if gate.on_stop {
+                    f.write_str(", also when the main agent stops")?;
+                }
+                Ok(())
             }
         }
     }
 }
 
+fn write_list(f: &mut fmt::Formatter<'_>, label: &str, items: &[impl fmt::Debug]) -> fmt::Result {
+    if items.is_empty() {
+        return Ok(());
+    }
+    write!(f, ", {label} {items:?}")
+}
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Signed {
+struct SignedEntry {
     entry: Value,
-    /// The checkout's path, its remote, or `*` for a team's signature in a repository with no remote.
+    /// The checkout's path, its remote, or `*` for a team's signature in a repository with no
+    /// remote.
     repository: String,
     #[serde(flatten)]
     by: Signature,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Records {
-    signatures: Vec<Signed>,
+struct SignatureFile {
+    signatures: Vec<SignedEntry>,
 }
 
 fn checkout_name(project: &Project) -> String {
@@ -144,10 +137,10 @@ fn message(entry: &Value, repository: &str) -> String {
 
 /// Checks that a file of signatures can be read, and changes nothing.
 pub fn check(path: &Path) -> io::Result<()> {
-    storage::read_json::<Records>(path).map(drop)
+    storage::read_json::<SignatureFile>(path).map(drop)
 }
 
-/// The file that holds the person's own signatures for this project.
+/// Returns the path of the file that holds the person's own signatures for this project.
 pub fn own_file(dirs: &Dirs, project: &Project) -> PathBuf {
     dirs.state_dir()
         .join("trust")
@@ -156,38 +149,41 @@ pub fn own_file(dirs: &Dirs, project: &Project) -> PathBuf {
 
 /// The signatures that bear on one project, by keys that the person accepts.
 #[derive(Debug)]
-pub struct TrustedEntries(Vec<Signed>);
+pub struct TrustedEntries(Vec<SignedEntry>);
 
 impl TrustedEntries {
-    /// A file that cannot be read vouches for nothing. `doctor` and each session start report it.
+    /// Reads the person's and the team's signatures. A file that cannot be read holds none, and
+    /// `doctor` and each session start report it.
     pub fn load(dirs: &Dirs, project: &Project, team_keys: &[String]) -> Self {
         let Ok(keyring) = Keyring::load(dirs) else {
             return Self(Vec::new());
         };
         let read = |file: &Path| {
-            storage::read_json::<Records>(file).map_or_else(|_| Vec::new(), |it| it.signatures)
+            storage::read_json::<SignatureFile>(file)
+                .map_or_else(|_| Vec::new(), |stored| stored.signatures)
         };
         let files = [
             own_file(dirs, project),
             project.root.join(TEAM_FILE),
             project.main_root().join(TEAM_FILE),
         ];
-        let mut names = project.remotes();
-        names.extend(["*".to_owned(), checkout_name(project)]);
-        let counts = |Signed { repository, by, .. }: &Signed| {
-            let is_teams =
+        let mut repository_names = project.remotes();
+        repository_names.extend(["*".to_owned(), checkout_name(project)]);
+        let is_accepted = |SignedEntry { repository, by, .. }: &SignedEntry| {
+            let is_team_key =
                 team_keys.contains(&by.key) && keyring.status(&by.key) != Some(Status::Revoked);
-            names.contains(repository) && (keyring.is_own(&by.key) || is_teams)
+            repository_names.contains(repository) && (keyring.is_own(&by.key) || is_team_key)
         };
         Self(
             files
                 .iter()
                 .flat_map(|file| read(file))
-                .filter(counts)
+                .filter(is_accepted)
                 .collect(),
         )
     }
 
+    /// Tells whether one of the signatures is valid for this entry.
     pub fn covers(&self, entry: &Entry) -> bool {
         let meaning = entry.meaning();
         let mut same = self.0.iter().filter(|signed| signed.entry == meaning);
@@ -199,45 +195,37 @@ impl TrustedEntries {
     }
 }
 
-/// Signs for this checkout, or `for_team` in a file to be committed.
+/// Signs the entries for this checkout alone or, with `for_team`, in a file to be committed.
 pub fn sign(dirs: &Dirs, project: &Project, entries: &[Entry], for_team: bool) -> io::Result<()> {
     let signer = Signer::open(dirs)?;
-    let (file, repository) = match for_team {
-        true => (
-            project.root.join(TEAM_FILE),
-            project
-                .remotes()
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| "*".into()),
-        ),
-        false => (own_file(dirs, project), checkout_name(project)),
+    let (file, repository, mode) = if for_team {
+        let remote = project.remotes().into_iter().next();
+        let repository = remote.unwrap_or_else(|| "*".into());
+        (project.root.join(TEAM_FILE), repository, 0o644)
+    } else {
+        (own_file(dirs, project), checkout_name(project), 0o600)
     };
     let _lock = storage::lock(&own_file(dirs, project))?;
-    let mut records: Records = storage::read_json(&file)?;
+    let mut stored: SignatureFile = storage::read_json(&file)?;
     for entry in entries.iter().map(Entry::meaning) {
         let by = signer.sign(Purpose::PolicyEntry, &message(&entry, &repository));
-        let signed = Signed {
+        let signed = SignedEntry {
             entry,
             repository: repository.clone(),
             by,
         };
-        if !records.signatures.contains(&signed) {
-            records.signatures.push(signed);
+        if !stored.signatures.contains(&signed) {
+            stored.signatures.push(signed);
         }
     }
-    storage::write_atomic(
-        &file,
-        &storage::versioned_json(&records)?,
-        if for_team { 0o644 } else { 0o600 },
-    )
+    storage::write_atomic(&file, &storage::versioned_json(&stored)?, mode)
 }
 
-/// Drops the person's own signatures for this project, and says how many there were.
+/// Removes the person's own signatures for this project, and returns how many there were.
 pub fn forget(dirs: &Dirs, project: &Project) -> io::Result<usize> {
     let file = own_file(dirs, project);
-    match storage::read_json::<Records>(&file) {
-        Ok(records) => storage::remove_if_present(&file).map(|()| records.signatures.len()),
+    match storage::read_json::<SignatureFile>(&file) {
+        Ok(stored) => storage::remove_if_present(&file).map(|()| stored.signatures.len()),
         Err(_) => storage::set_aside(&file).map(|_| 0),
     }
 }

@@ -1,84 +1,134 @@
-//! One policy file: its keys, and what is said when it is wrong.
+//! Parses and validates one policy file.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::io::ErrorKind;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hookward_analysis::limits::POLICY_BYTES;
-use hookward_support::text::{printable, printable_path, shortened};
 use serde::{Deserialize, Deserializer, de};
 
-use super::Gate;
+use super::{Gate, PolicyError};
+use crate::journal::Retention;
+use crate::storage::keys::parse_public;
 use crate::{VERSION, storage};
 
+/// The content of one policy file.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct PolicyFile {
     min_version: Option<MinVersion>,
+    /// The `[paths]` table.
     pub paths: Paths,
+    /// The `[[gate]]` tables.
     #[serde(rename = "gate")]
     pub gates: Vec<Gate>,
-    /// These two count in a project's file alone.
+    /// The `[secrets]` table, which counts only in a project's file.
     pub secrets: BTreeMap<String, Declared>,
+    /// The `[vault]` table, which counts only in a project's file.
     pub vault: VaultKeys,
-    /// These three are not a project's to set, and are ignored there.
+    /// The `[journal]` table, which is ignored in a project's file.
     pub journal: Option<JournalKeys>,
+    /// The `[trust]` table, which is ignored in a project's file.
     pub trust: Option<TrustKeys>,
+    /// The `[memory]` table, which is ignored in a project's file.
     pub memory: Option<MemoryKeys>,
 }
 
+/// The rules for paths.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Paths {
+    /// The paths that an agent may neither read nor change.
     pub secret: Vec<PathPattern>,
+    /// The paths that an agent may read but not change.
     pub read_only: Vec<PathPattern>,
+    /// The paths that are exempt from other rules.
     pub except: Vec<PathPattern>,
+    /// Whether a search is blocked when it reaches a secret, whatever it would print.
     pub strict: bool,
 }
 
+/// The limits on how much of the journal is kept.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct JournalKeys {
+    /// The most space that the journal may take.
     pub max_megabytes: Option<NonZeroU64>,
+    /// How long records are kept.
     pub keep_days: Option<NonZeroU64>,
 }
 
+impl JournalKeys {
+    /// Takes from a later layer the limits that are not set yet.
+    pub(super) fn merge(&mut self, later: Self) {
+        self.max_megabytes = self.max_megabytes.or(later.max_megabytes);
+        self.keep_days = self.keep_days.or(later.keep_days);
+    }
+
+    /// Returns these limits, with the default for each that is not set.
+    pub(super) fn retention(&self) -> Retention {
+        let default = Retention::default();
+        Retention {
+            megabytes: self.max_megabytes.map_or(default.megabytes, u64::from),
+            days: self.keep_days.map_or(default.days, u64::from),
+        }
+    }
+}
+
+/// The settings for signatures.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TrustKeys {
+    /// The public keys whose signatures on a project's entries count.
     #[serde(deserialize_with = "public_keys")]
     pub team_keys: Vec<String>,
 }
 
+/// The settings for synced memory.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct MemoryKeys {
+    /// Whether notes are held in quarantine until their signer is approved.
     pub require_signers: bool,
+    /// The person's own email addresses, which do not count as other people's data.
     pub owner_emails: Vec<String>,
     /// Findings that do not count, as globs over the text that was found.
     pub allow: Vec<String>,
+    /// The program, with its arguments, that reviews notes.
     pub review_command: Vec<String>,
 }
 
-/// A secret that the project needs. Never its value.
+impl MemoryKeys {
+    /// Adds a later layer's settings. The first review command stays.
+    pub(super) fn merge(&mut self, later: Self) {
+        self.require_signers |= later.require_signers;
+        self.owner_emails.extend(later.owner_emails);
+        self.allow.extend(later.allow);
+        if self.review_command.is_empty() {
+            self.review_command = later.review_command;
+        }
+    }
+}
+
+/// A secret that the project needs. The policy never holds its value.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Declared {
-    /// True unless it says otherwise.
+    /// The `required` key as written. A secret is required unless it is `false`.
     pub required: Option<bool>,
+    /// What the secret is for.
     pub description: String,
     /// The variable that a program gets it in, if not its own name.
     pub env: Option<String>,
 }
 
+/// The project's settings for vaults.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct VaultKeys {
     /// The environment that is meant when none is named.
     pub env: Option<String>,
-    /// False keeps the global vault out of this project.
+    /// The `global` key as written. `false` keeps the global vault out of this project.
     pub global: Option<bool>,
 }
 
@@ -87,17 +137,16 @@ fn public_keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
         .iter()
         .map(|key| key.trim().to_lowercase())
         .collect();
-    let are_valid = keys
-        .iter()
-        .all(|key| crate::storage::keys::parse_public(key).is_some());
-    are_valid.then_some(keys).ok_or_else(|| {
-        de::Error::custom(
+    if keys.iter().any(|key| parse_public(key).is_none()) {
+        return Err(de::Error::custom(
             "a key is `ed25519:` and 64 hex digits, as `hookward trust keys` shows it",
-        )
-    })
+        ));
+    }
+    Ok(keys)
 }
 
-/// As in `.gitignore`. A form that would silently match nothing there is an error here.
+/// A pattern in the syntax of `.gitignore`. A form that would silently match nothing there is an
+/// error here.
 #[derive(Clone, Debug)]
 pub struct PathPattern(pub String);
 
@@ -105,50 +154,45 @@ impl<'de> Deserialize<'de> for PathPattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         let text = text.trim();
-        let before_letter =
-            |(at, _): (usize, &str)| text[at + 1..].starts_with(char::is_alphanumeric);
-        let problem = match text.trim_start_matches('!') {
-            "" | "/" | "." | "./" => "a pattern is empty; write `**` for everything",
-            body if body.split('/').any(|part| part == "..") => {
-                "a pattern cannot hold `..`; write it from the root or from `~/`"
-            }
-            body if body.starts_with('#') => {
-                r"a pattern that starts with `#` is a comment; write `\#`"
-            }
-            _ if text.match_indices('\\').any(before_letter) => {
-                r"a pattern has `\` between folders; write `/`"
-            }
-            body if body.contains('{') && body.contains(',') => {
-                "`{a,b}` is not expanded; write one pattern for each"
-            }
-            _ => {
-                return Ok(Self(
-                    text.strip_prefix("./")
-                        .map_or_else(|| text.to_owned(), |rest| format!("/{rest}")),
-                ));
-            }
-        };
-        Err(de::Error::custom(problem))
+        if let Some(problem) = pattern_problem(text) {
+            return Err(de::Error::custom(problem));
+        }
+        Ok(Self(match text.strip_prefix("./") {
+            Some(rest) => format!("/{rest}"),
+            None => text.to_owned(),
+        }))
     }
 }
 
+/// Returns why the pattern would not match what it seems to, if it has a common mistake.
+fn pattern_problem(pattern: &str) -> Option<&'static str> {
+    let body = pattern.trim_start_matches('!');
+    let mut after_backslashes = body.split('\\').skip(1);
+    if matches!(body, "" | "/" | "." | "./") {
+        Some("a pattern is empty; write `**` for everything")
+    } else if body.split('/').any(|part| part == "..") {
+        Some("a pattern cannot hold `..`; write it from the root or from `~/`")
+    } else if body.starts_with('#') {
+        Some(r"a pattern that starts with `#` is a comment; write `\#`")
+    } else if after_backslashes.any(|rest| rest.starts_with(char::is_alphanumeric)) {
+        Some(r"a pattern has `\` between folders; write `/`")
+    } else if body.contains('{') && body.contains(',') {
+        Some("`{a,b}` is not expanded; write one pattern for each")
+    } else {
+        None
+    }
+}
+
+/// The `min-version` key. It parses only if this release is new enough.
 #[derive(Debug)]
 struct MinVersion;
 
 impl<'de> Deserialize<'de> for MinVersion {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let numbers = |version: &str| -> Option<[u64; 3]> {
-            let mut parts = version.split('.').map(str::parse);
-            let mut next = || parts.next().unwrap_or(Ok(0));
-            let (Ok(major), Ok(minor), Ok(patch)) = (next(), next(), next()) else {
-                return None;
-            };
-            Some([major, minor, patch])
-        };
         let wanted = String::deserialize(deserializer)?;
-        match numbers(&wanted) {
+        match version_numbers(&wanted) {
             None => Err(de::Error::custom("min-version is written like \"0.1.0\"")),
-            needed if needed > numbers(VERSION) => Err(de::Error::custom(format!(
+            needed if needed > version_numbers(VERSION) => Err(de::Error::custom(format!(
                 "this policy needs Hookward {wanted} and {VERSION} is installed; please upgrade"
             ))),
             _ => Ok(Self),
@@ -156,108 +200,64 @@ impl<'de> Deserialize<'de> for MinVersion {
     }
 }
 
-/// Read before the rest, so that a key from a later version leads to a request to upgrade.
+/// Parses `MAJOR.MINOR.PATCH`. A missing number is 0.
+fn version_numbers(version: &str) -> Option<[u64; 3]> {
+    let mut numbers = [0; 3];
+    for (number, part) in numbers.iter_mut().zip(version.split('.')) {
+        let Ok(parsed) = part.parse() else {
+            return None;
+        };
+        *number = parsed;
+    }
+    Some(numbers)
+}
+
+/// A policy file of which only `min-version` is checked.
 #[derive(Deserialize)]
 struct VersionOnly {
     #[serde(rename = "min-version")]
     _min_version: Option<MinVersion>,
 }
 
-#[derive(Debug, serde::Serialize)]
-pub struct PolicyError {
-    #[serde(serialize_with = "path_as_text")]
-    pub file: PathBuf,
-    pub line: Option<usize>,
-    pub message: String,
-    pub suggestion: Option<String>,
-}
-
-fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
-}
-
 impl PolicyFile {
-    /// The file's text, or `None` if there is no such file.
+    /// Returns the file's text, or `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<String>, PolicyError> {
-        match storage::read_text(path, POLICY_BYTES) {
-            Ok(text) => Ok(Some(text)),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                Ok(None)
-            }
-            Err(error) => Err(PolicyError {
-                file: path.into(),
-                line: None,
-                message: error.to_string(),
-                suggestion: None,
-            }),
-        }
+        storage::if_present(storage::read_text(path, POLICY_BYTES)).map_err(|error| PolicyError {
+            file: path.into(),
+            line: None,
+            message: error.to_string(),
+            suggestion: None,
+        })
     }
 
+    /// Parses and validates a file's text. `path` is used only to name the file in an error.
     pub fn parse(path: &Path, text: &str) -> Result<Self, PolicyError> {
         toml::from_str(text).map_err(|error| {
+            // A key from a later release should lead to a request to upgrade, if the file has one.
             let error = toml::from_str::<VersionOnly>(text).err().unwrap_or(error);
-            let marker = text
-                .lines()
-                .position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"));
-            let line_of = |offset| {
-                text.bytes()
-                    .take(offset)
-                    .filter(|byte| *byte == b'\n')
-                    .count()
-            };
-            let message = if marker.is_some() {
-                "a merge conflict is not resolved"
-            } else {
-                error.message()
-            };
-            PolicyError {
-                file: path.into(),
-                line: marker
-                    .or(error.span().map(|span| line_of(span.start)))
-                    .map(|index| index + 1),
-                message: printable(&shortened(
-                    &message.replace("unknown field", "unknown key"),
-                    300,
-                )),
-                suggestion: suggestion(message),
-            }
+            PolicyError::from_toml(path, text, &error)
         })
     }
 }
 
-fn suggestion(message: &str) -> Option<String> {
-    if message.contains("expected a sequence") {
-        return Some("write a list, as in [\"a\", \"b\"]".to_owned());
-    }
-    let mut keys = message
-        .strip_prefix("unknown field")?
-        .split('`')
-        .skip(1)
-        .step_by(2);
-    let written = shortened(keys.next()?, 64).to_lowercase();
-    let (distance, nearest) = keys
-        .map(|key| (strsim::levenshtein(&written, key), key))
-        .min()?;
-    (distance <= 3).then(|| format!("did you mean `{nearest}`?"))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl fmt::Display for PolicyError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let suggestion = self
-            .suggestion
-            .as_ref()
-            .map(|text| format!(" ({text})"))
-            .unwrap_or_default();
-        write!(
-            f,
-            "{}{line}: {}{suggestion}",
-            printable_path(&self.file),
-            self.message
-        )
+    #[test]
+    fn a_pattern_that_would_match_nothing_is_refused() {
+        for pattern in ["", "!./", "a/../b", "#a", r"a\b", "*.{a,b}"] {
+            assert!(pattern_problem(pattern).is_some(), "{pattern}");
+        }
+        for pattern in ["**", r"\#a", r"a\ b", "a..b", "!~/a"] {
+            assert_eq!(pattern_problem(pattern), None, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_key_gets_its_line_and_a_suggestion() {
+        let error = PolicyFile::parse(Path::new("p"), "[paths]\n\nreadonly = []\n").unwrap_err();
+        assert_eq!(error.line, Some(3));
+        assert_eq!(error.suggestion.unwrap(), "did you mean `read-only`?");
     }
 }
-
-impl std::error::Error for PolicyError {}

@@ -1,4 +1,5 @@
-//! Keeps each policy file's last valid text, so that a typo neither lifts the rules nor stops all work.
+//! Keeps each policy file's last valid text, so that a typo neither lifts the rules nor stops all
+//! work.
 
 use std::io;
 use std::path::Path;
@@ -9,12 +10,13 @@ use super::{PolicyError, PolicyFile};
 use crate::storage;
 use crate::storage::dirs::Dirs;
 
-const HEADER_1: &str = "# hookward last valid policy, format 1\n";
+const FORMAT_1_HEADER: &str = "# hookward last valid policy, format 1\n";
 const HEADER: &str = "# hookward last valid policy, format 2\n";
-/// A copy that was cut short could still be valid TOML, with fewer rules.
+/// Marks a complete copy. One that was cut short could still be valid TOML, with fewer rules.
 const TRAILER: &str = "\n# end of the copy\n";
 
-/// The policy in force for this file, with a warning if it is not what the file now says.
+/// Returns the policy in force for this file, or `None` if there is no file. If the file is
+/// invalid, that is its last valid version, and a warning comes with it.
 pub fn load(dirs: &Dirs, path: &Path) -> Result<Option<(PolicyFile, Option<String>)>, PolicyError> {
     let Some(text) = PolicyFile::read(path).transpose() else {
         return Ok(None);
@@ -25,7 +27,8 @@ pub fn load(dirs: &Dirs, path: &Path) -> Result<Option<(PolicyFile, Option<Strin
         .join(storage::name_for(path));
     match text.and_then(|text| Ok((PolicyFile::parse(path, &text)?, text))) {
         Ok((file, text)) => {
-            // Without the copy a later typo blocks calls, which is safe; so failing here is not fatal.
+            // Without the copy a later typo blocks calls, which is safe; so failing here is not
+            // fatal.
             let _ = storage::write_if_other(&copy, [HEADER, &text, TRAILER].concat().as_bytes());
             Ok(Some((file, None)))
         }
@@ -44,7 +47,7 @@ fn read_copy(copy: &Path) -> io::Result<PolicyFile> {
     let text = kept
         .strip_prefix(HEADER)
         .and_then(|rest| rest.strip_suffix(TRAILER))
-        .or(kept.strip_prefix(HEADER_1));
+        .or(kept.strip_prefix(FORMAT_1_HEADER));
     match text.map(|text| PolicyFile::parse(copy, text)) {
         Some(Ok(file)) => Ok(file),
         _ => Err(io::Error::other("it is damaged")),

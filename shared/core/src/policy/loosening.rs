@@ -1,8 +1,7 @@
-//! What loosens the rules or runs a program. A project's entries count only once they are signed.
+//! Applies the entries that loosen a rule or run a program: exceptions and gates. A project's
+//! entries count only once they are signed.
 
 use std::path::Path;
-
-use hookward_support::glob;
 
 use super::protection::{Patterns, Rules};
 use super::{Gate, Layer, Policy};
@@ -10,12 +9,14 @@ use crate::policy::allowance::Allowances;
 use crate::policy::entries::{Entry, TrustedEntries};
 
 impl Policy {
+    /// Returns the accepted signatures for this project, reading them on first use.
     pub fn trusted_entries(&self) -> &TrustedEntries {
         self.trusted_entries.get_or_init(|| {
             TrustedEntries::load(&self.anchors.dirs, &self.anchors.project, &self.team_keys)
         })
     }
 
+    /// Tells whether an allowance, or an exception that counts, covers the path.
     pub fn is_excepted(&self, path: &Path) -> bool {
         let allowances = self
             .allowances
@@ -29,64 +30,53 @@ impl Policy {
         allowances.covers(path) || self.layers.iter().any(excepts)
     }
 
+    /// Returns a project's exceptions without those that are not signed.
     fn trusted_except<'r>(&self, rules: &'r Rules) -> &'r Patterns {
         rules.trusted_except.get_or_init(|| {
             let written = &rules.written.except;
-            let counts = |index: &usize| {
-                Entry::except(written, *index)
-                    .is_none_or(|entry| self.trusted_entries().covers(&entry))
-            };
-            Patterns::new(
-                &(0..written.len())
-                    .filter(counts)
-                    .map(|index| written[index].clone())
-                    .collect::<Vec<_>>(),
-                false,
-            )
+            let mut trusted = Vec::new();
+            for (index, pattern) in written.iter().enumerate() {
+                let entry = Entry::except(written, index);
+                if entry.is_none_or(|entry| self.trusted_entries().covers(&entry)) {
+                    trusted.push(pattern.clone());
+                }
+            }
+            Patterns::new(&trusted, false)
         })
     }
 
-    fn counts(&self, (layer, gate): &(Layer, Gate)) -> bool {
-        *layer != Layer::Project || self.trusted_entries().covers(&Entry::Gate(gate))
+    fn is_gate_trusted(&self, layer: Layer, gate: &Gate) -> bool {
+        layer != Layer::Project || self.trusted_entries().covers(&Entry::Gate(gate))
     }
 
-    /// The gates for a teammate of this name, or for the main agent.
+    /// Returns the trusted gates for a teammate of this name, or for the main agent if it is
+    /// `None`.
     pub fn gates_for(&self, teammate: Option<&String>) -> Vec<&Gate> {
         let applies = |gate: &Gate| match teammate {
-            Some(name) => {
-                gate.teammates.is_empty()
-                    || gate
-                        .teammates
-                        .iter()
-                        .any(|pattern| glob::matches(pattern, name))
-            }
+            Some(name) => gate.applies_to_teammate(name),
             None => gate.on_stop,
         };
         self.gates
             .iter()
-            .filter(|each| applies(&each.1) && self.counts(each))
+            .filter(|(layer, gate)| applies(gate) && self.is_gate_trusted(*layer, gate))
             .map(|(_, gate)| gate)
             .collect()
     }
 
-    /// The titles of the project's entries that do not count.
+    /// Returns the titles of the project's entries that are not signed, and so do not count.
     pub fn untrusted(&self) -> Vec<String> {
-        let lists = self
-            .layers
-            .iter()
-            .filter(|rules| rules.layer == Layer::Project)
-            .map(|rules| &rules.written.except);
-        let excepts =
-            lists.flat_map(|list| (0..list.len()).filter_map(|index| Entry::except(list, index)));
-        let gates = self
-            .gates
-            .iter()
-            .filter(|each| !self.counts(each))
-            .map(|(_, gate)| Entry::Gate(gate));
-        excepts
-            .filter(|entry| !self.trusted_entries().covers(entry))
-            .chain(gates)
-            .map(|entry| entry.title())
-            .collect()
+        let mut entries = Vec::new();
+        for rules in &self.layers {
+            if rules.layer == Layer::Project {
+                entries.extend(Entry::exceptions(&rules.written.except));
+            }
+        }
+        for (layer, gate) in &self.gates {
+            if *layer == Layer::Project {
+                entries.push(Entry::Gate(gate));
+            }
+        }
+        entries.retain(|entry| !self.trusted_entries().covers(entry));
+        entries.iter().map(Entry::title).collect()
     }
 }

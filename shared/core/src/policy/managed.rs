@@ -1,18 +1,18 @@
-//! The managed policy speaks for the administrator only if nobody else could have written it.
+//! Checks who can write the managed policy. It may loosen rules only if root alone can.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hookward_support::text::{printable_path, shell_quoted};
+use hookward_sys::fs::{FileStatus, ROOT, canonicalize};
 
 use super::{MemoryKeys, PolicyError, PolicyFile};
 
-const ROOT: u32 = 0;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 const STICKY: u32 = 0o1000;
 
-/// Why the managed policy at `path` may only tighten, if someone other than root can change it.
+/// Returns an error to report if someone other than root can change the managed policy at `path`.
+/// The policy may then only tighten.
 pub fn ownership_fault(path: &Path) -> Option<PolicyError> {
     let (cause, suggestion) = match writable_part(path) {
         Ok(None) => return None,
@@ -38,22 +38,24 @@ pub fn ownership_fault(path: &Path) -> Option<PolicyError> {
     })
 }
 
-/// The first file or folder on the way to `path`, as written or with links followed, that is not root's alone.
+/// Returns the first file or folder on the way to `path`, as written or with links followed, that
+/// someone other than root can change.
 fn writable_part(path: &Path) -> io::Result<Option<PathBuf>> {
-    let real = path.canonicalize()?;
+    let real = canonicalize(path)?;
     for part in path.ancestors().chain(real.ancestors()) {
-        if !is_roots_alone(&part.symlink_metadata()?) {
+        if !only_root_can_change(&part.symlink_metadata()?) {
             return Ok(Some(part.to_owned()));
         }
     }
     Ok(None)
 }
 
-fn is_roots_alone(metadata: &fs::Metadata) -> bool {
+fn only_root_can_change(metadata: &fs::Metadata) -> bool {
     // A link's own mode means nothing, and in a sticky folder only its owner can replace an entry.
     let is_mode_harmless =
-        metadata.is_symlink() || (metadata.is_dir() && metadata.mode() & STICKY != 0);
-    metadata.uid() == ROOT && (is_mode_harmless || metadata.mode() & WRITABLE_BY_OTHERS == 0)
+        metadata.is_symlink() || (metadata.is_dir() && metadata.permission_bits() & STICKY != 0);
+    metadata.owner() == ROOT
+        && (is_mode_harmless || metadata.permission_bits() & WRITABLE_BY_OTHERS == 0)
 }
 
 /// Drops everything that loosens a rule, runs a program, names a key or shortens the journal.
@@ -79,7 +81,7 @@ mod tests {
     #[test]
     fn a_managed_policy_that_others_can_write_only_tightens() {
         let folder = tempfile::tempdir().unwrap();
-        let home = folder.path().canonicalize().unwrap();
+        let home = canonicalize(folder.path()).unwrap();
         let dirs = Dirs {
             managed_policy: home.join("policy.toml"),
             ..Dirs::under(home.clone())
@@ -95,7 +97,7 @@ mod tests {
         );
         assert!(policy.warnings[0].contains("other than root"));
 
-        let is_root = home.metadata().unwrap().uid() == ROOT;
+        let is_root = home.metadata().unwrap().owner() == ROOT;
         assert_eq!(load(0o644).is_excepted(&home.join(".env")), is_root);
     }
 

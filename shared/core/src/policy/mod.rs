@@ -1,9 +1,10 @@
-//! Which rules are in force: built-in, managed, personal and project.
+//! Loads the rules in force from their layers: built-in, managed, personal and project.
 
 pub mod allowance;
 pub mod builtin;
 pub mod context;
 pub mod entries;
+mod error;
 mod file;
 mod gate;
 mod last_valid;
@@ -19,7 +20,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use builtin::Anchors;
-pub use file::{Declared, MemoryKeys, PathPattern, PolicyError, PolicyFile, VaultKeys};
+pub use error::PolicyError;
+use file::JournalKeys;
+pub use file::{Declared, MemoryKeys, PathPattern, PolicyFile, VaultKeys};
 pub use gate::{Gate, MAX_GATE_TIMEOUT};
 pub use last_valid::check as check_last_valid;
 pub use managed::ownership_fault;
@@ -33,35 +36,46 @@ use crate::policy::entries::TrustedEntries;
 use crate::repo::project::{POLICY_FILE, Project};
 use crate::storage::dirs::Dirs;
 
+/// Whose policy file a rule comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
+    /// The administrator's file, whose rules nobody else can loosen.
     Managed,
+    /// The person's own file.
     Personal,
+    /// The repository's file, which loosens nothing until it is signed.
     Project,
 }
 
+/// The rules and settings of all layers together.
 #[derive(Debug)]
 pub struct Policy {
+    /// The folders that path rules are relative to.
     pub anchors: Anchors,
     layers: Vec<Rules>,
     gates: Vec<(Layer, Gate)>,
     /// Read on first use: most calls need no exception.
     trusted_entries: OnceCell<TrustedEntries>,
     allowances: OnceCell<Allowances>,
+    /// The public keys whose signatures on a project's entries count.
     pub team_keys: Vec<String>,
+    /// How much of the journal is kept.
     pub retention: Retention,
+    /// The settings for synced memory.
     pub memory: MemoryKeys,
-    /// The manifest.
+    /// The secrets that the project declares, by name.
     pub secrets: BTreeMap<String, Declared>,
+    /// The project's settings for vaults.
     pub vault: VaultKeys,
-    /// A search is blocked when it reaches a secret, whatever it would print.
+    /// Whether a search is blocked when it reaches a secret, whatever it would print.
     pub strict: bool,
-    /// For the person: a file is invalid and its last valid version is in force, or it does not count in full.
+    /// Messages for the person about files that are invalid, or do not count in full.
     pub warnings: Vec<String>,
 }
 
 impl Layer {
+    /// Returns the word that messages and rule ids use.
     pub fn name(self) -> &'static str {
         match self {
             Layer::Managed => "managed",
@@ -71,7 +85,8 @@ impl Layer {
     }
 }
 
-/// Where each layer's file would be. A linked work tree also obeys its main checkout's file.
+/// Returns where each layer's file would be, the managed one first. A linked work tree also obeys
+/// its main checkout's file.
 pub fn files(dirs: &Dirs, project: &Project) -> Vec<(Layer, PathBuf)> {
     let mut files = vec![
         (Layer::Managed, dirs.managed_policy.clone()),
@@ -86,6 +101,7 @@ pub fn files(dirs: &Dirs, project: &Project) -> Vec<(Layer, PathBuf)> {
 }
 
 impl Policy {
+    /// Reads every layer's file. An invalid one is an error unless its last valid version was kept.
     pub fn load(dirs: &Dirs, project: &Project) -> Result<Self, PolicyError> {
         let mut policy = Self {
             anchors: Anchors::new(dirs, project),
@@ -101,51 +117,52 @@ impl Policy {
             strict: false,
             warnings: Vec::new(),
         };
-        let (mut megabytes, mut days) = (None, None);
+        let mut journal = JournalKeys::default();
         for (layer, path) in files(dirs, project) {
-            let Some((mut file, warning)) = last_valid::load(dirs, &path)? else {
+            let Some(file) = policy.read_layer(dirs, layer, &path)? else {
                 continue;
             };
-            if layer == Layer::Managed {
-                let fault = ownership_fault(&path);
-                // The last valid copy lies in the person's home, so it does not speak for root either.
-                if fault.is_some() || warning.is_some() {
-                    managed::keep_only_restrictions(&mut file);
-                }
-                policy
-                    .warnings
-                    .extend(fault.map(|fault| format!("{fault}.")));
-            }
-            policy.warnings.extend(warning);
             policy.strict |= file.paths.strict;
             policy.layers.push(Rules::new(layer, file.paths));
             policy
                 .gates
                 .extend(file.gates.into_iter().map(|gate| (layer, gate)));
-            let memory = file.memory.unwrap_or_default();
-            if layer == Layer::Project && path.parent() == Some(&project.root) {
-                (policy.secrets, policy.vault) = (file.secrets, file.vault);
-            }
             if layer != Layer::Project {
-                policy.memory.require_signers |= memory.require_signers;
-                policy.memory.owner_emails.extend(memory.owner_emails);
-                policy.memory.allow.extend(memory.allow);
-                if policy.memory.review_command.is_empty() {
-                    policy.memory.review_command = memory.review_command;
-                }
+                // The managed layer comes first, and wins where only one value can hold.
+                policy.memory.merge(file.memory.unwrap_or_default());
+                journal.merge(file.journal.unwrap_or_default());
                 policy
                     .team_keys
                     .extend(file.trust.unwrap_or_default().team_keys);
-                // The managed layer comes first, and wins.
-                let journal = file.journal.unwrap_or_default();
-                (megabytes, days) = (
-                    megabytes.or(journal.max_megabytes),
-                    days.or(journal.keep_days),
-                );
+            } else if path.parent() == Some(&project.root) {
+                policy.secrets = file.secrets;
+                policy.vault = file.vault;
             }
         }
-        policy.retention.megabytes = megabytes.map_or(policy.retention.megabytes, u64::from);
-        policy.retention.days = days.map_or(policy.retention.days, u64::from);
+        policy.retention = journal.retention();
         Ok(policy)
+    }
+
+    /// Returns the part of one layer's file that counts, and adds any warnings about the file.
+    fn read_layer(
+        &mut self,
+        dirs: &Dirs,
+        layer: Layer,
+        path: &Path,
+    ) -> Result<Option<PolicyFile>, PolicyError> {
+        let Some((mut file, fallback_warning)) = last_valid::load(dirs, path)? else {
+            return Ok(None);
+        };
+        if layer == Layer::Managed {
+            let ownership_error = ownership_fault(path);
+            // The last valid copy lies in the person's home, so it does not speak for root either.
+            if ownership_error.is_some() || fallback_warning.is_some() {
+                managed::keep_only_restrictions(&mut file);
+            }
+            self.warnings
+                .extend(ownership_error.map(|error| format!("{error}.")));
+        }
+        self.warnings.extend(fallback_warning);
+        Ok(Some(file))
     }
 }

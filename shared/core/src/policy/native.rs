@@ -1,18 +1,22 @@
-//! The policy as globs for the hosts' own deny and sandbox rules.
+//! Translates the policy into globs for the hosts' own deny and sandbox rules.
 
 use hookward_policy::{Class, PATH_RULES};
 
-use super::Policy;
+use super::{PathPattern, Policy};
 
-/// Each glob starts with `~/`, `/`, `./` (the project's root) or `**/` (any depth).
+/// The guarded paths as globs. Each starts with `~/`, `./` (the project's root), `/` or `**/` (any
+/// depth).
 #[derive(Debug, Default)]
 pub struct HostPatterns {
+    /// The paths that may be neither read nor changed.
     pub secret: Vec<String>,
+    /// The paths that may not be changed.
     pub read_only: Vec<String>,
 }
 
 impl Policy {
-    /// The hosts cannot look into a file or take an exception, so this is the part that names alone decide.
+    /// Returns the rules that a path's name alone decides, since a host can neither look into a
+    /// file nor make an exception.
     pub fn host_patterns(&self) -> HostPatterns {
         let mut patterns = HostPatterns::default();
         for rule in PATH_RULES {
@@ -24,33 +28,45 @@ impl Policy {
             list.extend(rule.native.split_whitespace().map(str::to_owned));
         }
         for rules in &self.layers {
-            patterns.secret.extend(
-                rules
-                    .written
-                    .secret
-                    .iter()
-                    .filter_map(|pattern| host_glob(&pattern.0)),
-            );
-            patterns.read_only.extend(
-                rules
-                    .written
-                    .read_only
-                    .iter()
-                    .filter_map(|pattern| host_glob(&pattern.0)),
-            );
+            let written = &rules.written;
+            patterns
+                .secret
+                .extend(written.secret.iter().filter_map(host_glob));
+            patterns
+                .read_only
+                .extend(written.read_only.iter().filter_map(host_glob));
         }
         patterns
     }
 }
 
-fn host_glob(pattern: &str) -> Option<String> {
+/// Translates one pattern. Returns `None` for a `!` pattern, which a host cannot express.
+fn host_glob(PathPattern(pattern): &PathPattern) -> Option<String> {
+    if pattern.starts_with('!') {
+        return None;
+    }
     let body = pattern.trim_end_matches('/');
-    let start = match body {
-        _ if body.starts_with('!') => return None,
-        _ if body.starts_with("~/") || body.starts_with("**/") => "",
-        _ if body.contains('/') => "./",
-        _ => "**/",
+    let start = if body.starts_with("~/") || body.starts_with("**/") {
+        ""
+    } else if body.contains('/') {
+        "./"
+    } else {
+        "**/"
     };
     let inside = if pattern.ends_with('/') { "/**" } else { "" };
     Some(format!("{start}{}{inside}", body.trim_start_matches('/')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_is_anchored_as_its_pattern_is() {
+        let glob = |pattern: &str| host_glob(&PathPattern(pattern.into()));
+        assert_eq!(glob("*.csv").unwrap(), "**/*.csv");
+        assert_eq!(glob("/data/").unwrap(), "./data/**");
+        assert_eq!(glob("~/notes").unwrap(), "~/notes");
+        assert_eq!(glob("!a"), None);
+    }
 }

@@ -1,37 +1,62 @@
-//! Which vaults a command means. All lie in Hookward's own folder, so that none is ever committed.
+//! Finds the vaults that a command refers to. They lie in Hookward's own folder, so that none is
+//! ever committed.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hookward_support::text::printable_path;
+use hookward_sys::fs::canonicalize;
 
 use crate::policy::context::Context;
 use crate::storage;
 
 const DEFAULT: &str = "default";
 
+/// The options with which a command selects a vault.
 #[derive(Clone, Default)]
 pub struct Choice {
+    /// A vault's path, relative to where the command was started.
     pub file: Option<PathBuf>,
+    /// Whether only the global vault is meant.
     pub global: bool,
+    /// Whether only the project's vault is meant.
     pub project: bool,
+    /// The name of an environment, such as `staging`.
     pub env: Option<String>,
 }
 
-/// A vault that cannot be examined is an error. Taken for absent, it would let the global vault answer for its names.
+/// Tells whether the vault exists. One that cannot be examined is an error: taken for absent, it
+/// would let the global vault answer for its names.
 fn is_present(vault: &Path) -> Result<bool> {
-    let found = storage::if_present(vault.symlink_metadata());
-    Ok(found
-        .with_context(|| {
-            format!(
-                "cannot reach {} (try `hookward repair`)",
-                printable_path(vault)
-            )
-        })?
-        .is_some())
+    let metadata = storage::if_present(vault.symlink_metadata()).with_context(|| {
+        format!(
+            "cannot reach {} (try `hookward repair`)",
+            printable_path(vault)
+        )
+    })?;
+    Ok(metadata.is_some())
 }
 
-/// For a secret, a variable or a member. The message does not repeat it: it may be a value in the wrong place.
+/// Returns the file name of an environment's vault, or of the default vault.
+fn file_name(environment: Option<&str>) -> Result<String> {
+    let name = environment.unwrap_or(DEFAULT);
+    check_name(name)?;
+    Ok(format!("{name}.vault"))
+}
+
+/// Returns the name of the folder for a project's vaults: its own name, and a hash of its path.
+fn folder_name(root: &Path) -> String {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .take(40)
+        .collect();
+    format!("{name}-{}", &storage::name_for(root)[..12])
+}
+
+/// Validates the name of a secret, a variable, a member or an environment. The error does not
+/// repeat the name, since it may be a value in the wrong place.
 pub fn check_name(name: &str) -> Result<()> {
     let is_plain = name
         .bytes()
@@ -46,52 +71,38 @@ pub fn check_name(name: &str) -> Result<()> {
 }
 
 impl Choice {
-    /// The project's vault and the global one, whether or not they exist.
-    fn both(&self, context: &Context) -> Result<[PathBuf; 2]> {
-        let named = &self.env;
-        let of_project = named.as_ref().or(context.policy.vault.env.as_ref());
-        let file = |name: Option<&String>| {
-            name.map_or(Ok(()), |name| check_name(name))
-                .map(|()| format!("{}.vault", name.map_or(DEFAULT, String::as_str)))
-        };
-        let (top, root) = (
-            context.dirs.data_dir().join("vaults"),
-            context.project.main_root(),
-        );
-        let name: String = root
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .take(40)
-            .collect();
-        let project = top
-            .join(format!("{name}-{}", &storage::name_for(root)[..12]))
-            .join(file(of_project)?);
-        Ok([project, top.join("global").join(file(named.as_ref())?)])
+    /// Returns the paths of the project's vault and the global one, whether or not they exist.
+    fn project_and_global(&self, context: &Context) -> Result<[PathBuf; 2]> {
+        let environment = self.env.as_deref();
+        let project_environment = environment.or(context.policy.vault.env.as_deref());
+        let vaults = context.dirs.data_dir().join("vaults");
+        let project_folder = vaults.join(folder_name(context.project.main_root()));
+        Ok([
+            project_folder.join(file_name(project_environment)?),
+            vaults.join("global").join(file_name(environment)?),
+        ])
     }
 
-    /// Where a new vault goes.
+    /// Returns the path at which a new vault is created.
     pub fn for_new(&self, context: &Context) -> Result<PathBuf> {
-        let [project, global] = self.both(context)?;
+        let [project, global] = self.project_and_global(context)?;
+        if let Some(file) = &self.file {
+            return Ok(context.project.start.join(file));
+        }
         let in_project =
-            self.project || !self.global && self.env.is_some() && context.project.git.is_some();
-        Ok(self
-            .file
-            .as_ref()
-            .map_or(if in_project { project } else { global }, |file| {
-                context.project.start.join(file)
-            }))
+            self.project || (!self.global && self.env.is_some() && context.project.git.is_some());
+        Ok(if in_project { project } else { global })
     }
 
+    /// Returns the paths of the vaults that may be meant, in order of precedence.
     fn candidates(&self, context: &Context) -> Result<Vec<PathBuf>> {
-        let [project, global] = self.both(context)?;
+        let [project, global] = self.project_and_global(context)?;
         Ok(match &self.file {
             Some(file) => vec![context.project.start.join(file)],
             None if self.global => vec![global],
             None if self.project || context.policy.vault.global == Some(false) => vec![project],
-            // Only a vault of that very name stands for a named environment, but any may overlay the default one.
+            // Only a vault of that very name stands for a named environment, but any may overlay
+            // the default one.
             None if is_present(&project)? && !is_present(&global)? => {
                 vec![project, global.with_file_name("default.vault")]
             }
@@ -99,7 +110,8 @@ impl Choice {
         })
     }
 
-    /// The vaults whose guard may be running. A guard outlives a file that is deleted or set aside.
+    /// Returns the vaults whose server may be running. A server outlives a file that is deleted or
+    /// set aside.
     pub fn guarded(&self, context: &Context) -> Result<Vec<PathBuf>> {
         Ok(self
             .candidates(context)?
@@ -108,13 +120,14 @@ impl Choice {
             .collect())
     }
 
-    /// The one that takes changes, and then the global one that it overlays.
+    /// Returns the vaults that exist: first the one that takes changes, and then the global one
+    /// that it overlays.
     pub fn existing(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let mut vaults = Vec::new();
         for path in self.candidates(context)? {
             if is_present(&path)? {
                 vaults.push(
-                    path.canonicalize()
+                    canonicalize(&path)
                         .with_context(|| format!("cannot reach {}", printable_path(&path)))?,
                 );
             }
@@ -122,7 +135,7 @@ impl Choice {
         Ok(vaults)
     }
 
-    /// At least one.
+    /// Returns what [`Choice::existing`] does, and fails if there is no vault.
     pub fn required(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let vaults = self.existing(context)?;
         if vaults.is_empty() {
@@ -132,7 +145,8 @@ impl Choice {
                 .map(|name| format!(" for the environment {name}"))
                 .unwrap_or_default();
             bail!(
-                "there is no vault{which} here; the person makes one with `hookward vault import .env` or `hookward vault init`"
+                "there is no vault{which} here; the person makes one with `hookward vault import \
+                 .env` or `hookward vault init`"
             );
         }
         Ok(vaults)

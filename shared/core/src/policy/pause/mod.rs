@@ -1,4 +1,4 @@
-//! The person's way out: the guards lifted in one repository, for a stated time.
+//! Stores pauses. A pause lifts the guards in one repository for a stated time.
 
 mod fallback;
 
@@ -18,10 +18,11 @@ use crate::storage::dirs::Dirs;
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     project: StoredPath,
-    /// Seconds since 1970.
+    /// When the pause ends, in seconds since 1970.
     until: u64,
 }
 
+/// Returns the path of the file that records this project's pause.
 pub fn file(dirs: &Dirs, project: &Project) -> PathBuf {
     dirs.state_dir()
         .join("pauses")
@@ -34,14 +35,14 @@ pub fn check(path: &Path) -> io::Result<()> {
 }
 
 /// Starts a pause, also when the state folder cannot be written.
-pub fn start(dirs: &Dirs, project: &Project, length: Duration) -> io::Result<()> {
-    let until = clock::now() + length.as_secs();
+pub fn start(dirs: &Dirs, project: &Project, duration: Duration) -> io::Result<()> {
+    let until = clock::now() + duration.as_secs();
     fallback::end(dirs, project)?;
     write_record(dirs, project, until).or_else(|error| {
-        fallback::start(dirs, project, until).map_err(|second| {
+        fallback::start(dirs, project, until).map_err(|fallback_error| {
             io::Error::new(
                 error.kind(),
-                format!("{error}. No other place would do: {second}"),
+                format!("{error}. No other place would do: {fallback_error}"),
             )
         })
     })
@@ -63,7 +64,7 @@ fn write_record(dirs: &Dirs, project: &Project, until: u64) -> io::Result<()> {
     )
 }
 
-/// When the pause ends, if there is one.
+/// Returns when the pause ends, in seconds since 1970, or `None` if there is no pause.
 pub fn until(dirs: &Dirs, project: &Project) -> Option<u64> {
     let now = clock::now();
     let is_running = |until: &u64| (now + 1..=now + MAX_DURATION.as_secs()).contains(until);
@@ -77,7 +78,7 @@ pub fn until(dirs: &Dirs, project: &Project) -> Option<u64> {
         .or_else(|| fallback::until(dirs, project).filter(is_running))
 }
 
-/// Says whether there was a pause to end.
+/// Ends the pause, and returns whether there was one.
 pub fn end(dirs: &Dirs, project: &Project) -> io::Result<bool> {
     let was_paused = until(dirs, project).is_some();
     fallback::end(dirs, project)?;
