@@ -1,16 +1,11 @@
-//! Wildcard matching with nothing to compile: a hook meets each pattern only a few times.
+//! Matches wildcard patterns without compiling them, since a hook uses each only a few times.
 
-/// `*` crosses `/`, as in `find -path`.
+const MAX_ALTERNATIVES: usize = 1024;
+const MAX_PATTERN_BYTES: usize = 4096;
+
+/// Tells whether a pattern matches the whole of a text. `*` crosses `/`, as in `find -path`.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    // Most texts differ from a pattern in its plain ending.
-    let ending = pattern
-        .bytes()
-        .rev()
-        .take_while(|byte| !b"*?[]\\".contains(byte));
-    if ending
-        .zip(text.bytes().rev())
-        .any(|(wanted, found)| wanted != found)
-    {
+    if endings_differ(pattern, text) {
         return false;
     }
     let (mut pattern, mut text) = (pattern, text);
@@ -41,9 +36,20 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// `*` stays within one part of the path, and a part `**` stands for any number of parts.
+/// Compares only the literal ending of a pattern, which is enough to reject most texts.
+fn endings_differ(pattern: &str, text: &str) -> bool {
+    let backwards = pattern.bytes().rev();
+    let literal_ending = backwards.take_while(|byte| !b"*?[]\\".contains(byte));
+    literal_ending
+        .zip(text.bytes().rev())
+        .any(|(expected, found)| expected != found)
+}
+
+/// Tells whether a pattern matches a path. `*` stays within one part of the path, and a part `**`
+/// stands for any number of parts.
 pub fn matches_path(pattern: &str, path: &str) -> bool {
     let (mut pattern, mut path) = (pattern.split('/'), path.split('/'));
+    // Where to go on if the last `**` must take one more part.
     let mut retry = None;
     loop {
         match pattern.next() {
@@ -66,51 +72,69 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
     }
 }
 
-/// Whether any glob of a space-separated list matches.
+/// Tells whether any pattern in a space-separated list matches a text.
 pub fn matches_any(list: &str, text: &str) -> bool {
     list.split_ascii_whitespace()
         .any(|pattern| matches(pattern, text))
 }
 
-/// As [`matches`], with bash's `@(a|b)`, `?(a)` and `!(a)`. Later and repeating groups count as `*`.
+/// Does the same as [`matches()`], with bash's `@(a|b)`, `?(a)` and `!(a)`. A repeating group, and
+/// any group after the first, counts as `*`.
 pub fn matches_extended(pattern: &str, text: &str) -> bool {
-    let Some((before, kind, choices, after)) = first_group(pattern) else {
+    let Some(group) = Group::first_in(pattern) else {
         return matches(pattern, text);
     };
-    let mut after = after.to_owned();
-    while let Some((start, _, _, end)) = first_group(&after) {
-        after = format!("{start}*{end}");
+    let mut after = group.after.to_owned();
+    while let Some(later) = Group::first_in(&after) {
+        after = format!("{}*{}", later.before, later.after);
     }
-    let cuts = || (0..=text.len()).filter(|cut| text.is_char_boundary(*cut));
-    cuts()
-        .filter(|start| matches(before, &text[..*start]))
-        .any(|start| {
-            cuts()
-                .filter(|end| *end >= start && matches(&after, &text[*end..]))
-                .any(|end| {
-                    let chosen = choices
-                        .split('|')
-                        .any(|choice| matches(choice, &text[start..end]));
-                    match kind {
-                        '!' => !chosen,
-                        '@' => chosen,
-                        '?' => chosen || start == end,
-                        _ => true,
-                    }
-                })
+    // Each way to cut the text in three is tried: before the group, in it, and after it.
+    let cuts = |from: usize| (from..=text.len()).filter(|cut| text.is_char_boundary(*cut));
+    for start in cuts(0).filter(|start| matches(group.before, &text[..*start])) {
+        for end in cuts(start) {
+            if matches(&after, &text[end..]) && group.matches(&text[start..end]) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// A pattern that is split at an extended group, as in `before@(a|b)after`.
+struct Group<'p> {
+    before: &'p str,
+    /// The character before the parenthesis.
+    operator: char,
+    /// The text between the parentheses.
+    choices: &'p str,
+    after: &'p str,
+}
+
+impl<'p> Group<'p> {
+    fn first_in(pattern: &'p str) -> Option<Self> {
+        let (head, rest) = pattern.split_once('(')?;
+        let (choices, after) = rest.split_once(')')?;
+        Some(Self {
+            before: head.strip_suffix(['?', '*', '+', '@', '!'])?,
+            operator: head.chars().next_back()?,
+            choices,
+            after,
         })
+    }
+
+    /// Tells whether the group itself matches a text.
+    fn matches(&self, text: &str) -> bool {
+        let is_a_choice = self.choices.split('|').any(|choice| matches(choice, text));
+        match self.operator {
+            '!' => !is_a_choice,
+            '@' => is_a_choice,
+            '?' => is_a_choice || text.is_empty(),
+            _ => true,
+        }
+    }
 }
 
-fn first_group(pattern: &str) -> Option<(&str, char, &str, &str)> {
-    let (before, rest) = pattern.split_once('(')?;
-    let kind = before
-        .chars()
-        .next_back()
-        .filter(|kind| "?*+@!".contains(*kind))?;
-    let (choices, after) = rest.split_once(')')?;
-    Some((&before[..before.len() - 1], kind, choices, after))
-}
-
+/// Tells whether a pattern may match anything other than its own text.
 pub fn has_wildcard(pattern: &str) -> bool {
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
@@ -124,6 +148,7 @@ pub fn has_wildcard(pattern: &str) -> bool {
     false
 }
 
+/// Appends text to a pattern, escaped so that it matches only itself.
 pub fn push_escaped(pattern: &mut String, literal: &str) {
     for c in literal.chars() {
         if matches!(c, '*' | '?' | '[' | ']' | '\\' | '(' | ')') {
@@ -133,67 +158,72 @@ pub fn push_escaped(pattern: &mut String, literal: &str) {
     }
 }
 
+/// Returns a pattern without the backslashes that escape its characters.
 pub fn unescaped(pattern: &str) -> String {
+    let mut literal = String::with_capacity(pattern.len());
     let mut chars = pattern.chars();
-    std::iter::from_fn(|| {
-        chars.next().map(|c| {
-            if c == '\\' {
-                chars.next().unwrap_or(c)
-            } else {
-                c
-            }
-        })
-    })
-    .collect()
+    while let Some(c) = chars.next() {
+        literal.push(if c == '\\' {
+            chars.next().unwrap_or(c)
+        } else {
+            c
+        });
+    }
+    literal
 }
 
-/// Spells out `{a,b}`. A pattern with too many alternatives becomes `None`.
+/// Returns the patterns that `{a,b}` stands for, or `None` if they are too many or too long.
 pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
-    let (mut done, mut pending) = (Vec::new(), vec![pattern.to_owned()]);
+    let mut done = Vec::new();
+    let mut pending = vec![pattern.to_owned()];
     while let Some(next) = pending.pop() {
-        let group = next
-            .split_once('}')
-            .and_then(|(head, after)| Some((head.rsplit_once('{')?, after)));
-        match group {
-            Some(((before, choices), after)) => {
-                pending.extend(choices.split(',').map(|c| format!("{before}{c}{after}")))
-            }
-            None => done.push(next),
+        // The innermost braces are expanded first.
+        if let Some((head, after)) = next.split_once('}')
+            && let Some((before, choices)) = head.rsplit_once('{')
+        {
+            pending.extend(
+                choices
+                    .split(',')
+                    .map(|choice| format!("{before}{choice}{after}")),
+            );
+        } else {
+            done.push(next);
         }
-        if done.len() + pending.len() > 1024 || pattern.len() > 4096 {
+        if done.len() + pending.len() > MAX_ALTERNATIVES || pattern.len() > MAX_PATTERN_BYTES {
             return None;
         }
     }
     Some(done)
 }
 
-/// The rest of the pattern, if its first element matches `c`.
+/// Returns the rest of a pattern if its first element matches `c`.
 fn match_one(pattern: &str, c: char) -> Option<&str> {
     let mut chars = pattern.chars();
-    let fits = match chars.next()? {
+    let is_match = match chars.next()? {
         '?' => true,
-        '[' => match bracket(chars.as_str(), c) {
-            Some((fits, rest)) => return fits.then_some(rest),
+        '[' => match match_bracket(chars.as_str(), c) {
+            Some((is_match, rest)) => return is_match.then_some(rest),
             None => c == '[',
         },
         '\\' => chars.next().unwrap_or('\\') == c,
         literal => literal == c,
     };
-    fits.then_some(chars.as_str())
+    is_match.then_some(chars.as_str())
 }
 
-/// Whether a bracket expression holds `c`, and what follows it. `None` if it is never closed.
-fn bracket(body: &str, c: char) -> Option<(bool, &str)> {
+/// Returns whether a bracket expression holds `c`, and what follows the expression. Returns `None`
+/// if it is never closed.
+fn match_bracket(body: &str, c: char) -> Option<(bool, &str)> {
     let negated = body.starts_with(['!', '^']);
     let mut chars = body[usize::from(negated)..].chars();
-    let (mut found, mut first) = (false, true);
+    let (mut found, mut is_first) = (false, true);
     loop {
         let low = match chars.next()? {
-            ']' if !first => return Some((found != negated, chars.as_str())),
+            ']' if !is_first => return Some((found != negated, chars.as_str())),
             '[' if chars.as_str().starts_with(':') => {
                 let (class, rest) = chars.as_str()[1..].split_once(":]")?;
                 found |= in_class(class, c);
-                (chars, first) = (rest.chars(), false);
+                (chars, is_first) = (rest.chars(), false);
                 continue;
             }
             '\\' => chars.next()?,
@@ -208,7 +238,7 @@ fn bracket(body: &str, c: char) -> Option<(bool, &str)> {
             _ => low,
         };
         found |= (low..=high).contains(&c);
-        first = false;
+        is_first = false;
     }
 }
 
@@ -221,6 +251,7 @@ fn in_class(class: &str, c: char) -> bool {
         "upper" => c.is_uppercase(),
         "punct" => c.is_ascii_punctuation(),
         "space" | "blank" => c.is_whitespace(),
+        // Any other class is taken to hold every character.
         _ => true,
     }
 }

@@ -1,4 +1,6 @@
-//! Small helpers that every crate of Hookward may use. They touch neither the disk nor the environment.
+//! Small helpers that every crate of Hookward may use.
+//!
+//! They touch neither the disk nor the environment.
 
 pub mod digest;
 pub mod glob;

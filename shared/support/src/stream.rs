@@ -1,4 +1,4 @@
-//! Reading a stream whose length is not known.
+//! Reads a stream of unknown length, up to a limit.
 
 use std::io::{self, Read};
 
@@ -12,7 +12,7 @@ pub fn read_all(input: impl Read, limit: u64, bytes: &mut Vec<u8>) -> io::Result
     }
 }
 
-/// The error for input that is past its limit.
+/// Returns the error for input that is longer than its limit.
 pub fn too_large(limit: u64) -> io::Error {
     io::Error::new(
         io::ErrorKind::FileTooLarge,

@@ -1,4 +1,4 @@
-//! Outside text: decoded from bytes, and made fit for a terminal or a message.
+//! Decodes text from outside, and makes it safe for a terminal or a message.
 
 use std::borrow::Cow;
 use std::io;
@@ -7,7 +7,9 @@ use std::path::Path;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-/// Bytes read as text.
+const MAX_SHOWN_PATH_CHARS: usize = 200;
+
+/// The result of reading bytes as text.
 pub struct Decoded<'a> {
     /// The text without its byte order mark. Invalid bytes have become U+FFFD.
     pub text: Cow<'a, str>,
@@ -15,31 +17,9 @@ pub struct Decoded<'a> {
     pub is_lossy: bool,
 }
 
-/// Reads bytes as UTF-8, or as the UTF-16 that a byte order mark names. Nothing else in Hookward decodes a file.
-pub fn decode(bytes: &[u8]) -> Decoded<'_> {
-    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
-    Decoded { text, is_lossy }
-}
-
-/// As [`decode`], for a stream. Invalid UTF-8 passes through, so that the reader can name the line that has it.
-pub fn decode_stream(input: impl io::Read) -> impl io::Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input)
-}
-
-/// A name in lower case with its accents composed. Some disks take names that differ only so for one.
-pub fn folded(name: &str) -> String {
-    if name.is_ascii() {
-        name.to_ascii_lowercase()
-    } else {
-        name.to_lowercase().nfc().collect()
-    }
-}
-
 impl<'a> Decoded<'a> {
-    /// Returns the text only if it stands for every byte, for a caller that stores it or acts on its meaning.
+    /// Returns the text only if it stands for every byte and has no NUL. Use it where the text is
+    /// stored or its meaning is acted on.
     pub fn exact(self) -> io::Result<Cow<'a, str>> {
         if self.is_lossy || self.text.contains('\0') {
             return Err(io::Error::new(
@@ -51,27 +31,55 @@ impl<'a> Decoded<'a> {
     }
 }
 
-/// Whether a terminal would obey the character, or reorder the text around it.
-fn is_unprintable(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// Reads bytes as UTF-8, or as the UTF-16 that a byte order mark names. Nothing else in Hookward
+/// decodes a file.
+pub fn decode(bytes: &[u8]) -> Decoded<'_> {
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    Decoded { text, is_lossy }
 }
 
-/// One line of JSON that is safe to print.
+/// Does the same as [`decode`] for a stream. Invalid UTF-8 passes through, so that the reader can
+/// name the line that has it.
+pub fn decode_stream(input: impl io::Read) -> impl io::Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
+}
+
+/// Returns a name in lower case with its accents composed. On some disks, names with the same
+/// folded form are the same file.
+pub fn folded(name: &str) -> String {
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.to_lowercase().nfc().collect()
+    }
+}
+
+/// Tells whether a terminal would obey a character, or reorder the text around it.
+fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Returns one line of JSON that is safe to print.
 pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string(value).map(|json| printable_json(&json))
 }
 
-/// Indented JSON that is safe to print.
+/// Returns indented JSON that is safe to print.
 pub fn pretty_json(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string_pretty(value).map(|json| printable_json(&json))
 }
 
-/// Writes the unprintable characters that JSON allows inside a string as `\u` escapes. The meaning is unchanged.
+/// Writes the unprintable characters that JSON allows inside a string as `\u` escapes. The meaning
+/// is unchanged.
 pub fn printable_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        // Below a space there is only the white space between values: JSON escapes the rest itself.
+        // JSON has already escaped what is below a space, except the white space between values.
         if c > ' ' && is_unprintable(c) {
             escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
@@ -94,31 +102,25 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Does the same as [`printable`] for a path.
 pub fn printable_path(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
 
-/// A path as a person would write it: from the project's root, or from `~`.
-#[expect(
-    clippy::disallowed_methods,
-    reason = "a path outside the root is shown another way"
-)]
+/// Returns a printable path as a person would write it: from the project's root, or from `~`.
 pub fn short_path(path: &Path, root: &Path, home: &Path) -> String {
     let path = &path_clean::clean(path);
-    let short = match path.strip_prefix(root).ok().filter(|_| root.is_absolute()) {
-        Some(inside) if inside.as_os_str().is_empty() => ".".into(),
-        Some(inside) => inside.to_owned(),
-        None => path
-            .strip_prefix(home)
-            .map_or_else(|_| path.to_owned(), |inside| Path::new("~").join(inside)),
+    let short = match (path.strip_prefix(root), path.strip_prefix(home)) {
+        (Ok(inside), _) if root.is_absolute() && inside.as_os_str().is_empty() => ".".into(),
+        (Ok(inside), _) if root.is_absolute() => inside.to_owned(),
+        (_, Ok(inside)) => Path::new("~").join(inside),
+        _ => path.to_owned(),
     };
-    shortened(
-        &printable_path(&short).replace(char::REPLACEMENT_CHARACTER, "…"),
-        200,
-    )
+    let shown = printable_path(&short).replace(char::REPLACEMENT_CHARACTER, "…");
+    shortened(&shown, MAX_SHOWN_PATH_CHARS)
 }
 
-/// At most `limit` characters, with an ellipsis where the text was cut.
+/// Returns the first `limit` characters of a text, and an ellipsis if there were more.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -126,17 +128,17 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
 }
 
-/// One word for a POSIX shell.
+/// Returns a text as one word for a POSIX shell, in quotes if it needs them.
 pub fn shell_quoted(word: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@%+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@%+,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-/// Whatever ended its lines.
+/// Returns a text with each CRLF and each lone CR replaced by a line feed.
 pub fn with_line_feeds(text: &str) -> String {
     if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n")
@@ -161,6 +163,19 @@ mod tests {
             "KEY=caf\u{e9}".as_bytes(),
         ] {
             assert_eq!(decode(bytes).exact().unwrap(), "KEY=caf\u{e9}");
+        }
+    }
+
+    #[test]
+    fn a_path_is_shown_from_the_root_or_from_home() {
+        let (root, home) = (Path::new("/h/project"), Path::new("/h"));
+        for (path, shown) in [
+            ("/h/project", "."),
+            ("/h/project/a/../b", "b"),
+            ("/h/c", "~/c"),
+            ("/d\n", "/d\\n"),
+        ] {
+            assert_eq!(short_path(Path::new(path), root, home), shown);
         }
     }
 
