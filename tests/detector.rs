@@ -1,4 +1,4 @@
-//! What the detector takes for a secret, and what it leaves alone. `§` stands for a value drawn at run time.
+//! Tests what the detector takes for a secret, and what it leaves alone.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -12,54 +12,124 @@ fn redacted(text: &str) -> String {
     redact::replaced_text(text, &Detector::default().find(text.as_bytes()))
 }
 
+/// Ways to assign a secret. `§` stands for a value that is generated at run time.
+const ASSIGNMENTS: &[&str] = &[
+    "API_KEY=§",
+    "export AWS_SECRET_ACCESS_KEY=\"§\"",
+    "apiKey: '§',",
+    "\"client_secret\": \"§\"",
+    "password: §",
+    "const AUTH_TOKEN: &str = \"§\";",
+    "token := \"§\"",
+    "'secret' => '§'",
+    "os.environ[\"SECRET_KEY\"] = \"§\"",
+    "cli --api-key § run",
+    "cli --token=§",
+    "ENV DB_PASSWORD §",
+    "<password>§</password>",
+    "setenv(\"API_TOKEN\", \"§\")",
+    "variable \"db_password\" {\n  type = string\n  default = \"§\"\n}",
+    "- name: API_KEY\n  value: §",
+    "https://host.invalid/?access_token=§&a=1",
+    "Authorization: Bearer §",
+    "-H 'x-api-key: §'",
+    "{\"Authorization\": \"Basic §\"}",
+    "a\\nAPI_KEY=§\\nb",
+    "{\\\"token\\\":\\\"§\\\"}",
+    "postgres://app:§@localhost/app",
+    "redis://:§@cache.invalid",
+    "const secret =\n  \"§\";",
+    "Server=db;Password=§;Port=1",
+    "API_KEY=§\r\n",
+    "secret: str = \"§\"",
+    "process.env.API_KEY || \"§\"",
+    "var apiKey string = \"§\"",
+    "#define API_KEY \"§\"",
+    "char api_key[] = \"§\";",
+    "client.setApiKey(\"§\");",
+    "SECRET_KEY = (\n \"§\"\n)",
+    "WITH PASSWORD '§';",
+    "curl -u admin:§ a",
+    "set -gx API_TOKEN §",
+    "<add key=\"ApiKey\" value=\"§\" />",
+    "password: >-\n  §",
+    "API_KEY ?= §",
+    "api_key <- \"§\"",
+    "**API key:** `§`",
+    "var jwtSecret = []byte(\"§\")",
+    "dsn := \"app:§@tcp(db:3306)/x\"",
+    "S3 Secret Key: §",
+    "redis-server --requirepass §",
+    "NEXT_SERVER_ACTIONS_ENCRYPTION_KEY=§",
+    "CURSOR_API_KEY=§",
+];
+
 #[test]
-#[rustfmt::skip]
 fn a_secret_is_found_however_it_is_assigned() {
-    for form in [
-        "API_KEY=§", "export AWS_SECRET_ACCESS_KEY=\"§\"", "apiKey: '§',", "\"client_secret\": \"§\"", "password: §",
-        "const AUTH_TOKEN: &str = \"§\";", "token := \"§\"", "'secret' => '§'", "os.environ[\"SECRET_KEY\"] = \"§\"",
-        "cli --api-key § run", "cli --token=§", "ENV DB_PASSWORD §", "<password>§</password>", "setenv(\"API_TOKEN\", \"§\")",
-        "variable \"db_password\" {\n  type = string\n  default = \"§\"\n}",
-        "- name: API_KEY\n  value: §", "https://host.invalid/?access_token=§&a=1", "Authorization: Bearer §", "-H 'x-api-key: §'",
-        "{\"Authorization\": \"Basic §\"}", "a\\nAPI_KEY=§\\nb", "{\\\"token\\\":\\\"§\\\"}", "postgres://app:§@localhost/app",
-        "redis://:§@cache.invalid", "const secret =\n  \"§\";", "Server=db;Password=§;Port=1", "API_KEY=§\r\n", "secret: str = \"§\"",
-        "process.env.API_KEY || \"§\"", "var apiKey string = \"§\"", "#define API_KEY \"§\"", "char api_key[] = \"§\";",
-        "client.setApiKey(\"§\");", "SECRET_KEY = (\n \"§\"\n)", "WITH PASSWORD '§';", "curl -u admin:§ a", "set -gx API_TOKEN §",
-        "<add key=\"ApiKey\" value=\"§\" />", "password: >-\n  §", "API_KEY ?= §", "api_key <- \"§\"", "**API key:** `§`",
-        "var jwtSecret = []byte(\"§\")", "dsn := \"app:§@tcp(db:3306)/x\"", "S3 Secret Key: §", "redis-server --requirepass §",
-        "NEXT_SERVER_ACTIONS_ENCRYPTION_KEY=§", "CURSOR_API_KEY=§",
-    ] {
+    for form in ASSIGNMENTS {
+        let (before, after) = form.split_once('§').unwrap();
         for value in [noise(30, 32), sha256_hex(b"a")[..40].to_owned()] {
-            let (before, after) = form.split_once('§').unwrap();
             let shown = redacted(&form.replace('§', &value));
-            assert!(shown.starts_with(&format!("{before}[hookward:redacted ")) && shown.ends_with(&format!("]{after}")), "{shown}");
+            assert!(
+                shown.starts_with(&format!("{before}[hookward:redacted ")),
+                "{shown}"
+            );
+            assert!(shown.ends_with(&format!("]{after}")), "{shown}");
         }
     }
 }
 
+/// Text that has a secret's name or form, and no secret.
+const HARMLESS: &[&str] = &[
+    "API_KEY=your-api-key-here",
+    "token = os.environ[\"GITHUB_TOKEN\"]",
+    "const apiKey = process.env.OPENAI_API_KEY_V2;",
+    "password: ${{ secrets.DB_PASSWORD }}",
+    "secret = config.get_secret_v2(name)",
+    "Authorization: Bearer $ACCESS_TOKEN",
+    "postgres://postgres:postgres@localhost:5432/app",
+    "postgres://user:${DB_PASS}@db/app",
+    "PORT=3000",
+    "token: 3f2504e0-4f89-41d3-9a0c-0305e82c3301",
+    "password = \"Passwords must match\"",
+    "SECRET_KEY=<generate one>",
+    "if line == \"-----BEGIN RSA PRIVATE KEY-----\" {",
+    "pip install sk-learn-contrib-extensions-for-everything",
+    "Authorization: AWS4-HMAC-SHA256 Credential=a",
+    "api_key = \"a1b2c3d4e5f6g7h8i9j0\"",
+    "key_file = \"/etc/ssl/x509_2.key\"",
+    "API_KEY=[hookward:redacted API_KEY]",
+    "password = \"ValidPass123!\"",
+    "password = \"Str0ngP@ssw0rd!\"",
+    "password = 'Sup3rS3cr3t!'",
+    "Authorization: Basic dXNlcjpwYXNzd29yZA==",
+    "mongodb://user:D1fficultP%40ssw0rd@db.host.invalid",
+    "token = \"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9\"",
+];
+
 #[test]
 fn what_only_looks_like_a_secret_is_left() {
-    let (drawn, hash) = (noise(31, 40), sha256_hex(b"b"));
+    let (random, hash) = (noise(31, 40), sha256_hex(b"b"));
     let jwt = |claims: &str| {
         format!(
-            "token = \"eyJhbGciOiJIUzI1NiJ9.{}.{drawn}\"",
+            "token = \"eyJhbGciOiJIUzI1NiJ9.{}.{random}\"",
             URL_SAFE_NO_PAD.encode(claims)
         )
     };
-    let made = [
+    let generated = [
         format!("commit = \"{hash}\""),
         format!("checksum/secret: {hash}"),
         format!("image: registry.invalid/token-svc:{}", &hash[..40]),
         format!("password: Ag{}", noise(34, 500)),
         format!("token_hash = \"{hash}\""),
-        format!("\"js-token\": \"sha512-{drawn}\""),
-        format!("NEXT_PUBLIC_API_KEY={drawn}"),
-        format!("\"nextPageToken\": \"{drawn}\""),
-        format!("public_key: {drawn}"),
-        format!("password = \"$2b$12${drawn}\""),
+        format!("\"js-token\": \"sha512-{random}\""),
+        format!("NEXT_PUBLIC_API_KEY={random}"),
+        format!("\"nextPageToken\": \"{random}\""),
+        format!("public_key: {random}"),
+        format!("password = \"$2b$12${random}\""),
         format!("ghp_{}", "x".repeat(36)),
         format!("AKIA{}EXAMPLE", "IOSFODNN7"),
-        format!("ssh-ed25519 {drawn} dev"),
+        format!("ssh-ed25519 {random} dev"),
         pem("CERTIFICATE", 32),
         pem("PUBLIC KEY", 33),
         jwt("{\"exp\": 1000000000}"),
@@ -68,33 +138,11 @@ fn what_only_looks_like_a_secret_is_left() {
             ["4eC39HqLyjWD", "arjtT1zdp7dc"].concat()
         ),
     ];
-    let written = [
-        "API_KEY=your-api-key-here",
-        "token = os.environ[\"GITHUB_TOKEN\"]",
-        "const apiKey = process.env.OPENAI_API_KEY_V2;",
-        "password: ${{ secrets.DB_PASSWORD }}",
-        "secret = config.get_secret_v2(name)",
-        "Authorization: Bearer $ACCESS_TOKEN",
-        "postgres://postgres:postgres@localhost:5432/app",
-        "postgres://user:${DB_PASS}@db/app",
-        "PORT=3000",
-        "token: 3f2504e0-4f89-41d3-9a0c-0305e82c3301",
-        "password = \"Passwords must match\"",
-        "SECRET_KEY=<generate one>",
-        "if line == \"-----BEGIN RSA PRIVATE KEY-----\" {",
-        "pip install sk-learn-contrib-extensions-for-everything",
-        "Authorization: AWS4-HMAC-SHA256 Credential=a",
-        "api_key = \"a1b2c3d4e5f6g7h8i9j0\"",
-        "key_file = \"/etc/ssl/x509_2.key\"",
-        "API_KEY=[hookward:redacted API_KEY]",
-        "password = \"ValidPass123!\"",
-        "password = \"Str0ngP@ssw0rd!\"",
-        "password = 'Sup3rS3cr3t!'",
-        "Authorization: Basic dXNlcjpwYXNzd29yZA==",
-        "mongodb://user:D1fficultP%40ssw0rd@db.host.invalid",
-        "token = \"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9\"",
-    ];
-    for text in made.iter().map(String::as_str).chain(written) {
+    for text in generated
+        .iter()
+        .map(String::as_str)
+        .chain(HARMLESS.iter().copied())
+    {
         assert_eq!(redacted(text), text);
     }
     assert!(redacted(&jwt("{\"exp\": 9000000000}")).contains("redacted jwt"));

@@ -3,6 +3,7 @@
 mod content;
 mod paths;
 mod programs;
+mod tokens;
 #[path = "../src/trigram.rs"]
 mod trigram;
 
@@ -17,6 +18,7 @@ fn main() {
     fs::write(Path::new(&out).join("tables.rs"), tables).expect("OUT_DIR is writable");
 }
 
+/// Parses a TOML file, and tells Cargo to build again when it changes.
 fn load<T: DeserializeOwned>(file: impl AsRef<Path>) -> T {
     let file = file.as_ref();
     println!("cargo::rerun-if-changed={}", file.display());
@@ -26,27 +28,35 @@ fn load<T: DeserializeOwned>(file: impl AsRef<Path>) -> T {
     toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 
-/// `names-only` as `NamesOnly`.
+/// Returns the name of the static for a TOML key: `print-credential` gives `PRINT_CREDENTIAL`.
+/// Code refers to a list or a refusal by this name, so renaming the key fails the build.
+fn static_name(key: &str) -> String {
+    key.to_uppercase().replace('-', "_")
+}
+
+/// Returns the name of the enum variant for a TOML word: `names-only` gives `NamesOnly`.
 fn variant(word: &str) -> String {
     word.split('-')
         .map(|part| part[..1].to_uppercase() + &part[1..])
         .collect()
 }
 
-/// The words of a list, with `{a,b}` spelled out.
+/// Returns the words of a list, with `{a,b}` expanded.
 fn words(list: &str) -> Vec<String> {
     list.split_whitespace().flat_map(alternatives).collect()
 }
 
+/// Returns a list with `{a,b}` expanded, and one space between its words.
 fn word_list(list: &str) -> String {
     words(list).join(" ")
 }
 
+/// Returns the words that one word with `{a,b}` in it stands for.
 fn alternatives(word: &str) -> Vec<String> {
-    let Some((before, (choices, after))) = word
-        .split_once('{')
-        .and_then(|(a, b)| Some((a, b.split_once('}')?)))
-    else {
+    let Some((before, rest)) = word.split_once('{') else {
+        return vec![word.to_owned()];
+    };
+    let Some((choices, after)) = rest.split_once('}') else {
         return vec![word.to_owned()];
     };
     choices
@@ -55,6 +65,7 @@ fn alternatives(word: &str) -> Vec<String> {
         .collect()
 }
 
+/// Returns the Rust code for a slice of these expressions.
 fn slice(items: impl IntoIterator<Item = String>) -> String {
     format!("&[{}]", items.into_iter().collect::<Vec<_>>().join(", "))
 }

@@ -1,9 +1,11 @@
+//! Generates the tables from `programs/*.toml`, `refusals.toml` and `languages.toml`.
+
 use std::collections::BTreeMap;
 use std::fs;
 
 use serde::Deserialize;
 
-use crate::{alternatives, load, slice, variant, word_list};
+use crate::{alternatives, load, slice, static_name, variant, word_list};
 
 type Lists = BTreeMap<String, String>;
 
@@ -51,145 +53,149 @@ struct Refusal {
     misses: Vec<String>,
 }
 
+/// Returns the code for the tables of programs, refusals and languages.
 pub fn tables() -> String {
     let refusals: BTreeMap<String, Refusal> = load("refusals.toml");
     let languages: BTreeMap<String, Lists> = load("languages.toml");
-    println!("cargo::rerun-if-changed=programs");
-    let entries = fs::read_dir("programs").expect("programs/ can be listed");
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.expect("programs/ can be listed").path())
-        .collect();
-    files.retain(|file| {
-        file.extension()
-            .is_some_and(|extension| extension == "toml")
-    });
-    files.sort();
-    let rows: Vec<Row> = files
-        .iter()
-        .flat_map(|file| load::<Programs>(file).program)
-        .collect();
-
-    let mut names = BTreeMap::new();
-    for (index, row) in rows.iter().enumerate() {
+    let rows = load_rows();
+    for row in &rows {
+        let has_refusal = |refuse: &Refuse| refusals.contains_key(&refuse.rule);
+        let has_language = row.language.is_empty() || languages.contains_key(&row.language);
         assert!(
-            row.refuse
-                .as_ref()
-                .is_none_or(|r| refusals.contains_key(&r.rule)),
+            row.refuse.iter().all(has_refusal),
             "{:?}: no such refusal",
             row.names
         );
-        assert!(
-            row.language.is_empty() || languages.contains_key(&row.language),
-            "{:?}: no such language",
-            row.names
-        );
-        for name in row
-            .names
-            .iter()
-            .chain(row.aliases.keys())
-            .flat_map(|name| alternatives(name))
-        {
-            assert!(
-                names.insert(name.clone(), index).is_none(),
-                "{name} has two rows"
-            );
+        assert!(has_language, "{:?}: no such language", row.names);
+    }
+    let languages_code = format!(
+        "/// The languages of inline code.\npub static LANGUAGES: &[Language] = {};\n",
+        slice(languages.iter().map(language_code))
+    );
+    [
+        programs_code(&rows),
+        refusals_code(&refusals),
+        languages_code,
+    ]
+    .concat()
+}
+
+/// Returns the rows of every file in `programs/`, in the order of the files' names.
+fn load_rows() -> Vec<Row> {
+    println!("cargo::rerun-if-changed=programs");
+    let mut files: Vec<_> = fs::read_dir("programs")
+        .expect("programs/ can be listed")
+        .map(|entry| entry.expect("programs/ can be listed").path())
+        .filter(|file| file.extension() == Some("toml".as_ref()))
+        .collect();
+    files.sort();
+    files
+        .iter()
+        .flat_map(|file| load::<Programs>(file).program)
+        .collect()
+}
+
+/// Maps each name and alias to the index of its row.
+fn index_by_name(rows: &[Row]) -> BTreeMap<String, usize> {
+    let mut indexes = BTreeMap::new();
+    for (index, row) in rows.iter().enumerate() {
+        let names = row.names.iter().chain(row.aliases.keys());
+        for name in names.flat_map(|name| alternatives(name)) {
+            let earlier = indexes.insert(name.clone(), index);
+            assert!(earlier.is_none(), "{name} has two rows");
         }
     }
+    indexes
+}
+
+fn programs_code(rows: &[Row]) -> String {
+    let indexes = index_by_name(rows);
     format!(
-        "static PROGRAMS: &[Program] = {};\npub static PROGRAM_NAMES: &[(&str, u16)] = {};\n\
-         /// For a program with no row, and options that a row does not name.\npub static UNKNOWN_PROGRAM: &Program = &PROGRAMS[{}];\n\
-         pub static REFUSALS: &[&Refusal] = {};\n{}pub static LANGUAGES: &[Language] = {};\n",
-        slice(rows.iter().map(program)),
-        slice(
-            names
-                .iter()
-                .map(|(name, index)| format!("({name:?}, {index})"))
-        ),
-        names["*"],
-        slice(refusals.keys().map(|id| format!("&{}", refusal_name(id)))),
-        refusals
-            .iter()
-            .map(|(id, fields)| refusal(id, fields))
-            .collect::<String>(),
-        slice(languages.iter().map(|(name, calls)| language(name, calls))),
+        "static PROGRAMS: &[Program] = {};\n\
+         /// Every program's name, sorted, with the index of its row.\n\
+         pub static PROGRAM_NAMES: &[(&str, u16)] = &{:?};\n\
+         /// The row for a program that has none, and for options that a row does not name.\n\
+         pub static UNKNOWN_PROGRAM: &Program = &PROGRAMS[{}];\n",
+        slice(rows.iter().map(program_code)),
+        indexes.iter().collect::<Vec<_>>(),
+        indexes["*"],
     )
 }
 
-/// `print-credential` as `PRINT_CREDENTIAL`. Code refers to a refusal by this name, so renaming one fails the build.
-fn refusal_name(id: &str) -> String {
-    id.to_uppercase().replace('-', "_")
-}
-
-fn refusal(
-    id: &str,
-    Refusal {
-        reason,
-        instead,
-        matches,
-        misses,
-    }: &Refusal,
-) -> String {
+fn program_code(row: &Row) -> String {
+    let values = row
+        .values
+        .iter()
+        .map(|(roles, options)| format!("({:?}, {})", word_list(options), roles_code(roles)));
+    let switches = row
+        .switches
+        .iter()
+        .map(|(name, options)| format!("({:?}, {})", word_list(options), trait_code(name)));
     format!(
-        "pub static {}: Refusal = Refusal {{ id: {id:?}, reason: {reason:?}, instead: {instead:?}, \
-         matches: &{matches:?}, misses: &{misses:?} }};\n",
-        refusal_name(id)
-    )
-}
-
-fn program(row: &Row) -> String {
-    let refuse = row
-        .refuse
-        .as_ref()
-        .map_or("None".to_owned(), |Refuse { rule, when, unless }| {
-            let rule = refusal_name(rule);
-            format!(
-                "Some(&Refuse {{ rule: &{rule}, when: {:?}, unless: {:?} }})",
-                word_list(when),
-                word_list(unless)
-            )
-        });
-    format!(
-        "Program {{ model: Model::{}, aliases: &{:?}, operands: {}, values: {}, switches: {}, always: {}, language: {:?}, refuse: {refuse} }}",
+        "Program {{ model: Model::{}, aliases: &{:?}, operands: {}, values: {}, switches: {}, \
+         always: {}, language: {:?}, refuse: {} }}",
         variant(row.model.as_deref().unwrap_or("plain")),
         row.aliases.iter().collect::<Vec<_>>(),
-        roles(row.operands.as_deref().unwrap_or("guess*")),
-        slice(row.values.iter().map(|(list, flags)| format!(
-            "({:?}, {})",
-            word_list(flags),
-            roles(list)
-        ))),
-        slice(row.switches.iter().map(|(name, flags)| format!(
-            "({:?}, Trait::{})",
-            word_list(flags),
-            variant(name)
-        ))),
-        slice(
-            row.always
-                .split_whitespace()
-                .map(|name| format!("Trait::{}", variant(name)))
-        ),
+        roles_code(row.operands.as_deref().unwrap_or("guess*")),
+        slice(values),
+        slice(switches),
+        slice(row.always.split_whitespace().map(trait_code)),
         row.language,
+        row.refuse.as_ref().map_or("None".to_owned(), refuse_code),
     )
 }
 
-fn roles(list: &str) -> String {
-    let repeats = list.split(' ').position(|role| role.ends_with('*'));
-    let list = slice(
-        list.split(' ')
-            .map(|role| format!("Role::{}", variant(role.trim_end_matches('*')))),
-    );
+fn trait_code(name: &str) -> String {
+    format!("Trait::{}", variant(name))
+}
+
+fn roles_code(roles: &str) -> String {
+    let repeats = roles.split(' ').position(|role| role.ends_with('*'));
+    let role_code = |role: &str| format!("Role::{}", variant(role.trim_end_matches('*')));
+    let list = slice(roles.split(' ').map(role_code));
     format!("Roles {{ list: {list}, repeats: {repeats:?} }}")
 }
 
-fn language(name: &str, lists: &Lists) -> String {
-    let calls = lists.iter().filter(|(kind, _)| *kind != "environment");
+fn refuse_code(refuse: &Refuse) -> String {
+    format!(
+        "Some(&Refuse {{ rule: &{}, when: {:?}, unless: {:?} }})",
+        static_name(&refuse.rule),
+        word_list(&refuse.when),
+        word_list(&refuse.unless)
+    )
+}
+
+/// Returns the code for a static for each refusal, and for the list of them all.
+fn refusals_code(refusals: &BTreeMap<String, Refusal>) -> String {
+    let mut code = format!(
+        "/// Every refusal.\npub static REFUSALS: &[&Refusal] = {};\n",
+        slice(refusals.keys().map(|id| format!("&{}", static_name(id))))
+    );
+    for (id, refusal) in refusals {
+        let Refusal {
+            reason,
+            instead,
+            matches,
+            misses,
+        } = refusal;
+        code += &format!(
+            "/// The refusal `{id}`.\n\
+             pub static {}: Refusal = Refusal {{ id: {id:?}, reason: {reason:?}, \
+             instead: {instead:?}, matches: &{matches:?}, misses: &{misses:?} }};\n",
+            static_name(id)
+        );
+    }
+    code
+}
+
+fn language_code((name, lists): (&String, &Lists)) -> String {
+    let calls = lists
+        .iter()
+        .filter(|(kind, _)| *kind != "environment")
+        .map(|(kind, names)| format!("({:?}, Call::{})", word_list(names), variant(kind)));
     format!(
         "Language {{ name: {name:?}, calls: {}, environment: {:?} }}",
-        slice(calls.map(|(kind, names)| format!(
-            "({:?}, Call::{})",
-            word_list(names),
-            variant(kind)
-        ))),
+        slice(calls),
         lists.get("environment").map_or("", String::as_str),
     )
 }

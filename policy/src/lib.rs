@@ -13,8 +13,8 @@ pub use trigram::Trigrams;
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
-/// Whether a space-separated list holds `word`. Lists are single strings because each pointer in
-/// a table is a relocation that every start pays for.
+/// Tells whether a space-separated list holds a word. Lists are single strings because each pointer
+/// in a table is a relocation, which every start of a hook pays for.
 pub fn listed(list: &str, word: &str) -> bool {
     list.contains(word) && list.split_ascii_whitespace().any(|item| item == word)
 }

@@ -1,79 +1,95 @@
-//! Dotenv files as people write them. Nothing is expanded.
+//! Parses dotenv files as people write them. No variable is expanded.
 
 pub use super::loaders::Loader;
+use super::loaders::{first_line, is_blank_or_comment};
 
+/// One `NAME=value` of a dotenv file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
+    /// The name, without `export`.
     pub name: String,
+    /// The value, without its quotes, its escapes and any comment.
     pub value: String,
+    /// The number of its first line, counted from 1.
     pub line: usize,
-    /// What stands before the `=`.
+    /// The text before the `=`.
     head: String,
-    /// What stands after the `=`, up to the end of the value's last line.
+    /// The text after the `=`, up to the end of the value's last line.
     pub(super) written: String,
 }
 
 impl Setting {
-    /// The value that this loader gives a program, before it expands variables. `None` if it rejects or skips the line.
+    /// Returns the value that a loader gives a program, before it expands variables, or `None` if
+    /// it rejects or skips the line.
     pub fn reading(&self, loader: Loader) -> Option<String> {
         loader.read(&self.head, &self.written)
     }
 }
 
+/// A parsed dotenv file. Each list is in the order of the file.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Dotenv {
+    /// The settings, including those whose name is set again later.
     pub settings: Vec<Setting>,
-    /// Lines that are neither a setting, a comment nor blank.
+    /// The numbers of the lines that are neither a setting, a comment nor blank.
     pub unread_lines: Vec<usize>,
-    /// Settings that programs read differently: a quote is not closed, text follows it, or it is `NAME= #text`.
+    /// The line numbers of the settings that programs read differently: a quote is not closed, text
+    /// follows it, or it is `NAME= #text`.
     pub doubtful_lines: Vec<usize>,
 }
 
+/// Parses a dotenv file. It never fails: lines that are not understood are listed in the result.
 pub fn parse(text: &str) -> Dotenv {
     let text = hookward_support::text::with_line_feeds(text);
     let mut file = Dotenv::default();
-    let (mut rest, mut line) = (text.as_str(), 1);
+    let mut rest = text.as_str();
+    let mut line = 1;
     while !rest.is_empty() {
-        let this_line = rest.split('\n').next().unwrap_or(rest);
-        let mut used = this_line.len();
-        if let Some((name, start)) = name_of(this_line) {
-            let (value, length) = value_of(&rest[start..]);
-            used = start + length;
-            let (written, after) = (
-                &rest[start..used],
-                rest[used..].split('\n').next().unwrap_or_default().trim(),
-            );
-            let is_unclosed = written.starts_with(['"', '\''])
-                && value.starts_with(&written[..1])
-                && written.trim_end().starts_with(&value);
-            let may_be_comment =
-                written.starts_with('#') && !value.is_empty() && !rest[..start].ends_with('=');
-            let has_tail = !after.is_empty() && !after.starts_with('#');
-            file.doubtful_lines
-                .extend((is_unclosed || has_tail || may_be_comment).then_some(line));
-            let line_end = rest[used..].find('\n').map_or(rest.len(), |at| used + at);
-            let (head, written) = rest[..line_end].split_once('=').unwrap_or_default();
-            file.settings.push(Setting {
-                name: name.into(),
-                value,
-                line,
-                head: head.into(),
-                written: written.into(),
-            });
-        } else if !this_line.trim().is_empty() && !this_line.trim_start().starts_with('#') {
-            file.unread_lines.push(line);
-        }
-        let end = rest[used..]
-            .find('\n')
-            .map_or(rest.len(), |at| used + at + 1);
-        line += rest[..end].matches('\n').count();
-        rest = &rest[end..];
+        let (entry, after) = rest.split_at(file.read_entry(rest, line));
+        line += entry.matches('\n').count() + 1;
+        rest = after.strip_prefix('\n').unwrap_or(after);
     }
     file
 }
 
-/// The name that a line sets, and where its value starts.
-fn name_of(line: &str) -> Option<(&str, usize)> {
+impl Dotenv {
+    /// Reads the setting or the other line that a text starts with. Returns its length, which is
+    /// up to the end of its last line.
+    fn read_entry(&mut self, text: &str, line: usize) -> usize {
+        let Some((name, value_start)) = read_name(first_line(text)) else {
+            if !is_blank_or_comment(text) {
+                self.unread_lines.push(line);
+            }
+            return first_line(text).len();
+        };
+        let (value, value_length) = read_value(&text[value_start..]);
+        let (before, rest) = text.split_at(value_start);
+        let (value_source, after) = rest.split_at(value_length);
+
+        let has_unclosed_quote = value_source.starts_with(['"', '\''])
+            && value.starts_with(&value_source[..1])
+            && value_source.trim_end().starts_with(&value);
+        let may_be_comment =
+            value_source.starts_with('#') && !value.is_empty() && !before.ends_with('=');
+        if has_unclosed_quote || may_be_comment || !is_blank_or_comment(after) {
+            self.doubtful_lines.push(line);
+        }
+
+        let length = value_start + value_length + first_line(after).len();
+        let (head, written) = text[..length].split_once('=').unwrap_or_default();
+        self.settings.push(Setting {
+            name: name.into(),
+            value,
+            line,
+            head: head.into(),
+            written: written.into(),
+        });
+        length
+    }
+}
+
+/// Returns the name that a line sets, and the offset at which its value starts.
+fn read_name(line: &str) -> Option<(&str, usize)> {
     let (head, value) = line.split_once('=')?;
     // Joining files leaves a byte order mark at the start of a later line.
     let head = head.trim_start_matches('\u{feff}').trim();
@@ -81,35 +97,32 @@ fn name_of(line: &str) -> Option<(&str, usize)> {
         .strip_prefix("export")
         .filter(|rest| rest.starts_with([' ', '\t']))
         .map_or(head, str::trim_start);
-    let valid = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+    let is_valid = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name
             .chars()
             .all(|c| c.is_alphanumeric() || "_.-".contains(c));
-    valid.then_some((name, line.len() - value.trim_start().len()))
+    is_valid.then_some((name, line.len() - value.trim_start().len()))
 }
 
-/// The value at the start of `text`, and how many bytes it takes.
-fn value_of(text: &str) -> (String, usize) {
-    if let Some(quoted) = text
-        .chars()
-        .next()
-        .filter(|c| "\"'`".contains(*c))
-        .and_then(|quote| quoted(text, quote))
+/// Returns the value at the start of a text, and how many bytes of the text it takes.
+fn read_value(text: &str) -> (String, usize) {
+    if let Some(quote @ ('"' | '\'' | '`')) = text.chars().next()
+        && let Some(quoted) = read_quoted(text, quote)
     {
         return quoted;
     }
-    let line = text.split('\n').next().unwrap_or(text);
+    let line = first_line(text);
+    let starts_comment = |at: &usize| line[..*at].ends_with([' ', '\t']) || line.starts_with("# ");
     let comment = line
         .match_indices('#')
         .map(|(at, _)| at)
-        .find(|at| line[..*at].ends_with([' ', '\t']) || line.starts_with("# "));
-    (
-        line[..comment.unwrap_or(line.len())].trim_end().to_owned(),
-        line.len(),
-    )
+        .find(starts_comment);
+    let value = line[..comment.unwrap_or(line.len())].trim_end();
+    (value.to_owned(), line.len())
 }
 
-fn quoted(text: &str, quote: char) -> Option<(String, usize)> {
+/// Returns a quoted value and its length with the quotes, or `None` if the quote is not closed.
+fn read_quoted(text: &str, quote: char) -> Option<(String, usize)> {
     let mut value = String::new();
     let mut chars = text.char_indices().skip(1);
     loop {

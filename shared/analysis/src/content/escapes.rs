@@ -1,25 +1,39 @@
-//! Text as a terminal shows it: without colour codes and other escape sequences.
+//! Removes colour codes and other escape sequences, to give text as a terminal shows it.
 
 use std::ops::Range;
 
 const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
-/// U+009B, which stands for `ESC [`.
-const SHORT_CSI: [u8; 2] = [0xc2, 0x9b];
+/// The UTF-8 of U+009B, which stands for `ESC [`, the control sequence introducer.
+pub const SHORT_CSI: [u8; 2] = [0xc2, 0x9b];
+/// The bytes that may stand between `ESC` and a sequence's final byte.
+const INTERMEDIATE_BYTES: Range<u8> = 0x20..0x30;
+/// The bytes that may stand between `ESC [` and a sequence's final byte.
+const CSI_PARAMETER_BYTES: Range<u8> = 0x20..0x40;
 
+/// A text without its escape sequences, whose offsets can be mapped back to the original.
 pub struct Visible {
+    /// The bytes that a terminal would show.
     pub text: Vec<u8>,
-    /// For each stretch of `text`, where it starts there and where it starts in the original.
-    stretches: Vec<(usize, usize)>,
+    /// The parts of the original that `text` was joined from, in order.
+    segments: Vec<Segment>,
+}
+
+/// Where some text between two escape sequences starts.
+struct Segment {
+    visible_start: usize,
+    original_start: usize,
 }
 
 impl Visible {
-    /// `None` if there is nothing to take out. A sequence that the end of the text cuts short is taken out too.
+    /// Returns the visible text, or `None` if there is no escape sequence to remove. A sequence
+    /// that the end of the text cuts short is removed too.
     pub fn of(original: &[u8]) -> Option<Self> {
         let mut visible = Self {
             text: Vec::new(),
-            stretches: Vec::new(),
+            segments: Vec::new(),
         };
+        // The offset after the last escape sequence.
         let mut copied = 0;
         for at in memchr::memchr2_iter(ESCAPE, SHORT_CSI[1], original) {
             let (start, end) = match original[..=at] {
@@ -40,23 +54,28 @@ impl Visible {
         Some(visible)
     }
 
-    fn push(&mut self, original: &[u8], stretch: Range<usize>) {
-        if !stretch.is_empty() {
-            self.stretches.push((self.text.len(), stretch.start));
-            self.text.extend_from_slice(&original[stretch]);
+    fn push(&mut self, original: &[u8], segment: Range<usize>) {
+        if !segment.is_empty() {
+            self.segments.push(Segment {
+                visible_start: self.text.len(),
+                original_start: segment.start,
+            });
+            self.text.extend_from_slice(&original[segment]);
         }
     }
 
-    /// Where a byte of `text` is in the original.
-    pub fn original_place(&self, place: usize) -> usize {
-        let (start, original_start) =
-            self.stretches[self.stretches.partition_point(|(start, _)| *start <= place) - 1];
-        original_start + place - start
+    /// Returns where a byte of `text` is in the original.
+    pub fn original_offset(&self, offset: usize) -> usize {
+        let next = self
+            .segments
+            .partition_point(|segment| segment.visible_start <= offset);
+        let segment = &self.segments[next - 1];
+        segment.original_start + offset - segment.visible_start
     }
 
-    /// Where a span of `text`, which must not be empty, is in the original.
+    /// Returns where a span of `text`, which must not be empty, is in the original.
     pub fn original_span(&self, span: &Range<usize>) -> Range<usize> {
-        self.original_place(span.start)..self.original_place(span.end - 1) + 1
+        self.original_offset(span.start)..self.original_offset(span.end - 1) + 1
     }
 }
 
@@ -66,7 +85,7 @@ impl Drop for Visible {
     }
 }
 
-/// How much of what follows an `ESC` belongs to its sequence.
+/// Returns how much of what follows an `ESC` belongs to its sequence.
 fn escape_length(rest: &[u8]) -> usize {
     match rest {
         [b'[', parameters @ ..] => 1 + csi_length(parameters),
@@ -76,18 +95,20 @@ fn escape_length(rest: &[u8]) -> usize {
             match string[length..] {
                 [] | [ESCAPE, ..] => 1 + length,
                 [BELL, ..] => 2 + length,
+                // The string is never closed, so its text is kept and searched.
                 _ => 1,
             }
         }
-        _ => with_final_byte(rest, 0x20..0x30),
+        _ => sequence_length(rest, INTERMEDIATE_BYTES),
     }
 }
 
 fn csi_length(rest: &[u8]) -> usize {
-    with_final_byte(rest, 0x20..0x40)
+    sequence_length(rest, CSI_PARAMETER_BYTES)
 }
 
-fn with_final_byte(rest: &[u8], leading: Range<u8>) -> usize {
+/// Returns the length of a run of `leading` bytes and of the final byte that ends it.
+fn sequence_length(rest: &[u8], leading: Range<u8>) -> usize {
     let length = rest
         .iter()
         .take_while(|byte| leading.contains(byte))
@@ -95,6 +116,7 @@ fn with_final_byte(rest: &[u8], leading: Range<u8>) -> usize {
     length + usize::from(rest.get(length).is_some_and(u8::is_ascii_graphic))
 }
 
+/// One escape sequence of each kind, for tests.
 #[cfg(test)]
 pub(super) const SAMPLES: [&str; 9] = [
     "\x1b[m",
@@ -127,8 +149,8 @@ mod tests {
             }
             let visible = Visible::of(original.as_bytes()).unwrap();
             assert_eq!(visible.text, plain.as_bytes(), "{original:?}");
-            for (place, byte) in plain.bytes().enumerate() {
-                assert_eq!(original.as_bytes()[visible.original_place(place)], byte);
+            for (offset, byte) in plain.bytes().enumerate() {
+                assert_eq!(original.as_bytes()[visible.original_offset(offset)], byte);
             }
             assert!(Visible::of(plain.as_bytes()).is_none());
         }

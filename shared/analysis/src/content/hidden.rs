@@ -1,15 +1,39 @@
-//! Characters that a reader does not see, judged by their neighbours: scripts and emoji need some of them.
+//! Finds characters that a reader does not see.
+//!
+//! Scripts and emoji need some of them, so each is judged by its neighbours.
 
+const ZERO_WIDTH_JOINER: char = '\u{200d}';
+/// The variation selector that asks for the character before it to be drawn as an emoji.
+const EMOJI_SELECTOR: char = '\u{fe0f}';
+const KEYCAP: char = '\u{20e3}';
+/// A tag character is an invisible copy of the ASCII character this far below it.
+const TAG_OFFSET: u32 = 0xe0000;
+/// The flags of England, Scotland and Wales are the only emoji that are spelled with tags.
+const FLAG_TAGS: [&str; 3] = ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"];
+
+/// Tells whether a character takes no visible space, and is not ordinary white space.
 pub fn is_invisible(c: char) -> bool {
-    (c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\x0c'))
-        || matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180b}'..='\u{180f}'
-            | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}'
-            | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}'
-            | '\u{e0000}'..='\u{e0fff}')
+    match c {
+        '\t' | '\n' | '\r' | '\x0c' => false,
+        // The soft hyphen, joiners, zero-width spaces and invisible operators.
+        '\u{ad}' | '\u{34f}' | '\u{200b}'..='\u{200d}' | '\u{2060}'..='\u{2065}' => true,
+        // Controls of direction and of shaping.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{206f}' => {
+            true
+        }
+        // Hangul fillers.
+        '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' => true,
+        // Variation selectors and tags.
+        '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0000}'..='\u{e0fff}' => true,
+        // The byte order mark, annotation marks and musical formatting.
+        '\u{feff}' | '\u{fff9}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}' => true,
+        _ => c.is_control(),
+    }
 }
 
 fn is_emoji(c: char) -> bool {
-    matches!(c, '©' | '®' | '\u{203c}' | '\u{2049}' | '\u{2122}'..='\u{2bff}' | '\u{3030}'..='\u{3299}' | '\u{1f000}'..='\u{1faff}')
+    matches!(c, '©' | '®' | '\u{203c}' | '\u{2049}')
+        || matches!(c, '\u{2122}'..='\u{2bff}' | '\u{3030}'..='\u{3299}' | '\u{1f000}'..='\u{1faff}')
 }
 
 fn is_right_to_left(c: char) -> bool {
@@ -17,8 +41,8 @@ fn is_right_to_left(c: char) -> bool {
         && !is_invisible(c)
 }
 
-/// Arabic, Indic, South-East Asian and Mongolian scripts, which are shaped by joiners.
-fn joins(c: char) -> bool {
+/// Tells whether a character is of an Arabic, Indic, South-East Asian or Mongolian script.
+fn is_shaped_by_joiners(c: char) -> bool {
     is_right_to_left(c) || matches!(c, '\u{900}'..='\u{109f}' | '\u{1780}'..='\u{18af}')
 }
 
@@ -27,78 +51,91 @@ fn is_ideograph(c: char) -> bool {
         && !is_invisible(c)
 }
 
-/// The flags of England, Scotland and Wales are the only emoji that are spelled with tags.
-fn flag_length(rest: &[char]) -> Option<usize> {
-    let spells = |code: &&str| {
-        code.chars()
-            .map(|c| c as u32 + 0xe0000)
-            .eq(rest.iter().take(6).map(|c| *c as u32))
-    };
-    ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"]
-        .into_iter()
-        .find(spells)
-        .map(str::len)
-}
-
-/// Each hidden character that has no business there, with its line.
+/// Returns each invisible character that no script or emoji needs, after its line number.
 pub fn find(text: &str) -> Vec<(usize, char)> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut found = Vec::new();
-    let lines = text
-        .strip_prefix('\u{feff}')
-        .unwrap_or(text)
-        .split('\n')
-        .enumerate();
-    for (index, line) in lines.filter(|(_, line)| line.contains(is_invisible)) {
-        let (chars, mixes_directions) = (
-            line.chars().collect::<Vec<_>>(),
-            line.contains(is_right_to_left),
-        );
+    for (text, number) in text.split('\n').zip(1..) {
+        if !text.contains(is_invisible) {
+            continue;
+        }
+        let line = Line {
+            chars: text.chars().collect(),
+            has_right_to_left: text.contains(is_right_to_left),
+        };
         let mut at = 0;
-        while let Some(&c) = chars.get(at) {
-            let near = |offset: isize| {
-                at.checked_add_signed(offset)
-                    .and_then(|at| chars.get(at))
-                    .copied()
-                    .unwrap_or(' ')
-            };
-            let (before, after) = (near(-1), near(1));
-            let alone = !is_invisible(before) && !is_invisible(after);
-            let in_emoji = (is_emoji(before) || (before == '\u{fe0f}' && is_emoji(near(-2))))
-                && is_emoji(after);
-            let belongs = match c {
-                '\u{200d}' if in_emoji => true,
-                '\u{200c}' | '\u{200d}' | '\u{180b}'..='\u{180f}' => {
-                    alone && (joins(before) || joins(after))
-                }
-                '\u{200b}' | '\u{2060}' => {
-                    alone
-                        && [before, after]
-                            .iter()
-                            .all(|c| joins(*c) || is_ideograph(*c))
-                }
-                '\u{fe0e}' | '\u{fe0f}' if is_emoji(before) || after == '\u{20e3}' => true,
-                '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => {
-                    alone && is_ideograph(before)
-                }
-                '\u{ad}' => before.is_alphabetic() && after.is_alphabetic(),
-                '\u{61c}'
-                | '\u{200e}'
-                | '\u{200f}'
-                | '\u{202a}'..='\u{202c}'
-                | '\u{2066}'..='\u{2069}' => {
-                    mixes_directions && !(is_invisible(before) && is_invisible(after))
-                }
-                _ => !is_invisible(c),
-            };
-            found.extend((!belongs).then_some((index + 1, c)));
-            at += 1
-                + (c == '🏴')
-                    .then(|| flag_length(&chars[at + 1..]))
-                    .flatten()
-                    .unwrap_or(0);
+        while let Some(&c) = line.chars.get(at) {
+            if is_invisible(c) && !line.needs(at) {
+                found.push((number, c));
+            }
+            at += 1;
+            if c == '🏴' {
+                at += flag_tags_length(&line.chars[at..]);
+            }
         }
     }
     found
+}
+
+/// Returns how many tag characters at the start of a text spell a real flag, which may be none.
+fn flag_tags_length(text: &[char]) -> usize {
+    for flag in FLAG_TAGS {
+        let tags = flag.chars().map(|c| u32::from(c) + TAG_OFFSET);
+        if tags.eq(text.iter().take(flag.len()).map(|c| u32::from(*c))) {
+            return flag.len();
+        }
+    }
+    0
+}
+
+/// A line that has an invisible character in it.
+struct Line {
+    chars: Vec<char>,
+    has_right_to_left: bool,
+}
+
+impl Line {
+    /// Tells whether the invisible character at `at` has a purpose among its neighbours.
+    fn needs(&self, at: usize) -> bool {
+        let (before, after) = (self.neighbour(at, -1), self.neighbour(at, 1));
+        let is_alone = !is_invisible(before) && !is_invisible(after);
+        let follows_emoji =
+            is_emoji(before) || (before == EMOJI_SELECTOR && is_emoji(self.neighbour(at, -2)));
+        let marks_word_breaks = |c: char| is_shaped_by_joiners(c) || is_ideograph(c);
+        match self.chars[at] {
+            ZERO_WIDTH_JOINER if follows_emoji && is_emoji(after) => true,
+            // Joiners, and Mongolian variation selectors.
+            '\u{200c}' | ZERO_WIDTH_JOINER | '\u{180b}'..='\u{180f}' => {
+                is_alone && (is_shaped_by_joiners(before) || is_shaped_by_joiners(after))
+            }
+            // The zero-width space and the word joiner.
+            '\u{200b}' | '\u{2060}' => {
+                is_alone && marks_word_breaks(before) && marks_word_breaks(after)
+            }
+            // Variation selectors.
+            '\u{fe0e}' | EMOJI_SELECTOR if is_emoji(before) || after == KEYCAP => true,
+            '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => is_alone && is_ideograph(before),
+            // The soft hyphen.
+            '\u{ad}' => before.is_alphabetic() && after.is_alphabetic(),
+            // Controls of direction, except the two overrides.
+            '\u{61c}'
+            | '\u{200e}'
+            | '\u{200f}'
+            | '\u{202a}'..='\u{202c}'
+            | '\u{2066}'..='\u{2069}' => {
+                self.has_right_to_left && !(is_invisible(before) && is_invisible(after))
+            }
+            _ => false,
+        }
+    }
+
+    /// Returns the character at a distance from `at`, or a space if that is outside the line.
+    fn neighbour(&self, at: usize, distance: isize) -> char {
+        let index = at.checked_add_signed(distance);
+        *index
+            .and_then(|index| self.chars.get(index))
+            .unwrap_or(&' ')
+    }
 }
 
 #[cfg(test)]

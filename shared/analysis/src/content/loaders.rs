@@ -1,17 +1,24 @@
-//! How the common loaders read one setting of a dotenv file. No variable is expanded.
+//! Models how the common loaders read one setting of a dotenv file. No variable is expanded.
 
 use std::fmt;
 
+/// A program that puts a dotenv file into the environment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loader {
+    /// The `dotenv` package for Node.
     Node,
+    /// The `python-dotenv` package.
     Python,
+    /// `docker run --env-file`.
     Docker,
+    /// Docker Compose.
     Compose,
+    /// A shell's `source`.
     Shell,
 }
 
 impl Loader {
+    /// Every loader.
     pub const ALL: [Loader; 5] = [
         Loader::Node,
         Loader::Python,
@@ -20,14 +27,12 @@ impl Loader {
         Loader::Shell,
     ];
 
-    /// The value of `head=written`, or `None` if the loader rejects or skips that line.
+    /// Returns the value of `head=written`, or `None` if the loader rejects or skips that line.
     pub(super) fn read(self, head: &str, written: &str) -> Option<String> {
         match self {
             Loader::Node => Some(node(written)),
             Loader::Python => python(written),
-            Loader::Docker => {
-                (!head.trim_start().contains([' ', '\t'])).then(|| first_line(written).to_owned())
-            }
+            Loader::Docker => docker(head, written),
             Loader::Compose => compose(written),
             Loader::Shell => shell(head, written),
         }
@@ -46,33 +51,30 @@ impl fmt::Display for Loader {
     }
 }
 
-fn first_line(text: &str) -> &str {
+/// Returns a text up to its first line feed.
+pub(super) fn first_line(text: &str) -> &str {
     text.split('\n').next().unwrap_or(text)
 }
 
-fn is_blank_or_comment(rest: &str) -> bool {
+/// Tells whether the first line of a text holds at most a comment.
+pub(super) fn is_blank_or_comment(rest: &str) -> bool {
     let rest = first_line(rest).trim_start();
     rest.is_empty() || rest.starts_with('#')
 }
 
-/// Any `#` outside quotes starts a comment, and the only escapes are `\n` and `\r` in double quotes.
+/// Reads as Node does: any `#` outside quotes starts a comment, and the only escapes are `\n` and
+/// `\r` in double quotes.
 fn node(written: &str) -> String {
     let written = written.trim_start();
-    let unquoted = || {
-        written
-            .split(['#', '\n'])
-            .next()
-            .unwrap_or(written)
-            .trim_end()
-    };
-    let quote = written
-        .chars()
+    let mut value = written
+        .split(['#', '\n'])
         .next()
-        .filter(|first| "\"'`".contains(*first));
-    let Some(quote) = quote else {
-        return unquoted().to_owned();
+        .unwrap_or(written)
+        .trim_end();
+    let Some(quote @ ('"' | '\'' | '`')) = written.chars().next() else {
+        return value.to_owned();
     };
-    let mut value = unquoted();
+    // The value ends at the last quote that ends a line, up to the first that is not escaped.
     for (at, _) in written.match_indices(quote).skip(1) {
         if is_blank_or_comment(&written[at + 1..]) {
             value = &written[..=at];
@@ -102,13 +104,17 @@ fn python(written: &str) -> Option<String> {
             let comment = line
                 .match_indices('#')
                 .find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-            Some(
-                line[..comment.map_or(line.len(), |(at, _)| at)]
-                    .trim()
-                    .to_owned(),
-            )
+            let end = comment.map_or(line.len(), |(at, _)| at);
+            Some(line[..end].trim().to_owned())
         }
     }
+}
+
+/// Reads as `docker --env-file` does: quotes and comments are part of the value, and a name with a
+/// blank in it is rejected.
+fn docker(head: &str, written: &str) -> Option<String> {
+    let has_blank = head.trim_start().contains([' ', '\t']);
+    (!has_blank).then(|| first_line(written).to_owned())
 }
 
 fn compose(written: &str) -> Option<String> {
@@ -123,7 +129,8 @@ fn compose(written: &str) -> Option<String> {
     }
 }
 
-/// The text between the quote that opens `written` and its partner. A backslash escapes the characters in `escapes`.
+/// Returns the text inside the quotes that open `written`, if at most a comment follows them. A
+/// backslash escapes the characters in `escapes`.
 fn quoted(written: &str, escapes: &str) -> Option<String> {
     let mut chars = written.chars();
     let quote = chars.next()?;
@@ -161,7 +168,8 @@ fn shell(head: &str, written: &str) -> Option<String> {
     (is_assignment && stands_alone).then_some(word)
 }
 
-/// The first word without its quotes, and what follows it. `None` if a quote stays open or a command would run.
+/// Returns the first shell word without its quotes, and what follows it. Returns `None` if a quote
+/// stays open or a command would run.
 pub(super) fn shell_word(written: &str) -> Option<(String, &str)> {
     let mut word = String::new();
     let mut quote = None;

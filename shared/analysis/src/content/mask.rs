@@ -1,54 +1,90 @@
-//! A secret file's names without its values.
+//! Lists the names in a secret file without their values.
 
 use serde::Serialize;
 
 use super::settings;
 
+const MAX_NAME_BYTES: usize = 120;
+
+/// What may be shown of one setting in a secret file.
 #[derive(Debug, Serialize)]
 pub struct MaskedSetting {
-    /// `None` for a line whose name could itself be part of a secret.
+    /// The name, or `None` if it could itself be part of a secret.
     pub name: Option<String>,
+    /// Whether the setting has a name that is shown, and no value.
     pub empty: bool,
 }
 
+/// Returns the settings in a text, with nothing that could be part of a secret.
 pub fn masked(text: &str) -> Vec<MaskedSetting> {
-    let mask = |(name, value): (String, String)| {
-        // Padded base64 reads as a name and an empty value.
-        let value_is_padding = value.bytes().all(|byte| byte == b'=');
-        let is_odd =
-            |c: char| c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER;
-        let plain = name.len() <= 120
-            && !name.contains(is_odd)
-            && is_made_of_words(&name, value_is_padding);
-        MaskedSetting {
-            empty: plain && value.is_empty(),
-            name: plain.then_some(name),
-        }
-    };
     // A shell drops NULs too. Left in, they would make any text look like a row of short words.
     settings::named_values(&text.replace('\0', ""))
         .into_iter()
-        .map(mask)
+        .map(|(name, value)| mask(name, &value))
         .collect()
 }
 
-/// Names change between capitals, small letters and digits far less often than random text does.
-pub fn is_made_of_words(name: &str, doubtful: bool) -> bool {
-    let class = |c: &u8| (c.is_ascii_lowercase(), c.is_ascii_digit());
-    let wordlike = |run: &str| {
-        let changes = run
-            .as_bytes()
-            .windows(2)
-            .filter(|pair| class(&pair[0]) != class(&pair[1]))
-            .count();
-        if doubtful {
-            changes <= 2 && run.len() <= 20
-        } else {
-            run.len() < 8 || changes * 5 <= run.len() * 2
-        }
-    };
-    !name.is_empty()
-        && name
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .all(wordlike)
+fn mask(name: String, value: &str) -> MaskedSetting {
+    // Padded base64 reads as a name whose value is empty or `=`.
+    let may_be_base64 = value.bytes().all(|byte| byte == b'=');
+    let is_odd = |c: char| c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER;
+    let is_safe_to_show = name.len() <= MAX_NAME_BYTES
+        && !name.contains(is_odd)
+        && is_made_of_words(&name, may_be_base64);
+    MaskedSetting {
+        empty: is_safe_to_show && value.is_empty(),
+        name: is_safe_to_show.then_some(name),
+    }
+}
+
+/// Tells whether a text looks like a name, which changes between capitals, small letters and digits
+/// far less often than random text does. `is_doubtful` asks for [`is_made_of_short_words`] instead.
+pub fn is_made_of_words(text: &str, is_doubtful: bool) -> bool {
+    if is_doubtful {
+        return is_made_of_short_words(text);
+    }
+    all_runs(text, |run| {
+        run.len() < 8 || class_changes(run) * 5 <= run.len() * 2
+    })
+}
+
+/// Tells whether a text is beyond doubt a name: each of its words is short and regular.
+pub fn is_made_of_short_words(text: &str) -> bool {
+    all_runs(text, |run| run.len() <= 20 && class_changes(run) <= 2)
+}
+
+/// Tells whether a text is not empty, and each run of letters and digits in it passes the test.
+fn all_runs(text: &str, test: impl Fn(&str) -> bool) -> bool {
+    !text.is_empty() && text.split(|c: char| !c.is_ascii_alphanumeric()).all(test)
+}
+
+/// Counts the changes between capitals, small letters and digits.
+fn class_changes(run: &str) -> usize {
+    let class = |byte: &u8| (byte.is_ascii_lowercase(), byte.is_ascii_digit());
+    let pairs = run.as_bytes().array_windows();
+    pairs
+        .filter(|[first, second]| class(first) != class(second))
+        .count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_base64_is_not_shown_as_a_name() {
+        let settings = masked("API_KEY=abc\nUNSET=\nQx7rT2mZpw9Lk4vB==\n");
+        let shown: Vec<_> = settings
+            .iter()
+            .map(|setting| (setting.name.as_deref(), setting.empty))
+            .collect();
+        assert_eq!(
+            shown,
+            [
+                (Some("API_KEY"), false),
+                (Some("UNSET"), true),
+                (None, false)
+            ]
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! What text holds: settings, secrets, and signs of injection.
+//! Examines what a text holds: settings, secrets, and signs of prompt injection.
 
 pub mod detect;
 pub mod dotenv;

@@ -1,92 +1,103 @@
-//! Private keys in PEM, PGP and OpenSSH armour, also when quoted, escaped or numbered line by line.
+//! Finds private keys in PEM, PGP and OpenSSH armour, also when quoted, escaped or numbered.
+
+use std::ops::Range;
 
 use memchr::memmem;
 
-use super::{Confidence, Finding, run_length};
+use super::{Confidence, Finding, final_run_length, run_length};
 use crate::content::values;
 
-/// Between two lines of the body there may be a file name, a line number, quotes or an armour header.
-const MAX_GAP: usize = 160;
+/// The most bytes between two lines of a key's body. There may be a file name, a line number,
+/// quotes or an armour header between them.
+const MAX_GAP_BYTES: usize = 160;
 /// No key's lines are shorter, except its last.
-const SHORTEST_LINE: usize = 40;
+const MIN_LINE_BYTES: usize = 40;
+const MAX_LABEL_BYTES: usize = 64;
+/// `-----BEGIN` and `-----END` are recognised at their last dash, which this many precede.
+const EARLIER_DASHES: usize = 4;
+
+/// Reads a key if its `-BEGIN` or `-END` is at `at`, and returns how far the text has been read.
+pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
+    let rest = &text[at..];
+    let is_end = rest.starts_with(b"-END ");
+    if !is_end && !rest.starts_with(b"-BEGIN ") {
+        return at;
+    }
+    let label = &rest[..label_length(&rest[..rest.len().min(MAX_LABEL_BYTES)])];
+    if memmem::find(label, b"PRIVATE KEY").is_none() {
+        return at;
+    }
+    if is_end {
+        found.extend(body_before(text, at).map(finding));
+        return at;
+    }
+    let body = read_body(text, at + label.len());
+    if body.has_key_data {
+        let dashes = final_run_length(&text[..at], EARLIER_DASHES, |byte| byte == b'-');
+        found.push(finding(at - dashes..body.end));
+    }
+    body.end
+}
+
+fn finding(span: Range<usize>) -> Finding {
+    Finding::of_kind(span, Confidence::Certain, "private-key", "private key")
+}
+
+/// Returns the length of the dash and the label, such as `-END RSA PRIVATE KEY`, that open a text.
+fn label_length(text: &[u8]) -> usize {
+    // The 2 is that of `SSH2`.
+    1 + run_length(text, 1, |byte| {
+        byte.is_ascii_uppercase() || b"2 ".contains(&byte)
+    })
+}
 
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
 }
 
-/// Reads a key whose `-BEGIN` or `-END` is at `at`, and gives the place to go on from.
-pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
-    if !text[at..].starts_with(b"-BEGIN ") && !text[at..].starts_with(b"-END ") {
-        return at;
-    }
-    let label = &text[at..text.len().min(at + 64)];
-    let label = &label[..1 + run_length(label, 1, |byte| {
-        byte.is_ascii_uppercase() || b"2 ".contains(&byte)
-    })];
-    if memmem::find(label, b"PRIVATE KEY").is_none() {
-        return at;
-    }
-    if label.starts_with(b"-END") {
-        found.extend(body_before(text, at));
-        return at;
-    }
-    let body_start = at + label.len();
-    let (mut cursor, mut body_end, mut lines) = (body_start, body_start, 0);
-    while cursor < text.len()
-        && cursor - body_end <= MAX_GAP
-        && !text[cursor..].starts_with(b"-BEGIN")
-    {
-        if text[cursor..].starts_with(b"-END ") {
-            let closing = run_length(text, cursor + 1, |byte| {
-                byte.is_ascii_uppercase() || b"2 ".contains(&byte)
-            });
-            body_end =
-                cursor + 1 + closing + run_length(text, cursor + 1 + closing, |byte| byte == b'-');
-            break;
-        }
-        let line = &text[cursor..cursor + run_length(text, cursor, is_base64)];
-        cursor += line.len().max(1);
-        if line.len() >= SHORTEST_LINE && str::from_utf8(line).is_ok_and(values::is_random) {
-            (body_end, lines) = (cursor, lines + 1);
-        }
-    }
-    if lines > 0 {
-        let dashes = text[..at]
-            .iter()
-            .rev()
-            .take(4)
-            .take_while(|byte| **byte == b'-')
-            .count();
-        found.push(Finding::of_kind(
-            at - dashes..body_end,
-            Confidence::Certain,
-            "private-key",
-            "private key",
-        ));
-    }
-    body_end
+/// What follows a `BEGIN` label.
+struct Body {
+    /// The offset after the `END` label or, if there is none, after the last line of key data.
+    end: usize,
+    /// Whether any line is long and random. Code that only mentions the label has no such line.
+    has_key_data: bool,
 }
 
-/// The end of a key whose start is not there, as `tail` prints it.
-fn body_before(text: &[u8], closing: usize) -> Option<Finding> {
-    let end = closing
-        .checked_sub(4)
-        .filter(|end| text[..*end].ends_with(b"\n"))?;
-    let lines = text[..end - 1].rsplit(|byte| *byte == b'\n').enumerate();
-    let is_body = |(index, line): &(usize, &[u8])| {
-        (*index == 0 || line.len() >= SHORTEST_LINE)
-            && line.trim_ascii_end().iter().all(|byte| is_base64(*byte))
+fn read_body(text: &[u8], start: usize) -> Body {
+    let mut body = Body {
+        end: start,
+        has_key_data: false,
     };
-    let length: usize = lines
-        .take_while(is_body)
-        .map(|(_, line)| line.len() + 1)
-        .sum();
-    (length > SHORTEST_LINE).then(|| {
-        Finding::of_kind(
-            end - length..end - 1,
-            Confidence::Certain,
-            "private-key",
-            "private key",
-        )
-    })
+    let mut at = start;
+    while at < text.len() && at - body.end <= MAX_GAP_BYTES && !text[at..].starts_with(b"-BEGIN") {
+        if text[at..].starts_with(b"-END ") {
+            let label_end = at + label_length(&text[at..]);
+            body.end = label_end + run_length(text, label_end, |byte| byte == b'-');
+            break;
+        }
+        let line = &text[at..at + run_length(text, at, is_base64)];
+        at += line.len().max(1);
+        if line.len() >= MIN_LINE_BYTES && str::from_utf8(line).is_ok_and(values::is_random) {
+            body.end = at;
+            body.has_key_data = true;
+        }
+    }
+    body
+}
+
+/// Returns the lines of base64 before an `END` label. `tail` prints a key without its start.
+fn body_before(text: &[u8], label: usize) -> Option<Range<usize>> {
+    let label_line = label.checked_sub(EARLIER_DASHES)?;
+    let earlier = text[..label_line].strip_suffix(b"\n")?;
+    let mut length = 0;
+    for line in earlier.rsplit(|byte| *byte == b'\n') {
+        let is_last_line = length == 0;
+        let is_key_data = (is_last_line || line.len() >= MIN_LINE_BYTES)
+            && line.trim_ascii_end().iter().all(|byte| is_base64(*byte));
+        if !is_key_data {
+            break;
+        }
+        length += line.len() + 1;
+    }
+    (length > MIN_LINE_BYTES).then(|| label_line - length..earlier.len())
 }

@@ -1,24 +1,146 @@
-//! Vendors' tokens. A shape's pattern is compiled only when text with its prefix and length turns up.
+//! Finds vendors' tokens by the shapes in `policy/tokens.toml`.
+//!
+//! Compiling a pattern costs more than most searches do, so a shape's pattern is compiled only
+//! once text with its prefix and its length has turned up.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hookward_policy::{Confidence, PREFIXES, SHAPES, Shape};
 use hookward_support::text;
-use hookward_sys::clock;
 use regex::bytes::{Regex, RegexBuilder};
-use serde_json::Value;
 
-use super::{Finding, run_length, starts_word};
+use super::{Finding, jwt, starts_word};
 use crate::content::values;
 
-/// No `before` pattern is longer.
-const LOOK_BACK: usize = 96;
+/// How much text before a match is examined. No shape's `before` pattern matches more.
+const LOOK_BEHIND_BYTES: usize = 96;
 
-/// Each shape's pattern, and what must come before it.
-static PATTERNS: [OnceLock<(Regex, Option<Regex>)>; SHAPES.len()] = [const { OnceLock::new() }; _];
+/// The shapes that may occur in a text.
+#[derive(Default)]
+pub struct Candidates(Vec<Candidate>);
+
+struct Candidate {
+    /// An index into `SHAPES`.
+    shape: usize,
+    /// The first offset at which the shape could match.
+    from: usize,
+}
+
+/// What the candidates' patterns matched.
+#[derive(Default)]
+pub struct Matches {
+    /// The tokens that may be real.
+    pub findings: Vec<Finding>,
+    /// The start of each token that is an example, a placeholder or otherwise harmless.
+    pub harmless_starts: Vec<usize>,
+}
+
+impl Candidates {
+    /// Adds the shapes whose pattern could match at `at`, which at least three bytes must follow.
+    pub fn add(&mut self, text: &[u8], at: usize) {
+        let rest = &text[at..];
+        let first = PREFIXES.partition_point(|prefix| prefix.bytes[..3] < rest[..3]);
+        let same_trigram = PREFIXES[first..]
+            .iter()
+            .take_while(|prefix| prefix.bytes[..3] == rest[..3]);
+        for prefix in same_trigram {
+            let shape = usize::from(prefix.shape);
+            if rest.starts_with(&prefix.bytes[..usize::from(prefix.length)])
+                && has_room_for(&SHAPES[shape], text, at)
+                && !self.0.iter().any(|candidate| candidate.shape == shape)
+            {
+                self.0.push(Candidate { shape, from: at });
+            }
+        }
+    }
+
+    /// Runs each candidate's pattern over the rest of the text.
+    pub fn confirm(&self, text: &[u8]) -> Matches {
+        let mut matches = Matches::default();
+        for candidate in &self.0 {
+            candidate.find_all(text, &mut matches);
+        }
+        matches
+    }
+}
+
+impl Candidate {
+    fn find_all(&self, text: &[u8], matches: &mut Matches) {
+        let shape = &SHAPES[self.shape];
+        let patterns = Patterns::of(self.shape);
+        let mut from = self.from;
+        while let Some(groups) = patterns.token.captures_at(text, from) {
+            let whole = groups.get_match().range();
+            from = whole.end;
+            let Some(start) = patterns.token_start(text, whole.start) else {
+                continue;
+            };
+            // The match is only the start of a longer word.
+            if text.get(whole.end).is_some_and(u8::is_ascii_alphanumeric) {
+                continue;
+            }
+            let span = match groups.get(1) {
+                Some(secret) => secret.range(),
+                None => start..whole.end,
+            };
+            match confidence(shape, text, &span) {
+                Some(confidence) => {
+                    let finding = Finding::of_kind(span, confidence, shape.id, shape.name);
+                    matches.findings.push(finding);
+                }
+                None => matches.harmless_starts.push(span.start),
+            }
+        }
+    }
+}
+
+/// Tells, without running its pattern, whether the text around `at` could hold a shape's token.
+fn has_room_for(shape: &Shape, text: &[u8], at: usize) -> bool {
+    let is_token_text = |text: &[u8]| {
+        text.iter()
+            .all(|byte| byte.is_ascii_graphic() && !b"\"'(,".contains(byte))
+    };
+    let starts_well = if shape.before.is_empty() {
+        starts_word(text, at)
+    } else {
+        at >= 3 && is_token_text(&text[at - 3..at])
+    };
+    starts_well
+        && text[at..]
+            .get(..shape.min_length)
+            .is_some_and(is_token_text)
+}
+
+/// A shape's compiled patterns.
+struct Patterns {
+    token: Regex,
+    /// What must come just before `token`, for a shape whose fixed part is in its middle.
+    before: Option<Regex>,
+}
+
+impl Patterns {
+    /// Returns the patterns of `SHAPES[index]`, which are compiled on first use.
+    fn of(index: usize) -> &'static Self {
+        static COMPILED: [OnceLock<Patterns>; SHAPES.len()] = [const { OnceLock::new() }; _];
+        let shape = &SHAPES[index];
+        COMPILED[index].get_or_init(|| Self {
+            token: compile(shape.pattern),
+            before: (!shape.before.is_empty()).then(|| compile(&format!("(?:{})$", shape.before))),
+        })
+    }
+
+    /// Returns where the token starts whose pattern matched at `at`, if that is at a word's start.
+    fn token_start(&self, text: &[u8], at: usize) -> Option<usize> {
+        let Some(before) = &self.before else {
+            return starts_word(text, at).then_some(at);
+        };
+        let from = at.saturating_sub(LOOK_BEHIND_BYTES);
+        let start = from + before.find(&text[from..at])?.start();
+        // Telegram's URLs put `bot` straight before the token.
+        (starts_word(text, start) || text[..start].ends_with(b"/bot")).then_some(start)
+    }
+}
 
 fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern)
@@ -27,141 +149,39 @@ fn compile(pattern: &str) -> Regex {
         .expect("the tests compile every shape")
 }
 
-/// The shapes that may occur, each with the first place where it could.
-#[derive(Default)]
-pub struct Candidates(Vec<(usize, usize)>);
-
-impl Candidates {
-    pub fn note(&mut self, text: &[u8], at: usize) {
-        let rest = &text[at..];
-        let first = PREFIXES.partition_point(|prefix| prefix.bytes[..3] < rest[..3]);
-        for prefix in PREFIXES[first..]
-            .iter()
-            .take_while(|prefix| prefix.bytes[..3] == rest[..3])
-        {
-            let (index, shape) = (
-                usize::from(prefix.shape),
-                &SHAPES[usize::from(prefix.shape)],
-            );
-            let unbroken = |text: &[u8]| {
-                text.iter()
-                    .all(|byte| byte.is_ascii_graphic() && !b"\"'(,".contains(byte))
-            };
-            let placed = || match shape.before {
-                "" => starts_word(text, at),
-                _ => at >= 3 && unbroken(&text[at - 3..at]),
-            };
-            if rest.starts_with(&prefix.bytes[..usize::from(prefix.length)])
-                && placed()
-                && rest.get(..shape.shortest).is_some_and(unbroken)
-                && !self.0.iter().any(|(known, _)| *known == index)
-            {
-                self.0.push((index, at));
-            }
-        }
-    }
-
-    /// `examples` gets the start of each match that is harmless.
-    pub fn confirm(&self, text: &[u8], found: &mut Vec<Finding>, examples: &mut Vec<usize>) {
-        for &(index, mut from) in &self.0 {
-            let shape = &SHAPES[index];
-            let (pattern, before) = PATTERNS[index].get_or_init(|| {
-                (
-                    compile(shape.pattern),
-                    (!shape.before.is_empty()).then(|| compile(&format!("(?:{})$", shape.before))),
-                )
-            });
-            while let Some(groups) = pattern.captures_at(text, from) {
-                let whole = groups.get_match().range();
-                from = whole.end;
-                let Some(start) = start_of(text, whole.start, before.as_ref()) else {
-                    continue;
-                };
-                let span = groups
-                    .get(1)
-                    .map_or(start..whole.end, |secret| secret.range());
-                match grade(shape, text, &span) {
-                    _ if run_length(text, whole.end, |byte| byte.is_ascii_alphanumeric()) > 0 => {}
-                    Some(grade) => found.push(Finding::of_kind(span, grade, shape.id, shape.name)),
-                    None => examples.push(span.start),
-                }
-            }
-        }
-    }
-}
-
-fn start_of(text: &[u8], at: usize, before: Option<&Regex>) -> Option<usize> {
-    let Some(before) = before else {
-        return starts_word(text, at).then_some(at);
-    };
-    let from = at.saturating_sub(LOOK_BACK);
-    let start = from + before.find(&text[from..at])?.start();
-    // Telegram's URLs put `bot` straight before the token.
-    (starts_word(text, start) || text[..start].ends_with(b"/bot")).then_some(start)
-}
-
-/// `None` for an example.
-fn grade(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confidence> {
+/// Returns how likely a match is to be a real token, or `None` if it is harmless.
+fn confidence(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confidence> {
     let token = &*text::decode(&text[span.clone()]).text;
-    let longest = token
-        .split(['_', '-', '.', ':'])
-        .max_by_key(|part| part.len())?;
-    // Twenty characters can spell syllables by chance, so a sure prefix needs only some variety after it.
-    let varied = || {
-        token
-            .bytes()
-            .rev()
-            .take(16)
-            .fold(0u128, |seen, byte| seen | 1 << (byte & 127))
-            .count_ones()
-            >= 6
-    };
-    let drawn = values::is_random(token)
-        || values::is_random(longest)
-        || (shape.grade == Confidence::Certain
-            && (token.len() <= 24
-                || (longest.len() >= 20 && longest.contains(char::is_uppercase))));
-    if !drawn
-        || !varied()
+    if !looks_generated(shape, token)
         || values::is_placeholder(token)
-        || (shape.id == "jwt" && is_harmless_jwt(token))
+        || (shape.check_claims && jwt::is_harmless(token))
     {
         return None;
     }
-    let line = text::decode(&text[span.start.saturating_sub(LOOK_BACK)..span.start]).text;
-    let name = line
-        .trim_end_matches([' ', '=', ':', '"', '\''])
-        .rsplit([' ', '\n', '"', '\''])
-        .next()?;
-    Some(
-        if shape.grade == Confidence::Likely && values::has_public_prefix(name) {
-            Confidence::Possible
-        } else {
-            shape.grade
-        },
-    )
+    if shape.confidence == Confidence::Likely && follows_public_name(text, span.start) {
+        return Some(Confidence::Possible);
+    }
+    Some(shape.confidence)
 }
 
-/// One that has expired, is a manual's sample, or is meant for browsers.
-pub fn is_harmless_jwt(token: &str) -> bool {
-    let Some(Ok(claims)) = token
-        .split('.')
-        .nth(1)
-        .map(|part| URL_SAFE_NO_PAD.decode(part))
-    else {
-        return false;
-    };
-    let Ok(parsed) = serde_json::from_slice::<Value>(&claims) else {
-        return false;
-    };
-    let text = text::decode(&claims).text.to_lowercase();
-    parsed["exp"]
-        .as_f64()
-        .is_some_and(|expiry| expiry < clock::now() as f64)
-        || parsed["role"] == "anon"
-        || ["1234567890", "john doe", "supabase-demo"]
-            .iter()
-            .any(|mark| text.contains(mark))
+fn looks_generated(shape: &Shape, token: &str) -> bool {
+    let parts = token.split(['_', '-', '.', ':']);
+    let longest = parts.max_by_key(|part| part.len()).unwrap_or(token);
+    // Twenty characters can spell syllables by chance, so after a prefix that nothing else uses
+    // they need not pass for random.
+    let is_excused = shape.confidence == Confidence::Certain
+        && (token.len() <= 24 || (longest.len() >= 20 && longest.contains(char::is_uppercase)));
+    let ending = &token.as_bytes()[token.len().saturating_sub(16)..];
+    (is_excused || values::is_random(token) || values::is_random(longest))
+        && values::distinct_characters(ending) >= 6
+}
+
+/// Tells whether the value at `start` is assigned to a name such as `NEXT_PUBLIC_KEY`.
+fn follows_public_name(text: &[u8], start: usize) -> bool {
+    let before = text::decode(&text[start.saturating_sub(LOOK_BEHIND_BYTES)..start]).text;
+    let to_name_end = before.trim_end_matches([' ', '=', ':', '"', '\'']);
+    let name = to_name_end.rsplit([' ', '\n', '"', '\'']).next();
+    name.is_some_and(values::has_public_prefix)
 }
 
 #[cfg(test)]
@@ -172,7 +192,7 @@ mod tests {
     use super::*;
     use crate::content::detect::Detector;
 
-    fn draw(tree: &Hir, random: &mut Rng) -> String {
+    fn generate(tree: &Hir, random: &mut Rng) -> String {
         match tree.kind() {
             HirKind::Literal(literal) => String::from_utf8(literal.0.to_vec()).unwrap(),
             HirKind::Class(Class::Unicode(class)) => {
@@ -184,17 +204,17 @@ mod tests {
             }
             HirKind::Repetition(repeat) => {
                 let count = random.u32(repeat.min..=repeat.max.unwrap_or(repeat.min + 20));
-                (0..count).map(|_| draw(&repeat.sub, random)).collect()
+                (0..count).map(|_| generate(&repeat.sub, random)).collect()
             }
-            HirKind::Capture(group) => draw(&group.sub, random),
-            HirKind::Concat(parts) => parts.iter().map(|part| draw(part, random)).collect(),
-            HirKind::Alternation(choices) => draw(random.choice(choices).unwrap(), random),
+            HirKind::Capture(group) => generate(&group.sub, random),
+            HirKind::Concat(parts) => parts.iter().map(|part| generate(part, random)).collect(),
+            HirKind::Alternation(choices) => generate(random.choice(choices).unwrap(), random),
             _ => String::new(),
         }
     }
 
     fn token(shape: &Shape, random: &mut Rng) -> String {
-        draw(
+        generate(
             &regex_syntax::parse(&format!("{}{}", shape.before, shape.pattern)).unwrap(),
             random,
         )
@@ -209,19 +229,19 @@ mod tests {
                 detector
                     .find(format!("a {token} b").as_bytes())
                     .iter()
-                    .any(|f| f.rule == shape.id)
+                    .any(|finding| finding.rule == shape.id)
             };
             let tokens: Vec<_> = (0..100).map(|_| token(shape, &mut random)).collect();
             let missed: Vec<_> = tokens.iter().filter(|token| !finds(token)).collect();
             assert!(missed.len() <= 2, "{}: {missed:?}", shape.id);
-            let cut = &tokens[0][..shape.shortest - 1];
+            let cut = &tokens[0][..shape.min_length - 1];
             assert!(
                 !finds(cut) && !finds(&format!("word{}", tokens[0])),
                 "{}: {}",
                 shape.id,
                 tokens[0]
             );
-            let crossed: String = tokens[0]
+            let crossed_out: String = tokens[0]
                 .char_indices()
                 .map(|(at, c)| {
                     if at + 12 > tokens[0].len() || at > 12 {
@@ -231,14 +251,15 @@ mod tests {
                     }
                 })
                 .collect();
-            assert!(!finds(&crossed), "{crossed}");
+            assert!(!finds(&crossed_out), "{crossed_out}");
         }
     }
 
     #[test]
     fn the_prefilter_drops_no_match() {
         let (detector, mut random) = (Detector::default(), Rng::with_seed(6));
-        let every_shape = Candidates((0..SHAPES.len()).map(|index| (index, 0)).collect());
+        let from_start = |shape| Candidate { shape, from: 0 };
+        let every_shape = Candidates((0..SHAPES.len()).map(from_start).collect());
         let mut compared = 0;
         for _ in 0..1500 {
             let mut text = String::new();
@@ -251,13 +272,12 @@ mod tests {
                 let token = token(random.choice(&SHAPES).unwrap(), &mut random);
                 text += &token[..token.len() - random.choice([0, 0, 0, 1, 9]).unwrap()];
             }
-            let mut expected = Vec::new();
-            every_shape.confirm(text.as_bytes(), &mut expected, &mut Vec::new());
+            let expected = every_shape.confirm(text.as_bytes()).findings;
             let found = detector.find(text.as_bytes());
             for wanted in expected.iter().filter(|finding| finding.counts()) {
                 compared += 1;
-                let covers = |f: &Finding| {
-                    f.span.start <= wanted.span.start && f.span.end >= wanted.span.end
+                let covers = |finding: &Finding| {
+                    finding.span.start <= wanted.span.start && finding.span.end >= wanted.span.end
                 };
                 assert!(found.iter().any(covers), "{} in {text:?}", wanted.rule);
             }

@@ -1,8 +1,17 @@
-//! Values that are known to be secret, found in any text in their plain and their usual encoded forms.
+//! Finds values that are known to be secret, in their plain and their usual encoded forms.
+//!
+//! White space inside a value is ignored, since `base64` and `od` wrap what they print. The search
+//! slides an eight-byte window over the other bytes of the text and looks its hash up in a small
+//! table. Only where the window equals the end of some form is that form compared in full.
 
 mod encodings;
 mod scrubber;
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use encodings::SharedEdges;
+use memchr::memmem;
 pub use scrubber::Scrubber;
 use zeroize::Zeroizing;
 
@@ -10,42 +19,53 @@ use super::detect::{Confidence, Finding};
 use super::escapes::Visible;
 use super::values::SHORTEST;
 
+/// The id of the rule for a known value.
 pub const RULE: &str = "known-value";
+/// The length of the window, which is compared as one number.
+const TAIL_BYTES: usize = size_of::<u64>();
+/// A shorter value is not looked for at all.
+const MIN_SHORT_VALUE_BYTES: usize = SHORTEST / 2;
 const FILTER_BITS: u32 = 15;
-const BLOCK: usize = 256;
+const FILTER_LENGTH: usize = 1 << FILTER_BITS;
+const BLOCK_BYTES: usize = 256;
 
-struct Value {
+/// A set of secret values, prepared for searching.
+#[derive(Default)]
+pub struct KnownValues {
+    labels: Vec<Label>,
+    /// The forms of all values, sorted by tail and then with the longest first.
+    forms: Vec<Form>,
+    /// For each `filter_index`, whether the tail of some form has it.
+    filter: Vec<bool>,
+    /// The values too short for a tail, which are found only as they are. Only a vault has such.
+    short_forms: Vec<Form>,
+}
+
+/// What findings call a value.
+struct Label {
     name: String,
-    /// Completes "the value of NAME …".
+    /// The words that complete "the value of NAME …".
     origin: String,
 }
 
-/// One way to write a value, without its white space.
+/// One way to write a value.
 struct Form {
-    /// The last eight bytes.
-    tail: u64,
+    /// The text, without white space unless this is a short form.
     bytes: Zeroizing<Vec<u8>>,
-    value: usize,
-    /// In base64, the character before or after holds some bits of the value too.
-    shares: (bool, bool),
+    /// The last eight bytes, or 0 for a short form.
+    tail: u64,
+    /// An index into `KnownValues::labels`.
+    label: usize,
+    shared_edges: SharedEdges,
 }
 
-/// White space inside a value is passed over, since `base64` and `od` wrap what they print.
-#[derive(Default)]
-pub struct KnownValues {
-    values: Vec<Value>,
-    /// Sorted by tail, the longest first.
-    forms: Vec<Form>,
-    filter: Vec<bool>,
-    /// Values too short for a tail, found only as they are. Only a vault has such.
-    short: Vec<Form>,
-}
-
+/// Tells whether a byte is ignored inside a value: a space or a control character.
 fn is_blank(byte: u8) -> bool {
     byte <= b' '
 }
 
-fn slot(tail: u64) -> usize {
+/// Hashes a tail by multiplying it with the golden ratio and keeping the top bits.
+fn filter_index(tail: u64) -> usize {
     (tail.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS)) as usize
 }
 
@@ -53,142 +73,124 @@ impl KnownValues {
     /// Takes each value's name, origin and text. Of two equal values, the first names both.
     pub fn new(entries: impl IntoIterator<Item = (String, String, String)>) -> Self {
         let mut known = Self {
-            filter: vec![false; 1 << FILTER_BITS],
+            filter: vec![false; FILTER_LENGTH],
             ..Self::default()
         };
         for (name, origin, text) in entries {
-            let text = Zeroizing::new(text);
-            if text.len() >= SHORTEST / 2
-                && text.bytes().filter(|byte| !is_blank(*byte)).count() < SHORTEST
-            {
-                let bytes = Zeroizing::new(text.as_bytes().to_vec());
-                known.short.push(Form {
-                    tail: 0,
-                    bytes,
-                    value: known.values.len(),
-                    shares: (false, false),
-                });
-            }
-            for (bytes, shares) in encodings::of(&text) {
-                let mut bytes = Zeroizing::new(bytes);
-                bytes.retain(|byte| !is_blank(*byte));
-                let Some(tail) = bytes
-                    .last_chunk::<SHORTEST>()
-                    .map(|tail| u64::from_le_bytes(*tail))
-                else {
-                    continue;
-                };
-                known.filter[slot(tail)] = true;
-                known.forms.push(Form {
-                    tail,
-                    bytes,
-                    value: known.values.len(),
-                    shares,
-                });
-            }
-            known.values.push(Value { name, origin });
+            known.add(Label { name, origin }, &Zeroizing::new(text));
         }
         known
             .forms
-            .sort_by_key(|form| (form.tail, std::cmp::Reverse(form.bytes.len())));
+            .sort_by_key(|form| (form.tail, Reverse(form.bytes.len())));
         known
     }
 
-    /// In no order. A value with an escape sequence near it can be found twice.
+    fn add(&mut self, label: Label, text: &str) {
+        let label_index = self.labels.len();
+        self.labels.push(label);
+        let non_blank = text.bytes().filter(|byte| !is_blank(*byte)).count();
+        if text.len() >= MIN_SHORT_VALUE_BYTES && non_blank < TAIL_BYTES {
+            self.short_forms.push(Form {
+                bytes: Zeroizing::new(text.as_bytes().to_vec()),
+                tail: 0,
+                label: label_index,
+                shared_edges: SharedEdges::default(),
+            });
+        }
+        for encoded in encodings::all(text) {
+            let mut bytes = Zeroizing::new(encoded.bytes);
+            bytes.retain(|byte| !is_blank(*byte));
+            let Some(&tail) = bytes.last_chunk::<TAIL_BYTES>() else {
+                continue;
+            };
+            let tail = u64::from_le_bytes(tail);
+            self.filter[filter_index(tail)] = true;
+            self.forms.push(Form {
+                bytes,
+                tail,
+                label: label_index,
+                shared_edges: encoded.shared_edges,
+            });
+        }
+    }
+
+    /// Returns the places where a value occurs, in no order. In a text with a terminal's escape
+    /// sequences, one place can be returned twice.
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
-        if self.values.is_empty() {
+        if self.labels.is_empty() {
             return Vec::new();
         }
         let mut found = self.find_in_bytes(text);
         if let Some(visible) = Visible::of(text) {
-            let shown = self.find_in_bytes(&visible.text).into_iter();
-            found.extend(shown.map(|finding| Finding {
-                span: visible.original_span(&finding.span),
-                ..finding
-            }));
+            for mut finding in self.find_in_bytes(&visible.text) {
+                finding.span = visible.original_span(&finding.span);
+                found.push(finding);
+            }
         }
         found
     }
 
     fn find_in_bytes(&self, text: &[u8]) -> Vec<Finding> {
         let mut found = Vec::new();
-        for form in &self.short {
-            found.extend(
-                memchr::memmem::find_iter(text, &*form.bytes)
-                    .map(|at| self.finding(form, at..at + form.bytes.len())),
-            );
+        for form in &self.short_forms {
+            for at in memmem::find_iter(text, &*form.bytes) {
+                found.push(self.finding(form, at..at + form.bytes.len()));
+            }
         }
-        let Some(filter) = self
-            .filter
-            .first_chunk::<{ 1 << FILTER_BITS }>()
-            .filter(|_| !self.forms.is_empty())
-        else {
-            return found;
-        };
-        // Each block's other bytes are first packed together, after the last few of the block before.
-        let mut packed = [0u8; SHORTEST + BLOCK];
-        for (number, block) in text.chunks(BLOCK).enumerate() {
-            let mut count = 0;
-            for byte in block {
-                packed[SHORTEST + count % BLOCK] = *byte;
-                count += usize::from(!is_blank(*byte));
-            }
-            for (index, tail) in packed[1..SHORTEST + count].array_windows().enumerate() {
-                let tail = u64::from_le_bytes(*tail);
-                if filter[slot(tail)]
-                    && self
-                        .forms
-                        .binary_search_by_key(&tail, |form| form.tail)
-                        .is_ok()
-                {
-                    let place = (0..block.len())
-                        .filter(|place| !is_blank(block[*place]))
-                        .nth(index);
-                    found.extend(
-                        place.and_then(|place| {
-                            self.ending_at(text, number * BLOCK + place + 1, tail)
-                        }),
-                    );
-                }
-            }
-            packed.copy_within(count..count + SHORTEST, 0);
+        if !self.forms.is_empty() {
+            self.find_by_tails(text, &mut found);
         }
         found
     }
 
+    /// Slides the window over the text. This is the hot loop.
+    fn find_by_tails(&self, text: &[u8], found: &mut Vec<Finding>) {
+        // As an array, the filter is indexed without a bounds check.
+        let Some(filter) = self.filter.first_chunk::<FILTER_LENGTH>() else {
+            return;
+        };
+        // The last few non-blank bytes of the earlier blocks, then those of the current block.
+        let mut packed = [0u8; TAIL_BYTES + BLOCK_BYTES];
+        for (block_number, block) in text.chunks(BLOCK_BYTES).enumerate() {
+            // Every byte is written, and a blank is then overwritten, which needs no branch. The
+            // `%` changes nothing, but spares a bounds check.
+            let mut count = 0;
+            for byte in block {
+                packed[TAIL_BYTES + count % BLOCK_BYTES] = *byte;
+                count += usize::from(!is_blank(*byte));
+            }
+            // Window number `n` ends with the block's non-blank byte number `n`.
+            for (n, window) in packed[1..TAIL_BYTES + count].array_windows().enumerate() {
+                let tail = u64::from_le_bytes(*window);
+                if filter[filter_index(tail)]
+                    && self.has_tail(tail)
+                    && let Some(last) = nth_non_blank(block, n)
+                {
+                    let end = block_number * BLOCK_BYTES + last + 1;
+                    found.extend(self.longest_ending_at(text, end, tail));
+                }
+            }
+            packed.copy_within(count..count + TAIL_BYTES, 0);
+        }
+    }
+
+    fn has_tail(&self, tail: u64) -> bool {
+        self.forms
+            .binary_search_by_key(&tail, |form| form.tail)
+            .is_ok()
+    }
+
     #[cold]
-    fn ending_at(&self, text: &[u8], end: usize, tail: u64) -> Option<Finding> {
+    fn longest_ending_at(&self, text: &[u8], end: usize, tail: u64) -> Option<Finding> {
         let first = self.forms.partition_point(|form| form.tail < tail);
         self.forms[first..]
             .iter()
             .take_while(|form| form.tail == tail)
-            .find_map(|form| {
-                let mut backwards = text[..end]
-                    .iter()
-                    .enumerate()
-                    .rev()
-                    .filter(|(_, byte)| !is_blank(**byte));
-                let mut expected = form.bytes.iter().rev();
-                let start = expected.try_fold(end, |_, wanted| {
-                    backwards
-                        .next()
-                        .filter(|(_, b)| *b == wanted)
-                        .map(|(at, _)| at)
-                })?;
-                let shared = |at: Option<usize>| {
-                    at.and_then(|at| text.get(at))
-                        .is_some_and(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte))
-                };
-                let start = start - usize::from(form.shares.0 && shared(start.checked_sub(1)));
-                Some(self.finding(
-                    form,
-                    start..end + usize::from(form.shares.1 && shared(Some(end))),
-                ))
-            })
+            .find_map(|form| Some(self.finding(form, form.span_ending_at(text, end)?)))
     }
 
-    fn finding(&self, form: &Form, span: std::ops::Range<usize>) -> Finding {
-        let Value { name, origin } = &self.values[form.value];
+    fn finding(&self, form: &Form, span: Range<usize>) -> Finding {
+        let Label { name, origin } = &self.labels[form.label];
         Finding {
             span,
             grade: Confidence::Certain,
@@ -197,6 +199,34 @@ impl KnownValues {
             what: format!("the value of {name} {origin}"),
         }
     }
+}
+
+impl Form {
+    /// Compares the form with the text backwards from `end`, and returns the span that holds it.
+    fn span_ending_at(&self, text: &[u8], mut end: usize) -> Option<Range<usize>> {
+        let mut start = end;
+        for expected in self.bytes.iter().rev() {
+            start = text[..start].iter().rposition(|byte| !is_blank(*byte))?;
+            if text[start] != *expected {
+                return None;
+            }
+        }
+        if self.shared_edges.before && text[..start].last().is_some_and(is_base64) {
+            start -= 1;
+        }
+        if self.shared_edges.after && text.get(end).is_some_and(is_base64) {
+            end += 1;
+        }
+        Some(start..end)
+    }
+}
+
+fn nth_non_blank(text: &[u8], n: usize) -> Option<usize> {
+    (0..text.len()).filter(|at| !is_blank(text[*at])).nth(n)
+}
+
+fn is_base64(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/-_".contains(byte)
 }
 
 #[cfg(test)]

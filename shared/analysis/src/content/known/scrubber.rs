@@ -1,153 +1,169 @@
-//! Known values taken out of a stream. Only an end that could be the start of a value is held back.
+//! Replaces known values in a stream with placeholders, however the stream is cut into chunks.
+//!
+//! Output is not delayed, except for an ending that could be the start of a value.
+
+use std::cmp::Reverse;
+
+use zeroize::Zeroize;
 
 use super::{KnownValues, is_blank};
-use crate::content::escapes::Visible;
+use crate::content::escapes::{SHORT_CSI, Visible};
 use crate::content::redact::{self, push_placeholder};
 use crate::content::values::SHORTEST;
 
 /// A value's parts are looked for across this much white space.
-const WIDEST_GAP: usize = 32 << 10;
-/// And across this much more for each of its bytes, since a program may give each one a colour of its own.
+const MAX_GAP_BYTES: usize = 32 << 10;
+/// The gap may be this much wider for each byte of the value, which may have a colour of its own.
 const MAX_GAP_PER_BYTE: usize = 48;
+/// A pause releases the ending of a word only if it is shorter than this.
+const MAX_RELEASED_WORD_ENDING: usize = 4;
 
+/// A filter that takes chunks of a stream and gives them back without the known values.
 pub struct Scrubber<'a> {
     known: &'a KnownValues,
-    /// Every form, in order.
-    forms: Vec<Vec<u8>>,
-    /// From where a value could still be growing.
-    recent: Vec<u8>,
-    /// How much of that has been passed on, or replaced.
-    done: usize,
+    /// Every form of every value without white space, sorted so that a prefix can be looked up.
+    sorted_forms: Vec<Vec<u8>>,
+    /// The end of the stream, from the earliest place where an unfinished value could start.
+    buffer: Vec<u8>,
+    /// How much of the buffer has already been written out or replaced.
+    released: usize,
 }
 
 impl<'a> Scrubber<'a> {
+    /// Returns a scrubber at the start of a stream.
     pub fn new(known: &'a KnownValues) -> Self {
-        let packed = |form: &super::Form| {
-            form.bytes
-                .iter()
-                .copied()
-                .filter(|byte| !is_blank(*byte))
-                .collect()
-        };
-        let mut forms: Vec<Vec<u8>> = known.forms.iter().chain(&known.short).map(packed).collect();
-        forms.sort_unstable();
+        let mut sorted_forms: Vec<Vec<u8>> = Vec::new();
+        for form in known.forms.iter().chain(&known.short_forms) {
+            let non_blank = form.bytes.iter().filter(|byte| !is_blank(**byte));
+            sorted_forms.push(non_blank.copied().collect());
+        }
+        sorted_forms.sort_unstable();
         Self {
             known,
-            forms,
-            recent: Vec::new(),
-            done: 0,
+            sorted_forms,
+            buffer: Vec::new(),
+            released: 0,
         }
     }
 
+    /// Returns a complete text with the known values replaced.
     pub fn whole(known: &KnownValues, text: &str) -> String {
-        let (mut scrubber, mut out) = (
-            Scrubber {
-                known,
-                forms: Vec::new(),
-                recent: text.into(),
-                done: 0,
-            },
-            Vec::new(),
-        );
+        let mut scrubber = Scrubber {
+            known,
+            // Nothing more will come, so no prefix is ever looked up.
+            sorted_forms: Vec::new(),
+            buffer: text.into(),
+            released: 0,
+        };
+        let mut out = Vec::new();
         scrubber.finish(&mut out);
         redact::into_text(&out)
     }
 
-    pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
-        self.recent.extend_from_slice(bytes);
-        let open = self.open_end();
-        self.pass_on(open, out);
-        self.recent.drain(..open);
-        self.done -= open;
+    /// Takes the next chunk, and appends to `out` all that cannot be the start of a value.
+    pub fn push(&mut self, chunk: &[u8], out: &mut Vec<u8>) {
+        self.buffer.extend_from_slice(chunk);
+        let safe_length = self.unfinished_value_start().unwrap_or(self.buffer.len());
+        self.release(safe_length, out);
+        self.buffer.drain(..safe_length);
+        self.released -= safe_length;
     }
 
+    /// Tells whether any bytes are being held back.
     pub fn is_holding(&self) -> bool {
-        self.done < self.recent.len()
+        self.released < self.buffer.len()
     }
 
-    /// For when the program has gone quiet: a line or a word that only happens to end as a value starts is let go.
-    /// If a value does follow, its rest is still replaced.
+    /// Releases a short ending of a line or a word that only happens to start like a value. Call
+    /// it when the program has gone quiet, so that a prompt is shown whole. If the value does
+    /// follow, its rest is still replaced.
+    ///
+    /// `is_mid_word` says that the output so far ends in a letter or a digit, so that what is held
+    /// back is the ending of a longer word.
     pub fn pause(&mut self, is_mid_word: bool, out: &mut Vec<u8>) {
-        let visible = Visible::of(&self.recent);
-        let shown = visible
-            .as_ref()
-            .map_or(&self.recent, |visible| &visible.text);
-        let length = shown.iter().filter(|byte| !is_blank(**byte)).count();
-        if length < 4 && is_mid_word
-            || length < SHORTEST && shown.last().is_some_and(|last| is_blank(*last))
+        let visible = Visible::of(&self.buffer);
+        let held = match &visible {
+            Some(visible) => &visible.text,
+            None => &self.buffer,
+        };
+        let length = held.iter().filter(|byte| !is_blank(**byte)).count();
+        let ends_in_blank = held.last().is_some_and(|last| is_blank(*last));
+        if (is_mid_word && length < MAX_RELEASED_WORD_ENDING)
+            || (ends_in_blank && length < SHORTEST)
         {
             self.finish(out);
         }
     }
 
+    /// Appends to `out` all that is still held back, with its values replaced.
     pub fn finish(&mut self, out: &mut Vec<u8>) {
-        self.pass_on(self.recent.len(), out);
+        self.release(self.buffer.len(), out);
     }
 
-    fn pass_on(&mut self, end: usize, out: &mut Vec<u8>) {
-        let mut found = self.known.find(&self.recent);
-        found.sort_by_key(|finding| (finding.span.start, std::cmp::Reverse(finding.span.end)));
+    /// Writes the buffer out up to `end`. A value that starts before `end` is replaced whole.
+    fn release(&mut self, end: usize, out: &mut Vec<u8>) {
+        let mut found = self.known.find(&self.buffer);
+        found.sort_by_key(|finding| (finding.span.start, Reverse(finding.span.end)));
         for finding in found.iter().filter(|finding| finding.span.start < end) {
-            if finding.span.end > self.done {
-                let start = finding.span.start.max(self.done);
-                out.extend_from_slice(&self.recent[self.done..start]);
-                push_placeholder(out, &finding.name, &self.recent[start..finding.span.end]);
-                self.done = finding.span.end;
+            if finding.span.end > self.released {
+                let start = finding.span.start.max(self.released);
+                out.extend_from_slice(&self.buffer[self.released..start]);
+                push_placeholder(out, &finding.name, &self.buffer[start..finding.span.end]);
+                self.released = finding.span.end;
             }
         }
-        out.extend_from_slice(&self.recent[self.done.min(end)..end]);
-        self.done = self.done.max(end);
-    }
-
-    /// Where the longest end starts that some form goes on from, with or without its escape sequences.
-    fn open_end(&self) -> usize {
-        let longest = self.forms.iter().map(Vec::len).max().unwrap_or(0);
-        let from = self
-            .recent
-            .len()
-            .saturating_sub(WIDEST_GAP + MAX_GAP_PER_BYTE * longest);
-        // The first byte of U+009B, which starts an escape sequence, may come at the very end of a chunk.
-        let whole = &self.recent[from..];
-        let mut open = self.open_end_of(whole, longest);
-        for text in [Some(whole), whole.strip_suffix(b"\xc2")]
-            .into_iter()
-            .flatten()
-        {
-            let place = match Visible::of(text) {
-                Some(visible) => self
-                    .open_end_of(&visible.text, longest)
-                    .map(|place| visible.original_place(place)),
-                None if text.len() < whole.len() => self.open_end_of(text, longest),
-                None => None,
-            };
-            open = open.into_iter().chain(place).min();
+        if self.released < end {
+            out.extend_from_slice(&self.buffer[self.released..end]);
+            self.released = end;
         }
-        open.map_or(self.recent.len(), |place| from + place)
     }
 
-    fn open_end_of(&self, text: &[u8], longest: usize) -> Option<usize> {
-        let mut positions: Vec<_> = (0..text.len())
+    /// Returns the earliest offset from which the rest of the buffer, read with or without its
+    /// escape sequences, is the start of a value.
+    fn unfinished_value_start(&self) -> Option<usize> {
+        let longest = self.sorted_forms.iter().map(Vec::len).max().unwrap_or(0);
+        let reach = MAX_GAP_BYTES + MAX_GAP_PER_BYTE * longest;
+        let from = self.buffer.len().saturating_sub(reach);
+        let text = &self.buffer[from..];
+
+        let start_in = |text: &[u8]| self.form_prefix_start(text, longest);
+        let start_in_visible =
+            |visible: Visible| start_in(&visible.text).map(|at| visible.original_offset(at));
+        let as_written = start_in(text);
+        let as_shown = Visible::of(text).and_then(start_in_visible);
+        // A chunk may end between the two bytes of U+009B, which starts an escape sequence.
+        let before_cut_escape = text
+            .strip_suffix(&SHORT_CSI[..1])
+            .and_then(|text| Visible::of(text).map_or_else(|| start_in(text), start_in_visible));
+        let starts = [as_written, as_shown, before_cut_escape];
+        Some(from + starts.into_iter().flatten().min()?)
+    }
+
+    /// Returns where the longest ending of a text starts that is a proper prefix of some form.
+    fn form_prefix_start(&self, text: &[u8], longest_form: usize) -> Option<usize> {
+        let mut offsets: Vec<_> = (0..text.len())
             .rev()
             .filter(|at| !is_blank(text[*at]))
-            .take(longest)
+            .take(longest_form)
             .collect();
-        positions.reverse();
-        let packed: Vec<_> = positions.iter().map(|at| text[*at]).collect();
-        let goes_on = |end: &[u8]| {
-            self.forms
-                .get(self.forms.partition_point(|form| **form <= *end))
-                .is_some_and(|form| form.starts_with(end))
-        };
-        (0..packed.len())
-            .find(|skip| goes_on(&packed[*skip..]))
-            .map(|skip| positions[skip])
+        offsets.reverse();
+        let ending: Vec<_> = offsets.iter().map(|at| text[*at]).collect();
+        let skipped = (0..ending.len()).find(|skipped| self.is_form_prefix(&ending[*skipped..]))?;
+        Some(offsets[skipped])
+    }
+
+    fn is_form_prefix(&self, prefix: &[u8]) -> bool {
+        // If any longer form starts with the prefix, the first one that sorts after it does.
+        let next = self.sorted_forms.partition_point(|form| **form <= *prefix);
+        let form = self.sorted_forms.get(next);
+        form.is_some_and(|form| form.starts_with(prefix))
     }
 }
 
 impl Drop for Scrubber<'_> {
     fn drop(&mut self) {
-        zeroize::Zeroize::zeroize(&mut self.forms);
-        zeroize::Zeroize::zeroize(&mut self.recent);
+        self.sorted_forms.zeroize();
+        self.buffer.zeroize();
     }
 }
 
