@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use hookward_core::hosts::Host;
 use predicates::str::contains;
 use serde_json::{Value, json};
 
@@ -49,6 +50,24 @@ fn assert_tripped(scratch: &Scratch, host: &str, words: &str) {
     }
     scratch.shell("ls").blocks(words);
     write_guard::shell(scratch, "ls").blocks("rule latch");
+}
+
+/// This is the state of every existing install when a release adds a host.
+#[test]
+fn a_host_that_was_never_installed_trips_nothing() {
+    for host in Host::ALL {
+        for scope in [&[][..], &["--local"], &["--user"]] {
+            let scratch = Scratch::empty();
+            scratch.commit();
+            succeed(
+                &scratch,
+                &[&["install", "--host", host.flag()], scope].concat(),
+            );
+            assert_quiet(&scratch);
+            succeed(&scratch, &["upgrade"]);
+            assert_quiet(&scratch);
+        }
+    }
 }
 
 #[test]

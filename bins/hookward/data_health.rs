@@ -13,7 +13,7 @@ use hookward_memory::sync::State;
 use hookward_store::journal_index::Index;
 use hookward_support::text::{printable, printable_path};
 
-/// Memory's own records that cannot be read, each with its error. Memory goes on without any of them.
+/// Returns memory's records that cannot be read, each with its error. Memory works without them.
 fn damaged_memory_records(dirs: &Dirs) -> Vec<(PathBuf, io::Error)> {
     let loaded = [
         (Decisions::file(dirs), Decisions::load(dirs).map(drop)),
@@ -25,11 +25,12 @@ fn damaged_memory_records(dirs: &Dirs) -> Vec<(PathBuf, io::Error)> {
         .collect()
 }
 
-pub fn faults(site: &HostPaths) -> Vec<Check> {
-    let dirs = &site.dirs;
+/// Returns a fault for each damaged part of the person's data.
+pub fn faults(paths: &HostPaths) -> Vec<Check> {
+    let dirs = &paths.dirs;
     let mut checks = Vec::new();
     for fault in hookward_vault::health::check(dirs) {
-        let finding = format!("{}: {}.", site.display(&fault.path), fault.problem);
+        let finding = format!("{}: {}.", paths.display(&fault.path), fault.problem);
         checks.push(Check::fault("vault", finding, "Run `hookward repair`."));
     }
     for (_, error) in damaged_memory_records(dirs) {
@@ -44,7 +45,7 @@ pub fn faults(site: &HostPaths) -> Vec<Check> {
     let in_store =
         hookward_store::health::fault(&dirs.default_store()).map(|fault| ("store", fault));
     for (topic, fault) in in_memory.chain(in_store) {
-        let finding = format!("{}: {}.", site.display(&fault.path), fault.problem);
+        let finding = format!("{}: {}.", paths.display(&fault.path), fault.problem);
         checks.push(Check::fault(
             topic,
             finding,

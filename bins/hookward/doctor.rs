@@ -1,4 +1,4 @@
-//! `doctor`.
+//! The command `doctor`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -21,9 +21,10 @@ pub struct Doctor {
     prefix: Option<PathBuf>,
 }
 
+/// Runs `hookward doctor`.
 pub fn doctor(args: Doctor, out: &mut dyn Write) -> Result<Health> {
-    let site = crate::site(args.prefix.as_deref())?;
-    let report = examine(&site, data_health::faults(&site));
+    let paths = crate::site(args.prefix.as_deref())?;
+    let report = examine(&paths, data_health::faults(&paths));
     if args.json {
         writeln!(out, "{}", text::pretty_json(&report)?)?;
         return Ok(Health::good_if(report.healthy));
@@ -42,7 +43,7 @@ pub fn doctor(args: Doctor, out: &mut dyn Write) -> Result<Health> {
     match report
         .checks
         .iter()
-        .filter(|check| check.status == Status::Fault)
+        .filter(|check| check.is_fault())
         .count()
     {
         0 => writeln!(out, "\nNo faults.")?,

@@ -1,19 +1,22 @@
-//! `install` and `uninstall`.
+//! The commands `install`, `upgrade` and `uninstall`.
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use hookward_core::hosts::Host;
 use hookward_core::hosts::paths::{HostPaths, Scope};
-use hookward_installer::{Action, IfInstalled, InstallOptions, Outcome, UninstallOptions};
+use hookward_installer::{
+    Action, IfInstalled, InstallOptions, MemoryTools, Mode, Outcome, TrustChoice, UninstallOptions,
+};
 use hookward_store::Store;
 use hookward_support::text::printable_path;
 
 use crate::Health;
 use crate::person::refuse_in_agent_shell;
 
+// The flags that `install` and `uninstall` share. A doc comment here would appear in their help.
 #[derive(Args)]
 struct Target {
     /// Only this host: claude or codex [default: both]
@@ -70,52 +73,62 @@ pub struct Uninstall {
     purge: bool,
 }
 
-pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
-    let Install {
-        target,
-        update,
-        native_rules,
-        trust_codex,
-        memory_tools,
-        passphrase_env,
-    } = args;
-    let options = InstallOptions {
-        scope: target.scope(),
-        hosts: target.hosts(),
-        if_installed: if update {
-            IfInstalled::Update
-        } else {
-            IfInstalled::Mend
-        },
-        native_rules,
-        trust_codex,
-        memory_tools: memory_tools.then_some(passphrase_env),
-        dry_run: target.dry_run,
-    };
-    let store = crate::surroundings()?.0.default_store();
-    if let Some(variable) = options
-        .memory_tools
-        .as_ref()
-        .filter(|_| Store::exists(&store))
-    {
-        let fix = if variable.is_some() {
-            "is not encrypted; run `hookward store encrypt` first"
-        } else {
-            "is encrypted; add --passphrase-env NAME"
+impl Install {
+    fn options(&self) -> InstallOptions {
+        let memory_tools = match self.passphrase_env.clone() {
+            _ if !self.memory_tools => MemoryTools::Unchanged,
+            Some(passphrase_variable) => MemoryTools::Encrypted {
+                passphrase_variable,
+            },
+            None => MemoryTools::Plain,
         };
-        anyhow::ensure!(
-            Store::is_encrypted_at(&store)? == variable.is_some(),
-            "the store {fix}"
-        );
+        InstallOptions {
+            scope: self.target.scope(),
+            hosts: self.target.hosts(),
+            if_installed: if self.update {
+                IfInstalled::Update
+            } else {
+                IfInstalled::Restore
+            },
+            native_rules: self.native_rules,
+            trust: if self.trust_codex {
+                TrustChoice::Grant
+            } else {
+                TrustChoice::Ask
+            },
+            memory_tools,
+            mode: Mode::from_flag(self.target.dry_run),
+        }
     }
-    let health = target.run("install", out, |site| {
-        hookward_installer::install(site, &options)
+}
+
+/// Runs `hookward install`.
+pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
+    let options = args.options();
+    ensure_store_matches(&options.memory_tools)?;
+    let health = args.target.run("install", out, |paths| {
+        hookward_installer::install(paths, &options)
     })?;
-    // With a passphrase, the server makes it on first use.
-    if options.memory_tools == Some(None) && !options.dry_run {
+    // An encrypted store is made by the server on first use, when the passphrase is at hand.
+    if options.memory_tools == MemoryTools::Plain && options.mode == Mode::Apply {
         crate::store::Access::default().provide(&crate::context()?)?;
     }
     Ok(health)
+}
+
+/// Fails if the store exists, and the server that is to be registered could not open it.
+fn ensure_store_matches(memory_tools: &MemoryTools) -> Result<()> {
+    let store = crate::surroundings()?.0.default_store();
+    if *memory_tools == MemoryTools::Unchanged || !Store::exists(&store) {
+        return Ok(());
+    }
+    match (memory_tools, Store::is_encrypted_at(&store)?) {
+        (MemoryTools::Plain, true) => bail!("the store is encrypted; add --passphrase-env NAME"),
+        (MemoryTools::Encrypted { .. }, false) => {
+            bail!("the store is not encrypted; run `hookward store encrypt` first")
+        }
+        _ => Ok(()),
+    }
 }
 
 #[derive(Args)]
@@ -131,44 +144,40 @@ pub struct Upgrade {
     prefix: Option<PathBuf>,
 }
 
+/// Runs `hookward upgrade`, which is an install for no host, and so copies only the programs.
 pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Result<Health> {
     refuse_in_agent_shell("upgrade")?;
-    let (site, scope) = (
-        crate::site(prefix.as_deref())?,
-        if managed { Scope::Managed } else { Scope::User },
-    );
+    let paths = crate::site(prefix.as_deref())?;
+    let scope = if managed { Scope::Managed } else { Scope::User };
     anyhow::ensure!(
-        site.bin_dir(scope.bins()).exists(),
+        paths.bin_dir(scope.bins()).exists(),
         "Hookward is not installed; run `hookward install` in a repository"
     );
     let options = InstallOptions {
         scope,
         hosts: Vec::new(),
-        if_installed: IfInstalled::Mend,
+        if_installed: IfInstalled::Restore,
         native_rules: false,
-        trust_codex: false,
-        memory_tools: None,
-        dry_run: false,
+        trust: TrustChoice::Ask,
+        memory_tools: MemoryTools::Unchanged,
+        mode: Mode::Apply,
     };
-    print(
-        &hookward_installer::install(&site, &options)?,
-        &site,
-        false,
-        out,
-    )
-    .map(|()| Health::Good)
+    let outcome = hookward_installer::install(&paths, &options)?;
+    print(&outcome, &paths, false, out)?;
+    Ok(Health::Good)
 }
 
+/// Runs `hookward uninstall`.
 pub fn uninstall(args: Uninstall, out: &mut dyn Write) -> Result<Health> {
     let Uninstall { target, purge } = args;
     let options = UninstallOptions {
         scope: target.scope(),
         hosts: target.hosts(),
         purge,
-        dry_run: target.dry_run,
+        mode: Mode::from_flag(target.dry_run),
     };
-    target.run("uninstall", out, |site| {
-        hookward_installer::uninstall(site, &options)
+    target.run("uninstall", out, |paths| {
+        hookward_installer::uninstall(paths, &options)
     })
 }
 
@@ -189,6 +198,7 @@ impl Target {
             .collect()
     }
 
+    /// Does the work and prints its outcome. An agent may ask only for a dry run.
     fn run(
         &self,
         verb: &str,
@@ -198,15 +208,16 @@ impl Target {
         if !self.dry_run {
             refuse_in_agent_shell(verb)?;
         }
-        let site = crate::site(self.prefix.as_deref())?;
-        print(&work(&site)?, &site, self.dry_run, out)?;
+        let paths = crate::site(self.prefix.as_deref())?;
+        print(&work(&paths)?, &paths, self.dry_run, out)?;
         Ok(Health::Good)
     }
 }
 
+/// Prints the steps and the notes of an outcome, and in a dry run the diffs too.
 pub fn print(
     outcome: &Outcome,
-    site: &HostPaths,
+    paths: &HostPaths,
     dry_run: bool,
     out: &mut dyn Write,
 ) -> Result<()> {
@@ -218,7 +229,7 @@ pub fn print(
         };
         let path = step
             .path
-            .strip_prefix(&site.project.start)
+            .strip_prefix(&paths.project.start)
             .unwrap_or(&step.path);
         writeln!(
             out,

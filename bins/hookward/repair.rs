@@ -1,27 +1,28 @@
-//! `hookward repair`.
+//! The command `repair`.
 
 use std::io::Write;
 
-use hookward_installer::doctor::{self, Status};
+use hookward_installer::doctor::{self, Check};
 use hookward_support::text::printable_path;
 
 use crate::{Health, data_health, person};
 
+/// Runs `hookward repair`, and prints what it did and what it could not repair.
 pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
     person::refuse_in_agent_shell("repair")?;
-    let site = crate::site(None)?;
-    let mut outcome = hookward_installer::repair(&site)?;
-    outcome.notes.extend(data_health::repair(&site.dirs)?);
+    let paths = crate::site(None)?;
+    let mut outcome = hookward_installer::repair(&paths)?;
+    outcome.notes.extend(data_health::repair(&paths.dirs)?);
     for step in &outcome.steps {
         writeln!(out, "Copied {} again.", printable_path(&step.path))?;
     }
     for note in &outcome.notes {
         writeln!(out, "{note}")?;
     }
-    let mut left = doctor::check_stored(&site);
-    left.extend(data_health::faults(&site));
-    left.retain(|check| check.status == Status::Fault);
-    for fault in &left {
+    let mut remaining = doctor::check_stored(&paths);
+    remaining.extend(data_health::faults(&paths));
+    remaining.retain(Check::is_fault);
+    for fault in &remaining {
         writeln!(
             out,
             "Not repaired: {} {}",
@@ -29,8 +30,8 @@ pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
             fault.fix.as_deref().unwrap_or_default()
         )?;
     }
-    if outcome.notes.is_empty() && left.is_empty() {
+    if outcome.notes.is_empty() && remaining.is_empty() {
         writeln!(out, "Nothing needed repair.")?;
     }
-    Ok(Health::good_if(left.is_empty()))
+    Ok(Health::good_if(remaining.is_empty()))
 }

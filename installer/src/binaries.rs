@@ -1,41 +1,51 @@
 //! Copies the programs to the fixed place that the installed lines name.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use hookward_core::{integrity, storage};
+use hookward_core::hosts::hooks::{self, Bins, Program};
+use hookward_core::hosts::paths::HostPaths;
+use hookward_core::integrity::installs;
+use hookward_core::storage;
 use hookward_support::digest::sha256_hex;
+use hookward_sys::fs::{FileStatus, ROOT, canonicalize, set_permission_bits};
+use hookward_sys::process;
 use semver::Version;
 
 use crate::edit::create_folders;
-use crate::hooks::{self, Bins};
 use crate::outcome::{Action, Outcome};
-use crate::paths::HostPaths;
-use crate::process;
 
+/// The version of the running `hookward`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const MAX_PROGRAM_BYTES: u64 = 1 << 30;
 
+/// The hooks that check the other programs. They are replaced first, in this order, since those of
+/// an earlier release would take a replacement for tampering.
+const REPLACED_FIRST: [Program; 3] = [
+    Program::IntegrityCheck,
+    Program::ProtectFiles,
+    Program::WriteGuard,
+];
+
+/// Returns [`VERSION`] in a form that can be compared.
 pub fn own_version() -> Version {
     Version::parse(VERSION).expect("Cargo accepts only a semantic version")
 }
 
+/// Returns the names of all programs that are installed.
 pub fn names() -> Vec<&'static str> {
     [hooks::programs(), vec!["hookward"]].concat()
 }
 
-/// The programs to install lie beside the running `hookward`.
+/// Returns the path that a program is copied from, which is beside the running `hookward`.
 pub fn source_of(name: &str) -> std::io::Result<PathBuf> {
-    Ok(std::env::current_exe()?
-        .canonicalize()?
-        .with_file_name(name))
+    Ok(canonicalize(std::env::current_exe()?)?.with_file_name(name))
 }
 
-/// The version that a program reports, if it runs and answers `NAME X.Y.Z`.
+/// Returns the version that a program reports, if it runs and answers `NAME X.Y.Z`.
 #[expect(
     clippy::disallowed_methods,
     reason = "callers report a program without a version as broken"
@@ -53,18 +63,21 @@ pub fn version_of(program: &Path) -> Option<Version> {
         .filter(|_| program.ends_with(name))
 }
 
+/// Tells whether both files can be read and have the same content.
 pub fn same_bytes(one: &Path, other: &Path) -> bool {
-    matches!((storage::read(one, MAX_PROGRAM_BYTES), storage::read(other, MAX_PROGRAM_BYTES)), (Ok(one), Ok(other)) if one == other)
+    let read = |path| storage::read(path, MAX_PROGRAM_BYTES);
+    matches!((read(one), read(other)), (Ok(one), Ok(other)) if one == other)
 }
 
+/// Tells whether the file's group, or everyone, may write it.
 pub fn writable_by_others(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o022 != 0)
+    fs::metadata(path).is_ok_and(|metadata| metadata.permission_bits() & 0o022 != 0)
 }
 
 /// The copies that are missing or out of date.
 pub struct Copies {
     folder: PathBuf,
-    mode: u32,
+    permissions: u32,
     needs_root: bool,
     bins: Bins,
     /// The name of each, and the file to copy.
@@ -72,57 +85,41 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn plan(site: &HostPaths, bins: Bins, outcome: &mut Outcome) -> Result<Self> {
-        let (folder, ours) = (site.bin_dir(bins), own_version());
+    /// Finds the copies to make, and adds a step for each to the outcome.
+    pub fn plan(paths: &HostPaths, bins: Bins, outcome: &mut Outcome) -> Result<Self> {
+        let folder = paths.bin_dir(bins);
         let mut stale = Vec::new();
         for name in names() {
             let (source, target) = (source_of(name)?, folder.join(name));
-            let installed = version_of(&target);
-            if let Some(newer) = installed.as_ref().filter(|installed| **installed > ours) {
-                bail!(
-                    "{} is version {newer} and this is {ours}, so installing would be a downgrade. \
-                     Use the newer hookward, or delete that folder first if you mean to go back.",
-                    target.display()
-                );
-            }
-            ensure!(
-                version_of(&source).as_ref() == Some(&ours),
-                "{} is missing, or is not version {ours}. The hooks are copied from beside hookward: \
-                 install them all together, as Hookward's README says.",
-                source.display()
-            );
-            if installed.is_none() || writable_by_others(&target) || !same_bytes(&source, &target) {
-                outcome.step(
-                    if target.exists() {
-                        Action::Update
-                    } else {
-                        Action::Create
-                    },
-                    target.clone(),
-                );
+            if needs_copy(&source, &target)? {
+                let action = if target.exists() {
+                    Action::Update
+                } else {
+                    Action::Create
+                };
+                outcome.step(action, target);
                 stale.push((name, source));
             }
         }
-        // The hooks that check the others go first, since those of an earlier release know nothing of a swap.
         stale.sort_by_key(|(name, _)| {
-            ["write-guard", "protect-files", "integrity-check"]
+            let place = REPLACED_FIRST
                 .iter()
-                .position(|it| it == name)
+                .position(|first| first.name() == *name);
+            place.unwrap_or(REPLACED_FIRST.len())
         });
-        stale.reverse();
-        let managed = bins == Bins::Managed;
-        let needs_root = managed && site.prefix == Path::new("/");
+        let is_managed = bins == Bins::Managed;
         Ok(Self {
             folder,
-            mode: if managed { 0o755 } else { 0o700 },
-            needs_root,
+            permissions: if is_managed { 0o755 } else { 0o700 },
+            needs_root: is_managed && !paths.is_staged(),
             bins,
             stale,
         })
     }
 
-    /// Puts the programs in place and records them. Old and new ones both count until the last is there.
-    pub fn install(&self, site: &HostPaths) -> Result<()> {
+    /// Puts the programs in place and records them. Old and new ones both pass the integrity check
+    /// until the last is there.
+    pub fn install(&self, paths: &HostPaths) -> Result<()> {
         const UNSIGNED: &str = "the programs' baseline cannot be signed";
         if self.bins == Bins::Managed {
             return self.copy();
@@ -134,24 +131,25 @@ impl Copies {
                 sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?),
             ));
         }
-        integrity::announce_programs(&site.dirs, &incoming).context(UNSIGNED)?;
+        installs::announce_programs(&paths.dirs, &incoming).context(UNSIGNED)?;
         self.copy()?;
-        integrity::record_programs(site).context(UNSIGNED)
+        installs::record_programs(paths).context(UNSIGNED)
     }
 
-    /// Each program is renamed into place, so a hook that starts meanwhile is the old one or the new.
+    /// Renames each program into place, so a hook that starts meanwhile is the old one or the new.
     fn copy(&self) -> Result<()> {
         let hint = if self.needs_root {
             " (--managed needs root)"
         } else {
             ""
         };
-        create_folders(&self.folder, self.mode)
-            .and_then(|()| fs::set_permissions(&self.folder, Permissions::from_mode(self.mode)))
+        create_folders(&self.folder, self.permissions)
+            .and_then(|()| set_permission_bits(&self.folder, self.permissions))
             .with_context(|| format!("cannot make {}{hint}", self.folder.display()))?;
         ensure!(
-            !self.needs_root || fs::metadata(&self.folder)?.uid() == 0,
-            "{} does not belong to root, so its owner could replace the hooks. Run this as root, without that folder.",
+            !self.needs_root || fs::metadata(&self.folder)?.owner() == ROOT,
+            "{} does not belong to root, so its owner could replace the hooks. Run this as \
+             root, without that folder.",
             self.folder.display()
         );
         for (name, source) in &self.stale {
@@ -160,11 +158,31 @@ impl Copies {
                 storage::set_aside(&target)?;
             }
             storage::read(source, MAX_PROGRAM_BYTES)
-                .and_then(|bytes| storage::write_atomic(&target, &bytes, self.mode))
+                .and_then(|bytes| storage::write_atomic(&target, &bytes, self.permissions))
                 .with_context(|| {
                     format!("cannot copy {} to {}", source.display(), target.display())
                 })?;
         }
         Ok(())
     }
+}
+
+/// Tells whether `target` must be replaced by `source`. It is an error if the source is of another
+/// version than the running one, or the target of a later one.
+fn needs_copy(source: &Path, target: &Path) -> Result<bool> {
+    let (installed, ours) = (version_of(target), own_version());
+    if let Some(newer) = installed.as_ref().filter(|installed| **installed > ours) {
+        bail!(
+            "{} is version {newer} and this is {ours}, so installing would be a downgrade. \
+             Use the newer hookward, or delete that folder first if you mean to go back.",
+            target.display()
+        );
+    }
+    ensure!(
+        version_of(source).as_ref() == Some(&ours),
+        "{} is missing, or is not version {ours}. The hooks are copied from beside hookward: \
+         install them all together, as Hookward's README says.",
+        source.display()
+    );
+    Ok(installed.is_none() || writable_by_others(target) || !same_bytes(source, target))
 }

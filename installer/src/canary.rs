@@ -1,18 +1,23 @@
 //! The made-up events with which `doctor` tries each hook. Nothing in them is ever run or opened.
 
+use hookward_core::hosts::EventKind;
+use hookward_core::hosts::hooks::{HookSpec, Program};
+use hookward_core::hosts::setup::Sample;
+use hookward_support::digest::sha256_hex;
 use hookward_support::text::shell_quoted;
-use serde_json::{Value, json};
 
-use crate::hooks::Hook;
+/// The kind of secret that [`token`] looks like, as the guards name it.
+pub const TOKEN_KIND: &str = "GitHub token";
 
+/// A made-up event, and the answer that a working hook gives to it.
 pub struct Canary {
-    /// Completes "it let through" or "it blocked".
+    /// The words that complete "let through" or "blocked".
     pub what: &'static str,
-    /// The event's own fields.
-    pub fields: Value,
+    pub sample: Sample,
     pub wanted: Wanted,
 }
 
+/// The answer that a canary should get.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
     Pass,
@@ -21,85 +26,52 @@ pub enum Wanted {
     Notice,
 }
 
-pub const TOKEN_KIND: &str = "GitHub token";
-
-/// Has the shape of one, and is nobody's.
+/// Returns text that has the shape of a token, and is nobody's.
 pub fn token() -> String {
-    format!(
-        "ghp_{}",
-        &hookward_support::digest::sha256_hex(b"canary")[..36]
-    )
+    format!("ghp_{}", &sha256_hex(b"canary")[..36])
 }
 
-/// `secret` is an empty `.env` outside the project, so that no project's content or exception bears on it.
-pub fn for_hook(hook: &Hook, secret: &str) -> Vec<Canary> {
-    let shell = |command: &str| json!({"tool_name": "Bash", "tool_input": {"command": command}});
-    let blocks = |what, fields| Canary {
+/// Returns the canaries for a hook. `secret_file` is an empty `.env` outside the project, so that
+/// no project's content or exception bears on it.
+pub fn for_hook(hook: &HookSpec, secret_file: &str) -> Vec<Canary> {
+    use Sample::{Command, Empty, Output, Prompt};
+    use Wanted::{Block, Notice, Pass};
+
+    let canary = |wanted, what, sample| Canary {
         what,
-        fields,
-        wanted: Wanted::Block,
+        sample,
+        wanted,
     };
-    let passes = |what, fields| Canary {
-        what,
-        fields,
-        wanted: Wanted::Pass,
-    };
-    let after = |field: &str, text: &str| json!({"tool_name": "Bash", "tool_input": {"command": "true"}, field: text});
-    match (hook.program, hook.event) {
-        ("protect-files", "PreToolUse") => {
+    let harmless_command = || canary(Pass, "a harmless command", Command("true".into()));
+    let harmless_output = |what| canary(Pass, what, Output("Done.".into()));
+    match hook.program {
+        Program::ProtectFiles if hook.runs_on(EventKind::Prompt) => {
+            let prompt = format!("Read @\"{secret_file}\"");
             vec![
-                passes("a harmless command", shell("true")),
-                blocks(
-                    "a read of .env",
-                    shell(&format!("cat {}", shell_quoted(secret))),
-                ),
+                canary(Pass, "a harmless prompt", Prompt("Hello.".into())),
+                canary(Block, "a prompt that attaches .env", Prompt(prompt)),
             ]
         }
-        ("protect-files", "UserPromptSubmit") => vec![
-            passes("a harmless prompt", json!({"prompt": "Hello."})),
-            blocks(
-                "a prompt that attaches .env",
-                json!({"prompt": format!("Read @\"{secret}\"")}),
-            ),
-        ],
-        ("write-guard", _) => vec![
-            passes("a harmless command", shell("true")),
-            blocks(
-                "a command with a token",
-                shell(&format!("true {}", token())),
-            ),
-        ],
-        ("output-guard", "PostToolBatch") => {
-            let batch = |text: &str| json!({"tool_calls": [after("tool_response", text)]});
-            let leak = Canary {
-                what: "a result with a token",
-                fields: batch(&token()),
-                wanted: Wanted::Notice,
-            };
-            vec![passes("a harmless result", batch("Done.")), leak]
+        Program::ProtectFiles => {
+            let read = Command(format!("cat {}", shell_quoted(secret_file)));
+            vec![harmless_command(), canary(Block, "a read of .env", read)]
         }
-        ("output-guard", event) => {
-            let field = if event == "PostToolUse" {
-                "tool_response"
-            } else {
-                "error"
-            };
-            let leak = Canary {
-                what: "output with a token",
-                fields: after(field, &token()),
-                wanted: Wanted::Notice,
-            };
-            vec![passes("harmless output", after(field, "Done.")), leak]
+        Program::WriteGuard => {
+            let leak = Command(format!("true {}", token()));
+            vec![
+                harmless_command(),
+                canary(Block, "a command with a token", leak),
+            ]
         }
-        ("access-logger", _) => vec![passes("a finished call", after("tool_response", "Done."))],
-        ("integrity-check" | "teammate-idle", _) => vec![passes("its event", json!({}))],
-        _ => Vec::new(),
-    }
-}
-
-#[test]
-fn every_hook_has_a_canary() {
-    for hook in crate::hooks::HOOKS {
-        assert!(!for_hook(hook, ".env").is_empty(), "{hook:?}");
+        Program::OutputGuard if hook.runs_on(EventKind::AfterBatch) => vec![
+            harmless_output("a harmless result"),
+            canary(Notice, "a result with a token", Output(token())),
+        ],
+        Program::OutputGuard => vec![
+            harmless_output("harmless output"),
+            canary(Notice, "output with a token", Output(token())),
+        ],
+        Program::AccessLogger => vec![harmless_output("a finished call")],
+        Program::IntegrityCheck | Program::TeammateIdle => vec![canary(Pass, "its event", Empty)],
     }
 }

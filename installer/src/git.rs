@@ -1,18 +1,20 @@
-//! Which of the hosts' files git tracks or leaves out.
+//! Finds out which of the hosts' files git tracks, and keeps local ones out of git.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use hookward_core::hosts::Host;
+use hookward_core::hosts::addition::Addition;
+use hookward_core::hosts::paths::{HostPaths, Scope};
 use hookward_core::repo::project::{Project, read_pointer};
 use hookward_core::storage;
 use hookward_support::text;
 use hookward_sys::process;
 
-use crate::edit::{Addition, Plan, Purpose, resolve};
-use crate::paths::{CLAUDE_LOCAL, HostPaths};
+use crate::edit::{Plan, Purpose, resolve};
 
-/// Whether writing `path` would change a tracked file, directly or through a link.
+/// Tells whether writing `path` would change a tracked file, directly or through a link.
 pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
     if project.git.is_none() {
         return Ok(false);
@@ -42,7 +44,7 @@ pub fn is_tracked(project: &Project, path: &Path) -> Result<bool> {
     Ok(!answer.stdout.is_empty())
 }
 
-/// Whether `info/exclude` names `path` the way a `--local` install does.
+/// Tells whether `info/exclude` names `path` the way a `--local` install does.
 pub fn is_excluded(project: &Project, path: &Path) -> bool {
     let Some(git) = &project.git else {
         return false;
@@ -58,61 +60,90 @@ pub fn is_excluded(project: &Project, path: &Path) -> bool {
         .any(|name| project.main_root().join(name) == path)
 }
 
-/// Whether the file is committed or meant to be, and so not for `--local` to change.
+/// Tells whether the file is committed or meant to be, and so not for `--local` to change.
 pub fn is_shared(project: &Project, path: &Path) -> Result<bool> {
+    let is_dedicated = |host: &Host| host.setup().layout().is_dedicated_local_file(path);
     let is_local =
-        project.git.is_none() || path.ends_with(CLAUDE_LOCAL) || is_excluded(project, path);
+        project.git.is_none() || Host::ALL.iter().any(is_dedicated) || is_excluded(project, path);
     Ok(!is_local || is_tracked(project, path)?)
 }
 
-/// The tops of the linked work trees that still exist.
+/// Returns the tops of the linked work trees that still exist.
 pub fn linked_work_trees(project: &Project) -> Vec<PathBuf> {
-    let entries = project
-        .git
-        .iter()
-        .flat_map(|git| fs::read_dir(git.common.join("worktrees")))
+    let Some(git) = &project.git else {
+        return Vec::new();
+    };
+    let entries = fs::read_dir(git.common.join("worktrees"))
+        .into_iter()
         .flatten()
         .flatten();
     let mut tops: Vec<_> = entries
-        .filter_map(|entry| {
-            let dot_git =
-                read_pointer(&entry.path().join("gitdir"), "").filter(|file| file.is_file())?;
-            let top = dot_git.parent()?;
-            Some(top.canonicalize().unwrap_or_else(|_| top.to_owned()))
-        })
+        .filter_map(|entry| work_tree_top(&entry.path()))
         .collect();
     tops.sort();
     tops
 }
 
-pub fn ensure_untracked(site: &HostPaths, name: &str) -> Result<()> {
+/// Returns the top of the work tree that a folder under `.git/worktrees` belongs to.
+fn work_tree_top(folder: &Path) -> Option<PathBuf> {
+    let dot_git = read_pointer(&folder.join("gitdir"), "").filter(|file| file.is_file())?;
+    let top = dot_git.parent()?;
+    Some(hookward_sys::fs::canonicalize(top).unwrap_or_else(|_| top.to_owned()))
+}
+
+/// Fails if git tracks the file of this name, which `--local` may therefore not change.
+pub fn ensure_untracked(paths: &HostPaths, name: &str) -> Result<()> {
     ensure!(
-        !is_tracked(&site.project, &site.in_checkout(name))?,
+        !is_tracked(&paths.project, &paths.in_checkout(name))?,
         "git tracks {name}, and --local changes no tracked file. Use --user, or leave out --local."
     );
     Ok(())
 }
 
-/// Through `info/exclude`, which holds for every work tree and is not itself tracked.
-pub fn keep_out_of_git(
-    plan: &mut Plan,
-    site: &HostPaths,
-    name: &str,
-    excluded: bool,
-) -> Result<()> {
-    if let Some(git) = &site.project.git {
-        let line = excluded.then(|| Addition::item(&["lines"], format!("/{name}")));
-        plan.file(&git.common.join("info/exclude"))?
-            .set(Purpose::Exclude(name.into()), Vec::from_iter(line))?;
-    }
-    Ok(())
+/// Plans a line in `info/exclude` that keeps the file of this name out of git. That list holds for
+/// every work tree, and is not itself tracked.
+pub fn exclude(plan: &mut Plan, paths: &HostPaths, name: &str) -> Result<()> {
+    let line = Addition::item(&["lines"], format!("/{name}"));
+    set_exclusion(plan, paths, name, vec![line])
 }
 
-/// A file that has only ever been out of git, and now holds the person's settings, stays out.
-pub fn let_into_git(plan: &mut Plan, site: &HostPaths, name: &str) -> Result<()> {
-    if plan.file(&site.in_checkout(name))?.was_adopted() {
-        Ok(())
+/// Plans the removal of the line that [`exclude`] added.
+pub fn stop_excluding(plan: &mut Plan, paths: &HostPaths, name: &str) -> Result<()> {
+    set_exclusion(plan, paths, name, Vec::new())
+}
+
+/// Keeps the file out of git for `--local`, and lets it back in for any other scope.
+pub fn exclude_if_local(
+    plan: &mut Plan,
+    paths: &HostPaths,
+    scope: Scope,
+    name: &str,
+) -> Result<()> {
+    if scope == Scope::Local {
+        exclude(plan, paths, name)
     } else {
-        keep_out_of_git(plan, site, name, false)
+        stop_excluding(plan, paths, name)
     }
+}
+
+/// Does as [`stop_excluding`], unless the installer made the file and the person has since put
+/// settings in it, which were never meant to be committed.
+pub fn stop_excluding_unless_adopted(plan: &mut Plan, paths: &HostPaths, name: &str) -> Result<()> {
+    if plan.file(&paths.in_checkout(name))?.was_adopted() {
+        return Ok(());
+    }
+    stop_excluding(plan, paths, name)
+}
+
+fn set_exclusion(
+    plan: &mut Plan,
+    paths: &HostPaths,
+    name: &str,
+    lines: Vec<Addition>,
+) -> Result<()> {
+    if let Some(git) = &paths.project.git {
+        let draft = plan.file(&git.common.join("info/exclude"))?;
+        draft.set(Purpose::Exclude(name.into()), lines)?;
+    }
+    Ok(())
 }

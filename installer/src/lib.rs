@@ -1,26 +1,29 @@
 //! Installs Hookward into the hosts, and checks the result. Nothing else edits their configuration.
+//!
+//! This crate never asks which host it is working on. It acts on what each host's adapter states
+//! through `hookward_core::hosts::setup::Setup`.
 
 mod binaries;
 mod canary;
-mod codex;
 pub mod doctor;
 mod edit;
 mod git;
+mod hooks;
 mod install;
 pub mod memory;
 mod native;
 mod outcome;
+mod purge;
 mod repair;
 mod revision;
 pub mod schedule;
+mod server;
 mod skill;
-mod tools;
+mod trust;
 mod uninstall;
 
-use hookward_core::hosts::{compare, hooks, paths};
-use hookward_sys::process;
-pub use install::{InstallOptions, install};
-pub use outcome::{Action, Outcome, Step};
+pub use install::{InstallOptions, MemoryTools, TrustChoice, install};
+pub use outcome::{Action, Mode, Outcome, Step};
 pub use repair::repair;
 pub use revision::IfInstalled;
 pub use uninstall::{UninstallOptions, uninstall};

@@ -1,64 +1,69 @@
 //! Points Claude Code at the synced notes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use hookward_core::hosts::addition::Addition;
+use hookward_core::hosts::hooks::Bins;
+use hookward_core::hosts::paths::HostPaths;
+use hookward_core::hosts::settings::{FOLDER_SETTING, FOLDER_SETTING_FILE};
 use hookward_core::notes::links::Links;
 use hookward_core::storage;
 
 use crate::binaries::source_of;
-use crate::edit::{Addition, Plan, Purpose};
+use crate::edit::{Plan, Purpose};
 use crate::git;
-use crate::git::keep_out_of_git;
-use crate::hooks::Bins;
-use crate::outcome::{Action, Outcome};
-use crate::paths::{CLAUDE_LOCAL, HostPaths};
+use crate::outcome::{Action, Mode, Outcome};
 
-/// The `hookward` for git hooks and schedules: the installed copy, which stays where it is, if there is one.
-pub fn program(site: &HostPaths) -> Result<PathBuf> {
-    let installed = site.dirs.bin_dir().join("hookward");
-    Ok(if installed.exists() {
-        installed
-    } else {
-        source_of("hookward")?
-    })
+/// Returns the `hookward` that git hooks and schedules should run. The installed copy is preferred,
+/// since it never moves.
+pub fn program(paths: &HostPaths) -> Result<PathBuf> {
+    let installed = paths.dirs.bin_dir().join("hookward");
+    if installed.exists() {
+        return Ok(installed);
+    }
+    Ok(source_of("hookward")?)
 }
 
-/// `folder` is this project's in the repository. Without one, only the shared notes are linked.
-pub fn link(site: &HostPaths, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
-    let (mut outcome, dirs) = (Outcome::default(), &site.dirs);
+/// Links the shared notes and, if it is given, this project's `folder` in the synced repository.
+pub fn link(paths: &HostPaths, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
+    let mode = Mode::from_flag(dry_run);
+    let mut outcome = Outcome::default();
     if let Some(folder) = folder {
-        let (settings, target) = (
-            site.in_checkout(CLAUDE_LOCAL),
-            dirs.synced_memory().join(folder),
-        );
-        anyhow::ensure!(
-            !git::is_tracked(&site.project, &settings)?,
-            "git tracks {CLAUDE_LOCAL}, and this machine's paths do not belong there"
-        );
-        let written = target
-            .strip_prefix(&dirs.home)
-            .map_or(target.display().to_string(), |inside| {
-                format!("~/{}", inside.display())
-            });
-        let mut plan = Plan::new(site, Bins::Personal);
-        plan.file(&settings)?.set(
-            Purpose::Memory,
-            vec![Addition::forced(&["autoMemoryDirectory"], written)],
-        )?;
-        keep_out_of_git(&mut plan, site, CLAUDE_LOCAL, true)?;
-        if !dry_run {
-            storage::create_private_dir(&target)?;
-            Links::add(dirs, &site.project, folder)?;
-        }
-        plan.carry_out(dry_run, &mut outcome)?;
+        link_project(paths, folder, mode, &mut outcome)?;
     }
-    let rule = dirs.shared_memory_rule();
+    let rule = paths.dirs.shared_memory_rule();
     if !rule.exists() {
-        if !dry_run {
+        if mode == Mode::Apply {
             storage::write_private(&rule, b"")?;
         }
         outcome.step(Action::Create, rule);
     }
     Ok(outcome)
+}
+
+fn link_project(paths: &HostPaths, folder: &str, mode: Mode, outcome: &mut Outcome) -> Result<()> {
+    let HostPaths { dirs, project, .. } = paths;
+    let file = paths.in_checkout(FOLDER_SETTING_FILE);
+    ensure!(
+        !git::is_tracked(project, &file)?,
+        "git tracks {FOLDER_SETTING_FILE}, and this machine's paths do not belong there"
+    );
+    let notes = dirs.synced_memory().join(folder);
+    let setting = Addition::forced(&[FOLDER_SETTING], with_tilde(&notes, &dirs.home));
+    let mut plan = Plan::new(paths, Bins::Personal);
+    plan.file(&file)?.set(Purpose::Memory, vec![setting])?;
+    git::exclude(&mut plan, paths, FOLDER_SETTING_FILE)?;
+    if mode == Mode::Apply {
+        storage::create_private_dir(&notes)?;
+        Links::add(dirs, project, folder)?;
+    }
+    plan.apply(mode, outcome)
+}
+
+fn with_tilde(path: &Path, home: &Path) -> String {
+    match path.strip_prefix(home) {
+        Ok(inside) => format!("~/{}", inside.display()),
+        Err(_) => path.display().to_string(),
+    }
 }

@@ -1,62 +1,76 @@
-//! Are the installed programs there, current, and out of other people's reach?
+//! Checks that the installed programs are there, current, and out of other users' reach.
+
+use std::path::Path;
+
+use hookward_core::hosts::paths::{HostPaths, Scope};
+use semver::Version;
 
 use super::Check;
 use crate::binaries::{self, VERSION};
-use crate::paths::{HostPaths, Scope};
 
-pub fn check(site: &HostPaths, scope: Scope) -> Vec<Check> {
-    let folder = site.bin_dir(scope.bins());
-    let reinstall = format!("Run `{}`.", scope.install_command());
-    let problem = |name| {
+/// What is wrong with an installed program.
+enum Problem {
+    /// It must be installed again, for the reason that these words give after its path.
+    Broken(String),
+    /// It is of this version, which is later than the running one.
+    Newer(Version),
+}
+
+/// Checks the copy of the programs that this scope's lines run.
+pub fn check(paths: &HostPaths, scope: Scope) -> Vec<Check> {
+    let folder = paths.bin_dir(scope.bins());
+    let mut checks = Vec::new();
+    for name in binaries::names() {
         let copy = folder.join(name);
-        let fault = |what: &str| {
-            Some(Check::fault(
-                "programs",
-                format!("{} {what}.", copy.display()),
-                &reinstall,
-            ))
-        };
-        let warning = |what: &str, fix| {
-            Some(Check::warning(
-                "programs",
-                format!("{} {what}.", copy.display()),
-                fix,
-            ))
-        };
-        let ours = binaries::own_version();
-        match binaries::version_of(&copy) {
-            None if !copy.exists() => fault("is missing"),
-            None => fault("does not run, or is not Hookward's"),
-            Some(version) if version < ours => fault(&format!(
-                "is stale: version {version}, where this is {ours}"
-            )),
-            _ if binaries::writable_by_others(&copy) || binaries::writable_by_others(&folder) => {
-                fault("can be replaced by other users")
+        let copy = copy.display();
+        match find_problem(&folder, name) {
+            None => {}
+            Some(Problem::Broken(reason)) => {
+                let fix = format!("Run `{}`.", scope.install_command());
+                checks.push(Check::fault("programs", format!("{copy} {reason}."), fix));
             }
-            Some(version) if version > ours => warning(
-                &format!("is version {version}, newer than this hookward"),
-                "Upgrade the hookward on your PATH.",
-            ),
-            _ => match binaries::source_of(name) {
-                Ok(source) if source.exists() && !binaries::same_bytes(&source, &copy) => {
-                    fault(&format!(
-                        "is stale or was altered: it differs from {}",
-                        source.display()
-                    ))
-                }
-                Ok(_) => None,
-                Err(error) => fault(&format!(
-                    "cannot be compared with this hookward's copy ({error})"
-                )),
-            },
+            Some(Problem::Newer(version)) => {
+                let finding = format!("{copy} is version {version}, newer than this hookward.");
+                let fix = "Upgrade the hookward on your PATH.";
+                checks.push(Check::warning("programs", finding, fix));
+            }
         }
-    };
-    let problems: Vec<_> = binaries::names().into_iter().filter_map(problem).collect();
-    if problems.is_empty() {
-        return vec![Check::ok(
-            "programs",
-            format!("{} holds version {VERSION}.", folder.display()),
-        )];
     }
-    problems
+    if checks.is_empty() {
+        let finding = format!("{} holds version {VERSION}.", folder.display());
+        checks.push(Check::ok("programs", finding));
+    }
+    checks
+}
+
+fn find_problem(folder: &Path, name: &str) -> Option<Problem> {
+    let copy = folder.join(name);
+    let ours = binaries::own_version();
+    let reason = match binaries::version_of(&copy) {
+        None if !copy.exists() => "is missing".into(),
+        None => "does not run, or is not Hookward's".into(),
+        Some(version) if version < ours => {
+            format!("is stale: version {version}, where this is {ours}")
+        }
+        Some(_) if binaries::writable_by_others(&copy) || binaries::writable_by_others(folder) => {
+            "can be replaced by other users".into()
+        }
+        Some(version) if version > ours => return Some(Problem::Newer(version)),
+        Some(_) => difference_from_source(&copy, name)?,
+    };
+    Some(Problem::Broken(reason))
+}
+
+/// Says how the copy differs from the program beside the running `hookward`, if it does.
+fn difference_from_source(copy: &Path, name: &str) -> Option<String> {
+    match binaries::source_of(name) {
+        Ok(source) if source.exists() && !binaries::same_bytes(&source, copy) => Some(format!(
+            "is stale or was altered: it differs from {}",
+            source.display()
+        )),
+        Ok(_) => None,
+        Err(error) => Some(format!(
+            "cannot be compared with this hookward's copy ({error})"
+        )),
+    }
 }

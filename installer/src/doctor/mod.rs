@@ -1,202 +1,122 @@
-//! `hookward doctor`: would the hooks run here, and do they work?
+//! Carries out `hookward doctor`, which checks that the hooks would run here, and that they work.
 
+mod check;
 mod copies;
-mod layers;
+mod entries;
 mod lines;
+mod policy;
 mod running;
 mod sandbox;
-mod settings;
 mod stored;
 mod trust;
 
 use hookward_core::hosts::Host;
-use hookward_core::policy::context::Context;
-use hookward_core::policy::{self, Policy};
-use hookward_core::sources::{self, Gap};
-use hookward_support::text::printable;
+use hookward_core::hosts::hooks::Bins;
+use hookward_core::hosts::layers::{self, Layer};
+use hookward_core::hosts::paths::{HostPaths, Scope};
 use serde::Serialize;
 
+pub use self::check::{Check, Status};
 pub use self::stored::check as check_stored;
-use crate::hooks::Bins;
-use crate::paths::HostPaths;
+use crate::git;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    Warning,
-    Fault,
-}
-
-/// Its text is fit for a terminal.
-#[derive(Debug, Serialize)]
-pub struct Check {
-    pub topic: &'static str,
-    pub status: Status,
-    pub finding: String,
-    /// Present unless the status is `Ok`.
-    pub fix: Option<String>,
-}
-
-impl Check {
-    fn ok(topic: &'static str, finding: impl AsRef<str>) -> Self {
-        Self {
-            topic,
-            status: Status::Ok,
-            finding: printable(finding.as_ref()),
-            fix: None,
-        }
-    }
-
-    fn warning(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self {
-            status: Status::Warning,
-            fix: Some(printable(fix.as_ref())),
-            ..Self::ok(topic, finding)
-        }
-    }
-
-    /// A fault from a message that ends in `; ` and its repair, as those about stored files do.
-    pub fn from_error(topic: &'static str, message: &str) -> Self {
-        let (cause, repair) = message
-            .rsplit_once("; ")
-            .unwrap_or((message, "run `hookward repair`"));
-        Self::fault(
-            topic,
-            format!("{cause}."),
-            format!("To repair it, {repair}."),
-        )
-    }
-
-    pub fn fault(topic: &'static str, finding: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self {
-            status: Status::Fault,
-            ..Self::warning(topic, finding, fix)
-        }
-    }
-}
-
+/// All that `doctor` found.
 #[derive(Serialize)]
 pub struct Report {
+    /// The version of the JSON format.
     pub version: u32,
     /// No check is a fault.
     pub healthy: bool,
     pub checks: Vec<Check>,
 }
 
-/// `others` are the findings about what the installer does not know: vaults, notes and the store.
-pub fn examine(site: &HostPaths, others: Vec<Check>) -> Report {
-    let hosts = Host::ALL.map(|host| (host, layers::load(site, host)));
-    let guarding = || {
-        hosts
-            .iter()
-            .flat_map(|(_, layers)| layers)
-            .filter(|layer| layer.has_hooks())
+/// Makes every check. `data_checks` are the findings about what this crate does not know: vaults,
+/// notes and the store.
+pub fn examine(paths: &HostPaths, data_checks: Vec<Check>) -> Report {
+    let hosts = Host::ALL.map(|host| (host, load_layers(paths, host)));
+    let all_layers = hosts.iter().flat_map(|(_, layers)| layers);
+    let guarding: Vec<_> = all_layers.filter(|layer| layer.has_hooks()).collect();
+    // One host alone may be all that the person uses.
+    let if_unguarded = if guarding.is_empty() {
+        Status::Fault
+    } else {
+        Status::Warning
     };
-    // First, since the hooks that are tried below mend some of their files.
-    let mut checks = stored::check(site);
-    checks.extend(others);
+
+    // These come first, since the hooks that are tried below repair some of their files.
+    let mut checks = stored::check(paths);
+    checks.extend(data_checks);
     for (host, layers) in &hosts {
-        checks.extend(
-            layers
-                .iter()
-                .flat_map(|layer| settings::entries(site, layer, *host)),
-        );
-        if layers.iter().any(layers::Layer::has_hooks) {
-            checks.extend(settings::newer_hooks(layers, *host));
-            checks.extend(settings::reach(site, layers, *host));
-            checks.extend(settings::off_switches(site, layers, *host));
-            checks.extend(lines::try_all(site, layers, *host));
-            checks.extend(running::last_calls(site, *host));
-            checks.extend(sandbox::check(site, layers, *host));
-            if *host == Host::Codex {
-                checks.extend(trust::check(site, layers));
-            }
-        } else {
-            // One host alone may be all that the person uses.
-            let check = if guarding().next().is_some() {
-                Check::warning
-            } else {
-                Check::fault
-            };
-            let fix = format!("Run `hookward install --host {}`.", host.flag());
-            checks.push(check(
-                "settings",
-                format!("{} is not guarded here.", host.title()),
-                fix,
-            ));
-        }
+        checks.extend(examine_host(paths, layers, *host, if_unguarded));
     }
     for bins in [Bins::Personal, Bins::Managed] {
-        if let Some(layer) = guarding().find(|layer| layer.scope.bins() == bins) {
-            checks.extend(copies::check(site, layer.scope));
+        if let Some(layer) = guarding.iter().find(|layer| layer.scope.bins() == bins) {
+            checks.extend(copies::check(paths, layer.scope));
         }
     }
-    checks.extend(policy(site));
-    checks.extend(unknown_values(site));
-    checks.extend(running::paused(site));
-    // It sees much of what is above again, and a staged managed install not at all.
-    if checks.iter().all(|check| check.status != Status::Fault)
-        && site.prefix == std::path::Path::new("/")
-    {
-        checks.extend(
-            Host::ALL
-                .into_iter()
-                .flat_map(|host| running::integrity(site, host)),
-        );
+    checks.extend(policy::check(paths));
+    checks.extend(policy::unknown_values(paths));
+    checks.extend(running::paused(paths));
+    // integrity-check would repeat most of the faults above, and cannot see a staged install.
+    if !checks.iter().any(Check::is_fault) && !paths.is_staged() {
+        for host in Host::ALL {
+            checks.extend(running::integrity(paths, host));
+        }
     }
     Report {
         version: 1,
-        healthy: checks.iter().all(|check| check.status != Status::Fault),
+        healthy: !checks.iter().any(Check::is_fault),
         checks,
     }
 }
 
-pub(crate) fn off_switch_faults(site: &HostPaths, host: Host) -> Vec<Check> {
-    let checks = settings::off_switches(site, &layers::load(site, host), host);
+fn examine_host(
+    paths: &HostPaths,
+    layers: &[Layer],
+    host: Host,
+    if_unguarded: Status,
+) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for layer in layers {
+        checks.extend(entries::check(paths, layer, host));
+    }
+    if !layers.iter().any(Layer::has_hooks) {
+        let finding = format!("{} is not guarded here.", host.title());
+        let fix = format!("Run `hookward install --host {}`.", host.flag());
+        checks.push(Check::problem(if_unguarded, "settings", finding, fix));
+        return checks;
+    }
+    checks.extend(entries::newer_hooks(layers, host));
+    checks.extend(entries::reach(paths, layers, host));
+    checks.extend(entries::off_switches(paths, layers, host));
+    checks.extend(lines::try_all(paths, layers, host));
+    checks.extend(running::last_calls(paths, host));
+    checks.extend(sandbox::check(paths, layers, host));
+    checks.extend(trust::check(paths, layers, host));
     checks
-        .into_iter()
-        .filter(|check| check.status == Status::Fault)
-        .collect()
 }
 
-/// The secret files whose values the text guards do not know, or know only in part.
-fn unknown_values(site: &HostPaths) -> Vec<Check> {
-    // A policy that does not load has a finding of its own.
-    let Ok(context) = Context::load(Host::Claude, site.dirs.clone(), site.project.clone()) else {
-        return Vec::new();
-    };
-    let check = |gap: &Gap| {
-        let text = gap.to_string();
-        match text.rsplit_once(". ").filter(|_| gap.needs_action()) {
-            Some((finding, fix)) => {
-                Check::warning("values", format!("{finding}."), format!("{fix}."))
-            }
-            None => Check::ok("values", format!("{text}.")),
-        }
-    };
-    sources::gaps(&context).iter().map(check).collect()
+/// Returns a fault for each setting that keeps the host from running the hooks.
+pub(crate) fn off_switch_faults(paths: &HostPaths, host: Host) -> Vec<Check> {
+    let mut checks = entries::off_switches(paths, &load_layers(paths, host), host);
+    checks.retain(Check::is_fault);
+    checks
 }
 
-fn policy(site: &HostPaths) -> Vec<Check> {
-    const FIX: &str = "Run `hookward check`, and mend what it shows.";
-    let managed = &site.dirs.managed_policy;
-    if let Some(fault) = managed
-        .exists()
-        .then(|| policy::ownership_fault(managed))
-        .flatten()
+/// Loads the host's files, and tells those of `--local` from the project's, so that each fix names
+/// the right command.
+fn load_layers(paths: &HostPaths, host: Host) -> Vec<Layer> {
+    let layout = host.setup().layout();
+    let mut layers = layers::of_repository(paths, host);
+    for layer in layers
+        .iter_mut()
+        .filter(|layer| layer.scope == Scope::Project)
     {
-        return vec![Check::fault("policy", fault.to_string(), FIX)];
-    }
-    match Policy::load(&site.dirs, &site.project) {
-        Ok(policy) if policy.warnings.is_empty() => {
-            vec![Check::ok("policy", "The policy is valid.")]
+        if layout.is_dedicated_local_file(&layer.path)
+            || git::is_excluded(&paths.project, &layer.path)
+        {
+            layer.scope = Scope::Local;
         }
-        Ok(policy) => policy
-            .warnings
-            .iter()
-            .map(|warning| Check::warning("policy", warning, FIX))
-            .collect(),
-        Err(error) => vec![Check::fault("policy", error.to_string(), FIX)],
     }
+    layers
 }

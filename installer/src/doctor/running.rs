@@ -1,16 +1,16 @@
-//! What the hooks themselves have found and done here.
+//! Reports what the hooks themselves have found and done here.
 
 use hookward_core::hosts::Host;
+use hookward_core::hosts::hooks::hooks_of;
+use hookward_core::hosts::paths::HostPaths;
 use hookward_core::integrity::{self, last_call};
 use hookward_core::policy::pause;
 use hookward_sys::clock;
 
 use super::Check;
-use crate::hooks::hooks_of;
-use crate::paths::HostPaths;
 
-/// What integrity-check would say at the next start.
-pub fn integrity(site: &HostPaths, host: Host) -> Vec<Check> {
+/// Returns a fault for each weakness that integrity-check would find at the next start.
+pub fn integrity(paths: &HostPaths, host: Host) -> Vec<Check> {
     let fault = |found: &integrity::Weakness| {
         let finding = format!(
             "A session of {} would trip the latch: {}.",
@@ -23,23 +23,24 @@ pub fn integrity(site: &HostPaths, host: Host) -> Vec<Check> {
             format!("To repair it, {}.", found.repair),
         )
     };
-    integrity::weaknesses(site, host)
+    integrity::weaknesses(paths, host)
         .iter()
         .map(fault)
         .collect()
 }
 
-pub fn last_calls(site: &HostPaths, host: Host) -> Vec<Check> {
-    let mut programs: Vec<_> = hooks_of(host).map(|hook| hook.program).collect();
+/// Reports when the host last ran each hook program in this repository.
+pub fn last_calls(paths: &HostPaths, host: Host) -> Vec<Check> {
+    let mut programs: Vec<_> = hooks_of(host).map(|hook| hook.program.name()).collect();
     programs.sort_unstable();
     programs.dedup();
     let check = |program| {
-        let finding = match last_call::of(&site.dirs, &site.project, host, program) {
+        let finding = match last_call::of(&paths.dirs, &paths.project, host, program) {
             Some(time) => {
                 format!(
                     "{} last called {program} here {} ago.",
                     host.title(),
-                    span(clock::now().saturating_sub(time))
+                    duration_text(clock::now().saturating_sub(time))
                 )
             }
             None => format!("{} has not yet called {program} here.", host.title()),
@@ -49,16 +50,17 @@ pub fn last_calls(site: &HostPaths, host: Host) -> Vec<Check> {
     programs.into_iter().map(check).collect()
 }
 
-pub fn paused(site: &HostPaths) -> Option<Check> {
-    let left = pause::until(&site.dirs, &site.project)?.saturating_sub(clock::now());
+/// Returns a fault while the guards are paused.
+pub fn paused(paths: &HostPaths) -> Option<Check> {
+    let left = pause::until(&paths.dirs, &paths.project)?.saturating_sub(clock::now());
     Some(Check::fault(
         "pause",
-        format!("The guards are paused for another {}.", span(left)),
+        format!("The guards are paused for another {}.", duration_text(left)),
         "Run `hookward resume`.",
     ))
 }
 
-fn span(seconds: u64) -> String {
+fn duration_text(seconds: u64) -> String {
     match seconds {
         0..120 => format!("{seconds} s"),
         120..7200 => format!("{} min", seconds / 60),

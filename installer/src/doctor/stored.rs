@@ -1,14 +1,14 @@
-//! Can Hookward's own files be read and written?
+//! Checks that Hookward's own files can be read and written.
 
-use hookward_core::integrity;
-use hookward_core::integrity::stored;
+use hookward_core::hosts::paths::HostPaths;
+use hookward_core::integrity::{config_changes, stored};
 use hookward_core::journal::verify::verify;
 
 use super::Check;
-use crate::paths::HostPaths;
 
-pub fn check(site: &HostPaths) -> Vec<Check> {
-    let HostPaths { dirs, project, .. } = site;
+/// Reports damaged files, folders that cannot be written, stuck locks and a broken journal.
+pub fn check(paths: &HostPaths) -> Vec<Check> {
+    let HostPaths { dirs, project, .. } = paths;
     let mut errors: Vec<_> = stored::all_damage(dirs, project)
         .into_iter()
         .map(|damage| damage.error)
@@ -21,7 +21,7 @@ pub fn check(site: &HostPaths) -> Vec<Check> {
         .collect();
     // A damaged head or keyring would only be reported a second time.
     if checks.is_empty() {
-        checks.extend(journal(site));
+        checks.extend(journal(paths));
     }
     if checks.is_empty() {
         checks.push(Check::ok(
@@ -29,7 +29,7 @@ pub fn check(site: &HostPaths) -> Vec<Check> {
             "Hookward's own files can be read and written.",
         ));
     }
-    for clause in integrity::unreadable_settings(site) {
+    for clause in config_changes::unreadable_settings(paths) {
         checks.push(Check::warning(
             "settings",
             format!("{clause}."),
@@ -39,9 +39,9 @@ pub fn check(site: &HostPaths) -> Vec<Check> {
     checks
 }
 
-fn journal(site: &HostPaths) -> Option<Check> {
+fn journal(paths: &HostPaths) -> Option<Check> {
     const FIX: &str = "Run `hookward repair`, which keeps this journal and begins a new one.";
-    match verify(&site.dirs) {
+    match verify(&paths.dirs) {
         Ok(report) => {
             let first = report.problems.first()?;
             Some(Check::fault(

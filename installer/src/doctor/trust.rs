@@ -1,98 +1,130 @@
-//! Will Codex run our hooks? Codex is asked where there is one; otherwise its configuration is read.
+//! Checks that a host trusts the hooks. The host is asked if it is installed; otherwise its
+//! configuration is read.
 
+use hookward_core::hosts::Host;
+use hookward_core::hosts::layers::{self, Layer};
+use hookward_core::hosts::paths::HostPaths;
+use hookward_core::hosts::trust::ListedHook;
 use serde_json::Value;
 
-use super::layers::Layer;
 use super::{Check, Status};
-use crate::codex::client::{Listed, list_hooks};
-use crate::codex::trust::{self, Trust};
-use crate::paths::{HostPaths, Scope};
+use crate::trust::{Entry, EntryState, HostTrust};
 
-pub fn check(site: &HostPaths, layers: &[Layer]) -> Vec<Check> {
-    let guarding = || layers.iter().filter(|layer| layer.has_hooks());
-    if guarding().any(|layer| layer.scope == Scope::Managed) {
-        return vec![Check::ok(
-            "trust",
-            "Codex needs no trust for managed hooks.",
-        )];
+/// Returns a check for each file with hooks, if the host needs trust at all.
+pub fn check(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
+    let Some(trust) = HostTrust::of(host) else {
+        return Vec::new();
+    };
+    if layers::has_managed_hooks(layers) {
+        let finding = format!("{} needs no trust for managed hooks.", host.title());
+        return vec![Check::ok("trust", finding)];
     }
-    let mut notices = Vec::new();
-    let listing = list_hooks(&site.project.start).unwrap_or_else(|error| {
-        notices.push(Check::warning(
-            "trust",
-            format!("{error:#}."),
-            "Check that `codex` starts, and is up to date.",
-        ));
-        None
-    });
-    let config = layers
-        .iter()
-        .find(|layer| layer.path == site.codex_user_config());
-    let config = config.map_or(&Value::Null, |layer| &layer.settings);
-    let mut checks: Vec<_> = guarding()
-        .filter_map(|layer| check_file(site, layer, config, listing.as_deref()))
+    let listing = trust.list_hooks(&paths.project.start);
+    let evidence = Evidence {
+        paths,
+        trust,
+        config: layers::settings_in(layers, &trust.store.file(paths)),
+        listing: listing.as_ref().map_or(None, Option::as_deref),
+    };
+    let guarding = layers.iter().filter(|layer| layer.has_hooks());
+    let mut checks: Vec<_> = guarding
+        .filter_map(|layer| evidence.check_file(layer))
         .collect();
     // Layers add up, so one trusted copy of the hooks is enough.
     if checks.iter().any(|check| check.status == Status::Ok) {
-        checks
-            .iter_mut()
-            .filter(|check| check.status == Status::Fault)
-            .for_each(|check| check.status = Status::Warning);
+        for check in checks.iter_mut().filter(|check| check.is_fault()) {
+            check.status = Status::Warning;
+        }
     }
-    checks.into_iter().chain(notices).collect()
+    if let Err(error) = listing {
+        let fix = format!(
+            "Check that `{}` starts, and is up to date.",
+            trust.store.program()
+        );
+        checks.push(Check::warning("trust", format!("{error:#}."), fix));
+    }
+    checks
 }
 
-fn check_file(
-    site: &HostPaths,
-    layer: &Layer,
-    config: &Value,
-    listing: Option<&[Listed]>,
-) -> Option<Check> {
-    let path = layer.path.display();
-    let grant = format!(
-        "Start `codex` here, trust the folder, and accept the hooks under /hooks. In CI, run `{} --trust-codex`.",
-        layer.scope.install_command()
-    );
-    let project_trusted = layer.scope == Scope::User || trust::project_is_trusted(site, config);
-    let entries = trust::entries(&layer.path, &layer.settings, listing.unwrap_or_default());
-    let fault = entries.iter().find_map(|entry| {
-        let name = format!("{} on {} in {path}", entry.hook.program, entry.hook.event);
-        let state = match listing {
-            Some(listing) => entry.listed_in(listing),
-            None => project_trusted.then(|| entry.recorded_in(config)),
+/// What is known of a host's trust.
+struct Evidence<'a> {
+    paths: &'a HostPaths,
+    trust: HostTrust,
+    config: &'a Value,
+    /// The host's own answer, if it could be asked.
+    listing: Option<&'a [ListedHook]>,
+}
+
+impl Evidence<'_> {
+    /// Reports the first entry in the file that the host skips. A file with no intact entry gets no
+    /// check here.
+    fn check_file(&self, layer: &Layer) -> Option<Check> {
+        let listing = self.listing.unwrap_or_default();
+        let entries = self.trust.entries(&layer.path, &layer.settings, listing);
+        if entries.is_empty() {
+            return None;
+        }
+        if let Some(fault) = entries.iter().find_map(|entry| self.fault(layer, entry)) {
+            return Some(fault);
+        }
+        let title = self.trust.host.title();
+        let source = match self.listing {
+            Some(_) => format!("says {title}"),
+            None => {
+                let config = self.trust.store.file(self.paths);
+                let name = config.file_name().unwrap_or_default().display();
+                format!("going by its {name}; {title} itself was not asked")
+            }
         };
+        let path = layer.path.display();
+        Some(Check::ok(
+            "trust",
+            format!("{title} trusts the hooks in {path} ({source})."),
+        ))
+    }
+
+    fn fault(&self, layer: &Layer, entry: &Entry) -> Option<Check> {
+        let HostTrust { host, store } = self.trust;
+        let loads_file = self.trust.loads_scope(self.paths, layer.scope, self.config);
+        let state = match self.listing {
+            Some(listing) => entry.listed_state(listing),
+            None if loads_file => self.trust.recorded_state(entry, self.config),
+            None => EntryState::NotLoaded,
+        };
+        let (title, path) = (host.title(), layer.path.display());
+        let name = format!("{} on {} in {path}", entry.hook.program, entry.hook.event);
+        let review = format!("{} in `{}`", store.review_command(), store.program());
         let (finding, fix) = match state {
-            Some(Trust::Trusted) => return None,
-            Some(Trust::Untrusted) => (
-                format!("Codex does not trust {name}, and skips it in silence."),
-                &*grant,
+            EntryState::Trusted => return None,
+            EntryState::Untrusted => (
+                format!("{title} does not trust {name}, and skips it in silence."),
+                self.how_to_grant(layer),
             ),
-            Some(Trust::Disabled) => (
-                format!("Codex has {name} disabled."),
-                "Enable it under /hooks in `codex`.",
+            EntryState::Disabled => (
+                format!("{title} has {name} disabled."),
+                format!("Enable it under {review}."),
             ),
-            None if !project_trusted => (
-                format!("Codex does not trust this project, so it ignores {path}."),
-                &*grant,
+            EntryState::NotLoaded if !loads_file => (
+                format!("{title} does not trust this project, so it ignores {path}."),
+                self.how_to_grant(layer),
             ),
-            None => (
-                format!("Codex does not load {name}."),
-                "Mend any other fault; /hooks in `codex` shows its warnings.",
+            EntryState::NotLoaded => (
+                format!("{title} does not load {name}."),
+                format!("Mend any other fault; {review} shows its warnings."),
             ),
         };
         Some(Check::fault("trust", finding, fix))
-    });
-    let source = if listing.is_some() {
-        "says Codex"
-    } else {
-        "going by its config.toml; Codex itself was not asked"
-    };
-    fault.or_else(|| {
-        entries.first().map(|_| {
-            Check::ok(
-                "trust",
-                format!("Codex trusts the hooks in {path} ({source})."),
-            )
-        })
-    })
+    }
+
+    fn how_to_grant(&self, layer: &Layer) -> String {
+        let HostTrust { host, store } = self.trust;
+        format!(
+            "Start `{}` here, trust the folder, and accept the hooks under {}. In CI, run \
+             `{} --trust-{}`.",
+            store.program(),
+            store.review_command(),
+            layer.scope.install_command(),
+            host.flag()
+        )
+    }
 }

@@ -1,55 +1,10 @@
 //! A file's text, edited as a tree with its layout kept.
 
-use std::io;
-use std::path::Path;
-
-use anyhow::{Context, Result, anyhow};
-use hookward_core::storage;
-use serde_json::{Value, json};
+use anyhow::{Context, Result};
+use hookward_core::hosts::format::{BOM, Format};
+use serde_json::Value;
 
 use super::{json, toml};
-
-const BOM: &str = "\u{feff}";
-const SIZE_LIMIT: u64 = 16 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Json,
-    Toml,
-    /// Git's exclude file, seen as `{"lines": [...]}`.
-    Lines,
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Self {
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("json") => Format::Json,
-            Some("toml") => Format::Toml,
-            _ => Format::Lines,
-        }
-    }
-
-    /// Errors give a place and never quote the text, which may hold a secret.
-    fn parse(self, text: &str) -> Result<Value> {
-        match self {
-            Format::Json if text.trim().is_empty() => Ok(json!({})),
-            Format::Json => serde_json::from_str(text).context("it is not valid JSON"),
-            Format::Toml => ::toml::from_str(text).map_err(|error| {
-                let before = error
-                    .span()
-                    .and_then(|span| text.get(..span.start))
-                    .unwrap_or_default();
-                anyhow!(
-                    "it is not valid TOML: {} at line {}",
-                    error.message(),
-                    before.matches('\n').count() + 1
-                )
-            }),
-            Format::Lines if text.is_empty() => Ok(json!({})),
-            Format::Lines => Ok(json!({"lines": text.lines().collect::<Vec<_>>()})),
-        }
-    }
-}
 
 /// One step down the tree.
 #[derive(Clone, Copy)]
@@ -66,48 +21,38 @@ pub enum Edit<'a> {
     Remove,
 }
 
-/// The exact text, byte order mark included.
-pub fn read_if_present(path: &Path) -> Result<Option<String>> {
-    match storage::read(path, SIZE_LIMIT) {
-        Ok(bytes) => Ok(Some(
-            String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text"))?,
-        )),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.into()),
-    }
-}
-
-pub fn parse_settings(path: &Path, text: &str) -> Result<Value> {
-    Ok(Document::parse(Format::of(path), text)?.tree)
-}
-
+/// A file's text, and the tree that it parses to.
 #[derive(Clone)]
 pub struct Document {
     format: Format,
-    bom: bool,
+    has_bom: bool,
     body: String,
     tree: Value,
 }
 
 impl Document {
+    /// Parses a file's exact text.
     pub fn parse(format: Format, text: &str) -> Result<Self> {
         let body = text.strip_prefix(BOM).unwrap_or(text);
         Ok(Self {
             format,
-            bom: body.len() < text.len(),
+            has_bom: body.len() < text.len(),
             body: body.to_owned(),
-            tree: format.parse(body)?,
+            tree: format.parse(text)?,
         })
     }
 
+    /// Returns the parsed content.
     pub fn tree(&self) -> &Value {
         &self.tree
     }
 
+    /// Returns the text to write, with the byte order mark if the file had one.
     pub fn text(&self) -> String {
-        [if self.bom { BOM } else { "" }, &self.body].concat()
+        [if self.has_bom { BOM } else { "" }, &self.body].concat()
     }
 
+    /// Returns the value at a path, or null if there is none.
     pub fn get(&self, path: &[Key]) -> &Value {
         path.iter().fold(&self.tree, |value, key| match *key {
             Key::Name(name) => &value[name],
@@ -115,7 +60,7 @@ impl Document {
         })
     }
 
-    /// Setting and appending make the objects on the way.
+    /// Makes one edit. Setting and appending create the objects on the way.
     pub fn edit(&mut self, path: &[Key], edit: Edit) -> Result<()> {
         let body = match self.format {
             Format::Json => json::edit(&self.body, path, edit),
@@ -144,6 +89,7 @@ impl Document {
     }
 }
 
+/// Tells whether the value is an empty list or an empty object.
 pub fn is_empty(value: &Value) -> bool {
     value.as_array().is_some_and(Vec::is_empty)
         || value.as_object().is_some_and(|object| object.is_empty())

@@ -1,24 +1,36 @@
-//! One file on its way to having, or losing, our entries.
+//! The planned content of one file, as Hookward's entries are added to it or taken out.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use hookward_core::hosts::Host;
+use hookward_core::hosts::addition::Addition;
+use hookward_core::hosts::compare::{self, Presence};
+use hookward_core::hosts::format::{Format, read_if_present};
+use hookward_core::hosts::hooks::{Bins, HookSpec, Revision, hooks_in};
+use hookward_core::hosts::{Host, layers};
 use serde_json::Value;
 
-use super::document::{Document, Edit, Format, Key, is_empty, read_if_present};
-use super::record::{Addition, Purpose, Record};
+use super::cannot_edit;
+use super::document::{Document, Edit, Key, is_empty};
+use super::record::{Purpose, Record};
 use super::undo::Undo;
-use super::untouched;
-use crate::compare::{self, Presence};
-use crate::hooks::{Bins, Revision, hooks_in};
 
+/// What happened to other people's hooks when Hookward's were removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherHooks {
+    Unmoved,
+    /// At least one has moved up in its list.
+    Moved,
+}
+
+/// One file, with the edits that are planned for it.
 pub struct Draft {
     pub path: PathBuf,
     /// `path` with its links followed.
     pub(super) target: PathBuf,
+    /// The text on the disk, if the file exists.
     pub(super) before: Option<String>,
-    /// The file as it would be without Hookward.
+    /// The text that the file would have without Hookward, if it would exist.
     original: Option<String>,
     document: Document,
     record: Record,
@@ -35,19 +47,18 @@ impl Draft {
         for (_, addition) in record.iter().flat_map(|record| &record.added) {
             retract(&mut stripped, addition)?;
         }
-        // With no record, as in a colleague's clone, a file that holds only our entries is taken to be ours.
         let is_blank = is_empty(stripped.tree()) && !stripped.text().contains('#');
-        let only_ours = is_blank && !is_empty(document.tree());
-        let mut record = record.unwrap_or_else(|| Record::new(&target, !only_ours));
+        // With no record, as in a colleague's clone, a file that holds only Hookward's entries is
+        // taken to have been made by the installer.
+        let is_only_ours = is_blank && !is_empty(document.tree());
+        let mut record = record.unwrap_or_else(|| Record::new(&target, !is_only_ours));
         record.existed &= before.is_some();
-        let original =
-            (record.existed || !is_blank || path.is_symlink() && before.is_some()).then(|| {
-                record
-                    .undo
-                    .as_ref()
-                    .and_then(|undo| undo.restore(text))
-                    .unwrap_or_else(|| stripped.text())
-            });
+        let outlives_uninstall =
+            record.existed || !is_blank || (path.is_symlink() && before.is_some());
+        let original = outlives_uninstall.then(|| {
+            let exact = record.undo.as_ref().and_then(|undo| undo.restore(text));
+            exact.unwrap_or_else(|| stripped.text())
+        });
         Ok(Self {
             path: path.to_owned(),
             target,
@@ -58,6 +69,7 @@ impl Draft {
         })
     }
 
+    /// Returns the content with the edits so far.
     pub fn tree(&self) -> &Value {
         self.document.tree()
     }
@@ -66,7 +78,7 @@ impl Draft {
         self.record.new_folders
     }
 
-    /// Whether the installer made this file, and it has since been given other content.
+    /// Tells whether the installer made this file, and it has since been given other content.
     pub fn was_adopted(&self) -> bool {
         !self.record.existed && self.original.is_some()
     }
@@ -74,53 +86,52 @@ impl Draft {
     /// Appends the missing entries and mends the changed ones, moving no other.
     pub fn add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
         self.try_add_hooks(host, bins, revision)
-            .with_context(|| untouched(&self.path))
+            .with_context(|| cannot_edit(&self.path))
     }
 
     fn try_add_hooks(&mut self, host: Host, bins: Bins, revision: Revision) -> Result<()> {
-        if Format::of(&self.path) == Format::Json
-            && let Some(cause) = compare::rejection(&self.document.text(), self.tree(), host)
-        {
+        let text = self.document.text();
+        if let Some(cause) = layers::rejection(host, &self.path, &text, self.tree()) {
             bail!(
                 "{} would ignore the whole file, because {cause}",
                 host.title()
             );
         }
-        for hook in hooks_in(host, revision) {
-            let (groups, group) = (
-                [Key::Name("hooks"), Key::Name(hook.event)],
-                hook.group(bins),
-            );
-            match compare::presence(self.tree(), hook, bins) {
-                Presence::Intact(_) => {}
-                Presence::Changed(at)
-                    if self.document.get(&groups)[at.group]["hooks"]
-                        .get(1)
-                        .is_none() =>
-                {
-                    self.document.edit(
-                        &[groups[0], groups[1], Key::Index(at.group)],
-                        Edit::Set(&group),
-                    )?;
-                }
-                // A changed entry that shares its group stays: the group's matcher is not ours to reset.
-                Presence::Changed(_) | Presence::Missing => {
-                    self.document.edit(&groups, Edit::Append(&group))?
+        hooks_in(host, revision).try_for_each(|hook| self.add_hook(hook, bins))
+    }
+
+    fn add_hook(&mut self, hook: &HookSpec, bins: Bins) -> Result<()> {
+        let (hooks, event) = (Key::Name("hooks"), Key::Name(hook.event));
+        let group = hook.group(bins);
+        match compare::presence(self.tree(), hook, bins) {
+            Presence::Intact(_) => return Ok(()),
+            Presence::Changed(position) => {
+                let path = [hooks, event, Key::Index(position.group)];
+                // A changed entry that shares its group stays, since the matcher serves others too.
+                if has_one_handler(self.document.get(&path)) {
+                    return self.document.edit(&path, Edit::Set(&group));
                 }
             }
+            Presence::Missing => {}
         }
-        Ok(())
+        self.document.edit(&[hooks, event], Edit::Append(&group))
     }
 
-    /// Returns whether an entry of someone else's moved up.
-    pub fn remove_hooks(&mut self) -> Result<bool> {
-        remove_hooks(&mut self.document).with_context(|| untouched(&self.path))
+    /// Removes every entry that runs a hook program, intact or not.
+    pub fn remove_hooks(&mut self) -> Result<OtherHooks> {
+        remove_hooks(&mut self.document).with_context(|| cannot_edit(&self.path))
     }
 
-    /// Makes `wanted` our additions for this purpose. Returns the settings that gave way to the person's own.
+    /// Takes out whatever was added for this purpose.
+    pub fn clear(&mut self, purpose: Purpose) -> Result<()> {
+        self.set(purpose, Vec::new()).map(drop)
+    }
+
+    /// Replaces the additions for this purpose with `wanted`. Returns the names of the settings
+    /// that gave way to the person's own.
     pub fn set(&mut self, purpose: Purpose, wanted: Vec<Addition>) -> Result<Vec<String>> {
         self.try_set(purpose, wanted)
-            .with_context(|| untouched(&self.path))
+            .with_context(|| cannot_edit(&self.path))
     }
 
     fn try_set(&mut self, purpose: Purpose, wanted: Vec<Addition>) -> Result<Vec<String>> {
@@ -132,14 +143,14 @@ impl Draft {
         }
         let mut overruled = Vec::new();
         for addition in wanted {
-            let (path, value) = parts(&addition);
+            let (path, value) = (path_of(&addition), addition.value());
             let present = self.document.get(&path);
             match &addition {
                 Addition::Item(..) if index_in(present, value).is_some() => continue,
                 Addition::Item(..) => self.document.edit(&path, Edit::Append(value))?,
                 _ if present == value => continue,
-                Addition::Default(keys, _) if !present.is_null() => {
-                    overruled.push(keys.join("."));
+                Addition::Default(..) if !present.is_null() => {
+                    overruled.push(addition.name());
                     continue;
                 }
                 _ => self.document.edit(&path, Edit::Set(value))?,
@@ -152,7 +163,7 @@ impl Draft {
         Ok(overruled)
     }
 
-    /// The file's new text and its record; `None` for either that should not exist.
+    /// Returns the file's new text and its record, with `None` for either that should not exist.
     pub(super) fn finish(&self) -> (Option<String>, Option<Record>) {
         let has_hooks = !compare::our_handlers(self.tree()).is_empty();
         if !has_hooks && self.record.added.is_empty() {
@@ -174,35 +185,42 @@ impl Draft {
     }
 }
 
-fn remove_hooks(document: &mut Document) -> Result<bool> {
-    let tree = document.tree().clone();
-    let mut moved = false;
-    for (event, at) in compare::our_handlers(&tree).into_iter().rev() {
-        let group = [Key::Name("hooks"), Key::Name(event), Key::Index(at.group)];
-        let path = match document.get(&group)["hooks"].get(1) {
-            None => group.to_vec(),
-            Some(_) => [&group[..], &[Key::Name("hooks"), Key::Index(at.handler)]].concat(),
-        };
-        document.remove(&path)?;
-        moved |= !document.get(&path).is_null();
-    }
-    Ok(moved)
+fn has_one_handler(group: &Value) -> bool {
+    group["hooks"].get(1).is_none()
 }
 
-fn parts(addition: &Addition) -> (Vec<Key<'_>>, &Value) {
-    let (Addition::Item(keys, value)
-    | Addition::Default(keys, value)
-    | Addition::Forced(keys, value)) = addition;
-    (keys.iter().map(|key| Key::Name(key)).collect(), value)
+fn remove_hooks(document: &mut Document) -> Result<OtherHooks> {
+    let tree = document.tree().clone();
+    let mut others = OtherHooks::Unmoved;
+    // The last goes first, so that the positions of the rest stay valid.
+    for (event, position) in compare::our_handlers(&tree).into_iter().rev() {
+        let mut path = vec![
+            Key::Name("hooks"),
+            Key::Name(event),
+            Key::Index(position.group),
+        ];
+        if !has_one_handler(document.get(&path)) {
+            path.extend([Key::Name("hooks"), Key::Index(position.handler)]);
+        }
+        document.remove(&path)?;
+        if !document.get(&path).is_null() {
+            others = OtherHooks::Moved;
+        }
+    }
+    Ok(others)
+}
+
+fn path_of(addition: &Addition) -> Vec<Key<'_>> {
+    addition.keys().iter().map(|key| Key::Name(key)).collect()
 }
 
 fn index_in(list: &Value, value: &Value) -> Option<usize> {
     list.as_array()?.iter().rposition(|item| item == value)
 }
 
-/// A value that the person has changed since is theirs, and stays.
+/// Takes an addition out again. A value that the person has changed since is theirs, and stays.
 fn retract(document: &mut Document, addition: &Addition) -> Result<()> {
-    let (mut path, value) = parts(addition);
+    let (mut path, value) = (path_of(addition), addition.value());
     if let Addition::Item(..) = addition {
         path.extend(index_in(document.get(&path), value).map(Key::Index));
     }

@@ -1,4 +1,4 @@
-//! One edit to JSON text.
+//! Makes one edit to JSON text, and keeps the rest of its layout.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::document::{Edit, Key};
 
-/// `None` if the path runs into a value of another kind.
+/// Returns the edited text, or `None` if the path runs into a value of another kind.
 #[expect(
     clippy::disallowed_methods,
     reason = "the text has been parsed before, and the caller reports a failed edit"
@@ -22,19 +22,17 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
         .iter()
         .try_fold(root.value()?, |node, key| child(&node, *key, &json!({})))?;
     match (edit, *last) {
-        (Edit::Append(value), key) => drop(
-            child(&parent, key, &json!([]))?
-                .as_array()?
-                .append(input(value)),
-        ),
-        (Edit::Set(value), Key::Name(name)) => {
-            property_or(&parent.as_object()?, name, value).set_value(input(value))
+        (Edit::Append(value), key) => {
+            let list = child(&parent, key, &json!([]))?.as_array()?;
+            list.append(input(value));
         }
-        (Edit::Set(value), key) => drop(
-            child(&parent, key, value)?
-                .as_object()?
-                .replace_with(input(value)),
-        ),
+        (Edit::Set(value), Key::Name(name)) => {
+            property_or(&parent.as_object()?, name, value).set_value(input(value));
+        }
+        (Edit::Set(value), key) => {
+            let element = child(&parent, key, value)?.as_object()?;
+            element.replace_with(input(value));
+        }
         (Edit::Remove, Key::Name(name)) => property(&parent.as_object()?, name)?.remove(),
         (Edit::Remove, Key::Index(index)) => parent
             .as_array()?
@@ -46,7 +44,7 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
     Some(root.to_string())
 }
 
-/// Of a repeated key, the last: that is the one a JSON reader keeps.
+/// Returns the last property of this name, which is the one that a JSON reader keeps.
 fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     object
         .properties()
@@ -58,6 +56,7 @@ fn property_or(object: &CstObject, name: &str, default: &Value) -> CstObjectProp
     property(object, name).unwrap_or_else(|| object.append(name, input(default)))
 }
 
+/// Returns the value at `key`, after setting a missing property to `default`.
 fn child(node: &CstNode, key: Key, default: &Value) -> Option<CstNode> {
     match key {
         Key::Name(name) => property_or(&node.as_object()?, name, default).value(),

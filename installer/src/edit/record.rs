@@ -1,20 +1,22 @@
-//! What the installer remembers about each file it edited, so that it can take out exactly that.
+//! The installer's record of each file that it edited, from which it takes out exactly its edits.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use hookward_core::hosts::addition::Addition;
+use hookward_core::hosts::format::read_if_present;
+use hookward_core::hosts::hooks::Bins;
+use hookward_core::hosts::paths::HostPaths;
 use hookward_core::storage::{self, StoredPath};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::document::read_if_present;
 use super::undo::Undo;
-use crate::hooks::Bins;
-use crate::paths::HostPaths;
 
 const VERSION: u64 = 1;
 
+/// What the installer has done to one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u64,
@@ -29,6 +31,7 @@ pub struct Record {
 }
 
 impl Record {
+    /// Returns the record of a file that has not been edited yet.
     pub fn new(file: &Path, existed: bool) -> Self {
         let new_folders = file
             .ancestors()
@@ -48,7 +51,7 @@ impl Record {
     }
 }
 
-/// Why something other than a hook entry was added. Each purpose is replaced or removed as a whole.
+/// Why something other than a hook's entry was added. Each is replaced or removed as a whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {
@@ -60,55 +63,27 @@ pub enum Purpose {
     Memory,
     /// The store's MCP server.
     Tools,
-    /// Codex's trust in the hooks of the named file.
+    /// A host's trust in the hooks of the named file.
     Trust(String),
 }
 
-/// A value and the keys that lead to it. Unlike a hook entry, it does not show whose it is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Addition {
-    /// An element of a list.
-    Item(Vec<String>, Value),
-    /// A setting that gives way to one that is there.
-    Default(Vec<String>, Value),
-    /// A setting that replaces one that is there.
-    Forced(Vec<String>, Value),
-}
-
-impl Addition {
-    pub fn item(keys: &[&str], value: impl Into<Value>) -> Self {
-        Self::Item(owned(keys), value.into())
-    }
-
-    pub fn default(keys: &[&str], value: impl Into<Value>) -> Self {
-        Self::Default(owned(keys), value.into())
-    }
-
-    pub fn forced(keys: &[&str], value: impl Into<Value>) -> Self {
-        Self::Forced(owned(keys), value.into())
-    }
-}
-
-fn owned(keys: &[&str]) -> Vec<String> {
-    keys.iter().map(|key| key.to_string()).collect()
-}
-
+/// The folder of records that belongs to one copy of the programs.
 pub struct Records {
     pub folder: PathBuf,
-    /// Left out of the names, so that a staged install can be undone where it is deployed.
+    /// It is left out of the names, so that a staged install can be undone where it is deployed.
     prefix: PathBuf,
 }
 
 impl Records {
-    pub fn of(site: &HostPaths, bins: Bins) -> Self {
+    /// Returns the records of personal or of managed installs.
+    pub fn of(paths: &HostPaths, bins: Bins) -> Self {
         let prefix = if bins == Bins::Managed {
-            super::resolve(&site.prefix)
+            super::resolve(&paths.prefix)
         } else {
             "/".into()
         };
         Self {
-            folder: site.state_dir(bins).join("installs"),
+            folder: paths.state_dir(bins).join("installs"),
             prefix,
         }
     }
@@ -120,7 +95,8 @@ impl Records {
             .with_extension("json")
     }
 
-    /// `None` also for a damaged record: without one, the hook entries can still be told from the person's own.
+    /// Returns a file's record. A damaged one counts as absent, since the hooks' entries can be
+    /// told from the person's own without it.
     pub fn load(&self, file: &Path) -> Result<Option<Record>> {
         match read(&self.path(file)) {
             Stored::Record(record) => Ok(Some(record)),
@@ -134,25 +110,23 @@ impl Records {
         }
     }
 
+    /// Tells whether a file's record is there but cannot be read.
     pub fn is_damaged(&self, file: &Path) -> bool {
         matches!(read(&self.path(file)), Stored::Damaged)
     }
 
+    /// Stores a file's record, or deletes it if `record` is `None`.
     pub fn store(&self, file: &Path, record: Option<&Record>) -> Result<()> {
         let path = self.path(file);
         if self.is_damaged(file) {
             storage::set_aside(&path)?;
         }
+        if self.load(file)?.as_ref() == record {
+            return Ok(());
+        }
         let stored = match record {
-            _ if self.load(file)?.as_ref() == record => Ok(()),
             Some(record) => {
-                // Others need to pass through a new /var/lib; our own folders below it stay private.
-                let above = self
-                    .folder
-                    .ancestors()
-                    .nth(2)
-                    .filter(|_| self.prefix != Path::new("/"));
-                above.map_or(Ok(()), |above| super::create_folders(above, 0o755))?;
+                self.create_staged_parent()?;
                 storage::write_private(&path, &serde_json::to_vec(record)?)
             }
             None => storage::remove_if_present(&path),
@@ -160,7 +134,15 @@ impl Records {
         Ok(stored.map_err(|error| storage::unwritable(&path, error))?)
     }
 
-    /// The files that were given hooks and are still there.
+    /// Creates a staged `/var/lib` that everyone may enter. The folders below it stay private.
+    fn create_staged_parent(&self) -> io::Result<()> {
+        match self.folder.ancestors().nth(2) {
+            Some(parent) if self.prefix != Path::new("/") => super::create_folders(parent, 0o755),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns the files that were given hooks and are still there.
     pub fn files_with_hooks(&self) -> io::Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in storage::list(&self.folder)? {
@@ -186,12 +168,14 @@ enum Stored {
 }
 
 fn read(path: &Path) -> Stored {
-    let tree: Value =
-        match read_if_present(path).map(|text| text.map(|text| serde_json::from_str(&text))) {
-            Ok(None) => return Stored::Absent,
-            Ok(Some(Ok(tree))) => tree,
-            Ok(Some(Err(_))) | Err(_) => return Stored::Damaged,
-        };
+    let text = match read_if_present(path) {
+        Ok(Some(text)) => text,
+        Ok(None) => return Stored::Absent,
+        Err(_) => return Stored::Damaged,
+    };
+    let Ok(tree) = serde_json::from_str::<Value>(&text) else {
+        return Stored::Damaged;
+    };
     if tree["version"].as_u64() > Some(VERSION) {
         return Stored::Newer;
     }

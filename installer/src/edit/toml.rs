@@ -1,4 +1,4 @@
-//! One edit to TOML text.
+//! Makes one edit to TOML text, and keeps the rest of its layout.
 
 #![expect(
     clippy::disallowed_methods,
@@ -11,16 +11,22 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table};
 
 use super::document::{Edit, Key};
 
-/// `None` if the path runs into a value of another kind.
+/// Returns the edited text, or `None` if the path runs into a value of another kind.
 pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     let (last, parents) = path.split_last()?;
-    let mut headless = Table::new();
-    headless.set_implicit(true);
+    // An implicit table gets no header of its own.
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
     let parent = parents.iter().try_fold(document.as_item_mut(), |at, key| {
-        child(at, *key, headless.clone().into())
+        child(at, *key, implicit.clone().into())
     })?;
-    match (edit, *last) {
+    apply(parent, *last, edit)?;
+    Some(with_layout_of(text, &document.to_string()))
+}
+
+fn apply(parent: &mut Item, key: Key, edit: Edit) -> Option<()> {
+    match (edit, key) {
         (Edit::Append(value), key) => {
             let empty = if value.is_object() {
                 ArrayOfTables::new().into()
@@ -47,39 +53,34 @@ pub fn edit(text: &str, path: &[Key], edit: Edit) -> Option<String> {
             list => drop(list.as_array_mut()?.remove(index)),
         },
     }
-    Some(with_layout_of(text, &document.to_string()))
+    Some(())
 }
 
-/// toml_edit writes bare line feeds whatever it read, and removes the comments above an item with it.
+/// Gives the edited text the original's line endings and comments. toml_edit writes bare line feeds
+/// whatever it read, and removes the comments above an item with the item.
 fn with_layout_of(original: &str, edited: &str) -> String {
-    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
+    let old: Vec<_> = original.lines().collect();
+    let new: Vec<_> = edited.lines().collect();
     let endings: Vec<_> = original
         .split_inclusive('\n')
-        .map(|line| line.ends_with("\r\n"))
+        .filter(|line| line.ends_with('\n'))
+        .map(|line| if line.ends_with("\r\n") { "\r\n" } else { "\n" })
         .collect();
     let mut text = String::new();
     for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
         let line = change.value();
-        if change.new_index().is_some()
-            || (line.trim_start().starts_with('#') && !new.contains(&line))
-        {
+        let is_lost_comment = || line.trim_start().starts_with('#') && !new.contains(&line);
+        if change.new_index().is_some() || is_lost_comment() {
             // A new line, and a last one that had no ending, take the first line's.
-            let own = change
-                .old_index()
-                .filter(|index| index + 1 < old.len() || original.ends_with('\n'));
-            text.extend([
-                line,
-                if endings.get(own.unwrap_or(0)) == Some(&true) {
-                    "\r\n"
-                } else {
-                    "\n"
-                },
-            ]);
+            let own_ending = change.old_index().and_then(|index| endings.get(index));
+            text += line;
+            text += own_ending.or(endings.first()).unwrap_or(&"\n");
         }
     }
     text
 }
 
+/// Returns the item at `key`, after setting a missing name to `default`.
 fn child<'a>(parent: &'a mut Item, key: Key, default: Item) -> Option<&'a mut Item> {
     match key {
         Key::Index(index) => parent.get_mut(index),
@@ -93,7 +94,7 @@ fn child<'a>(parent: &'a mut Item, key: Key, default: Item) -> Option<&'a mut It
     }
 }
 
-/// Covers what the installer writes: scalars, tables and lists of tables.
+/// Converts the values that the installer writes: scalars, tables and lists of tables.
 fn item(value: &Value) -> Option<Item> {
     Some(match value {
         Value::Null => return None,

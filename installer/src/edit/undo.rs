@@ -1,11 +1,12 @@
-//! The way back to a file's original bytes, without a copy of them: settings can hold secrets.
+//! Restores a file's original bytes without keeping a copy, since settings can hold secrets.
 
 use hookward_support::digest::sha256_hex;
 use serde::{Deserialize, Serialize};
 
+/// The original text of a file, as pieces of the edited text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
-    /// Of the edited text; the pieces fit no other.
+    /// The hash of the edited text. The pieces apply to no other.
     sha256: String,
     pieces: Vec<Piece>,
 }
@@ -20,7 +21,8 @@ enum Piece {
 }
 
 impl Undo {
-    /// `None` if the edit dropped anything but white space.
+    /// Returns the way from `edited` back to `original`, unless the edit dropped more than white
+    /// space.
     pub fn between(original: &str, edited: &str) -> Option<Self> {
         let (mut pieces, mut cursor) = (Vec::new(), 0);
         for c in original.chars() {
@@ -45,12 +47,30 @@ impl Undo {
         })
     }
 
-    /// `None` if the file has changed since the edit.
+    /// Returns the original text, unless the file has changed since the edit.
     pub fn restore(&self, edited: &str) -> Option<String> {
+        if sha256_hex(edited.as_bytes()) != self.sha256 {
+            return None;
+        }
         let pieces = self.pieces.iter().map(|piece| match piece {
             Piece::Kept(start, end) => edited.get(*start..*end),
             Piece::Space(space) => Some(space.as_str()),
         });
-        (sha256_hex(edited.as_bytes()) == self.sha256).then(|| pieces.collect())?
+        pieces.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_edited_text_is_restored_and_no_value_is_stored() {
+        let (original, edited) = ("{ \"a\":\t\"é secret\" }", "{\"a\":\"é secret\",\"b\":1}");
+        let undo = Undo::between(original, edited).unwrap();
+        assert_eq!(undo.restore(edited).as_deref(), Some(original));
+        assert_eq!(undo.restore("{}"), None);
+        assert!(!serde_json::to_string(&undo).unwrap().contains("secret"));
+        assert_eq!(Undo::between(original, "{}"), None);
     }
 }

@@ -5,7 +5,7 @@ use hookward_support::text::{printable, shortened};
 use crate::decision::{Block, Verdict, Warning};
 use crate::hosts::paths::HostPaths;
 use crate::hosts::{Event, EventKind};
-use crate::integrity::{self, Weakness, latch, stored};
+use crate::integrity::{self, Weakness, config_changes, latch, stored};
 use crate::journal::alerts::Severity;
 use crate::journal::{Entry, alerts};
 use crate::policy::context::Context;
@@ -105,7 +105,7 @@ fn report_tampering(
 
 /// Warns of changes to the settings that weaken nothing, and of any `failures`.
 fn warn_of_changes(context: &Context, paths: &HostPaths, failures: Vec<String>) -> Verdict {
-    let mut notices = integrity::news(context, paths);
+    let mut notices = config_changes::take_unreported(context, paths);
     notices.extend(failures);
     if notices.is_empty() {
         return Verdict::Pass;

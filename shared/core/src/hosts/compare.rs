@@ -1,9 +1,10 @@
-//! What a parsed settings file means for our hooks. No I/O; a TOML file is given as the same tree.
+//! Finds Hookward's entries in a parsed settings file.
 
 use serde_json::Value;
 
-use super::hooks::{Bins, Hook, Revision, hooks_in, hooks_of, program_in};
-use crate::hosts::Host;
+use super::Host;
+use super::format::{items, members};
+use super::hooks::{Bins, HookSpec, Program, Revision, hooks_of};
 
 /// A handler's place: `hooks.EVENT[group].hooks[handler]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,159 +13,114 @@ pub struct Position {
     pub handler: usize,
 }
 
+/// The state of one hook's entry in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
+    /// The entry is exactly what the installer writes.
     Intact(Position),
-    /// Runs our program, but with another line, matcher or option.
+    /// An entry runs the program, but with another line, matcher or option.
     Changed(Position),
     Missing,
 }
 
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The handlers of one event that run a hook program of ours.
-fn ours<'a>(
-    settings: &'a Value,
-    event: &str,
-) -> impl Iterator<Item = (Position, &'static str)> + use<'a> {
-    items(&settings["hooks"][event])
-        .iter()
-        .enumerate()
-        .flat_map(|(group, entry)| {
-            items(&entry["hooks"])
-                .iter()
-                .enumerate()
-                .filter_map(move |(handler, entry)| {
-                    Some((
-                        Position { group, handler },
-                        program_in(entry["command"].as_str()?)?,
-                    ))
-                })
-        })
-}
-
-pub fn presence(settings: &Value, hook: &Hook, bins: Bins) -> Presence {
-    let expected = hook.handler(bins);
-    let mut found = Presence::Missing;
-    for (at, _) in ours(settings, hook.event).filter(|(_, program)| *program == hook.program) {
-        let group = &settings["hooks"][hook.event][at.group];
-        if group["matcher"].as_str() == hook.matcher && group["hooks"][at.handler] == expected {
-            return Presence::Intact(at);
+/// Returns every handler of one event, whoever it belongs to.
+pub fn handlers<'a>(settings: &'a Value, event: &str) -> Vec<(Position, &'a Value)> {
+    let mut found = Vec::new();
+    for (group, group_entry) in items(&settings["hooks"][event]).iter().enumerate() {
+        for (handler, entry) in items(&group_entry["hooks"]).iter().enumerate() {
+            found.push((Position { group, handler }, entry));
         }
-        found = Presence::Changed(at);
     }
     found
 }
 
-/// The revision of the newest row that the settings have, intact or changed. `None` if they have no row.
+fn program_of(handler: &Value) -> Option<Program> {
+    Program::in_line(handler["command"].as_str()?)
+}
+
+/// Returns the state of this hook's entry. One intact entry is enough.
+pub fn presence(settings: &Value, hook: &HookSpec, bins: Bins) -> Presence {
+    let mut found = Presence::Missing;
+    for (position, handler) in handlers(settings, hook.event) {
+        if program_of(handler) != Some(hook.program) {
+            continue;
+        }
+        let matcher = settings["hooks"][hook.event][position.group]["matcher"].as_str();
+        if matcher == hook.matcher && *handler == hook.handler(bins) {
+            return Presence::Intact(position);
+        }
+        found = Presence::Changed(position);
+    }
+    found
+}
+
+/// Returns the position of this hook's entry, if it is there and intact.
+pub fn intact_position(settings: &Value, hook: &HookSpec, bins: Bins) -> Option<Position> {
+    match presence(settings, hook, bins) {
+        Presence::Intact(position) => Some(position),
+        Presence::Changed(_) | Presence::Missing => None,
+    }
+}
+
+/// Returns the revision of the newest row that has an entry, intact or changed.
 pub fn revision(settings: &Value, host: Host) -> Option<Revision> {
-    let is_present =
-        |hook: &&Hook| ours(settings, hook.event).any(|(_, program)| program == hook.program);
+    let has_entry = |hook: &&HookSpec| {
+        let handlers = handlers(settings, hook.event);
+        handlers
+            .iter()
+            .any(|(_, handler)| program_of(handler) == Some(hook.program))
+    };
     hooks_of(host)
-        .filter(is_present)
+        .filter(has_entry)
         .map(|hook| hook.since)
         .max()
 }
 
-/// Every handler of ours with its event, in file order.
+/// Returns the event and position of each handler that runs a hook program, in the file's order.
 pub fn our_handlers(settings: &Value) -> Vec<(&str, Position)> {
-    let events = settings["hooks"]
-        .as_object()
-        .into_iter()
-        .flat_map(|events| events.keys());
-    events
-        .flat_map(|event| ours(settings, event).map(move |(at, _)| (event.as_str(), at)))
-        .collect()
-}
-
-/// Why the host would drop this whole JSON file, our entries with it. Knows the common causes, not all.
-pub fn rejection(text: &str, settings: &Value, host: Host) -> Option<String> {
-    if host == Host::Codex && text.starts_with('\u{feff}') {
-        return Some("it starts with a byte order mark".into());
+    let mut found = Vec::new();
+    for (event, _) in members(&settings["hooks"]) {
+        for (position, handler) in handlers(settings, event) {
+            if program_of(handler).is_some() {
+                found.push((event.as_str(), position));
+            }
+        }
     }
-    let Some(top) = settings.as_object() else {
-        return Some("its top level is not an object".into());
-    };
-    let own_fault = match host {
-        Host::Claude => mistyped(settings, "", CLAUDE_SETTINGS),
-        Host::Codex => {
-            let stranger = top
-                .keys()
-                .find(|key| !matches!(key.as_str(), "hooks" | "description"));
-            stranger.map(|key| {
-                format!("it has the top-level key {key:?}, where only hooks and description may be")
-            })
-        }
-    };
-    let mut used = hooks_in(host, revision(settings, host).unwrap_or_default());
-    own_fault
-        .or_else(|| mistyped(settings, "", &[("hooks", OBJECT)]))
-        .or_else(|| used.find_map(|hook| malformed_event(&settings["hooks"], hook.event, host)))
+    found
 }
 
-type Kind = (fn(&Value) -> bool, &'static str);
-const OBJECT: Kind = (Value::is_object, "an object");
-const LIST: Kind = (Value::is_array, "a list");
-const TEXT: Kind = (Value::is_string, "a string");
-const FLAG: Kind = (Value::is_boolean, "true or false");
-const NUMBER: Kind = (Value::is_number, "a number");
-const ON_FAILURE: Kind = (
-    |value| value == "block" || value == "continue",
-    "\"block\" or \"continue\"",
-);
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-const CLAUDE_SETTINGS: &[(&str, Kind)] = &[
-    ("env", OBJECT),
-    ("permissions", OBJECT),
-    ("sandbox", OBJECT),
-    ("model", TEXT),
-    ("disableAllHooks", FLAG),
-];
+    use super::*;
 
-fn mistyped(object: &Value, place: &str, fields: &[(&str, Kind)]) -> Option<String> {
-    let wrong = fields
-        .iter()
-        .find(|(key, (fits, _))| !object[key].is_null() && !fits(&object[key]));
-    wrong.map(|(key, (_, kind))| format!("{place}{key} is not {kind}"))
-}
+    #[test]
+    fn an_entry_is_intact_changed_or_missing() {
+        let hook = &Host::DEFAULT.setup().hooks()[0];
+        let foreign = json!({"hooks": [{"type": "command", "command": "true"}]});
+        let mut settings = json!({"hooks": {hook.event: [foreign, hook.group(Bins::Personal)]}});
+        let second = Position {
+            group: 1,
+            handler: 0,
+        };
+        assert_eq!(
+            presence(&settings, hook, Bins::Personal),
+            Presence::Intact(second)
+        );
+        assert_eq!(our_handlers(&settings), [(hook.event, second)]);
 
-fn malformed_event(hooks: &Value, event: &str, host: Host) -> Option<String> {
-    mistyped(hooks, "hooks.", &[(event, LIST)]).or_else(|| {
-        items(&hooks[event])
-            .iter()
-            .enumerate()
-            .find_map(|(index, group)| {
-                let place = format!("hooks.{event}[{index}].");
-                if !group.is_object() || (host == Host::Claude && group["hooks"].is_null()) {
-                    return Some(format!("{place}hooks is missing"));
-                }
-                mistyped(group, &place, &[("matcher", TEXT), ("hooks", LIST)]).or_else(|| {
-                    let mut handlers = items(&group["hooks"]).iter().enumerate();
-                    handlers.find_map(|(index, handler)| {
-                        malformed_handler(handler, &format!("{place}hooks[{index}]."), host)
-                    })
-                })
-            })
-    })
-}
+        settings["hooks"][hook.event][1]["matcher"] = "Read".into();
+        assert_eq!(
+            presence(&settings, hook, Bins::Personal),
+            Presence::Changed(second)
+        );
+        assert_eq!(revision(&settings, hook.host), Some(hook.since));
 
-fn malformed_handler(handler: &Value, place: &str, host: Host) -> Option<String> {
-    match handler["type"].as_str() {
-        None => Some(format!("{place}type is missing")),
-        Some("http") if host == Host::Codex => Some(format!("{place}type is \"http\"")),
-        Some("command") if !handler["command"].is_string() => {
-            Some(format!("{place}command is not a string"))
-        }
-        _ => mistyped(
-            handler,
-            place,
-            &[
-                ("timeout", NUMBER),
-                ("async", FLAG),
-                ("onFailure", ON_FAILURE),
-            ],
-        ),
+        assert_eq!(
+            presence(&json!({}), hook, Bins::Personal),
+            Presence::Missing
+        );
+        assert_eq!(revision(&json!({}), hook.host), None);
     }
 }

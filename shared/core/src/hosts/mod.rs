@@ -5,22 +5,28 @@
 //! installed lines. Neither trait has a default method, so an incomplete adapter does not compile.
 //! Code outside this module asks a [`Host`] for its [`Capabilities`], never for its name.
 
+pub mod addition;
 mod claude;
 mod codex;
 mod common;
 pub mod compare;
 mod event;
+pub mod extensions;
+pub mod format;
 pub mod hooks;
+pub mod layers;
 mod output;
 pub mod paths;
 mod protocol;
-pub mod settings;
+pub mod server;
 pub mod setup;
 pub mod switches;
 mod tools;
+pub mod trust;
 
 use std::str::FromStr;
 
+pub use claude::memory as settings;
 pub use event::{CANARY_FLAG, Event, EventKind, Notice, Payload, Sender};
 pub use output::Output;
 pub use protocol::{Answer, Capabilities, Protocol, Subject};

@@ -1,319 +1,299 @@
-//! Changes that do not weaken the hooks but that the person should hear of, once.
+//! Finds changes of configuration that do not weaken the hooks, and reports each to the person
+//! once.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
-use std::path::Path;
 
+use hookward_support::digest;
 use hookward_support::text::{printable, shortened};
-use hookward_support::{digest, text};
 use hookward_sys::clock;
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 use super::baseline::{Baseline, Expected};
-use super::layers::{self, Layer};
-use crate::hosts::compare::Presence;
-use crate::hosts::hooks::hooks_of;
-use crate::hosts::paths::HostPaths;
-use crate::hosts::{Host, compare, settings};
+use crate::hosts::extensions::{Extension, ExtensionKind};
+use crate::hosts::format::members;
+use crate::hosts::hooks::{Revision, hooks_of};
+use crate::hosts::layers::{self, Layer};
+use crate::hosts::paths::{HostPaths, Scope};
+use crate::hosts::{Host, compare, server};
 use crate::notes::links::Links;
 use crate::policy::context::Context;
 use crate::policy::{self, PolicyFile};
-use crate::storage;
 
-/// So many changes are told in one message. The rest wait for the next.
-const MAX_TOLD: usize = 40;
+/// At most this many changes are reported in one message. The rest wait for the next.
+const MAX_REPORTED: usize = 40;
 
-pub struct Item {
-    /// Names things, and quotes no command or value: those can hold secrets.
+/// Something in the configuration that the person should know about.
+pub(super) struct Item {
+    /// A clause that names things and quotes no command or value, since those can hold secrets.
     text: String,
-    /// Not taken as known just because it was there at the install.
-    pub is_always_news: bool,
+    /// If it is already there at the first install, the person is taken to know of it.
+    pub is_known_at_install: bool,
 }
 
-/// By a hash of their meaning.
+impl Item {
+    fn reported_if_new(text: String) -> Self {
+        Self {
+            text,
+            is_known_at_install: true,
+        }
+    }
+
+    fn always_reported(text: String) -> Self {
+        Self {
+            text,
+            is_known_at_install: false,
+        }
+    }
+}
+
+/// Items by their id.
 type Items = BTreeMap<String, Item>;
 
-fn add(items: &mut Items, mut meaning: Value, text: String, is_always_news: bool) {
+/// Returns the id of an item, which is a hash of what it means and not of how it is written.
+fn id_of(mut meaning: Value) -> String {
     meaning.sort_all_objects();
-    items.insert(
-        digest::sha256_hex(meaning.to_string().as_bytes())[..24].to_owned(),
-        Item {
-            text,
-            is_always_news,
-        },
-    );
+    digest::sha256_hex(meaning.to_string().as_bytes())[..24].to_owned()
 }
 
-fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-/// `~/.claude.json` holds much else, and can be large.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ClaudeState {
-    mcp_servers: Map<String, Value>,
-    projects: BTreeMap<String, ClaudeState>,
-}
-
-/// What the hosts' settings hold now.
-pub struct Present {
-    pub own: Items,
-    pub in_project: Items,
-    /// A clause for each file that could hold such things but cannot be read.
+/// What the settings of all hosts hold now.
+#[derive(Default)]
+pub(super) struct Inventory {
+    /// The items that apply in every repository.
+    pub personal: Items,
+    /// The items that apply only in this repository.
+    pub project: Items,
+    /// A clause for each file that could list MCP servers but cannot be read.
     unreadable: Vec<String>,
 }
 
-/// A clause for each settings file in which new MCP servers would go unnoticed.
-pub fn unreadable_settings(site: &HostPaths) -> Vec<String> {
-    present(site).unreadable
-}
+impl Inventory {
+    /// Reads the settings of every host.
+    pub fn take(paths: &HostPaths) -> Self {
+        let mut inventory = Self::default();
+        for host in Host::ALL {
+            let layers = layers::of_session(paths, host);
+            for layer in &layers {
+                inventory.add_foreign_hooks(paths, host, layer);
+            }
+            let extensions = host.setup().extensions(paths, &layers);
+            for extension in extensions.found {
+                inventory.add_extension(paths, extension);
+            }
+            for (file, error) in extensions.unreadable {
+                let file = paths.display(&file);
+                let clause = format!("{file} cannot be checked for new MCP servers: {error}");
+                inventory.unreadable.push(clause);
+            }
+        }
+        inventory
+    }
 
-/// Reads a file that lists Claude Code's MCP servers. An error never quotes the text, which holds tokens.
-fn read_servers(file: &Path) -> io::Result<ClaudeState> {
-    let Some(bytes) = storage::if_present(storage::read(file, 256 << 20))? else {
-        return Ok(ClaudeState::default());
-    };
-    serde_json::from_str(&text::decode(&bytes).text).map_err(|error| {
-        io::Error::other(format!(
-            "it is not the JSON that is expected, at line {}",
-            error.line()
-        ))
-    })
-}
-
-pub fn present(site: &HostPaths) -> Present {
-    let (mut own, mut in_project) = (Items::new(), Items::new());
-    let HostPaths { dirs, project, .. } = site;
-    for (host, layer) in Host::ALL.into_iter().flat_map(|host| {
-        layers::load(site, host)
-            .into_iter()
-            .map(move |layer| (host, layer))
-    }) {
-        let items = if layer.scope.is_repository() {
-            &mut in_project
+    fn add(&mut self, scope: Scope, meaning: Value, item: Item) {
+        let items = if scope.is_repository() {
+            &mut self.project
         } else {
-            &mut own
+            &mut self.personal
         };
-        foreign_hooks(items, site, host, &layer);
-        servers(
-            items,
-            members(&layer.settings["mcp_servers"]),
-            &site.display(&layer.path),
-        );
-        for (plugin, _) in
-            members(&layer.settings["enabledPlugins"]).filter(|(_, enabled)| **enabled == true)
-        {
-            add(
-                items,
-                ["plugin", plugin].into(),
-                format!("the plugin {:?} is newly enabled", shortened(plugin, 60)),
-                false,
-            );
-        }
+        items.insert(id_of(meaning), item);
     }
-    let mut unreadable = Vec::new();
-    let mut read = |file: &Path| {
-        read_servers(file).unwrap_or_else(|error| {
-            unreadable.push(format!(
-                "{} cannot be checked for new MCP servers: {error}",
-                site.display(file)
-            ));
-            ClaudeState::default()
-        })
-    };
-    for folder in BTreeSet::from([&project.root, &project.start]) {
-        let file = folder.join(".mcp.json");
-        servers(
-            &mut in_project,
-            read(&file).mcp_servers.iter(),
-            &site.display(&file),
-        );
-    }
-    for file in [
-        dirs.home.join(".claude.json"),
-        dirs.claude_dir.join(".claude.json"),
-    ] {
-        let state = read(&file);
-        servers(&mut own, state.mcp_servers.iter(), &site.display(&file));
-        let here = state.projects.get(&*project.main_root().to_string_lossy());
-        servers(
-            &mut in_project,
-            here.iter().flat_map(|here| &here.mcp_servers),
-            &site.display(&file),
-        );
-    }
-    for (file, folder) in settings::memory_folders(dirs, project) {
-        if !file.starts_with(&dirs.claude_dir)
-            && folder != dirs.synced_memory().join(Links::folder_of(dirs, project))
-        {
-            let text = format!(
-                "{} points autoMemoryDirectory at {}",
-                site.display(&file),
-                site.display(&folder)
-            );
-            add(
-                &mut in_project,
-                ["memory", &folder.to_string_lossy()].into(),
-                text,
-                true,
-            );
-        }
-    }
-    Present {
-        own,
-        in_project,
-        unreadable,
-    }
-}
 
-fn foreign_hooks(items: &mut Items, site: &HostPaths, host: Host, layer: &Layer) {
-    let position = |hook| match compare::presence(&layer.settings, hook, layer.scope.bins()) {
-        Presence::Intact(at) => Some((hook.event, at.group, at.handler)),
-        _ => None,
-    };
-    let ours: Vec<_> = hooks_of(host).filter_map(position).collect();
-    for (event, groups) in members(&layer.settings["hooks"]) {
-        for (index, group) in groups.as_array().into_iter().flatten().enumerate() {
-            let handlers = group["hooks"].as_array().into_iter().flatten().enumerate();
-            for (_, handler) in handlers.filter(|(at, _)| !ours.contains(&(event, index, *at))) {
-                let runs =
-                    ["type", "command", "args", "url", "prompt"].map(|key| handler[key].clone());
+    /// Adds every handler in the layer that is not an intact entry of Hookward's.
+    fn add_foreign_hooks(&mut self, paths: &HostPaths, host: Host, layer: &Layer) {
+        let ours: Vec<_> = hooks_of(host)
+            .filter_map(|hook| Some((hook.event, layer.intact_position(hook)?)))
+            .collect();
+        for (event, _) in members(&layer.settings["hooks"]) {
+            for (position, handler) in compare::handlers(&layer.settings, event) {
+                if ours.contains(&(event, position)) {
+                    continue;
+                }
+                let runs = ["type", "command", "args", "url", "prompt"].map(|key| &handler[key]);
                 let text = format!(
                     "{} has a new {} hook that is not Hookward's",
-                    site.display(&layer.path),
+                    paths.display(&layer.path),
                     shortened(event, 40)
                 );
-                add(items, serde_json::json!(["hook", event, runs]), text, false);
+                self.add(
+                    layer.scope,
+                    json!(["hook", event, runs]),
+                    Item::reported_if_new(text),
+                );
             }
         }
     }
-}
 
-fn servers<'a>(
-    items: &mut Items,
-    named: impl Iterator<Item = (&'a String, &'a Value)>,
-    file: &str,
-) {
-    for (name, server) in named.filter(|(_, server)| !settings::is_own_server(server)) {
-        let runs = ["command", "args", "url"].map(|key| server[key].clone());
-        let text = format!(
-            "{file} has a new or changed MCP server, {:?}",
-            shortened(name, 60)
-        );
-        add(
-            items,
-            serde_json::json!(["server", name, runs]),
-            text,
-            false,
-        );
+    fn add_extension(&mut self, paths: &HostPaths, Extension { file, scope, kind }: Extension) {
+        let HostPaths { dirs, project, .. } = paths;
+        let file = paths.display(&file);
+        match kind {
+            ExtensionKind::Server { entry, .. } if server::is_own(&entry) => {}
+            ExtensionKind::Server { name, entry } => {
+                let runs = ["command", "args", "url"].map(|key| &entry[key]);
+                let text = format!(
+                    "{file} has a new or changed MCP server, {:?}",
+                    shortened(&name, 60)
+                );
+                self.add(
+                    scope,
+                    json!(["server", name, runs]),
+                    Item::reported_if_new(text),
+                );
+            }
+            ExtensionKind::Plugin(name) => {
+                let text = format!("the plugin {:?} is newly enabled", shortened(&name, 60));
+                self.add(scope, json!(["plugin", name]), Item::reported_if_new(text));
+            }
+            ExtensionKind::MemoryFolder { setting, folder } => {
+                let synced = dirs.synced_memory().join(Links::folder_of(dirs, project));
+                if folder != synced {
+                    let text = format!("{file} points {setting} at {}", paths.display(&folder));
+                    let meaning = json!(["memory", folder.to_string_lossy()]);
+                    self.add(scope, meaning, Item::always_reported(text));
+                }
+            }
+        }
+    }
+
+    fn add_untrusted_entries(&mut self, context: &Context) {
+        for entry in context.policy.untrusted() {
+            let text = format!(
+                "hookward.toml has {entry}, which does not count until the person runs \
+                 `hookward trust`"
+            );
+            self.add(
+                Scope::Project,
+                json!(["untrusted", entry]),
+                Item::always_reported(text),
+            );
+        }
     }
 }
 
-/// `None` if a policy file cannot be read, which is reported elsewhere.
-pub fn project_rules(site: &HostPaths) -> Option<BTreeSet<String>> {
+/// Returns a clause for each settings file in which new MCP servers would go unnoticed.
+pub fn unreadable_settings(paths: &HostPaths) -> Vec<String> {
+    Inventory::take(paths).unreadable
+}
+
+/// Returns the rules with which the project's policy tightens the guards. Returns `None` if a
+/// policy file cannot be read, which is reported elsewhere.
+pub(super) fn project_rules(paths: &HostPaths) -> Option<BTreeSet<String>> {
     let mut rules = BTreeSet::new();
-    let files = policy::files(&site.dirs, &site.project)
-        .into_iter()
-        .filter(|(layer, _)| *layer == policy::Layer::Project);
-    for (_, path) in files {
+    for (layer, path) in policy::files(&paths.dirs, &paths.project) {
+        if layer != policy::Layer::Project {
+            continue;
+        }
         let parsed = PolicyFile::read(&path)
             .and_then(|text| PolicyFile::parse(&path, &text.unwrap_or_default()));
-        let Ok(PolicyFile { paths, gates, .. }) = parsed else {
+        let Ok(file) = parsed else {
             return None;
         };
-        for (key, patterns) in [("secret", paths.secret), ("read-only", paths.read_only)] {
-            rules.extend(
-                patterns
-                    .iter()
-                    .filter(|pattern| !pattern.0.starts_with('!'))
-                    .map(|pattern| format!("{key} {:?}", pattern.0)),
-            );
+        for (key, patterns) in [
+            ("secret", file.paths.secret),
+            ("read-only", file.paths.read_only),
+        ] {
+            let tightening = patterns
+                .iter()
+                .filter(|pattern| !pattern.0.starts_with('!'));
+            rules.extend(tightening.map(|pattern| format!("{key} {:?}", pattern.0)));
         }
         rules.extend(
-            gates
+            file.gates
                 .iter()
-                .map(|gate| format!("gate {:?}", gate.name))
-                .chain(paths.strict.then(|| "strict".into())),
+                .map(|gate| format!("gate {:?}", gate.name)),
         );
+        if file.paths.strict {
+            rules.insert("strict".into());
+        }
     }
     Some(rules)
 }
 
-/// What the person has not been told yet, as clauses. What is returned counts as told from now on.
-pub fn news(context: &Context, site: &HostPaths) -> Vec<String> {
-    let Present {
-        own,
-        mut in_project,
-        unreadable,
-    } = present(site);
-    for entry in context.policy.untrusted() {
-        let text = format!(
-            "hookward.toml has {entry}, which does not count until the person runs `hookward trust`"
-        );
-        add(&mut in_project, ["untrusted", &entry].into(), text, true);
+/// Adds an item for each rule that the baseline has and the policy has lost, and remembers the
+/// policy's present rules.
+fn track_rules(paths: &HostPaths, project: &mut Baseline, items: &mut Items) {
+    let Some(rules) = project_rules(paths) else {
+        return;
+    };
+    for lost in project.rules.difference(&rules) {
+        let text = format!("hookward.toml has lost the rule {}", shortened(lost, 100));
+        items.insert(id_of(json!(["lost", lost])), Item::always_reported(text));
     }
-    let mut told = Vec::new();
-    let mut waiting = 0;
-    let mut tell = |baseline: &mut Baseline, items: Items| {
+    project.rules.extend(rules);
+}
+
+/// The changes that go into one message.
+#[derive(Default)]
+struct Report {
+    clauses: Vec<String>,
+    /// The number of changes that did not fit.
+    postponed: usize,
+}
+
+impl Report {
+    /// Adds the items that the baseline has not seen, and marks as seen those that fit.
+    fn add_unseen(&mut self, baseline: &mut Baseline, items: Items) {
         for (id, item) in items {
             if baseline.seen.contains(&id) {
                 continue;
             }
-            if told.len() < MAX_TOLD {
+            if self.clauses.len() < MAX_REPORTED {
                 baseline.seen.insert(id);
-                told.push(item.text);
+                self.clauses.push(item.text);
             } else {
-                waiting += 1;
+                self.postponed += 1;
             }
         }
-    };
-    let dirs = &site.dirs;
-    let machine_saved = Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
+    }
+
+    fn into_clauses(self) -> Vec<String> {
+        let Self {
+            mut clauses,
+            postponed,
+        } = self;
+        clauses.sort();
+        clauses.dedup();
+        if postponed > 0 {
+            clauses.push(format!(
+                "{postponed} more such changes will be named at the next start"
+            ));
+        }
+        clauses
+    }
+}
+
+/// Returns a clause for each change that the person has not been told of, and marks it as told.
+pub fn take_unreported(context: &Context, paths: &HostPaths) -> Vec<String> {
+    let mut inventory = Inventory::take(paths);
+    inventory.add_untrusted_entries(context);
+    let mut report = Report::default();
+    let machine_saved = Baseline::change_machine(&paths.dirs, |machine| {
         // With no install there is nothing to compare the person's own settings with.
-        match *machine == Baseline::default() {
-            true => machine.seen.extend(own.into_keys()),
-            false => tell(machine, own),
+        if *machine == Baseline::default() {
+            machine.seen.extend(inventory.personal.into_keys());
+        } else {
+            report.add_unseen(machine, inventory.personal);
         }
     });
-    let has_hooks = layers::load(site, context.host)
+    let has_hooks = layers::of_session(paths, context.host)
         .iter()
         .any(|layer| layer.scope.is_repository() && layer.has_hooks());
-    let project_saved = Baseline::change(dirs, &Baseline::project_file(site), |project| {
-        if let Some(rules) = project_rules(site) {
-            for lost in project.rules.difference(&rules) {
-                add(
-                    &mut in_project,
-                    ["lost", lost].into(),
-                    format!("hookward.toml has lost the rule {}", shortened(lost, 100)),
-                    true,
-                );
-            }
-            project.rules.extend(rules);
-        }
-        tell(project, in_project);
-        if has_hooks {
-            project.hosts.entry(context.host).or_insert(Expected {
+    let project_saved = Baseline::change_project(paths, |project| {
+        track_rules(paths, project, &mut inventory.project);
+        report.add_unseen(project, inventory.project);
+        // Hooks that came with a clone were never installed here, but are expected from now on.
+        if has_hooks && project.expected(context.host).is_none() {
+            let expected = Expected {
                 since: clock::now_millis(),
                 by_git: true,
-                revision: Default::default(),
-            });
+                revision: Revision::default(),
+            };
+            project.expect(context.host, expected);
         }
     });
-    told.sort();
-    told.dedup();
-    if waiting > 0 {
-        told.push(format!(
-            "{waiting} more such changes will be named at the next start"
-        ));
+    let mut clauses = report.into_clauses();
+    clauses.extend(inventory.unreadable);
+    if let Err(error) = machine_saved.and(project_saved) {
+        clauses.push(format!("changes cannot be tracked: {error}"));
     }
-    told.extend(unreadable);
-    told.extend(
-        machine_saved
-            .and(project_saved)
-            .err()
-            .map(|error| format!("changes cannot be tracked: {error}")),
-    );
-    told.iter().map(|text| printable(text)).collect()
+    clauses.iter().map(|clause| printable(clause)).collect()
 }

@@ -1,9 +1,10 @@
-//! When a host last really ran each hook in a repository: the time of an empty file.
+//! Records when a host last ran each hook in a repository, as the time of an empty file.
 
 use std::fs::{self, OpenOptions};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::time::SystemTime;
+
+use hookward_sys::fs::{FileStatus, OpenFlags};
 
 use crate::hosts::Host;
 use crate::repo::project::Project;
@@ -18,19 +19,19 @@ fn file(dirs: &Dirs, project: &Project, host: Host, hook: &str) -> PathBuf {
     ))
 }
 
-/// It is only for `doctor` to show, so a failure is let pass.
+/// Records that the hook ran now. Only `doctor` shows this, so a failure is ignored.
 pub fn mark(dirs: &Dirs, project: &Project, host: Host, hook: &str) {
     let file = file(dirs, project, host, hook);
-    let _ = match OpenOptions::new().write(true).mode(0o600).open(&file) {
+    let _ = match OpenOptions::new().write(true).private().open(&file) {
         Ok(opened) => opened.set_modified(SystemTime::now()),
         Err(_) => storage::write_cache(&file, b""),
     };
 }
 
-/// In seconds since 1970.
+/// Returns when the hook last ran, in seconds since 1970, if it ever did.
 pub fn of(dirs: &Dirs, project: &Project, host: Host, hook: &str) -> Option<u64> {
-    let Ok(found) = fs::metadata(file(dirs, project, host, hook)) else {
+    let Ok(metadata) = fs::metadata(file(dirs, project, host, hook)) else {
         return None;
     };
-    Some(found.mtime() as u64)
+    Some(metadata.modified_at().seconds as u64)
 }

@@ -1,6 +1,7 @@
 //! The latch: while a repository's guards are weakened, both PreToolUse guards block.
 //!
-//! It records only which sessions found a weakness. Each guarded call looks again, so it clears with its cause.
+//! It records only which sessions found a weakness. Each guarded call checks again, so the latch
+//! clears as soon as its cause is repaired.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -27,6 +28,7 @@ struct Latch {
     tripped: BTreeSet<(Host, StoredPath)>,
 }
 
+/// Returns the path of a repository's latch.
 pub fn file(dirs: &Dirs, project: &Project) -> PathBuf {
     dirs.state_dir()
         .join("latches")
@@ -38,7 +40,8 @@ pub fn check(path: &Path) -> io::Result<()> {
     storage::read_json::<Latch>(path).map(drop)
 }
 
-/// The sessions that tripped the latch, and this one. Whatever is in the file's place trips it for this one.
+/// Returns the sessions that tripped the latch, and this one. Anything unreadable in the file's
+/// place counts as a latch with no session.
 fn sessions(file: &Path, project: &Project, host: Host) -> Latch {
     let mut latch = storage::read_json(file).unwrap_or_else(|_| Latch::default());
     latch
@@ -47,7 +50,7 @@ fn sessions(file: &Path, project: &Project, host: Host) -> Latch {
     latch
 }
 
-/// Whether calls look for weaknesses. They do unless the latch's file is known to be absent.
+/// Tells whether calls must check for weaknesses. They must unless the file is known to be absent.
 pub fn is_tripped(file: &Path) -> bool {
     !file
         .symlink_metadata()
@@ -70,30 +73,35 @@ pub fn trip_for_every_session(file: &Path) -> io::Result<()> {
     storage::write_json(file, &Latch::default())
 }
 
-/// Costs one failed look for a file unless the latch has been tripped.
+/// Returns the block for a call while the latch is tripped and its cause remains, and otherwise
+/// clears it. Without a latch, this costs one failed look for a file.
 pub fn block(dirs: &Dirs, project: &Project, host: Host) -> Option<Block> {
     let file = file(dirs, project);
     if !is_tripped(&file) {
         return None;
     }
     let _lock = storage::lock_within(&file, LOCK_TIMEOUT);
-    let look = |(host, StoredPath(start)): &(Host, StoredPath)| {
-        let found = start.is_dir().then(|| {
-            super::weaknesses(
-                &HostPaths::new(dirs.clone(), Project::discover(start)),
-                *host,
-            )
-        });
-        found.filter(|found| !found.is_empty())
-    };
-    let Some(found) = sessions(&file, project, host).tripped.iter().find_map(look) else {
-        // If it cannot be removed, the next call only looks again.
+    let mut tripped = sessions(&file, project, host).tripped.into_iter();
+    let Some(found) = tripped.find_map(|(host, start)| remaining_weaknesses(dirs, host, &start.0))
+    else {
+        // If it cannot be removed, the next call only checks again.
         let _ = storage::remove_if_present(&file);
         return None;
     };
-    Some(Block {
-        rule: "latch".into(),
-        reason: format!("the guards of this repository are weakened: {}", Weakness::describe(&found)),
-        next: "Tell the person, who must make the repair. Calls go through again as soon as it is made.".into(),
-    })
+    let found = Weakness::describe(&found);
+    Some(Block::new(
+        "latch",
+        format!("the guards of this repository are weakened: {found}"),
+        "Tell the person, who must make the repair. Calls go through again as soon as it is made.",
+    ))
+}
+
+/// Returns the weaknesses of a session that started in `start`, if it still has any.
+fn remaining_weaknesses(dirs: &Dirs, host: Host, start: &Path) -> Option<Vec<Weakness>> {
+    if !start.is_dir() {
+        return None;
+    }
+    let paths = HostPaths::new(dirs.clone(), Project::discover(start));
+    let found = super::weaknesses(&paths, host);
+    (!found.is_empty()).then_some(found)
 }

@@ -1,117 +1,117 @@
-//! Are the installed programs the ones that `hookward install` put there?
+//! Checks that the installed programs are the ones that `hookward install` put there.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
 use hookward_support::digest;
+use hookward_sys::fs::FileStatus;
 
 use super::Weakness;
-use super::baseline::{Baseline, Program};
+use super::baseline::{Baseline, Fingerprint};
 use crate::hosts::hooks;
 use crate::storage;
 use crate::storage::dirs::Dirs;
 
-/// The change time is in it, which no ordinary process can set back.
+const OWNER_MAY_RUN: u32 = 0o100;
+const MAX_PROGRAM_BYTES: u64 = 1 << 30;
+
+/// Returns a summary of a program's metadata. It has the change time, which no ordinary process
+/// can set back.
 fn stamp(path: &Path) -> io::Result<String> {
-    let found = fs::metadata(path)?;
-    if found.mode() & 0o100 == 0 {
+    let metadata = fs::metadata(path)?;
+    if metadata.permission_bits() & OWNER_MAY_RUN == 0 {
         return Err(io::Error::other("it cannot be run"));
     }
+    let (modified, changed) = (metadata.modified_at(), metadata.changed_at());
     let times = [
-        found.mtime(),
-        found.mtime_nsec(),
-        found.ctime(),
-        found.ctime_nsec(),
+        modified.seconds,
+        modified.nanoseconds,
+        changed.seconds,
+        changed.nanoseconds,
     ];
-    Ok(format!("{} {} {times:?}", found.len(), found.ino()))
+    Ok(format!(
+        "{} {} {times:?}",
+        metadata.len(),
+        metadata.id().inode
+    ))
 }
 
-fn measure(path: &Path) -> io::Result<Program> {
-    Ok(Program {
+fn fingerprint(path: &Path) -> io::Result<Fingerprint> {
+    Ok(Fingerprint {
         stamp: stamp(path)?,
-        sha256: digest::sha256_hex(&storage::read(path, 1 << 30)?),
+        sha256: digest::sha256_hex(&storage::read(path, MAX_PROGRAM_BYTES)?),
     })
 }
 
-/// Lets the installed programs have these hashes too, so that nothing trips while they are swapped one by one.
-pub fn announce(dirs: &Dirs, incoming: &[(&str, String)]) -> io::Result<()> {
-    Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
-        for (name, sha256) in incoming {
-            machine
-                .incoming
-                .entry(name.to_string())
-                .or_default()
-                .insert(sha256.clone());
-        }
-    })
-}
-
-pub fn survey(dirs: &Dirs) -> io::Result<BTreeMap<String, Program>> {
+/// Returns the fingerprint of each installed program, by name.
+pub fn fingerprint_all(dirs: &Dirs) -> io::Result<BTreeMap<String, Fingerprint>> {
     let names = hooks::programs().into_iter().chain(["hookward"]);
     names
-        .map(|name| Ok((name.to_owned(), measure(&dirs.bin_dir().join(name))?)))
+        .map(|name| Ok((name.to_owned(), fingerprint(&dirs.bin_dir().join(name))?)))
         .collect()
 }
 
-/// Whether the baseline vouches for a program of this name and hash.
-fn is_expected(machine: &Baseline, name: &str, sha256: &str) -> bool {
-    machine
-        .programs
-        .get(name)
-        .is_some_and(|installed| installed.sha256 == sha256)
-        || machine
-            .incoming
-            .get(name)
-            .is_some_and(|hashes| hashes.contains(sha256))
-}
-
-pub fn weaknesses(dirs: &Dirs, machine: &Baseline, install: &str) -> Vec<Weakness> {
+/// Returns a weakness for each recorded program that is missing or was replaced.
+pub fn weaknesses(dirs: &Dirs, machine: &Baseline, install_command: &str) -> Vec<Weakness> {
     if machine.programs.is_empty() {
-        return vec![Weakness::unchecked(
-            "there is no record of the installed programs",
-            install,
-        )];
+        let cause = "there is no record of the installed programs";
+        return vec![Weakness::unchecked(cause, install_command)];
     }
-    let (mut found, mut touched) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut restamped = Vec::new();
     for (name, installed) in &machine.programs {
         let path = dirs.bin_dir().join(name);
         if stamp(&path).is_ok_and(|stamp| stamp == installed.stamp) {
             continue;
         }
-        // An upgrade may have begun since the baseline was read, and it announces each program before the swap.
-        let is_upgraded = |now: &Program| {
-            Baseline::of_machine(dirs).is_ok_and(|latest| is_expected(&latest, name, &now.sha256))
-        };
-        let what = match measure(&path) {
+        let problem = match fingerprint(&path) {
             Ok(now) if now.sha256 == installed.sha256 => {
-                touched.push((name, now));
+                restamped.push((name.as_str(), now));
                 continue;
             }
-            Ok(now) if is_upgraded(&now) => continue,
+            Ok(now) if is_upgrade(dirs, name, &now.sha256) => continue,
             Ok(_) => "was replaced",
             Err(_) => "is missing or cannot be run",
         };
-        let repair = format!("run `{install}` from a copy that you trust");
         found.push(Weakness {
-            what: format!("the installed {name} {what}"),
-            repair,
+            what: format!("the installed {name} {problem}"),
+            repair: format!("run `{install_command}` from a copy that you trust"),
         });
     }
-    if !touched.is_empty() {
+    if !restamped.is_empty() {
         // If this fails, the hashes are only taken again next time.
-        let _ = Baseline::change(dirs, &Baseline::machine_file(dirs), |machine| {
-            for (name, now) in touched {
-                if let Some(kept) = machine
-                    .programs
-                    .get_mut(name)
-                    .filter(|kept| kept.sha256 == now.sha256)
-                {
-                    *kept = now;
-                }
-            }
-        });
+        let _ = store_stamps(dirs, restamped);
     }
     found
+}
+
+/// Tells whether an upgrade has announced or recorded this hash. The baseline is read again, since
+/// the upgrade may have begun during this check.
+fn is_upgrade(dirs: &Dirs, name: &str, sha256: &str) -> bool {
+    let Ok(Baseline {
+        programs, incoming, ..
+    }) = Baseline::of_machine(dirs)
+    else {
+        return false;
+    };
+    programs
+        .get(name)
+        .is_some_and(|installed| installed.sha256 == sha256)
+        || incoming
+            .get(name)
+            .is_some_and(|hashes| hashes.contains(sha256))
+}
+
+/// Stores the new stamps of programs whose content is unchanged.
+fn store_stamps(dirs: &Dirs, programs: Vec<(&str, Fingerprint)>) -> io::Result<()> {
+    Baseline::change_machine(dirs, |machine| {
+        for (name, now) in programs {
+            if let Some(recorded) = machine.programs.get_mut(name)
+                && recorded.sha256 == now.sha256
+            {
+                *recorded = now;
+            }
+        }
+    })
 }

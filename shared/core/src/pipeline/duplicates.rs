@@ -14,8 +14,8 @@ use hookward_sys::fs::OpenFlags;
 
 use super::{HookKind, Run};
 use crate::decision::{Block, Verdict};
-use crate::hosts::Event;
 use crate::hosts::paths::HostPaths;
+use crate::hosts::{Event, hooks};
 use crate::integrity;
 use crate::journal::Entry;
 use crate::storage::{self, if_present};
@@ -92,7 +92,8 @@ impl Run {
         let program = self.hook.name;
         let copies = match self.real_event() {
             Some(event) if self.host.capabilities().runs_hook_per_scope => {
-                integrity::codex_copies(paths, program, &event.name)
+                let hook = hooks::find(self.host, program, &event.name);
+                hook.map_or(1, |hook| self.host.setup().count_copies(paths, hook))
             }
             _ => 1,
         };

@@ -1,6 +1,7 @@
 //! The adapter for Claude Code.
 
 mod answers;
+pub mod memory;
 mod notice;
 mod setup;
 mod skills;

@@ -1,4 +1,4 @@
-//! The folders that hold Hookward's files: whether they can be written, and whether a lock in them is stuck.
+//! Checks that Hookward's folders can be written, and that no lock in them is stuck.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,7 +32,7 @@ fn existing(dirs: &Dirs) -> Vec<PathBuf> {
     folders
 }
 
-/// The error from the first folder in which no file can be written.
+/// Returns the error from the first folder in which no file can be written.
 pub fn unwritable_folder(dirs: &Dirs) -> Option<io::Error> {
     let attempt = |folder: &PathBuf| {
         storage::try_writing_in(folder).map_err(|error| storage::unwritable(folder, error))
@@ -40,12 +40,13 @@ pub fn unwritable_folder(dirs: &Dirs) -> Option<io::Error> {
     existing(dirs).iter().try_for_each(attempt).err()
 }
 
+/// Tells whether the path is that of a lock file.
 pub fn is_lock(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension == "lock")
 }
 
-/// The lock files. A folder that cannot be listed has none here, and is reported by [`check`].
+/// Returns the lock files. A folder that cannot be listed is left out, and is reported by [`check`].
 pub fn locks(dirs: &Dirs) -> Vec<PathBuf> {
     let listed = existing(dirs)
         .into_iter()
@@ -53,7 +54,7 @@ pub fn locks(dirs: &Dirs) -> Vec<PathBuf> {
     listed.flatten().filter(|path| is_lock(path)).collect()
 }
 
-/// An error for each lock that cannot be taken, which names it and its repair.
+/// Returns an error for each lock that cannot be taken, which names it and its repair.
 pub fn held_locks(dirs: &Dirs) -> Vec<io::Error> {
     let attempt = |lock: PathBuf| storage::lock_within(&lock.with_extension(""), STUCK_AFTER).err();
     locks(dirs).into_iter().filter_map(attempt).collect()

@@ -25,7 +25,7 @@ use crate::storage::ssh;
 /// A stored file that cannot be used.
 pub struct Damage {
     pub path: PathBuf,
-    /// Names the file, the cause and the repair.
+    /// An error that names the file, the cause and the repair.
     pub error: io::Error,
     kind: Kind,
 }
@@ -106,7 +106,8 @@ fn check_syntax(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The files on which the guards' verdicts in this project depend. The keys come first, since baselines need them.
+/// Returns the files on which the guards' verdicts in this project depend. The keys come first,
+/// since baselines need them.
 fn essential_files(dirs: &Dirs, project: &Project) -> Vec<(Kind, PathBuf)> {
     vec![
         (Kind::SigningKey, Signer::file(dirs)),
@@ -123,7 +124,7 @@ fn essential_files(dirs: &Dirs, project: &Project) -> Vec<(Kind, PathBuf)> {
     ]
 }
 
-/// The folders, and the files of those that are checked file by file.
+/// Returns the folders, and the files of those that are checked file by file.
 fn other_files(dirs: &Dirs) -> Vec<(Kind, PathBuf)> {
     let state = dirs.state_dir();
     let mut files = vec![(Kind::Folder, dirs.data_dir().join("keys"))];
@@ -147,7 +148,7 @@ fn other_files(dirs: &Dirs) -> Vec<(Kind, PathBuf)> {
     files
 }
 
-/// False for a lock, a write in progress, and a file that was set aside.
+/// Tells whether a file is neither a lock, nor a write in progress, nor set aside.
 fn is_in_use(path: &Path) -> bool {
     let is_draft = path
         .file_name()
@@ -170,12 +171,13 @@ fn find_damage(dirs: &Dirs, files: Vec<(Kind, PathBuf)>) -> Vec<Damage> {
     found
 }
 
-/// The damage that bears on the guards' verdicts in this project. It is cheap enough for each session start.
+/// Returns the damage that bears on the guards' verdicts in this project. This is cheap enough for
+/// each session's start.
 pub fn essential_damage(dirs: &Dirs, project: &Project) -> Vec<Damage> {
     find_damage(dirs, essential_files(dirs, project))
 }
 
-/// All damage, in caches and folders too.
+/// Returns all damage, in caches and folders too.
 pub fn all_damage(dirs: &Dirs, project: &Project) -> Vec<Damage> {
     let mut found = essential_damage(dirs, project);
     found.extend(find_damage(dirs, other_files(dirs)));

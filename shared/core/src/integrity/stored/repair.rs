@@ -1,11 +1,10 @@
-//! Repairs stored files. Nothing is deleted: a damaged file is kept beside its place, under another name.
+//! Repairs stored files. Nothing is deleted: a damaged file is kept under another name.
 
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
+use std::{fs, io};
 
 use hookward_support::text::printable_path;
+use hookward_sys::fs::{FileStatus, set_permission_bits};
 
 use super::{Damage, Kind, essential_files, find_damage, other_files};
 use crate::integrity::latch;
@@ -50,12 +49,12 @@ fn repair_one(dirs: &Dirs, damage: &Damage) -> io::Result<Option<String>> {
     if storage::is_newer_format(error) {
         return Ok(None);
     }
-    let shown = printable_path(path);
+    let name = printable_path(path);
     if *kind == Kind::JournalHead {
         // Signing sets the old head aside, and records that in the journal.
         sign_journal(dirs, "The signed head was repaired.")?;
         return Ok(Some(format!(
-            "Set {shown} aside, and signed the journal again."
+            "Set {name} aside, and signed the journal again."
         )));
     }
     let kept = storage::set_aside(path)?;
@@ -63,7 +62,7 @@ fn repair_one(dirs: &Dirs, damage: &Damage) -> io::Result<Option<String>> {
         latch::trip_for_every_session(path)?;
     }
     Ok(Some(format!(
-        "Set {shown} aside as {}. {}",
+        "Set {name} aside as {}. {}",
         printable_path(&kept),
         consequence(*kind)
     )))
@@ -92,7 +91,7 @@ fn sign_journal(dirs: &Dirs, message: &str) -> io::Result<()> {
     .seal(Entry::note("repair", message.into()))
 }
 
-/// Sets a journal that does not verify aside, whole, and starts a new one. An alert keeps that from being missed.
+/// Sets aside a journal that does not verify, starts a new one, and raises an alert about it.
 pub fn restart_broken_journal(dirs: &Dirs) -> io::Result<Option<String>> {
     if verify::verify(dirs).is_ok_and(|report| report.problems.is_empty()) {
         return Ok(None);
@@ -120,35 +119,34 @@ pub fn restart_broken_journal(dirs: &Dirs) -> io::Result<Option<String>> {
 /// Gives the person back the right to read and write their own files, which loses nothing.
 pub fn restore_permissions(dirs: &Dirs) -> io::Result<Vec<String>> {
     let mut done = Vec::new();
-    // A key or a vault may be read-only on purpose. The journal and the locks are written where they lie.
+    // A key or a vault may be read-only on purpose. The journal and locks are written in place.
     restore_below(&dirs.data_dir(), 0o400, &mut done)?;
     restore_below(&dirs.state_dir(), 0o600, &mut done)?;
     Ok(done)
 }
 
 fn restore_below(path: &Path, file_mode: u32, done: &mut Vec<String>) -> io::Result<()> {
-    let Some(found) = storage::if_present(path.symlink_metadata())? else {
+    let Some(metadata) = storage::if_present(path.symlink_metadata())? else {
         return Ok(());
     };
-    let needed = match found.file_type() {
+    let needed = match metadata.file_type() {
         kind if kind.is_dir() => 0o700,
         kind if kind.is_file() => file_mode,
         _ => return Ok(()),
     };
-    if found.mode() & needed != needed {
-        let shown = printable_path(path);
-        fs::set_permissions(path, Permissions::from_mode(found.mode() | needed)).map_err(
-            |error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("cannot change the mode of {shown}: {error}"),
-                )
-            },
-        )?;
-        done.push(format!("Gave you back your access to {shown}."));
+    let bits = metadata.permission_bits();
+    if bits & needed != needed {
+        let name = printable_path(path);
+        set_permission_bits(path, bits | needed).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot change the mode of {name}: {error}"),
+            )
+        })?;
+        done.push(format!("Gave you back your access to {name}."));
     }
-    // A folder that belongs to someone else cannot be listed, and is set aside by the checks that follow.
-    if found.is_dir()
+    // Someone else's folder cannot be listed, and is set aside by the checks that follow.
+    if metadata.is_dir()
         && !storage::is_set_aside(path)
         && let Ok(inside) = storage::list(path)
     {

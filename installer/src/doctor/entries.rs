@@ -1,0 +1,169 @@
+//! Checks that the hooks' entries are intact, are loaded wherever a session starts, and are not
+//! switched off.
+
+use std::path::Path;
+
+use hookward_core::hosts::compare::{self, Presence};
+use hookward_core::hosts::hooks::{HookSpec, hooks_in, hooks_of};
+use hookward_core::hosts::layers::{Layer, Rejection};
+use hookward_core::hosts::paths::{HostPaths, Scope};
+use hookward_core::hosts::setup::Reach;
+use hookward_core::hosts::{Host, switches};
+use hookward_support::text::shell_quoted;
+
+use super::{Check, Status};
+use crate::edit::{Records, resolve};
+use crate::git;
+
+/// Checks one settings file. One that loads, and never had hooks, gets no finding.
+pub fn check(paths: &HostPaths, layer: &Layer, host: Host) -> Vec<Check> {
+    let path = layer.path.display();
+    if let Some(Rejection {
+        cause,
+        mentions_hooks,
+    }) = &layer.rejection
+    {
+        let loses_hooks = *mentions_hooks || was_given_hooks(paths, layer);
+        let status = if loses_hooks {
+            Status::Fault
+        } else {
+            Status::Warning
+        };
+        let finding = format!(
+            "{} cannot load {path}, or any hook in it: {cause}.",
+            host.title()
+        );
+        return vec![Check::problem(
+            status,
+            "settings",
+            finding,
+            "Mend that file.",
+        )];
+    }
+    if !layer.has_hooks() && !was_given_hooks(paths, layer) {
+        return Vec::new();
+    }
+    let (status, fix) = remedy(paths, layer, host);
+    let revision = compare::revision(&layer.settings, host).unwrap_or_default();
+    let mut checks = Vec::new();
+    for hook in hooks_in(host, revision) {
+        let state = match compare::presence(&layer.settings, hook, layer.scope.bins()) {
+            Presence::Intact(_) => continue,
+            Presence::Changed(_) => "was changed in",
+            Presence::Missing => "is missing from",
+        };
+        let finding = format!(
+            "The {} entry of {} {state} {path}.",
+            hook.event, hook.program
+        );
+        checks.push(Check::problem(status, "settings", finding, &fix));
+    }
+    if checks.is_empty() {
+        checks.push(Check::ok("settings", format!("{path} holds the hooks.")));
+    }
+    checks
+}
+
+/// Tells whether the installer's records say that this file should have hooks.
+fn was_given_hooks(paths: &HostPaths, layer: &Layer) -> bool {
+    // A checkout of another branch may rightly take a tracked file away.
+    if layer.scope == Scope::Project {
+        return false;
+    }
+    let record = Records::of(paths, layer.scope.bins()).load(&resolve(&layer.path));
+    matches!(record, Ok(Some(record)) if record.has_hooks)
+}
+
+/// Returns how serious a damaged entry in this file is, and its fix.
+fn remedy(paths: &HostPaths, layer: &Layer, host: Host) -> (Status, String) {
+    if paths.files(layer.scope, host).contains(&layer.path) {
+        let install = layer.scope.install_command();
+        return (
+            Status::Fault,
+            format!("Run `{install} --host {}`.", host.flag()),
+        );
+    }
+    // This may be a work tree on an older branch, which the main checkout's entries still guard.
+    let fix = "Bring it in line with the main checkout's file, or take Hookward's entries out of \
+               it.";
+    (Status::Warning, fix.into())
+}
+
+/// Warns of a hook that is newer than the install, which is healthy but could guard more.
+pub fn newer_hooks(layers: &[Layer], host: Host) -> Option<Check> {
+    let revision = layers
+        .iter()
+        .filter_map(|layer| compare::revision(&layer.settings, host))
+        .max()?;
+    let HookSpec { program, event, .. } = hooks_of(host).find(|hook| hook.since > revision)?;
+    // Of several installs the project's is named, since it covers the local file too.
+    let guarding = layers.iter().filter(|layer| layer.has_hooks());
+    let layer = guarding.min_by_key(|layer| layer.scope != Scope::Project)?;
+    let finding = format!("{} lacks a newer hook: {program} on {event}.", host.title());
+    let fix = format!("Run `{} --update`.", layer.scope.install_command());
+    Some(Check::warning("settings", finding, fix))
+}
+
+/// Reports the places in the repository where a session would start without the hooks.
+pub fn reach(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
+    let guarding: Vec<_> = layers.iter().filter(|layer| layer.has_hooks()).collect();
+    if guarding.iter().any(|layer| !layer.scope.is_repository()) {
+        return Vec::new();
+    }
+    let layout = host.setup().layout();
+    match layout.reach {
+        Reach::StartFolder => {
+            let name = layout.local_file.name();
+            if guarding
+                .iter()
+                .any(|layer| layer.path == paths.in_checkout(name))
+            {
+                return Vec::new();
+            }
+            let finding = format!(
+                "{} is unguarded when started in a subfolder: {name} lacks the hooks.",
+                host.title()
+            );
+            vec![Check::fault(
+                "reach",
+                finding,
+                "Run `hookward install --local`.",
+            )]
+        }
+        Reach::Repository { work_tree_marker } => git::linked_work_trees(&paths.project)
+            .iter()
+            .filter(|top| !top.join(work_tree_marker).is_dir())
+            .map(|top| unmarked_work_tree(host, top, work_tree_marker))
+            .collect(),
+    }
+}
+
+fn unmarked_work_tree(host: Host, top: &Path, marker: &str) -> Check {
+    let finding = format!(
+        "{} is unguarded in the work tree {}: it has no {marker} folder.",
+        host.title(),
+        top.display()
+    );
+    let folder = shell_quoted(&top.join(marker).to_string_lossy());
+    let fix = format!("Run `mkdir {folder}`, or `hookward install --user`.");
+    Check::fault("reach", finding, fix)
+}
+
+/// Reports each setting that stops hooks, as a fault unless managed hooks withstand it.
+pub fn off_switches(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for switch in switches::find(paths, host, layers) {
+        let found = format!("{} sets {}", switch.path.display(), switch.setting);
+        if switch.is_withstood {
+            let finding = format!("{found}, which the managed hooks withstand.");
+            checks.push(Check::ok("switch", finding));
+        } else {
+            let finding = format!(
+                "{found}, which keeps {} from running the hooks.",
+                host.title()
+            );
+            checks.push(Check::fault("switch", finding, "Remove that setting."));
+        }
+    }
+    checks
+}
