@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
 
 use fastrand::Rng;
-use hookward_core::effect::Effect;
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::effect::Effect;
 use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
@@ -180,7 +181,7 @@ fn every_opened_file_is_predicted() {
             }
         });
         let predicted: BTreeSet<_> = files
-            .map(|file| context.disk.real(&file.path, true))
+            .map(|file| context.disk.resolve(file.path.stand_in(), LastLink::Follow))
             .collect();
         compared += opened.len();
         missed.extend(

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Context as _;
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::redact;
+use hookward_analysis::effect::{Effect, Reach};
 use hookward_analysis::limits::{INPUT_BYTES, Result};
 use hookward_core::decision::{Block, Verdict};
-use hookward_core::effect::{Effect, Reach};
 use hookward_core::guards::files::evaluate_effect;
 use hookward_core::guards::resolve::Resolver;
 use hookward_core::guards::{PROTECT_FILES, WRITE_GUARD};
@@ -170,25 +170,35 @@ impl Report {
     }
 }
 
+impl Row {
+    fn run(program: &str, block: Option<Block>) -> Self {
+        Self {
+            effect: "run",
+            target: printable(program),
+            recursive: false,
+            block,
+        }
+    }
+}
+
 fn rows(context: &Context, call: &ToolCall) -> Result<Vec<Row>> {
     let effects = call.effects(context, &context.project.start)?;
     let mut resolver = Resolver::new(context);
     let mut rows = Vec::new();
     for effect in effects {
-        let block = evaluate_effect(context, &mut resolver, &effect)?;
+        let block = match evaluate_effect(context, &mut resolver, &effect)? {
+            Verdict::Block(block) => Some(block),
+            _ => None,
+        };
         rows.push(match effect {
             Effect::File(file) => Row {
                 effect: file.access.name(),
-                target: context.display(&file.path),
-                recursive: !matches!(file.reach, Reach::File) && file.path.is_dir(),
+                target: context.display(file.path.stand_in()),
+                recursive: !matches!(file.reach, Reach::File) && file.path.stand_in().is_dir(),
                 block,
             },
-            Effect::Run { program } | Effect::Refused { program, .. } => Row {
-                effect: "run",
-                target: printable(&program),
-                recursive: false,
-                block,
-            },
+            Effect::Run(command) => Row::run(&command.program.to_string(), block),
+            Effect::Refused { program, .. } => Row::run(&program, block),
         });
     }
     Ok(rows)

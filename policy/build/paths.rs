@@ -20,6 +20,8 @@ struct Rule {
     id: String,
     class: String,
     judge: Option<String>,
+    format: Option<String>,
+    deletable: Option<String>,
     reason: String,
     #[serde(default)]
     creatable: bool,
@@ -62,9 +64,12 @@ fn rule(rule: &Rule) -> String {
     } = rule;
     format!(
         "PathRule {{ id: {id:?}, class: Class::{}, judge: Judge::{}, reason: {reason:?}, creatable: {creatable}, \
-         own: {own}, patterns: {}, except: {:?}, native: {:?}, matches: {:?}, misses: {:?} }}",
+         own: {own}, format: Format::{}, deletable: Deletable::{}, \
+         patterns: {}, except: {:?}, native: {:?}, matches: {:?}, misses: {:?} }}",
         variant(&rule.class),
         variant(rule.judge.as_deref().unwrap_or("name")),
+        variant(rule.format.as_deref().unwrap_or("any")),
+        variant(rule.deletable.as_deref().unwrap_or("in-other-checkout")),
         slice(words(&rule.patterns).iter().map(|text| pattern(text))),
         word_list(&rule.except),
         word_list(&rule.native),

@@ -11,6 +11,8 @@ pub struct PathRule {
     pub creatable: bool,
     /// Part of the guards themselves: no exception lifts it.
     pub own: bool,
+    pub format: Format,
+    pub deletable: Deletable,
     pub patterns: &'static [PathPattern],
     /// File names that the rule leaves alone.
     pub except: &'static str,
@@ -26,6 +28,27 @@ pub enum Class {
     Secret,
     /// Read, not changed.
     ReadOnly,
+}
+
+/// The format of the files that a rule for secrets names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Any format. A shell may source such a file only if each of its lines is a setting.
+    Any,
+    /// Settings, which a shell may source.
+    Settings,
+    /// Dotenv settings, which a shell may source and a vault can replace.
+    Dotenv,
+}
+
+/// When a read-only file may be deleted along with a folder that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletable {
+    /// When it is in a checkout other than the project's, unless the rule is the guards' own.
+    InOtherCheckout,
+    /// When it is in the project, but not where this session's host would load it from.
+    UnlessLoaded,
+    Never,
 }
 
 /// What, beyond its name, makes a file fall under a rule.

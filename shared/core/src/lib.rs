@@ -3,7 +3,7 @@
 //! `pipeline` takes one call from a host's JSON to its answer. `docs/architecture.md` follows it there.
 
 pub mod decision;
-pub mod effect;
+mod effect;
 pub mod guards;
 pub mod hosts;
 pub mod integrity;

@@ -58,7 +58,7 @@ fn escaped_bytes_spell_a_utf8_name() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_project_whose_path_is_not_utf8_is_guarded() {
-    use hookward_core::effect::Effect;
+    use hookward_analysis::effect::Effect;
     use hookward_core::hosts::Host;
     use hookward_core::policy::context::Context;
     use hookward_core::repo::project::Project;
@@ -80,7 +80,7 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
         "cat \"$(realpath .env)\"",
     ] {
         let effects = shell::effects(&context, command, &scratch.project).unwrap();
-        let is_dotenv = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.shows() && file.path == scratch.path(".env"));
+        let is_dotenv = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.shows() && file.path.stand_in() == scratch.path(".env"));
         assert!(effects.iter().any(is_dotenv), "{command}");
     }
 }

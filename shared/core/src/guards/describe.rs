@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use hookward_analysis::content::detect::{Confidence, Detector, Finding};
-use hookward_analysis::content::{mask, redact, values};
-use hookward_policy::listed;
+use hookward_analysis::content::redact;
+use hookward_analysis::effect::{Access, Effect};
+use hookward_analysis::shell;
 use hookward_support::text::shortened;
 use path_clean::PathClean;
 
-use crate::effect::{Access, Effect, UNKNOWN};
 use crate::hosts::{Event, Payload, attached_files};
 use crate::journal::{Entry, Touched};
 use crate::policy::context::Context;
@@ -16,8 +16,9 @@ use crate::{hosts, sources};
 
 const MAX_PATHS: usize = 256;
 /// Any other program may change files that its command does not name.
-const ONLY_LOOKING: &str = "cat, head, tail, ls, tree, find, fd, grep, rg, wc, sort, uniq, cut, tr, sed, awk, jq, diff, stat, file, echo, \
-    test, [, true, which, nl, git status, git log, git diff, git show, git grep, git blame, git ls-files";
+const ONLY_LOOKING: &str = "cat, head, tail, ls, tree, find, fd, grep, rg, wc, sort, uniq, cut, \
+    tr, sed, awk, jq, diff, stat, file, echo, test, [, true, which, nl, git status, git log, \
+    git diff, git show, git grep, git blame, git ls-files";
 const COMMAND_CHARS: usize = 300;
 
 impl Entry {
@@ -86,11 +87,11 @@ impl Entry {
             })
             .collect();
         self.more_paths = was_cut || touched.next().is_some();
-        let may_write = |effect: &Effect| matches!(effect, Effect::Run { program } if !ONLY_LOOKING.split(',').any(|name| name.trim() == program));
+
         self.unseen_writes = call.is_some()
             && effects
                 .as_ref()
-                .is_none_or(|effects| effects.iter().any(may_write));
+                .is_none_or(|effects| effects.iter().any(may_write_unseen));
         self.tool = call.map_or_else(String::new, |call| cleaned(&call.name, 128));
         if let Some((command, effects)) = call.and_then(|call| call.command()).zip(effects.as_ref())
         {
@@ -104,110 +105,54 @@ impl Entry {
     }
 }
 
+/// Tells whether the effect is a program that may change files which its command does not name.
+fn may_write_unseen(effect: &Effect) -> bool {
+    let Effect::Run(command) = effect else {
+        return false;
+    };
+    let program = command.program.as_str();
+    !ONLY_LOOKING
+        .split(',')
+        .any(|name| Some(name.trim()) == program)
+}
+
 fn touched(effect: &Effect) -> Option<Touched> {
     let Effect::File(file) = effect else {
         return None;
     };
     // An unknown program's operand can be any text.
-    let is_path = !matches!(file.access, Access::Guess) || file.path.symlink_metadata().is_ok();
-    let path = file.path.clean().to_string_lossy().replace(UNKNOWN, "…");
+    let is_path =
+        !matches!(file.access, Access::Guess) || file.path.stand_in().symlink_metadata().is_ok();
+    let path = file.path.map(|path| path.clean()).with_ellipses();
     (is_path && !path.starts_with("/dev/") && path != "/…").then(|| Touched {
         effect: file.access.name().into(),
         path,
     })
 }
 
-/// The command's first line without its text and values; only its programs, if it spells out a file's text.
+/// Returns the command as the journal records it. Of one that spells out a file's text, that is
+/// only the programs.
 fn outline(command: &str, effects: &[Effect]) -> String {
-    let spells_text = |effect: &Effect| matches!(effect, Effect::File(file) if file.change.as_ref().is_some_and(|change| change.spells_text()));
     if effects.iter().any(spells_text) {
-        let programs = effects.iter().filter_map(|effect| {
-            if let Effect::Run { program } = effect {
-                Some(program)
-            } else {
-                None
-            }
+        let programs = effects.iter().filter_map(|effect| match effect {
+            Effect::Run(command) => Some(command.program.to_string()),
+            _ => None,
         });
-        return programs
+        let programs = programs
             .take(20)
-            .map(|program| format!("{} …; ", shortened(program, 32)))
-            .collect::<String>()
-            + "> …";
+            .map(|program| format!("{} …; ", shortened(&program, 32)));
+        return programs.collect::<String>() + "> …";
     }
-    let (line, rest) = command
-        .trim()
-        .split_once('\n')
-        .unwrap_or((command.trim(), ""));
-    let (mut unquoted, mut quote, mut chars) = (String::new(), None, line.chars());
-    while let Some(c) = chars.next() {
-        match (c, quote) {
-            ('\\', None | Some('"')) => drop(chars.next()),
-            ('\'' | '"', None) => (quote, _) = (Some(c), unquoted.push('…')),
-            (_, None) => unquoted.push(c),
-            (_, open) => quote = open.filter(|open| *open != c),
-        }
-    }
-    let files = effects
-        .iter()
-        .filter_map(touched)
-        .filter_map(|each| Some(each.path.rsplit('/').next()?.to_owned()));
-    let files: HashSet<_> = files.take(MAX_PATHS).collect();
-    let (mut shown, mut start) = (Vec::new(), 0);
-    let words: Vec<_> = unquoted.split_whitespace().collect();
-    for (index, word) in words.iter().enumerate() {
-        let ends_command = word.ends_with([';', '|', '&']);
-        let (text, ending) = word.split_at(word.trim_end_matches([';', '|', '&']).len());
-        let is_file = files.contains(
-            text.trim_end_matches('/')
-                .rsplit('/')
-                .next()
-                .unwrap_or(text),
-        );
-        shown.push(format!(
-            "{}{ending}",
-            if is_file {
-                text.to_owned()
-            } else {
-                plain_part(text, &words[start..index])
-            }
-        ));
-        start = if ends_command { index + 1 } else { start };
-    }
-    shown.extend((!rest.is_empty()).then(|| "…".to_owned()));
-    shown.dedup_by(|word, earlier| word == "…" && earlier == "…");
-    shown.join(" ")
+    let files = effects.iter().filter_map(touched);
+    let names = files.filter_map(|file| Some(file.path.rsplit('/').next()?.to_owned()));
+    shell::outline(command, &names.take(MAX_PATHS).collect())
 }
 
-/// A short password is nothing that the detector could know, so only names, options and plain words are kept.
-fn plain_part(word: &str, before: &[&str]) -> String {
-    let is_plain = |text: &str| {
-        text.len() <= 32
-            && text
-                .chars()
-                .all(|c| c.is_ascii_lowercase() || "-_.<>&…".contains(c))
+fn spells_text(effect: &Effect) -> bool {
+    let Effect::File(file) = effect else {
+        return false;
     };
-    let previous = before.last().copied().unwrap_or_default();
-    let takes_text = before
-        .iter()
-        .any(|program| listed("echo printf sed awk perl htpasswd sshpass login", program));
-    let is_value = takes_text
-        || listed("-p -P -a -u", previous)
-        || (!previous.contains('=') && values::is_secret_name(previous));
-    match word.split_once('=') {
-        Some((name, _))
-            if !takes_text && mask::is_made_of_words(name, false) && name.len() <= 32 =>
-        {
-            format!("{name}=…")
-        }
-        None if word.starts_with("--") && is_plain(word) => word.to_owned(),
-        // A value can be joined to a short option.
-        None if word.starts_with('-') && word.len() > 4 => {
-            word.chars().take(2).chain(['…']).collect()
-        }
-        None if word.len() <= 4 && word.starts_with(['-', '>', '<']) || word.starts_with("2>") => {
-            word.to_owned()
-        }
-        None if before.is_empty() || (is_plain(word) && !is_value) => word.to_owned(),
-        _ => "…".to_owned(),
-    }
+    file.change
+        .as_ref()
+        .is_some_and(|change| change.spells_text())
 }

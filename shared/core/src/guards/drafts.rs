@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::effect::change::{self, Change, Part};
+use hookward_analysis::effect::{Access, Effect, FileEffect, Reach, patch};
 use hookward_analysis::limits::{Budget, JUDGED_FILE_BYTES, Result};
+use hookward_analysis::word::Word;
 use hookward_support::text;
 use serde_json::Value;
 
-use crate::effect::change::{self, Change, Part};
-use crate::effect::{Access, Effect, FileEffect, Reach, UNKNOWN, patch};
 use crate::notes::locations::{Kind, Locations};
 use crate::policy::context::Context;
 use crate::storage;
@@ -110,12 +112,13 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
         let writes = matches!(access, Access::Write | Access::Replace)
             || (matches!(access, Access::Create) && change.is_some());
         if writes {
+            let path = path.stand_in();
             context
                 .disk
                 .entries
                 .spend(4 + path.as_os_str().len() / 16)?;
             let kind = match reach {
-                Reach::Mirror { source, .. } => locations.kind_of_copy(source, path),
+                Reach::Mirror { source, .. } => locations.kind_of_copy(source.stand_in(), path),
                 _ => locations.kind(path),
             };
             drafting.add(path, kind, change.clone())?;
@@ -126,9 +129,9 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
 
 impl Drafting<'_> {
     fn add(&mut self, path: &Path, kind: Kind, change: Option<Rc<Change>>) -> Result<()> {
-        let real = self.context.disk.real(path, true);
+        let real = self.context.disk.resolve(path, LastLink::Follow);
         let unknown = Change::Text {
-            parts: vec![Part::Unknown],
+            parts: vec![Part::unknown()],
             appends: false,
         };
         let mut draft = Draft {
@@ -145,7 +148,7 @@ impl Drafting<'_> {
                 let (text, extent) = self.spelled(parts, kind)?;
                 for part in parts {
                     if let Part::File(source) = part {
-                        draft.copied.push(source.clone());
+                        draft.copied.push(source.stand_in().to_owned());
                     }
                 }
                 if let Some(earlier) = self
@@ -229,7 +232,7 @@ impl Drafting<'_> {
     fn current(&self, path: &Path) -> Option<(String, Extent)> {
         match self
             .latest
-            .get(&self.context.disk.real(path, true))
+            .get(&self.context.disk.resolve(path, LastLink::Follow))
             .map(|index| &self.drafts[*index])
         {
             Some(draft) => Some((draft.after.clone(), draft.extent)),
@@ -246,10 +249,18 @@ impl Drafting<'_> {
                     text += more;
                     continue;
                 }
-                Part::File(path) if kind > Kind::Ordinary && path.is_file() => self.current(path),
-                _ => None,
+                Part::Partial(word) => {
+                    text += &word.to_string();
+                    extent = Extent::Unknown;
+                    continue;
+                }
+                Part::File(path) if kind > Kind::Ordinary && path.stand_in().is_file() => {
+                    self.current(path.stand_in())
+                }
+                Part::File(_) => None,
             };
-            let (more, known) = copied.unwrap_or((UNKNOWN.to_string(), Extent::Unknown));
+            let (more, known) =
+                copied.unwrap_or_else(|| (Word::unknown().to_string(), Extent::Unknown));
             self.bytes.spend(more.len())?;
             text += &more;
             extent = extent.max(known);

@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use hookward_analysis::disk::survey::Coverage;
+use hookward_analysis::effect::{Access, Effect};
 use hookward_analysis::limits::Result;
-use hookward_policy::Class;
+use hookward_policy::{Class, Format, Refusal};
 use hookward_support::text::{printable, shell_quoted, shortened};
 
 use super::resolve::{Findings, ResolvedAccess, Resolver, Route};
 use crate::decision::{Block, Verdict, Warning};
-use crate::effect::{Access, Effect};
 use crate::hosts::{Event, Payload, attached_files};
 use crate::policy::context::Context;
-use crate::repo::walk::Coverage;
 
-/// Of the names that a message suggests leaving out.
+/// The number of names that a message suggests leaving out.
 const MAX_EXCLUDES: usize = 24;
 
+/// Decides on a tool call, or on the files that a prompt attaches.
 pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     let cwd = event.folder(context);
     let verdict = match &event.payload {
@@ -36,46 +37,50 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
     Ok(verdict.or(context.policy.warnings.first().map_or(Verdict::Pass, warn)))
 }
 
+/// Returns the verdict on the first effect of a call that does not pass.
 pub fn evaluate_effects(context: &Context, effects: &[Effect]) -> Result<Verdict> {
     let mut resolver = Resolver::new(context);
     for effect in effects {
-        if let Some(block) = evaluate_effect(context, &mut resolver, effect)? {
-            return Ok(Verdict::Block(block));
+        match evaluate_effect(context, &mut resolver, effect)? {
+            Verdict::Pass => {}
+            verdict => return Ok(verdict),
         }
     }
     Ok(Verdict::Pass)
 }
 
+/// Decides on one effect. The resolver must have seen the call's earlier effects.
 pub fn evaluate_effect(
     context: &Context,
     resolver: &mut Resolver,
     effect: &Effect,
-) -> Result<Option<Block>> {
+) -> Result<Verdict> {
     Ok(match effect {
-        Effect::Run { .. } => None,
-        Effect::Refused { program, refusal } => Some(Block {
-            rule: refusal.id.to_owned(),
-            reason: format!(
-                "`{}` is refused here: {}",
-                printable(&shortened(program, 80)),
-                refusal.reason
-            ),
-            next: refusal.instead.to_owned(),
-        }),
+        Effect::Run(_) => Verdict::Pass,
+        Effect::Refused { program, refusal } => Verdict::Block(refused(program, refusal)),
         Effect::File(file) => {
             let findings = resolver.findings(file)?;
-            findings
-                .touches
-                .first()
-                .map(|first| describe(context, first, &findings))
+            match findings.forbidden.first() {
+                Some(first) => Verdict::Block(describe(context, first, &findings)),
+                None => Verdict::Pass,
+            }
         }
     })
 }
 
-fn describe(context: &Context, touch: &ResolvedAccess, findings: &Findings) -> Block {
-    let all = &findings.touches;
-    let file = context.display(&touch.path);
-    let verb = match touch.access {
+fn refused(program: &str, refusal: &Refusal) -> Block {
+    let program = printable(&shortened(program, 80));
+    Block::new(
+        refusal.id,
+        format!("`{program}` is refused here: {}", refusal.reason),
+        refusal.instead,
+    )
+}
+
+fn describe(context: &Context, resolved: &ResolvedAccess, findings: &Findings) -> Block {
+    let all = &findings.forbidden;
+    let file = context.display(&resolved.path);
+    let verb = match resolved.access {
         Access::Search(_) if !context.policy.strict => "could show lines of",
         Access::Search(_) | Access::Count => "would search",
         Access::Print => "would print values loaded from",
@@ -84,7 +89,7 @@ fn describe(context: &Context, touch: &ResolvedAccess, findings: &Findings) -> B
         Access::Write | Access::Replace | Access::Create => "would change",
         _ => "would read",
     };
-    let route = match &touch.route {
+    let route = match &resolved.route {
         Route::Named => String::new(),
         Route::Link(link) => format!(" (through {})", context.display(link)),
         Route::Folder(folder) if all.len() > 1 => {
@@ -103,11 +108,11 @@ fn describe(context: &Context, touch: &ResolvedAccess, findings: &Findings) -> B
     };
     let reason = format!(
         "it {verb} {file}{route}, which is {}",
-        touch.protection.reason
+        resolved.protection.reason
     );
-    let mut next = next_step(context, touch, all, &file);
-    if touch.protection.rule.contains("dotenv")
-        && !touch.access.changes()
+    let mut next = next_step(context, resolved, all, &file);
+    if resolved.protection.format == Format::Dotenv
+        && !resolved.access.changes()
         && crate::policy::vaults::Choice::default()
             .existing(context)
             .is_ok_and(|vaults| !vaults.is_empty())
@@ -115,19 +120,19 @@ fn describe(context: &Context, touch: &ResolvedAccess, findings: &Findings) -> B
         next += " There is a vault: `hookward run --secret NAME -- COMMAND` gives a program its secrets.";
     }
     Block {
-        rule: touch.protection.rule.clone(),
+        rule: resolved.protection.rule.clone(),
         reason,
         next,
     }
 }
 
 /// The names of the guarded files, or of the folder where all of one is secret. Each comes with grep's option for it.
-fn names_to_exclude(context: &Context, touches: &[ResolvedAccess]) -> Vec<(&'static str, String)> {
+fn names_to_exclude(context: &Context, accesses: &[ResolvedAccess]) -> Vec<(&'static str, String)> {
     let mut names = BTreeSet::new();
-    for touch in touches {
-        let (option, path) = match context.policy.secret_folder_above(&touch.path) {
+    for resolved in accesses {
+        let (option, path) = match context.policy.secret_folder_above(&resolved.path) {
             Some(folder) => ("--exclude-dir", folder),
-            None => ("--exclude", touch.path.as_path()),
+            None => ("--exclude", resolved.path.as_path()),
         };
         names.extend(
             path.file_name()
@@ -139,7 +144,7 @@ fn names_to_exclude(context: &Context, touches: &[ResolvedAccess]) -> Vec<(&'sta
 
 fn next_step(
     context: &Context,
-    touch: &ResolvedAccess,
+    resolved: &ResolvedAccess,
     all: &[ResolvedAccess],
     file: &str,
 ) -> String {
@@ -152,7 +157,7 @@ fn next_step(
             .join(" ")
     };
     let peek = match file.strip_prefix("~/") {
-        _ if !touch.path.is_file() => "Ask the person for what you need from it".to_owned(),
+        _ if !resolved.path.is_file() => "Ask the person for what you need from it".to_owned(),
         Some(rest) => format!(
             "`hookward peek ~/{}` lists its keys with the values masked",
             shell_quoted(rest)
@@ -162,7 +167,7 @@ fn next_step(
             shell_quoted(file)
         ),
     };
-    match (&touch.access, &touch.route) {
+    match (&resolved.access, &resolved.route) {
         (Access::Search(_) | Access::Count, _) => {
             let excludes = each(|option, name| format!("{option}={}", shell_quoted(name)));
             let globs = each(|_, name| format!("-g {}", shell_quoted(&format!("!{name}"))));
@@ -180,13 +185,13 @@ fn next_step(
                 "Name only what you need, or leave it out: `{excludes}` for rsync or tar, .gitignore and no `-f` for git."
             )
         }
-        (Access::Read | Access::Guess, _) if !touch.exists && touch.path.parent().is_some_and(Path::is_dir) => {
+        (Access::Read | Access::Guess, _) if !resolved.exists && resolved.path.parent().is_some_and(Path::is_dir) => {
             "It is not on this disk now. Ask the person for what you need.".to_owned()
         }
         (access, _) if access.shows() => {
             format!("{peek}, and a program may load it, or `ln -s` share it, without printing it.")
         }
-        (_, Route::Folder(_)) if touch.protection.class == Class::Secret && !touch.protection.fixed => format!(
+        (_, Route::Folder(_)) if resolved.protection.class == Class::Secret && !resolved.protection.fixed => format!(
             "Name only the files that you mean, or ask the person to do it, or to run `hookward allow {} --for 10m`.",
             shell_quoted(file)
         ),

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::redact;
-use hookward_analysis::limits::{Error, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::effect::Effect;
+use hookward_analysis::limits::{Error, ErrorKind, JUDGED_FILE_BYTES, Result, SAVED_OUTPUT_BYTES};
 use hookward_policy::Class;
 use hookward_support::text;
 use hookward_sys::fs::FileStatus;
 
 use super::prompts::EXPOSED;
 use crate::decision::{Block, Rewrite, Verdict, Warning};
-use crate::effect::Effect;
 use crate::guards::exposure::Exposure;
 use crate::hosts::{Event, EventKind, Output, Payload, ToolCall};
 use crate::policy::context::Context;
@@ -185,6 +186,7 @@ impl<'a> Inspector<'a> {
             let found = self
                 .redact_file(lifted.as_ref().unwrap_or(&self.detector), file)
                 .map_err(|error| Error {
+                    kind: ErrorKind::Disk,
                     rule: "saved-output",
                     cause: format!(
                         "the saved output {} cannot be redacted: {error}",
@@ -207,9 +209,10 @@ impl<'a> Inspector<'a> {
         let mut shown = Vec::new();
         for effect in effects {
             match effect {
-                Effect::File(file) => shown.push(disk.real(&file.path, true)),
-                Effect::Run { program }
-                    if hookward_policy::listed("cat head tail grep rg sed nl cut", &program) => {}
+                Effect::File(file) => {
+                    shown.push(disk.resolve(file.path.stand_in(), LastLink::Follow))
+                }
+                Effect::Run(command) if command.is_one_of("cat head tail grep rg sed nl cut") => {}
                 _ => return None,
             }
         }
@@ -229,7 +232,7 @@ impl<'a> Inspector<'a> {
         };
         // The path comes from the input. Rewriting what a link leads to, or a secret file, would destroy its values.
         let Context { policy, disk, .. } = self.context;
-        if metadata.is_symlink() || policy.names_secret(&disk.real(file, true)) {
+        if metadata.is_symlink() || policy.names_secret(&disk.resolve(file, LastLink::Follow)) {
             return Err(io::Error::other(
                 "it is a link or a secret file, which the host never saves to",
             ));
@@ -265,7 +268,7 @@ impl<'a> Inspector<'a> {
         let Some(script) = call.script_file(self.context, &self.cwd) else {
             return Ok(None);
         };
-        let script = disk.real(&script, true);
+        let script = disk.resolve(&script, LastLink::Follow);
         if !script.is_file()
             || policy
                 .protection(disk, &script, Class::Secret, false)

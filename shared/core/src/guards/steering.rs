@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use hookward_analysis::content::{hidden, injection};
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::effect::{Access, Effect, Reach};
 use hookward_analysis::limits::Result;
 
 use super::drafts::{Draft, Extent};
 use crate::decision::{Block, Verdict, Warning};
-use crate::effect::{Access, Effect, Reach};
 use crate::notes::locations::{Kind, Locations};
 use crate::notes::note::Note;
 use crate::notes::personal::Owner;
@@ -35,6 +36,7 @@ pub fn quarantine(
         let Effect::File(file) = effect else { continue };
         let is_named = || {
             file.path
+                .stand_in()
                 .to_string_lossy()
                 .to_lowercase()
                 .contains("quarantine")
@@ -48,17 +50,17 @@ pub fn quarantine(
         let above = || {
             context
                 .disk
-                .real(&folder, true)
-                .starts_with(context.disk.real(&file.path, true))
+                .resolve(&folder, LastLink::Follow)
+                .starts_with(context.disk.resolve(file.path.stand_in(), LastLink::Follow))
         };
-        if locations.kind(&file.path) == Kind::Quarantine
+        if locations.kind(file.path.stand_in()) == Kind::Quarantine
             || (is_used && matches!(file.reach, Reach::Tree(_)) && above())
         {
             return Ok(Some(Block {
                 rule: "memory-quarantine".into(),
                 reason: format!(
                     "it would reach quarantined memories, through {}",
-                    context.display(&file.path)
+                    context.display(file.path.stand_in())
                 ),
                 next: "Leave them to the person.".into(),
             }));

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::{known, redact};
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::effect::{Access, Effect};
 use hookward_analysis::limits::Result;
 use hookward_policy::Class;
 
 use super::drafts::{self, Draft, Extent};
 use super::steering;
 use crate::decision::{Block, Verdict, Warning};
-use crate::effect::{Access, Effect};
 use crate::hosts::{Event, Payload, ToolCall};
 use crate::notes::locations::{Kind, Locations};
 use crate::policy::allowance::Allowances;
@@ -23,6 +24,8 @@ const INSTEAD: &str = "Have the program read it from the environment or from a s
 /// No exception for the destination lets a known value in, so this names another way.
 const INSTEAD_OF_KNOWN_VALUE: &str = "Have the program read it from the environment or from a secret file. If it is \
     no secret, ask the person to copy its line into `.env.example`, which marks a value as public.";
+/// The programs that a command may use and still count as an edit in place.
+const EDITORS: &str = "sed perl apply_patch applypatch patch cat tee echo printf grep chmod mkdir";
 /// Programs that send what they read to another machine.
 const SENDERS: &str =
     "curl wget http https xh nc ncat netcat socat ssh scp sftp rsync rclone gh glab mail sendmail";
@@ -111,10 +114,9 @@ fn effects_of(
     let changes = |effect: &Effect| match effect {
         Effect::File(file) => file.access.changes(),
         // Its name may be what was cut.
-        Effect::Run { program } => {
-            hookward_policy::program(program).is_none()
-                && !hookward_policy::has_subcommands(program)
-        }
+        Effect::Run(command) => command.program.as_str().is_none_or(|name| {
+            hookward_policy::program(name).is_none() && !hookward_policy::has_subcommands(name)
+        }),
         Effect::Refused { .. } => false,
     };
     match glimpsed? {
@@ -180,7 +182,7 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn real(&self, path: &Path) -> PathBuf {
-        self.context.disk.real(path, true)
+        self.context.disk.resolve(path, LastLink::Follow)
     }
 
     /// What goes into a secret file is protect-files' business.
@@ -267,7 +269,7 @@ impl Check<'_> {
         found.first()?;
         let only_edits = effects
             .iter()
-            .all(|effect| !matches!(effect, Effect::Run { program } if !is_editor(program)));
+            .all(|effect| !matches!(effect, Effect::Run(command) if !command.is_one_of(EDITORS)));
         let is_edit_in_place =
             is_shell && only_edits && drafts.iter().any(|draft| draft.extent == Extent::Unknown);
         if is_edit_in_place
@@ -328,7 +330,7 @@ impl Check<'_> {
     /// `hookward allow` lets a call read a secret file. The same call must not then copy or send what it read.
     fn copied_secret(&self, drafts: &[Draft], effects: &[Effect]) -> Option<Block> {
         let sender = effects.iter().find_map(|effect| match effect {
-            Effect::Run { program } if hookward_policy::listed(SENDERS, program) => Some(program),
+            Effect::Run(command) if command.is_one_of(SENDERS) => command.program.as_str(),
             _ => None,
         });
         let read = effects.iter().filter_map(|effect| match effect {
@@ -338,7 +340,7 @@ impl Check<'_> {
                     Access::Read | Access::Search(_) | Access::Print
                 ) =>
             {
-                Some(&file.path)
+                Some(file.path.stand_in())
             }
             _ => None,
         });
@@ -349,24 +351,29 @@ impl Check<'_> {
         let copied = drafts
             .iter()
             .flat_map(|draft| draft.copied.iter().filter(|source| **source != draft.path));
-        let mut paths = read.iter().copied().chain(copied).peekable();
+        let mut paths = read
+            .iter()
+            .copied()
+            .chain(copied.map(PathBuf::as_path))
+            .peekable();
         paths.peek()?;
         let allowances = Allowances::of(&self.context.dirs, self.context.project.main_root());
-        let is_allowed = |path: &&PathBuf| {
+        let is_allowed = |path: &&Path| {
             let real = self.real(path);
             allowances.covers(&real) && self.secrets.has_values_from(&real)
         };
         paths.filter(is_allowed).find_map(|source| {
             let (is_read, holder) = (read.contains(&source), self.real(source));
             let receives = |draft: &&Draft| {
-                (draft.copied.contains(source) || (is_read && draft.extent == Extent::Unknown))
+                (draft.copied.iter().any(|copied| copied == source)
+                    || (is_read && draft.extent == Extent::Unknown))
                     && !draft.path.starts_with("/dev")
                     && !self.is_secret_file(draft)
                     && !self.may_share(&holder, &self.real(&draft.path))
             };
             let place = match drafts.iter().find(receives) {
                 Some(draft) => self.context.display(&draft.path),
-                None => sender.filter(|_| is_read)?.clone(),
+                None => sender.filter(|_| is_read)?.to_owned(),
             };
             Some(Block {
                 rule: known::RULE.into(),
@@ -379,11 +386,4 @@ impl Check<'_> {
             })
         })
     }
-}
-
-fn is_editor(program: &str) -> bool {
-    hookward_policy::listed(
-        "sed perl apply_patch applypatch patch cat tee echo printf grep chmod mkdir",
-        program,
-    )
 }

@@ -1,11 +1,11 @@
 //! Matches paths against the built-in rules, by name alone.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use hookward_policy::{Anchor, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRule};
 use hookward_support::glob;
+use hookward_sys::fs;
 
 use crate::repo::project::Project;
 use crate::storage::dirs::Dirs;

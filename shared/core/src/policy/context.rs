@@ -1,8 +1,15 @@
-//! Everything around a call that its judgement depends on.
+//! Everything around a call that its verdict depends on.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
 use std::path::Path;
 
+use hookward_analysis::disk::{DiskView, NameFilter, PathRules, Workspace};
 use hookward_analysis::limits::{Error, Result};
+use hookward_analysis::shell::{Session, Terminal};
+use hookward_policy::Class;
 
 use crate::hosts::Host;
 use crate::journal::Journal;
@@ -11,15 +18,19 @@ use crate::repo::Disk;
 use crate::repo::project::Project;
 use crate::storage::dirs::Dirs;
 
+/// The host, the project, the policy and the disk that one call is judged against.
 pub struct Context {
     pub host: Host,
     pub dirs: Dirs,
     pub project: Project,
     pub policy: Policy,
-    pub disk: Disk,
+    pub disk: DiskView,
+    /// This process's environment, which is also the agent's. Only a shell command needs a copy.
+    environment: OnceCell<BTreeMap<OsString, OsString>>,
 }
 
 impl Context {
+    /// Loads the policy that is in force for a project.
     pub fn load(host: Host, dirs: Dirs, project: Project) -> Result<Self> {
         let policy =
             Policy::load(&dirs, &project).map_err(|error| Error::setup("invalid-policy", error))?;
@@ -29,6 +40,7 @@ impl Context {
             dirs,
             project,
             policy,
+            environment: OnceCell::new(),
         })
     }
 
@@ -37,14 +49,57 @@ impl Context {
         Self::load(self.host, self.dirs.clone(), self.project.clone())
     }
 
+    /// Returns the path as a message shows it: relative to the project or the home folder.
     pub fn display(&self, path: &Path) -> String {
-        hookward_support::text::short_path(path, &self.project.root, &self.dirs.home)
+        self.workspace().display(path)
     }
 
+    /// Returns the journal, with the retention that the policy sets.
     pub fn journal(&self) -> Journal<'_> {
         Journal {
             dirs: &self.dirs,
             retention: Some(self.policy.retention),
         }
+    }
+
+    /// Returns what a walk of a folder needs to know.
+    pub fn workspace(&self) -> Workspace<'_> {
+        Workspace {
+            disk: &self.disk,
+            rules: self,
+            home: &self.dirs.home,
+            project_root: &self.project.root,
+        }
+    }
+
+    /// Returns what the shell analyser needs to know.
+    pub fn shell_session(&self) -> Session<'_> {
+        Session {
+            workspace: self.workspace(),
+            environment: self.environment.get_or_init(|| env::vars_os().collect()),
+            git_common_dir: self.project.git.as_ref().map(|git| git.common.as_path()),
+            terminal: if self.host.capabilities().types_into_shells {
+                Terminal::Interactive
+            } else {
+                Terminal::Closed
+            },
+        }
+    }
+}
+
+impl PathRules for Context {
+    fn is_secret(&self, path: &Path) -> bool {
+        self.policy
+            .protection(&self.disk, path, Class::Secret, false)
+            .is_some()
+    }
+
+    fn prefilter(&self, folder: &Path) -> NameFilter<'_> {
+        let prefilter = self.policy.prefilter(folder);
+        Box::new(move |name| prefilter.is_candidate(name))
+    }
+
+    fn mentions_folder(&self, name: &str) -> bool {
+        self.policy.mentions_folder(name)
     }
 }

@@ -1,20 +1,21 @@
 //! What all the layers together say of one path.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::searched::Searched;
 use hookward_analysis::content::sniff;
+use hookward_analysis::disk::walk::is_dependency_folder;
+use hookward_analysis::disk::{DiskView, LastLink, Presence};
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
-use hookward_policy::{Class, Judge, PATH_RULES, PathPattern, PathRule};
+use hookward_policy::{Class, Deletable, Format, Judge, PATH_RULES, PathPattern, PathRule};
 use hookward_support::text::folded;
+use hookward_sys::fs;
 
 use super::file::{self, Paths};
 use super::{Layer, Policy, builtin};
+use crate::repo::PatternList;
 use crate::repo::project::work_tree_of;
-use crate::repo::{Disk, PatternList, Presence, is_dependency_folder};
-use crate::storage;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Protection {
@@ -25,6 +26,8 @@ pub struct Protection {
     pub creatable: bool,
     /// No exception lifts it.
     pub fixed: bool,
+    pub format: Format,
+    pub deletable: Deletable,
 }
 
 /// The path rules of one policy file.
@@ -99,6 +102,8 @@ impl From<&PathRule> for Protection {
             reason: rule.reason.into(),
             creatable: rule.creatable,
             fixed: rule.own,
+            format: rule.format,
+            deletable: rule.deletable,
         }
     }
 }
@@ -108,7 +113,7 @@ impl Policy {
     /// not on this disk, and so cannot be cleared by its content.
     pub fn protection(
         &self,
-        disk: &Disk,
+        disk: &DiskView,
         path: &Path,
         class: Class,
         unseen: bool,
@@ -146,6 +151,8 @@ impl Policy {
                 reason,
                 creatable: false,
                 fixed: rules.layer == Layer::Managed,
+                format: Format::Any,
+                deletable: Deletable::InOtherCheckout,
             }
         }));
         let strictest = found
@@ -174,7 +181,7 @@ impl Policy {
     }
 
     /// A rule for the path that no exception lifts.
-    pub fn fixed_protection(&self, disk: &Disk, path: &Path) -> Option<Protection> {
+    pub fn fixed_protection(&self, disk: &DiskView, path: &Path) -> Option<Protection> {
         let of_class = |class| {
             self.protection(disk, path, class, false)
                 .filter(|protection| protection.fixed)
@@ -183,29 +190,30 @@ impl Policy {
     }
 
     /// Whether a rule that names the path also fits the file that is there.
-    fn applies(&self, rule: &PathRule, disk: &Disk, path: &Path, unseen: bool) -> bool {
+    fn applies(&self, rule: &PathRule, disk: &DiskView, path: &Path, unseen: bool) -> bool {
         if rule.class == Class::ReadOnly || rule.own {
             return true;
         }
-        let on_disk = Presence::of(path);
+        let on_disk = disk.presence(path, LastLink::Follow);
         if on_disk.is_folder() || in_dependency_folder(path, &self.anchors.project.root) {
             return false;
         }
-        let holds = |test: fn(&[u8]) -> bool| {
-            storage::read(path, JUDGED_FILE_BYTES).map_or(true, |bytes| test(&bytes))
+        let holds = |test: fn(&[u8]) -> bool| match disk.read(path, JUDGED_FILE_BYTES) {
+            Ok(Some(bytes)) => test(&bytes),
+            Ok(None) | Err(_) => true,
         };
         match (rule.judge, on_disk) {
             (Judge::Name, _)
             | (_, Presence::Unknown)
             | (Judge::NameUnlessTracked, Presence::Absent) => true,
             (Judge::NameUnlessTracked, Presence::Present(file)) => {
-                !file.is_file() || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
+                !file.is_regular || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
             }
             (Judge::Key, Presence::Absent) => unseen,
             (Judge::Settings, Presence::Absent) => false,
-            (Judge::Key, Presence::Present(file)) => file.is_file() && holds(sniff::holds_key),
+            (Judge::Key, Presence::Present(file)) => file.is_regular && holds(sniff::holds_key),
             (Judge::Settings, Presence::Present(file)) => {
-                file.is_file() && holds(sniff::holds_secret_setting)
+                file.is_regular && holds(sniff::holds_secret_setting)
             }
         }
     }

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use hookward_analysis::disk::IgnoreRules;
+use hookward_analysis::disk::selection::{Ignored, Links, Selection};
+use hookward_analysis::effect::change::{Change, Replacement};
+use hookward_analysis::effect::search::{Query, Syntax};
+use hookward_analysis::effect::{Access, Effect, patch};
 use hookward_analysis::limits::Result;
+use hookward_analysis::shell::powershell;
+use hookward_analysis::word::FilePath;
 
 use super::{Content, Dialect, Search, SearchOutput, Tool, ToolCall, other};
-use crate::effect::change::{Change, Replacement};
-use crate::effect::search::{Query, Syntax};
-use crate::effect::{Access, Effect, UNKNOWN, patch};
 use crate::policy::context::Context;
-use crate::repo::{Ignored, Selection};
 use crate::shell;
 
 impl ToolCall {
@@ -19,7 +22,7 @@ impl ToolCall {
         let mut effects = self.effects_in(context, cwd)?;
         // The input may claim falsely that its files are elsewhere, so the local ones count too.
         if self.is_remote {
-            effects.extend(self.effects_in(context, &PathBuf::from(format!("/{UNKNOWN}")))?);
+            effects.extend(self.effects_in(context, FilePath::unknown().stand_in())?);
         }
         Ok(effects)
     }
@@ -29,7 +32,7 @@ impl ToolCall {
         Ok(match self.tool()? {
             Tool::Shell { dialect, script } => match dialect {
                 Dialect::Posix => shell::effects(context, script, cwd)?,
-                Dialect::PowerShell => shell::powershell::effects(context, script, cwd)?,
+                Dialect::PowerShell => powershell::effects(&context.shell_session(), script, cwd)?,
             },
             Tool::Read(path) | Tool::Script(path) => {
                 vec![Effect::file(Access::Read, absolute(path))]
@@ -102,8 +105,8 @@ fn search(path: PathBuf, options: &Search) -> Effect {
     }
     let mut selection = Selection {
         ignored: Ignored::Skipped,
-        ripgrep: true,
-        follow_operand: true,
+        ignore_rules: IgnoreRules::Ripgrep,
+        links: Links::FollowOperand,
         prefix: options.path.to_owned(),
         types: options
             .file_type

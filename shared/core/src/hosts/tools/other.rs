@@ -4,6 +4,10 @@ use std::path::Path;
 use std::rc::Rc;
 
 use hookward_analysis::content::values::words;
+use hookward_analysis::disk::selection::{Ignored, Selection};
+use hookward_analysis::effect::change::Change;
+use hookward_analysis::effect::search::{Query, Syntax};
+use hookward_analysis::effect::{Access, Effect, FileEffect, Reach, file_url_path};
 use hookward_analysis::limits::{Budget, Result};
 use hookward_policy::listed;
 use hookward_support::text::shell_quoted;
@@ -11,11 +15,7 @@ use serde_json::Value;
 
 use super::effects::typed_path;
 use super::fields;
-use crate::effect::change::Change;
-use crate::effect::search::{Query, Syntax};
-use crate::effect::{Access, Effect, FileEffect, Reach};
 use crate::policy::context::Context;
-use crate::repo::{Ignored, Selection, file_url_path};
 use crate::shell;
 
 const MAX_PATH_BYTES: usize = 4096;

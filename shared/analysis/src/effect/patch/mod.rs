@@ -1,0 +1,143 @@
+//! Codex's `apply_patch` format.
+
+mod apply;
+
+use std::path::{Path, PathBuf};
+
+pub use apply::apply;
+use path_clean::PathClean;
+
+use crate::effect::change::Change;
+use crate::effect::{Access, Effect};
+use crate::word::encoding::unknown;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Context,
+    Removed,
+    Added,
+}
+
+#[derive(Debug, Default)]
+pub struct Chunk {
+    anchor: Option<String>,
+    lines: Vec<(Mark, String)>,
+    at_end: bool,
+}
+
+impl Chunk {
+    pub fn marked(&self, wanted: Mark) -> impl Iterator<Item = &str> {
+        self.lines
+            .iter()
+            .filter(move |(mark, _)| *mark == wanted)
+            .map(|(_, line)| line.as_str())
+    }
+}
+
+enum Section {
+    Add(PathBuf, String),
+    Delete(PathBuf),
+    Update {
+        from: PathBuf,
+        to: Option<PathBuf>,
+        chunks: Vec<Chunk>,
+    },
+}
+
+/// Every file that a section or a move names. Codex checks the patch only after the hook has run,
+/// so this reads whatever it can and rejects nothing.
+pub fn effects(patch: &str, cwd: &Path) -> Vec<Effect> {
+    let mut sections = Vec::new();
+    for line in patch.lines() {
+        // A header may be indented, except inside an update, where such a line is context.
+        let updating = matches!(sections.last(), Some(Section::Update { .. }));
+        let trimmed = if updating {
+            line.trim_end()
+        } else {
+            line.trim()
+        };
+        let header = trimmed
+            .strip_prefix("*** ")
+            .map(|header| header.split_once(": ").unwrap_or((header, "")));
+        match (
+            header.map(|(header, name)| (header, cwd.join(name).clean())),
+            sections.last_mut(),
+        ) {
+            (Some(("Add File", path)), _) => sections.push(Section::Add(path, String::new())),
+            (Some(("Delete File", path)), _) => sections.push(Section::Delete(path)),
+            (Some(("Update File", from)), _) => sections.push(Section::Update {
+                from,
+                to: None,
+                chunks: Vec::new(),
+            }),
+            (Some(("Move to", path)), Some(Section::Update { to: to @ None, .. })) => {
+                *to = Some(path)
+            }
+            (Some(("Move to", path)), _) => sections.push(Section::Add(path, String::new())),
+            (Some(("End of File", _)), Some(Section::Update { chunks, .. })) => chunks
+                .last_mut()
+                .into_iter()
+                .for_each(|chunk| chunk.at_end = true),
+            (None, Some(Section::Add(_, text))) => {
+                text.extend(line.strip_prefix('+').into_iter().flat_map(|l| [l, "\n"]))
+            }
+            (None, Some(Section::Update { chunks, .. })) => read_line(line, chunks),
+            (None, _) if line.starts_with('+') => sections.push(Section::Add(
+                cwd.join(unknown()),
+                format!("{}\n", &line[1..]),
+            )),
+            _ => {}
+        }
+    }
+    sections.into_iter().flat_map(Section::effects).collect()
+}
+
+fn read_line(line: &str, chunks: &mut Vec<Chunk>) {
+    if let Some(anchor) = line.strip_prefix("@@") {
+        let anchor = anchor
+            .strip_prefix(' ')
+            .filter(|anchor| !anchor.trim().is_empty())
+            .map(str::to_owned);
+        return chunks.push(Chunk {
+            anchor,
+            ..Chunk::default()
+        });
+    }
+    let mark = match line.bytes().next() {
+        None | Some(b' ') => Mark::Context,
+        Some(b'-') => Mark::Removed,
+        Some(b'+') => Mark::Added,
+        Some(_) => return,
+    };
+    match chunks.last_mut() {
+        Some(chunk) => chunk
+            .lines
+            .push((mark, line.get(1..).unwrap_or_default().to_owned())),
+        None if line.is_empty() => {}
+        None => chunks.push(Chunk {
+            lines: vec![(mark, line[1..].to_owned())],
+            ..Chunk::default()
+        }),
+    }
+}
+
+impl Section {
+    fn effects(self) -> Vec<Effect> {
+        match self {
+            Section::Add(path, text) => vec![Effect::writing(path, Change::whole(&text))],
+            Section::Delete(path) => vec![Effect::file(Access::Delete, path)],
+            Section::Update { from, to, chunks } => {
+                let mut effects = vec![Effect::file(Access::Read, from.clone())];
+                effects.extend(
+                    to.is_some()
+                        .then(|| Effect::file(Access::Delete, from.clone())),
+                );
+                effects.push(Effect::writing(
+                    to.unwrap_or_else(|| from.clone()),
+                    Change::Patch { from, chunks },
+                ));
+                effects
+            }
+        }
+    }
+}

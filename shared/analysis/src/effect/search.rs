@@ -1,0 +1,167 @@
+//! Whether a search would print anything from a given text.
+
+use std::cell::OnceCell;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::word::encoding::UNKNOWN;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    Fixed,
+    #[default]
+    Basic,
+    Extended,
+}
+
+#[derive(Debug, Default)]
+pub struct Query {
+    pub patterns: Vec<String>,
+    pub syntax: Syntax,
+    pub ignore_case: bool,
+    pub invert: bool,
+    pub whole_word: bool,
+    pub whole_line: bool,
+    /// The program prints lines that the pattern does not select.
+    pub unpredictable: bool,
+    /// Made on first use: most searches reach no secret.
+    pub compiled: OnceCell<Option<Regex>>,
+}
+
+impl Query {
+    /// `None` when the pattern is not simple enough to tell.
+    pub fn selects(&self, line: &[u8]) -> Option<bool> {
+        Some(
+            self.compiled
+                .get_or_init(|| self.compile())
+                .as_ref()?
+                .is_match(line)
+                != self.invert,
+        )
+    }
+
+    pub fn selects_any_line(&self, text: &[u8]) -> Option<bool> {
+        for line in text
+            .strip_suffix(b"\n")
+            .unwrap_or(text)
+            .split(|byte| *byte == b'\n')
+        {
+            if self.selects(line)? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a pattern that does not compile counts as matching"
+    )]
+    fn compile(&self) -> Option<Regex> {
+        if self.unpredictable || self.patterns.is_empty() {
+            return None;
+        }
+        let alternatives = self.patterns.iter().flat_map(|pattern| pattern.split('\n'));
+        let translated: Option<Vec<_>> = alternatives
+            .map(|pattern| translate(pattern, self.syntax))
+            .collect();
+        let any = translated?.join("|");
+        let whole = match (self.whole_line, self.whole_word) {
+            (true, _) => format!("^(?:{any})\r?$"),
+            (_, true) => format!(r"(?:^|\W)(?:{any})(?:\W|$)"),
+            _ => any,
+        };
+        RegexBuilder::new(&whole)
+            .unicode(false)
+            .case_insensitive(self.ignore_case)
+            .size_limit(1 << 20)
+            .build()
+            .ok()
+    }
+}
+
+/// Rewrites a pattern for the regex crate, or gives up where the dialects could disagree.
+fn translate(pattern: &str, syntax: Syntax) -> Option<String> {
+    if pattern.contains(UNKNOWN) || pattern.len() > 8192 {
+        return None;
+    }
+    if syntax == Syntax::Fixed {
+        return Some(regex::escape(pattern));
+    }
+    let basic = syntax == Syntax::Basic;
+    let mut regex = String::from("(?:");
+    let mut rest = pattern;
+    while let Some(c) = take_char(&mut rest) {
+        match c {
+            '\\' => match take_char(&mut rest)? {
+                operator @ ('(' | ')' | '|' | '{' | '}' | '+' | '?') if basic => {
+                    regex.push(operator)
+                }
+                class @ ('w' | 'W' | 's' | 'S' | 'b' | 'B' | '<' | '>') => {
+                    regex.extend(['\\', class])
+                }
+                // A digit or a tab to Perl and ripgrep, a letter to grep.
+                letter @ ('d' | 't' | 'n' | 'r' | 'f' | 'a') => {
+                    regex.push_str(&format!("[\\{letter}{letter}]"))
+                }
+                other if other.is_alphanumeric() || matches!(other, '`' | '\'') => return None,
+                other => regex.push_str(&regex::escape(other.encode_utf8(&mut [0; 4]))),
+            },
+            '[' => regex.push_str(&bracket(&mut rest)?),
+            '(' | ')' | '|' | '{' | '}' | '+' | '?' if basic => regex.extend(['\\', c]),
+            '{' if !rest.starts_with(|next: char| next.is_ascii_digit() || next == ',') => {
+                regex.push_str(r"\{")
+            }
+            '*' if basic && regex.ends_with("(?:") => regex.push_str(r"\*"),
+            // In the middle of a basic pattern these are themselves.
+            '$' if basic
+                && !(rest.is_empty() || rest.starts_with(r"\|") || rest.starts_with(r"\)")) =>
+            {
+                regex.push_str(r"\$")
+            }
+            '^' if basic && !regex.ends_with(['(', '|']) && !regex.ends_with("(?:") => {
+                regex.push_str(r"\^")
+            }
+            _ => regex.push(c),
+        }
+    }
+    Some(regex + ")")
+}
+
+fn take_char(text: &mut &str) -> Option<char> {
+    let c = text.chars().next()?;
+    *text = &text[c.len_utf8()..];
+    Some(c)
+}
+
+/// A bracket expression whose `[` has been read.
+fn bracket(rest: &mut &str) -> Option<String> {
+    let negated = rest.starts_with('^');
+    *rest = &rest[usize::from(negated)..];
+    let mut members = String::new();
+    loop {
+        match take_char(rest)? {
+            ']' if !members.is_empty() => {
+                return Some(format!("[{}{members}]", if negated { "^" } else { "" }));
+            }
+            '[' if rest.starts_with(':') => {
+                let (class, after) = rest.split_once(']')?;
+                members.push_str(&format!("[{class}]"));
+                *rest = after;
+            }
+            '[' if rest.starts_with(['.', '=']) => return None,
+            // An escape to some programs and a member to others: take the reading that matches more.
+            '\\' => match rest.chars().next()? {
+                ']' => return None,
+                _ if negated && rest.starts_with(char::is_alphanumeric) => return None,
+                class @ ('w' | 'd' | 's' | 'W' | 'D' | 'S' | 't') => {
+                    members.push_str(&format!(r"\\\{class}"))
+                }
+                other if other.is_alphanumeric() => return None,
+                _ => members.push_str(r"\\"),
+            },
+            special @ ('[' | ']' | '&' | '~' | '^') => members.extend(['\\', special]),
+            other => members.push(other),
+        }
+    }
+}

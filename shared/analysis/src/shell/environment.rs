@@ -1,0 +1,243 @@
+//! Secrets on their way through variables: loading one is fine, and printing it afterwards is not.
+
+use std::path::PathBuf;
+
+use hookward_policy::PRINT_CREDENTIAL;
+use hookward_support::text;
+use path_clean::PathClean;
+
+use super::Shell;
+use super::state::{Secrets, State};
+use super::stream::Piece;
+use super::syntax::Word;
+use crate::content::{dotenv, values};
+use crate::disk::LastLink;
+use crate::effect::{Access, Command, Effect, FileEffect, Reach};
+use crate::limits::{JUDGED_FILE_BYTES, Result};
+use crate::word::FilePath;
+use crate::word::encoding::{
+    INHERITED_SECRET, LISTED_SECRET, LOADED_SECRET, UNKNOWN, decode, path_of_word, unknown,
+    word_from_path,
+};
+
+/// A point in the analysis, to look back to.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    effects: usize,
+    side_effects: usize,
+}
+
+impl Shell<'_> {
+    /// `None` if nothing is known of the variable.
+    pub fn variable(&self, state: &State, name: &str) -> Option<Vec<String>> {
+        if state.variables.contains_key(name) {
+            return Some(state.possible_values(name).flatten().cloned().collect());
+        }
+        let secret_name = values::is_secret_name(name);
+        let value = match name {
+            "PWD" => word_from_path(&state.cwd),
+            _ if state.secrets == Secrets::Unnamed && (secret_name || name.ends_with("_URL")) => {
+                LOADED_SECRET.to_owned()
+            }
+            // The agent's shell has its own.
+            _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
+            "HOME" => word_from_path(self.session.workspace.home),
+            _ => {
+                let value = self.inherited(name)?;
+                if values::secret_part(name, &value).is_some() {
+                    INHERITED_SECRET.to_owned()
+                } else {
+                    value
+                }
+            }
+        };
+        Some(vec![value])
+    }
+
+    /// Returns the value that a variable has in the environment that the shell inherits.
+    pub fn inherited(&self, name: &str) -> Option<String> {
+        let value = self
+            .session
+            .environment
+            .get(path_of_word(name).as_os_str())?;
+        Some(word_from_path(value))
+    }
+
+    /// Puts a dotenv file into the state's environment.
+    pub fn load(&mut self, access: Access, state: &mut State, typed: &str) {
+        self.touch(
+            if state.tracing { Access::Read } else { access },
+            state,
+            typed,
+        );
+        let path = state.path(typed);
+        // kubectl takes a folder for the files in it.
+        if self.disk.is_folder(&path) {
+            match self.entries_of(&path, state) {
+                Ok(entries) => entries
+                    .iter()
+                    .for_each(|(name, _)| self.note_loaded(state, path.join(name))),
+                Err(fault) => self.fault = Some(fault),
+            }
+        }
+        self.note_loaded(state, path);
+    }
+
+    fn note_loaded(&mut self, state: &mut State, path: PathBuf) {
+        if !self.is_secret(&path) {
+            return;
+        }
+        match self.disk.read(&path, JUDGED_FILE_BYTES) {
+            Ok(Some(bytes)) => {
+                for setting in dotenv::parse(&text::decode(&bytes).text).settings {
+                    let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name)
+                        || values::is_ordinary(&setting.name, &setting.value);
+                    state.set(
+                        &setting.name,
+                        if trivial {
+                            unknown()
+                        } else {
+                            LOADED_SECRET.to_owned()
+                        },
+                    );
+                }
+                state.secrets = state.secrets.max(Secrets::Named);
+            }
+            Ok(None) | Err(_) => state.secrets = Secrets::Unnamed,
+        }
+        if !self.loaded.contains(&path) {
+            self.loaded.push(path);
+        }
+    }
+
+    pub fn is_secret(&self, path: &std::path::Path) -> bool {
+        let rules = self.session.workspace.rules;
+        rules.is_secret(&path.clean())
+            || rules.is_secret(&self.disk.resolve(path, LastLink::Follow))
+    }
+
+    /// The text is shown to the agent, or left where it can read it.
+    pub fn show(&mut self, text: &str, program: &str) {
+        if text.contains(LOADED_SECRET) {
+            self.effects.extend(
+                self.loaded
+                    .iter()
+                    .map(|path| Effect::file(Access::Print, path.clone())),
+            );
+        }
+        if text.contains(INHERITED_SECRET) || text.contains(LISTED_SECRET) {
+            self.refuse(&PRINT_CREDENTIAL, program);
+        }
+    }
+
+    pub fn show_variable(&mut self, state: &State, name: &str, program: &str) {
+        let value = if name.contains(UNKNOWN) && state.secrets != Secrets::None {
+            Some(vec![LOADED_SECRET.to_owned()])
+        } else {
+            self.variable(state, name)
+        };
+        self.show(&value.unwrap_or_default().concat(), program);
+    }
+
+    pub fn show_environment(&mut self, state: &State, program: &str) {
+        let mut values = state
+            .variables
+            .keys()
+            .flat_map(|name| state.possible_values(name))
+            .flatten();
+        if state.secrets != Secrets::None || values.any(|value| value.contains(LOADED_SECRET)) {
+            self.show(LOADED_SECRET, program);
+        }
+    }
+
+    /// Follows the secrets that the shell inherited into the output of `env` and its like. On the terminal,
+    /// output-guard redacts them. Nothing would in a file, a commit message or a request.
+    pub fn emit_environment(&mut self, state: &State) {
+        if self.stdout.is_none() || state.remote {
+            return;
+        }
+        let inherited = self.session.environment.keys().map(word_from_path);
+        let mut names: Vec<_> = inherited.chain(state.variables.keys().cloned()).collect();
+        names.retain(|name| {
+            self.variable(state, name)
+                .is_some_and(|value| value.concat().contains(INHERITED_SECRET))
+        });
+        if !names.is_empty() {
+            self.listed_environment = true;
+            self.emit(Piece::Environment(names.into()));
+        }
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark {
+            effects: self.effects.len(),
+            side_effects: self.side_effects,
+        }
+    }
+
+    /// What was read between two marks went only to a program that uses it without showing it.
+    pub fn hand_over(&mut self, start: Mark, end: Mark) {
+        for effect in self.only_filtered(start, end) {
+            match effect {
+                Effect::File(file) if file.access.shows() => file.access = Access::Consume,
+                Effect::Refused { program, refusal }
+                    if std::ptr::eq(*refusal, &PRINT_CREDENTIAL) =>
+                {
+                    *effect = Effect::Run(Command {
+                        program: decode(program),
+                        arguments: vec![crate::word::Word::unknown()],
+                        cwd: FilePath::unknown(),
+                    })
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Expands words that become settings, as in `export $(grep -v '^#' .env | xargs)`.
+    pub fn expand_settings(&mut self, words: &[Word], state: &mut State) -> Result<Vec<String>> {
+        let mut arguments = Vec::new();
+        let mut among_settings = true;
+        for word in words {
+            let start = self.mark();
+            let fields = self.expand(std::slice::from_ref(word), state)?;
+            if among_settings && word.len() == 1 && !state.tracing {
+                let end = self.mark();
+                let mut files = Vec::new();
+                for effect in self.only_filtered(start, end) {
+                    if let Effect::File(FileEffect {
+                        access: access @ Access::Read,
+                        path,
+                        reach: Reach::File,
+                        ..
+                    }) = effect
+                    {
+                        *access = Access::Source;
+                        files.push(path.stand_in().to_owned());
+                    }
+                }
+                if files.iter().any(|path| self.is_secret(path)) {
+                    files
+                        .into_iter()
+                        .for_each(|path| self.note_loaded(state, path));
+                    continue;
+                }
+            }
+            // After the command's name, a substitution is an argument that the command may print.
+            among_settings &= arguments.is_empty()
+                || fields
+                    .iter()
+                    .all(|field| field.starts_with('-') || field.contains('='));
+            arguments.extend(fields);
+        }
+        Ok(arguments)
+    }
+
+    fn only_filtered(&mut self, start: Mark, end: Mark) -> &mut [Effect] {
+        if start.side_effects == end.side_effects {
+            &mut self.effects[start.effects..end.effects]
+        } else {
+            &mut []
+        }
+    }
+}

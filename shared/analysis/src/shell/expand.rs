@@ -1,0 +1,212 @@
+//! From words to arguments, in bash's order: braces, tilde, substitutions, splitting, globs.
+
+use std::path::PathBuf;
+
+use hookward_support::glob;
+
+use super::state::State;
+use super::stream::FileText;
+use super::syntax::{Node, Part, RedirectKind, Word};
+use super::{Shell, brace};
+use crate::effect::Access;
+use crate::limits::Result;
+use crate::word::encoding::{UNKNOWN, unknown};
+
+/// The fields of one word, each as a glob in which quoted characters are escaped.
+#[derive(Default)]
+pub struct Fields {
+    done: Vec<String>,
+    current: Option<String>,
+    /// What unquoted values are split at; `None` where the word stays whole.
+    separators: Option<String>,
+}
+
+impl Fields {
+    pub fn push_quoted(&mut self, text: &str) {
+        glob::push_escaped(self.current.get_or_insert_default(), text);
+    }
+
+    fn push_pattern(&mut self, text: &str) {
+        self.current
+            .get_or_insert_default()
+            .push_str(&text.replace('\\', r"\\"));
+    }
+
+    pub fn push_value(&mut self, value: &str, quoted: bool) {
+        match self.separators.clone() {
+            _ if quoted => self.push_quoted(value),
+            None => self.push_pattern(value),
+            Some(separators) => {
+                for (index, piece) in value.split(|c| separators.contains(c)).enumerate() {
+                    if index > 0 {
+                        self.end_field();
+                    }
+                    if !piece.is_empty() {
+                        self.push_pattern(piece);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn end_field(&mut self) {
+        match self.separators {
+            Some(_) => self.done.extend(self.current.take()),
+            None => self.push_pattern(" "),
+        }
+    }
+}
+
+impl Shell<'_> {
+    pub fn expand(&mut self, words: &[Word], state: &mut State) -> Result<Vec<String>> {
+        let mut arguments = Vec::new();
+        for word in words {
+            let braces = brace::expand(word, &self.steps, &self.bytes)?;
+            for word in braces.as_deref().unwrap_or(std::slice::from_ref(word)) {
+                let separators = state
+                    .scalar("IFS")
+                    .filter(|set| !set.contains(UNKNOWN))
+                    .unwrap_or(" \t\n");
+                let mut fields = Fields {
+                    separators: Some(separators.to_owned()),
+                    ..Fields::default()
+                };
+                self.expand_parts(word, state, &mut fields, false)?;
+                fields.end_field();
+                self.steps.spend(fields.done.len())?;
+                for pattern in fields.done {
+                    let matched = if glob::has_wildcard(&pattern) {
+                        self.pathnames(&pattern, state)?
+                    } else {
+                        Vec::new()
+                    };
+                    if matched.is_empty() {
+                        arguments.push(glob::unescaped(&pattern));
+                    }
+                    arguments.extend(matched);
+                    arguments.extend(self.qualified_pathnames(&pattern, state)?);
+                }
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// One string: no splitting and no globs.
+    pub fn expand_text(&mut self, word: &Word, state: &mut State) -> Result<String> {
+        if let [Part::Text { text, quoted: true }] = word.as_slice() {
+            self.bytes.spend(text.len())?;
+            return Ok(text.clone());
+        }
+        Ok(glob::unescaped(&self.expand_pattern(word, state)?))
+    }
+
+    pub fn expand_pattern(&mut self, word: &Word, state: &mut State) -> Result<String> {
+        let mut fields = Fields::default();
+        self.expand_parts(word, state, &mut fields, false)?;
+        Ok(fields.current.unwrap_or_default())
+    }
+
+    /// `as_value` is for the word in `${x:-word}`, whose own text is split too.
+    pub fn expand_parts(
+        &mut self,
+        word: &Word,
+        state: &mut State,
+        fields: &mut Fields,
+        as_value: bool,
+    ) -> Result<()> {
+        for (index, part) in word.iter().enumerate() {
+            match part {
+                Part::Text { text, quoted } => {
+                    self.bytes.spend(text.len())?;
+                    let rest = if index == 0 && !quoted {
+                        self.tilde(text, word.len() == 1, state, fields)
+                    } else {
+                        text
+                    };
+                    if *quoted || as_value {
+                        fields.push_value(rest, *quoted)
+                    } else {
+                        fields.push_pattern(rest)
+                    }
+                }
+                Part::Parameter { parameter, quoted } => {
+                    self.nested(|shell| shell.parameter(parameter, *quoted, state, fields))?
+                }
+                Part::Output { body, quoted } => {
+                    let output = self.output_of(body, state)?;
+                    fields.push_value(output.trim_end_matches('\n'), *quoted);
+                }
+                Part::Process(body) => {
+                    let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
+                    let name = format!("/dev/fd/{}", 1000 + self.written.len());
+                    fields.push_quoted(&name);
+                    self.written.insert(PathBuf::from(name), output);
+                }
+                Part::Opaque(words) => {
+                    for word in words.iter() {
+                        self.expand_text(word, state)?;
+                    }
+                    fields.push_quoted(&unknown());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn output_of(&mut self, body: &Node, state: &mut State) -> Result<String> {
+        // `$(< file)` is the file's text.
+        if let Node::Sequence(nodes) = body
+            && let [Node::Redirected(command, redirects)] = nodes.as_slice()
+            && let (Node::Simple { words, .. }, [redirect]) = (&**command, redirects.as_slice())
+            && words.is_empty()
+            && redirect.kind == RedirectKind::Read
+        {
+            self.run(command, state.clone())?;
+            let files = self
+                .expand(std::slice::from_ref(&redirect.word), state)?
+                .join("\n");
+            self.touch(Access::Read, state, &files);
+            return self.text_of(&self.file_stream(state, &files), FileText::Words);
+        }
+        let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
+        self.text_of(&output, FileText::Words)
+    }
+
+    /// Expands a tilde at the start of a word, or after its `name=`. Gives what is left.
+    fn tilde<'t>(
+        &self,
+        text: &'t str,
+        whole_word: bool,
+        state: &State,
+        fields: &mut Fields,
+    ) -> &'t str {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let start = text
+            .split_once('=')
+            .filter(|(name, _)| is_name(name))
+            .map_or(0, |(name, _)| name.len() + 1);
+        let Some(after) = text[start..].strip_prefix('~') else {
+            return text;
+        };
+        let Some(end) = after.find('/').or(whole_word.then_some(after.len())) else {
+            return text;
+        };
+        let known = |name| self.variable(state, name).map(|values| values.concat());
+        let folder = match &after[..end] {
+            "" => known("HOME"),
+            "+" => known("PWD"),
+            "-" => known("OLDPWD"),
+            user => known("HOME").filter(|home| {
+                home.rsplit('/').next() == Some(user) || known("USER").as_deref() == Some(user)
+            }),
+        };
+        fields.push_quoted(&format!(
+            "{}{}",
+            &text[..start],
+            folder.unwrap_or_else(unknown)
+        ));
+        &after[end..]
+    }
+}

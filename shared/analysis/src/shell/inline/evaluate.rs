@@ -1,0 +1,323 @@
+//! A forgiving reader of expressions: what it does not understand has no value, and it goes on.
+
+use std::collections::HashMap;
+use std::iter::Peekable;
+use std::mem;
+use std::path::PathBuf;
+use std::vec::IntoIter;
+
+use hookward_policy::{Call, Language, listed};
+
+use super::tokens::{self, Token};
+use crate::effect::Access;
+use crate::limits::{Error, Result};
+use crate::shell::Shell;
+use crate::shell::state::State;
+use crate::word::encoding::{TOO_LARGE, obscured, unknown};
+
+/// The strings of a list, or those that an expression could be. Empty when nothing is known.
+pub type Value = Vec<String>;
+
+/// Of the strings that two lists of several strings each may give when joined.
+pub const MAX_COMBINED_STRINGS: usize = 4096;
+const DEEPEST: usize = 200;
+
+pub struct Evaluator<'s, 'a> {
+    pub shell: &'s mut Shell<'a>,
+    pub language: &'static Language,
+    pub state: State,
+    /// Where else a `chdir` to one of several folders may have led.
+    pub other_folders: Vec<PathBuf>,
+    pub uses_dotenv: bool,
+    tokens: Peekable<IntoIter<Token>>,
+    variables: HashMap<String, Value>,
+    depth: usize,
+}
+
+impl<'s, 'a> Evaluator<'s, 'a> {
+    pub fn new(
+        shell: &'s mut Shell<'a>,
+        language: &'static Language,
+        state: State,
+        uses_dotenv: bool,
+    ) -> Self {
+        Self {
+            shell,
+            language,
+            state,
+            other_folders: Vec::new(),
+            uses_dotenv,
+            tokens: Vec::new().into_iter().peekable(),
+            variables: HashMap::new(),
+            depth: 0,
+        }
+    }
+
+    /// Gives the value of the last expression that had one.
+    pub fn run(&mut self, tokens: Vec<Token>) -> Result<Value> {
+        // A comprehension uses its variable before it binds it, so such code is read twice.
+        let passes = if self.depth == 0 && tokens.contains(&Token::Name("for".to_owned())) {
+            2
+        } else {
+            1
+        };
+        let mut last = Value::new();
+        for _ in 0..passes {
+            let outer = mem::replace(&mut self.tokens, tokens.clone().into_iter().peekable());
+            while self.tokens.peek().is_some() {
+                last = Some(self.expression()?)
+                    .filter(|value| !value.is_empty())
+                    .unwrap_or(last);
+            }
+            self.tokens = outer;
+        }
+        Ok(last)
+    }
+
+    fn eat(&mut self, mark: char) -> bool {
+        self.tokens.next_if_eq(&Token::Mark(mark)).is_some()
+    }
+
+    fn name(&mut self) -> Option<String> {
+        match self
+            .tokens
+            .next_if(|token| matches!(token, Token::Name(_)))?
+        {
+            Token::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Always takes at least one token.
+    fn expression(&mut self) -> Result<Value> {
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            return Err(Error::limit(format!(
+                "inline code is nested more than {DEEPEST} levels deep"
+            )));
+        }
+        let mut value = self.operand()?;
+        let awk = self.language.name == "awk";
+        loop {
+            if let Some(separator) = [('+', ""), ('/', "/")]
+                .into_iter()
+                .find_map(|(mark, text)| self.eat(mark).then_some(text))
+            {
+                let right = self.operand()?;
+                value = self.combined(&value, separator, &right)?;
+            } else if awk && self.eat('|') {
+                let right = self.operand()?;
+                self.run_possible_commands(&[value, right].concat())?;
+                value = Value::new();
+            } else if awk && matches!(self.tokens.peek(), Some(Token::Mark('<' | '>'))) {
+                let access = if self.eat('<') {
+                    Access::Guess
+                } else {
+                    Access::Write
+                };
+                while self.eat('>') {}
+                let files = self.operand()?;
+                self.touch(access, &files)?;
+            } else {
+                break;
+            }
+        }
+        self.depth -= 1;
+        Ok(value)
+    }
+
+    pub fn combined(&self, left: &Value, separator: &str, right: &Value) -> Result<Value> {
+        if left.is_empty() && right.is_empty() {
+            return Ok(Value::new());
+        }
+        let unknown = vec![unknown()];
+        let [left, right] = [left, right].map(|side| if side.is_empty() { &unknown } else { side });
+        let count = left.len().saturating_mul(right.len());
+        if count > MAX_COMBINED_STRINGS && left.len().min(right.len()) > 1 {
+            return Ok(vec![format!(
+                "{TOO_LARGE}{}",
+                obscured(&(left.concat() + &right.concat()))
+            )]);
+        }
+        self.shell.steps.spend(count / 16)?;
+        let pairs = left
+            .iter()
+            .flat_map(|left| right.iter().map(move |right| (left, right)));
+        pairs
+            .map(|(left, right)| {
+                self.shell
+                    .bytes
+                    .spend(left.len() + right.len())
+                    .map(|()| format!("{left}{separator}{right}"))
+            })
+            .collect()
+    }
+
+    fn operand(&mut self) -> Result<Value> {
+        self.shell.steps.spend(1)?;
+        let (mut name, is_javascript) = (String::new(), self.language.name == "javascript");
+        let mut value = match self.tokens.next() {
+            Some(Token::Text(text)) => vec![text],
+            Some(Token::Template(pieces)) => self.template(pieces)?,
+            Some(Token::Command(text)) => self
+                .run_possible_commands(&vec![text])
+                .map(|()| Value::new())?,
+            Some(Token::Mark('(')) => self.list(')')?.concat(),
+            Some(Token::Mark('[')) => self.list(']')?.concat(),
+            Some(Token::Mark('{')) if is_javascript => self.list('}')?.concat(),
+            Some(Token::Name(word)) if word == "for" || word == "foreach" => {
+                return self.bind_loop();
+            }
+            // A truth value says nothing of a secret.
+            Some(Token::Mark('!'))
+                if is_javascript && matches!(self.tokens.peek(), Some(Token::Name(_))) =>
+            {
+                return self.operand().map(|_| Value::new());
+            }
+            // A file's mode.
+            Some(Token::Name(word)) if word.starts_with("0o") => vec![word],
+            Some(Token::Name(word)) => {
+                if self.eat('=') && !self.eat('=') && !self.eat('~') {
+                    let assigned = if self.eat('>') {
+                        Value::new()
+                    } else {
+                        self.expression()?
+                    };
+                    self.variables.insert(word, assigned.clone());
+                    return Ok(assigned);
+                }
+                name = word;
+                let known = self.variables.get(&name).cloned().unwrap_or_default();
+                self.shell
+                    .bytes
+                    .spend(known.iter().map(|text| text.len() + 1).sum())?;
+                known
+            }
+            _ => return Ok(Value::new()),
+        };
+        // `name` is the dotted name so far, and `value` what its last known part stands for.
+        loop {
+            let call = self.call_named(&name);
+            let closer = [('(', ')'), ('[', ']')]
+                .into_iter()
+                .chain((name == "$ENV").then_some(('{', '}')))
+                .find(|(open, _)| self.eat(*open));
+            if let Some((open, close)) = closer {
+                let arguments = if close == '}' {
+                    vec![
+                        self.name().into_iter().collect(),
+                        self.list(close)?.concat(),
+                    ]
+                } else {
+                    self.list(close)?
+                };
+                value = match call {
+                    Some(call) if open == '(' || matches!(call, Call::Getenv | Call::Glob) => {
+                        self.call(call, &name, value, arguments)?
+                    }
+                    _ if open == '[' => value,
+                    _ => self.unknown_call(&name, value, &arguments),
+                };
+                name.clear();
+            } else if self.eat('.') {
+                let member = self.name().unwrap_or_default();
+                if call == Some(Call::Getenv)
+                    && self.language.name == "javascript"
+                    && member != "get"
+                {
+                    (value, name) = (
+                        self.call(Call::Getenv, &name, Value::new(), vec![vec![member]])?,
+                        String::new(),
+                    );
+                } else {
+                    name = format!("{}.{member}", name.rsplit('.').next().unwrap_or_default());
+                }
+            } else {
+                return match call {
+                    _ if listed(
+                        self.language.environment,
+                        name.rsplit('.').next().unwrap_or_default(),
+                    ) && !name.is_empty() =>
+                    {
+                        Ok(self.environment())
+                    }
+                    Some(call) if !matches!(self.language.name, "python" | "javascript") => {
+                        let arguments = self.bare_arguments()?;
+                        self.call(call, &name, value, arguments)
+                    }
+                    _ if name.contains('.') => Ok(self.unknown_call(&name, value, &[])),
+                    _ => Ok(value),
+                };
+            }
+        }
+    }
+
+    fn call_named(&self, dotted: &str) -> Option<Call> {
+        let last = dotted.rsplit('.').next().filter(|last| !last.is_empty())?;
+        let find = |name| {
+            self.language
+                .calls
+                .iter()
+                .find(|(names, _)| listed(names, name))
+                .map(|(_, call)| *call)
+        };
+        find(dotted).or_else(|| find(last))
+    }
+
+    /// The values between commas, up to the closing mark.
+    fn list(&mut self, close: char) -> Result<Vec<Value>> {
+        let mut items = vec![Value::new()];
+        while self.tokens.peek().is_some() && !self.eat(close) {
+            if self.eat(',') {
+                items.push(Value::new());
+            } else {
+                let value = self.expression()?;
+                if let Some(item) = items.last_mut() {
+                    item.extend(value);
+                }
+            }
+        }
+        Ok(items)
+    }
+
+    /// Arguments without parentheses, as Perl, Ruby and awk allow.
+    fn bare_arguments(&mut self) -> Result<Vec<Value>> {
+        let mut arguments = Vec::new();
+        while matches!(self.tokens.peek(), Some(token) if !matches!(token, Token::Mark(_))) {
+            self.tokens.next_if_eq(&Token::Name("my".to_owned()));
+            arguments.push(self.expression()?);
+            if !self.eat(',') {
+                break;
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// `for x in items`, `for (const x of items)` and `for my $x (items)`.
+    fn bind_loop(&mut self) -> Result<Value> {
+        self.eat('(');
+        let mut names = Vec::new();
+        while let Some(name) = self
+            .name()
+            .filter(|name| !matches!(name.as_str(), "in" | "of"))
+        {
+            names.push(name);
+        }
+        let items = self.expression()?;
+        self.variables.extend(names.pop().map(|name| (name, items)));
+        Ok(Value::new())
+    }
+
+    fn template(&mut self, pieces: Vec<String>) -> Result<Value> {
+        let mut value = vec![String::new()];
+        for (index, piece) in pieces.into_iter().enumerate() {
+            let next = if index % 2 == 0 {
+                vec![piece]
+            } else {
+                self.run(tokens::split(&piece, self.language.name))?
+            };
+            value = self.combined(&value, "", &next)?;
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,208 @@
+//! Loops. One whose number of passes is not known is repeated until a pass brings nothing new.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+
+use super::Shell;
+use super::branches::{items, merged};
+use super::builtins::assign_line;
+use super::state::State;
+use super::stream::{FileText, Stream};
+use super::syntax::{Node, Part, Word};
+use crate::limits::{Budget, Error, Result};
+use crate::word::encoding::{UNKNOWN, unknown, word_from_path};
+
+const MAX_PASSES: usize = 1024;
+/// A value that only grows or counts, as in `dir=$dir/..`, never settles. It is followed for this many passes.
+const MAX_GROWING_PASSES: usize = 4;
+
+impl Shell<'_> {
+    pub fn for_each(
+        &mut self,
+        mut items: Vec<String>,
+        body: &Node,
+        mut states: Vec<State>,
+        assign: impl Fn(&mut State, &str),
+    ) -> Result<Vec<State>> {
+        let unknown = unknown();
+        if items.is_empty() {
+            items.push(unknown.clone());
+        }
+        let left = states.iter().all(|state| state.left);
+        for item in items {
+            let pass = |shell: &mut Self, mut states: Vec<State>| {
+                states.iter_mut().for_each(|state| assign(state, &item));
+                let after = shell.run_each(body, merged(states, &shell.steps)?)?;
+                Ok(after
+                    .into_iter()
+                    .map(|state| State {
+                        left,
+                        succeeded: None,
+                        ..state
+                    })
+                    .collect())
+            };
+            // An unknown item stands for any number of them.
+            states = if item == unknown {
+                states.iter_mut().for_each(|state| assign(state, &item));
+                self.repeat_until_stable(states, pass)?
+            } else {
+                pass(self, states)?
+            };
+        }
+        Ok(states)
+    }
+
+    pub fn while_loop(
+        &mut self,
+        condition: &Node,
+        body: &Node,
+        mut state: State,
+    ) -> Result<Vec<State>> {
+        if let Some(words) = read_command(condition) {
+            let arguments = self.expand(words, &mut state)?;
+            let input = mem::replace(&mut self.stdin, Stream::unknown());
+            let lines = self
+                .text_of(&input, FileText::Words)?
+                .lines()
+                .map(str::to_owned)
+                .collect();
+            let tested = self.run(condition, state)?;
+            let names = arguments.get(1..).unwrap_or_default();
+            let after = self.for_each(lines, body, tested, |state, line| {
+                assign_line(names, line, state)
+            });
+            self.stdin = input;
+            return after;
+        }
+        let left = state.left;
+        let before = state.ended(None);
+        let mut after = self.repeat_until_stable(vec![before.clone()], |shell, states| {
+            let tested = shell.run_each(condition, states)?;
+            let after = shell.run_each(body, tested)?;
+            Ok(after
+                .into_iter()
+                .map(|state| State {
+                    left,
+                    succeeded: None,
+                    ..state
+                })
+                .collect())
+        })?;
+        after.push(before);
+        merged(after, &self.steps)
+    }
+
+    /// Gives the states after one pass or more.
+    fn repeat_until_stable(
+        &mut self,
+        mut states: Vec<State>,
+        pass: impl Fn(&mut Self, Vec<State>) -> Result<Vec<State>>,
+    ) -> Result<Vec<State>> {
+        let mut seen = SeenValues::default();
+        let mut all = Vec::new();
+        for number in 1..=MAX_PASSES {
+            let after = pass(self, states.clone())?;
+            all.extend(after.iter().cloned());
+            all = merged(all, &self.steps)?;
+            if after.iter().all(|state| states.contains(state)) {
+                return Ok(all);
+            }
+            if number == 1 {
+                seen.add(&states, 0, &self.bytes)?;
+            }
+            if !seen.add(&after, number, &self.bytes)? {
+                return Ok(all);
+            }
+            states = after;
+        }
+        Err(Error::limit(format!(
+            "a loop still gives its variables new values after {MAX_PASSES} passes"
+        )))
+    }
+}
+
+/// What each variable, the folder and the arguments have held so far.
+#[derive(Default)]
+struct SeenValues {
+    by_name: HashMap<String, HashSet<String>>,
+    fewest_arguments: Option<usize>,
+}
+
+impl SeenValues {
+    /// Says whether the states hold anything that another pass should see.
+    fn add(&mut self, states: &[State], pass: usize, bytes: &Budget) -> Result<bool> {
+        let mut is_new = false;
+        for state in states {
+            let mut note = |name: &str, value: &[String]| -> Result<()> {
+                for item in items(value) {
+                    bytes.spend(item.len())?;
+                    is_new |= self.add_item(name, item, pass);
+                }
+                Ok(())
+            };
+            for name in state.variables.keys() {
+                state
+                    .possible_values(name)
+                    .try_for_each(|value| note(name, value))?;
+            }
+            note("PWD", &[word_from_path(&state.cwd)])?;
+            note("@", state.arguments.as_deref().unwrap_or_default())?;
+            note(
+                "(options)",
+                &[format!(
+                    "{:?}",
+                    (state.secrets, state.dotglob, state.tracing)
+                )],
+            )?;
+            note(
+                "(functions)",
+                &state
+                    .functions
+                    .keys()
+                    .chain(state.aliases.values())
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )?;
+            // Each `shift` brings another argument to the front.
+            if let Some(arguments) = &state.arguments
+                && self
+                    .fewest_arguments
+                    .is_none_or(|fewest| arguments.len() < fewest)
+            {
+                self.fewest_arguments = Some(arguments.len());
+                is_new = true;
+            }
+        }
+        Ok(is_new)
+    }
+
+    fn add_item(&mut self, name: &str, item: &str, pass: usize) -> bool {
+        let seen = self.by_name.entry(name.to_owned()).or_default();
+        if seen.contains(item) {
+            return false;
+        }
+        let without_digits = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+        let continues = |earlier: &String| {
+            item.contains(earlier) || without_digits(item) == without_digits(earlier)
+        };
+        // What grows by an unknown part names no more than it did before.
+        let is_followed = pass < MAX_GROWING_PASSES && !item.contains(UNKNOWN);
+        let only_grows = !is_followed && seen.iter().any(continues);
+        seen.insert(item.to_owned());
+        !only_grows && item.chars().any(|c| c != UNKNOWN)
+    }
+}
+
+/// The words of the `read` that a loop's condition starts with.
+fn read_command(condition: &Node) -> Option<&[Word]> {
+    match condition {
+        Node::Sequence(nodes) => read_command(nodes.first()?),
+        Node::AndOr(first, _) => read_command(first),
+        Node::Simple { words, .. } => {
+            matches!(words.first()?.as_slice(), [Part::Text { text, .. }] if text == "read")
+                .then_some(words)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,67 @@
+//! Lowers literal text by removing its backslashes.
+
+use super::{Quoting, disguise};
+use crate::limits::Result;
+use crate::shell::lower::unanalysable;
+use crate::shell::syntax::{Part, Word};
+
+/// Appends source text to a word. An escaped character becomes quoted text.
+pub(super) fn push_literal(word: &mut Word, source: &str, quoting: Quoting) -> Result<()> {
+    let mut rest = source;
+    while let Some((plain, after_backslash)) = rest.split_once('\\') {
+        push_plain(word, plain, quoting)?;
+        let length = after_backslash.chars().next().map_or(0, char::len_utf8);
+        let (escaped, after) = after_backslash.split_at(length);
+        match (escaped, quoting) {
+            // A line continuation leaves nothing.
+            ("\n", _) => {}
+            ("", _) => push_text(word, "\\", true),
+            (_, Quoting::None) | ("$" | "`" | "\\", _) | ("\"", Quoting::Double) => {
+                push_text(word, escaped, true);
+            }
+            _ => push_text(word, &format!("\\{escaped}"), true),
+        }
+        rest = after;
+    }
+    push_plain(word, rest, quoting)
+}
+
+/// Appends text that has no backslash. A substitution in it is one that the parser missed.
+fn push_plain(word: &mut Word, text: &str, quoting: Quoting) -> Result<()> {
+    if text.contains('`') || text.contains("$(") {
+        return Err(unanalysable());
+    }
+    if quoting.is_quoted() {
+        push_text(word, text, true);
+    } else if has_zsh_expansion(text) {
+        return Err(unanalysable());
+    } else {
+        let restored: String = text.chars().map(disguise::restore).collect();
+        push_text(word, &restored, false);
+    }
+    Ok(())
+}
+
+/// Appends text, joining it to the last part if that is text with the same quoting.
+fn push_text(word: &mut Word, addition: &str, is_quoted: bool) {
+    if addition.is_empty() {
+        return;
+    }
+    match word.last_mut() {
+        Some(Part::Text { text, quoted }) if *quoted == is_quoted => text.push_str(addition),
+        _ => word.push(Part::Text {
+            text: addition.to_owned(),
+            quoted: is_quoted,
+        }),
+    }
+}
+
+/// Tells whether text has zsh's `$~name`, `$=name` or `$^name`, which bash leaves alone. The first
+/// reads the value as a glob, which can run code.
+fn has_zsh_expansion(text: &str) -> bool {
+    text.split('$').skip(1).any(|after_dollar| {
+        let name = after_dollar.trim_start_matches(['~', '=', '^']);
+        name.len() < after_dollar.len()
+            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+    })
+}

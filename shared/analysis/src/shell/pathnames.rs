@@ -1,0 +1,215 @@
+//! Globs, expanded against the disk.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use hookward_support::glob;
+
+use super::Shell;
+use super::state::State;
+use crate::disk::selection::Selection;
+use crate::disk::walk::{Step, walk};
+use crate::disk::{Kind, LastLink};
+use crate::limits::{Error, Result};
+use crate::word::FilePath;
+use crate::word::encoding::word_from_path;
+
+/// A longer pattern is charged for, since matching it is no longer cheap.
+const MAX_NAME_BYTES: usize = 255;
+
+impl Shell<'_> {
+    pub fn pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
+        self.disk.start_listing();
+        let parts: Vec<_> = pattern.split('/').collect();
+        // Each is empty or ends in `/`, until the last part is added.
+        let mut found = vec![String::new()];
+        for (index, part) in parts.iter().enumerate() {
+            let last = index + 1 == parts.len();
+            let end = if last { "" } else { "/" };
+            let (mut next, mut ordinary) = (Vec::new(), 0);
+            for folder in &found {
+                if !glob::has_wildcard(part) {
+                    let typed = format!("{folder}{}{end}", glob::unescaped(part));
+                    self.bytes.spend(typed.len())?;
+                    next.extend(
+                        (!last || self.may_exist(&state.path(&typed), state)).then_some(typed),
+                    );
+                } else if *part == "**" && !last {
+                    next.extend(self.folders_below(folder, state)?);
+                } else {
+                    let names =
+                        self.names_matching(&state.path(folder), part, state, last, &mut ordinary)?;
+                    next.extend(names.into_iter().map(|name| format!("{folder}{name}{end}")));
+                }
+            }
+            self.steps.spend(next.len())?;
+            found = next;
+        }
+        // The files that the call itself has written are not on the disk yet.
+        let absolute =
+            path_clean::clean(Path::new(&glob_escaped(&word_from_path(&state.cwd))).join(pattern));
+        let planned = self
+            .written
+            .keys()
+            .map(word_from_path)
+            .filter(|path| !path.contains("/."));
+        self.steps.spend(self.written.len() / 16)?;
+        found.extend(planned.filter(|path| glob::matches_path(&absolute.to_string_lossy(), path)));
+        self.discovered.extend(found.iter().cloned());
+        Ok(found)
+    }
+
+    fn names_matching(
+        &self,
+        folder: &Path,
+        pattern: &str,
+        state: &State,
+        files_too: bool,
+        ordinary: &mut usize,
+    ) -> Result<Vec<String>> {
+        let real = self.disk.resolve(folder, LastLink::Follow);
+        let mut prefilter = None;
+        let mut names = Vec::new();
+        for (file_name, kind) in self.entries_of(&real, state)? {
+            let name = word_from_path(&file_name);
+            if pattern.len() > MAX_NAME_BYTES {
+                self.bytes.spend(
+                    pattern
+                        .len()
+                        .saturating_mul(1 + pattern.matches('(').count()),
+                )?;
+            }
+            let visible = state.dotglob
+                || !name.starts_with('.')
+                || pattern.starts_with('.')
+                || pattern.contains("(.")
+                || pattern.contains("|.");
+            if !visible || !glob::matches_extended(pattern, &name) {
+                continue;
+            }
+            if kind == Kind::File {
+                if !files_too {
+                    continue;
+                }
+                *ordinary += 1;
+                let kept = self
+                    .omitted
+                    .borrow_mut()
+                    .keeps(*ordinary, || real.join(&file_name))
+                    || prefilter
+                        .get_or_insert_with(|| self.session.workspace.rules.prefilter(&real))(
+                        &name,
+                    );
+                if !kept {
+                    continue;
+                }
+            }
+            names.push(name);
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// What the command would find in a folder: nothing if it is missing, or closed to the command too.
+    pub fn entries_of(&self, folder: &Path, state: &State) -> Result<Vec<(OsString, Kind)>> {
+        let mut entries = Vec::new();
+        let listing = match self.disk.list(folder) {
+            Ok(Some(listing)) => listing,
+            Ok(None) => return Ok(entries),
+            Err(error) => {
+                return self
+                    .check_unreadable(folder, &error, state)
+                    .map(|()| entries);
+            }
+        };
+        for entry in listing {
+            if !self.disk.count_entry()? {
+                break;
+            }
+            match entry {
+                Ok(entry) => entries.push(entry),
+                Err(error) => self.check_unreadable(folder, &error, state)?,
+            }
+        }
+        Ok(entries)
+    }
+
+    fn check_unreadable(&self, folder: &Path, error: &io::Error, state: &State) -> Result<()> {
+        use io::ErrorKind::{
+            InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied,
+        };
+        let command_fails_too = match error.kind() {
+            NotFound | NotADirectory | InvalidFilename | InvalidInput => true,
+            PermissionDenied => !self.may_gain_access(folder, state),
+            _ => false,
+        };
+        if command_fails_too {
+            Ok(())
+        } else {
+            Err(self.unreadable_folder(folder, error))
+        }
+    }
+
+    pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Error {
+        let folder = self.session.workspace.display(folder);
+        Error::unreadable_folder(
+            format!("the command may list {folder}, which Hookward cannot: {error}"),
+            "Name the files instead of using a wildcard, or change the folder's permissions in an \
+             earlier call.",
+        )
+    }
+
+    /// Notes that the command changes a path's mode or owner, which may open a folder that is closed now.
+    pub fn plan_chmod(&mut self, path: &Path) {
+        let changed = self.disk.plan_chmod(&FilePath::new(path.to_owned()));
+        self.chmod_paths.push(changed);
+    }
+
+    fn may_exist(&self, path: &Path, state: &State) -> bool {
+        match self.disk.status(path, LastLink::Keep) {
+            Ok(status) => status.is_some(),
+            Err(error) => {
+                error.kind() == io::ErrorKind::PermissionDenied && self.may_gain_access(path, state)
+            }
+        }
+    }
+
+    /// Whether the shell runs as another user, or the command has changed permissions on the way to the path.
+    fn may_gain_access(&self, path: &Path, state: &State) -> bool {
+        let real = self.disk.resolve(path, LastLink::Follow);
+        state.elevated
+            || self
+                .chmod_paths
+                .iter()
+                .any(|changed| real.starts_with(changed))
+    }
+
+    /// `**/` as zsh reads it, and bash with `globstar`; this takes in what plain bash would match.
+    fn folders_below(&self, typed: &str, state: &State) -> Result<Vec<String>> {
+        let root = self.disk.resolve(&state.path(typed), LastLink::Follow);
+        let mut folders = vec![typed.to_owned()];
+        walk(
+            self.session.workspace,
+            &root,
+            &root,
+            &Selection {
+                skip_hidden: !state.dotglob,
+                ..Selection::default()
+            },
+            &mut |entry| {
+                if entry.kind == Kind::Folder || (entry.kind == Kind::Link && entry.depth == 1) {
+                    folders.push(format!("{typed}{}/", word_from_path(entry.relative_path())));
+                }
+                Ok(Step::Enter)
+            },
+        )?;
+        Ok(folders)
+    }
+}
+
+fn glob_escaped(text: &str) -> String {
+    let mut pattern = String::new();
+    glob::push_escaped(&mut pattern, text);
+    pattern
+}

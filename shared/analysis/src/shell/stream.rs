@@ -1,0 +1,242 @@
+//! What flows through a pipe. Files are read, and folders walked, only if something uses the text.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{io, mem};
+
+use path_clean::PathClean;
+
+use super::Shell;
+use super::programs::Listing;
+use super::state::State;
+use crate::effect::Effect;
+use crate::effect::change::{Change, Part};
+use crate::effect::search::Query;
+use crate::limits::Result;
+use crate::word::FilePath;
+use crate::word::encoding::{
+    LISTED_SECRET, TOO_LARGE, UNKNOWN, decode, has_unknown, unknown, word_from_bytes,
+};
+
+pub const MAX_WORDS_FILE_BYTES: u64 = 1 << 20;
+pub const MAX_NAMES_FILE_BYTES: u64 = 16 << 20;
+
+/// What the text of a file on disk is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileText {
+    /// Scripts on disk are not analysed, so the file is not read.
+    Script,
+    /// Words, which are seldom paths: `$(tail -1 app.log)`.
+    Words,
+    /// A list of paths, or a patch.
+    Names,
+}
+
+#[derive(Clone)]
+pub enum Stream {
+    Terminal,
+    Pieces(Rc<Vec<Piece>>),
+}
+
+#[derive(Clone)]
+pub enum Piece {
+    Text(String),
+    File(PathBuf),
+    Listing(Rc<Listing>),
+    /// A listing of the environment, with the names of the variables that hold inherited secrets.
+    Environment(Rc<[String]>),
+    /// Some of another stream's lines: those that a query selects, or any of them.
+    Lines(Stream, Option<Rc<Query>>),
+}
+
+impl Stream {
+    pub fn text(text: String) -> Self {
+        Stream::Pieces(Rc::new(vec![Piece::Text(text)]))
+    }
+
+    pub fn unknown() -> Self {
+        Self::text(format!("{UNKNOWN}\n"))
+    }
+
+    pub fn into_pieces(self) -> Vec<Piece> {
+        match self {
+            Stream::Terminal => vec![Piece::Text(format!("{UNKNOWN}\n"))],
+            Stream::Pieces(pieces) => Rc::unwrap_or_clone(pieces),
+        }
+    }
+
+    /// The text that the command itself spells out.
+    pub fn literal_text(&self) -> impl Iterator<Item = &str> {
+        let pieces = if let Stream::Pieces(pieces) = self {
+            pieces.as_slice()
+        } else {
+            &[]
+        };
+        pieces.iter().filter_map(|piece| {
+            if let Piece::Text(text) = piece {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        })
+    }
+}
+
+impl Shell<'_> {
+    pub fn capture<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Stream)> {
+        let (outer, silenced_at) = (self.stdout.replace(Vec::new()), self.silenced_at.take());
+        let done = work(self);
+        self.silenced_at = silenced_at;
+        let captured = mem::replace(&mut self.stdout, outer).unwrap_or_default();
+        Ok((done?, Stream::Pieces(Rc::new(captured))))
+    }
+
+    pub fn emit(&mut self, piece: Piece) {
+        self.stdout
+            .iter_mut()
+            .for_each(|captured| captured.push(piece.clone()));
+    }
+
+    pub fn emit_line(&mut self, line: &str) {
+        self.emit(Piece::Text(format!("{line}\n")));
+    }
+
+    pub fn emit_unknown(&mut self) {
+        self.emit_line(&unknown());
+    }
+
+    pub fn emit_stream(&mut self, stream: Stream) -> Result<()> {
+        if let Some(captured) = &mut self.stdout {
+            self.bytes
+                .spend(stream.literal_text().map(str::len).sum())?;
+            let pieces = stream.into_pieces();
+            self.steps.spend(pieces.len())?;
+            captured.extend(pieces);
+        }
+        Ok(())
+    }
+
+    pub fn file_stream(&self, state: &State, typed: &str) -> Stream {
+        let path = state.path(typed);
+        match typed {
+            "-" | "/dev/stdin" => self.stdin.clone(),
+            "/dev/null" => Stream::text(String::new()),
+            _ => self
+                .written
+                .get(&path.clean())
+                .cloned()
+                .unwrap_or_else(|| Stream::Pieces(Rc::new(vec![Piece::File(path)]))),
+        }
+    }
+
+    /// Whether the stream holds an inherited secret from a listing of the environment.
+    pub fn holds_environment(&mut self, stream: &Stream) -> Result<bool> {
+        Ok(self.listed_environment
+            && self
+                .text_of(stream, FileText::Script)?
+                .contains(LISTED_SECRET))
+    }
+
+    pub fn text_of(&mut self, stream: &Stream, wanted: FileText) -> Result<String> {
+        let mut text = String::new();
+        for piece in stream.clone().into_pieces() {
+            let more = match piece {
+                Piece::Text(text) => text,
+                // A secret's text must not reach an effect, and from there a message.
+                Piece::File(path) if wanted == FileText::Script || self.is_secret(&path) => {
+                    format!("{UNKNOWN}\n")
+                }
+                Piece::File(path) => self.file_text(&path, wanted),
+                Piece::Environment(names) => {
+                    names
+                        .iter()
+                        .map(|name| format!("{name}={LISTED_SECRET}\n"))
+                        .collect::<String>()
+                        + &format!("{UNKNOWN}\n")
+                }
+                Piece::Listing(listing) => self
+                    .list(&listing)?
+                    .iter()
+                    .flat_map(|line| [line, "\n"])
+                    .collect(),
+                Piece::Lines(source, query) => {
+                    let all = self.nested(|shell| shell.text_of(&source, wanted))?;
+                    let selected = |line: &str| {
+                        query
+                            .as_ref()
+                            .and_then(|query| query.selects(line.as_bytes()))
+                            != Some(false)
+                    };
+                    all.lines()
+                        .filter(|line| match line.strip_suffix(LISTED_SECRET) {
+                            Some(start) => selected(&self.environment_line(start)),
+                            None => line.contains(UNKNOWN) || selected(line),
+                        })
+                        .flat_map(|line| [line, "\n"])
+                        .collect()
+                }
+            };
+            self.bytes.spend(more.len() + 1)?;
+            text.push_str(&more.replace('\0', "\n"));
+        }
+        Ok(text)
+    }
+
+    /// Records what the latest effects write.
+    pub fn note_text(&mut self, first_effect: usize, text: &Stream, appends: bool) -> Result<()> {
+        if first_effect == self.effects.len() {
+            return Ok(());
+        }
+        let mut parts = Vec::new();
+        for piece in text.clone().into_pieces() {
+            self.steps.spend(1)?;
+            match piece {
+                Piece::Text(text) => {
+                    self.bytes.spend(text.len())?;
+                    parts.push(if has_unknown(&text) {
+                        Part::Partial(decode(&text))
+                    } else {
+                        Part::Text(text)
+                    });
+                }
+                Piece::File(path) => parts.push(Part::File(FilePath::new(path))),
+                Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => {
+                    parts.push(Part::unknown())
+                }
+            }
+        }
+        let change = Rc::new(Change::Text { parts, appends });
+        for effect in &mut self.effects[first_effect..] {
+            if let Effect::File(file) = effect {
+                file.change = Some(Rc::clone(&change));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn stdin_text(&mut self, wanted: FileText) -> Result<String> {
+        self.text_of(&self.stdin.clone(), wanted)
+    }
+    fn file_text(&self, path: &Path, wanted: FileText) -> String {
+        let limit = if wanted == FileText::Names {
+            MAX_NAMES_FILE_BYTES
+        } else {
+            MAX_WORDS_FILE_BYTES
+        };
+        match self.disk.read(path, limit) {
+            // A shell takes the bytes as they are, whatever their encoding.
+            Ok(Some(bytes)) => word_from_bytes(&bytes).into_owned(),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => format!("{TOO_LARGE}\n"),
+            // A file that an earlier command makes, a pipe or a device.
+            Ok(None) | Err(_) => format!("{UNKNOWN}\n"),
+        }
+    }
+
+    /// The line of the real environment that starts with this `NAME=`, for a search to be tried on.
+    fn environment_line(&self, start: &str) -> String {
+        let value = self
+            .inherited(start.trim_end_matches('='))
+            .unwrap_or_default();
+        format!("{start}{value}")
+    }
+}

@@ -1,0 +1,162 @@
+//! Expands zsh's glob qualifiers, as in `*(.)`.
+//!
+//! Two qualifiers, `e:CODE:` and `+COMMAND`, run code for each file. The hosts run commands in the
+//! person's own shell, so every glob is given this reading as well as bash's.
+
+use hookward_support::glob;
+
+use super::Shell;
+use super::state::State;
+use crate::limits::Result;
+use crate::word::encoding::unknown;
+
+impl Shell<'_> {
+    /// Returns the names that zsh would find for a pattern that ends in qualifiers, and runs the
+    /// code in them. Any other pattern gives no names.
+    pub fn qualified_pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
+        let Some((base, qualifiers)) = split_qualifiers(pattern) else {
+            return Ok(Vec::new());
+        };
+        let Qualifiers { flags, scripts } = Qualifiers::parse(&qualifiers);
+        let with_dots = State {
+            dotglob: state.dotglob || flags.contains('D'),
+            ..state.clone()
+        };
+        let mut names = self.pathnames(base, &with_dots)?;
+        // `.` selects files and `/` folders. Other qualifiers are taken to select everything.
+        if flags.contains(['.', '/']) && !flags.contains(['^', ',']) {
+            names.retain(|name| self.disk.is_folder(&state.path(name)) == flags.contains('/'));
+        }
+        let mut replies = Vec::new();
+        for script in &scripts {
+            // The code also runs on an unknown name, in case other files match by then.
+            for name in names.iter().cloned().chain([unknown()]) {
+                replies.extend(self.run_qualifier(script, name, state)?);
+            }
+        }
+        names.extend(replies);
+        Ok(names)
+    }
+
+    /// Runs a qualifier's code on one file, and returns the names that it may put in its place.
+    fn run_qualifier(&mut self, script: &str, name: String, state: &State) -> Result<Vec<String>> {
+        let mut before = state.clone();
+        before.set("REPLY", name);
+        let mut replies = Vec::new();
+        for after in self.nested(|shell| shell.run_doubtful_text(script, before))? {
+            let values = ["REPLY", "reply"]
+                .into_iter()
+                .flat_map(|variable| after.possible_values(variable));
+            replies.extend(values.flatten().cloned());
+        }
+        Ok(replies)
+    }
+}
+
+/// Splits `pattern(qualifiers)` into the pattern and the unescaped qualifiers.
+fn split_qualifiers(pattern: &str) -> Option<(&str, String)> {
+    if !pattern.ends_with(')') {
+        return None;
+    }
+    let (mut start, mut depth) = (None, 0usize);
+    let mut chars = pattern.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match c {
+            '\\' => drop(chars.next()),
+            '(' => {
+                // Only lists that start with `#q` can follow one another.
+                if depth == 0 && !start.is_some_and(|start| pattern[start..].starts_with("(#q")) {
+                    start = Some(at);
+                }
+                depth += 1;
+            }
+            ')' if at + 1 == pattern.len() => {
+                let (base, list) = pattern[..at].split_at(start?);
+                return (!base.is_empty()).then(|| (base, glob::unescaped(&list[1..])));
+            }
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// A list of qualifiers, with the code in it set apart.
+#[derive(Default)]
+struct Qualifiers {
+    /// The characters of the qualifiers that take no delimited argument.
+    flags: String,
+    /// The code of each `e:CODE:` and `+COMMAND`.
+    scripts: Vec<String>,
+}
+
+impl Qualifiers {
+    fn parse(list: &str) -> Self {
+        let mut qualifiers = Self::default();
+        let mut rest = list;
+        while let Some(c) = rest.chars().next() {
+            rest = &rest[c.len_utf8()..];
+            if takes_delimited_argument(c, rest)
+                && let Some((argument, after)) = split_delimited(rest)
+            {
+                if c == 'e' {
+                    qualifiers.scripts.push(argument.to_owned());
+                }
+                rest = after;
+            } else if c == '+' && rest.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                let end = rest.find(|c: char| !c.is_alphanumeric() && c != '_');
+                let (command, after) = rest.split_at(end.unwrap_or(rest.len()));
+                qualifiers.scripts.push(command.to_owned());
+                rest = after;
+            } else {
+                qualifiers.flags.push(c);
+            }
+        }
+        qualifiers
+    }
+}
+
+fn takes_delimited_argument(qualifier: char, following: &str) -> bool {
+    match qualifier {
+        'e' => true,
+        // An owner, a group or a mode may be a bare number instead.
+        'u' | 'g' | 'f' | 'P' => {
+            !following.starts_with(|c: char| c.is_ascii_digit() || "=+-?".contains(c))
+        }
+        _ => false,
+    }
+}
+
+/// Returns the text between the first character and the one that closes it, and what follows.
+fn split_delimited(text: &str) -> Option<(&str, &str)> {
+    let opener = text.chars().next()?;
+    let closer = match opener {
+        '(' => ')',
+        '[' => ']',
+        '{' => '}',
+        '<' => '>',
+        same => same,
+    };
+    text[opener.len_utf8()..].split_once(closer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_set_apart_from_flags() {
+        let qualifiers = Qualifiers::parse(".e{cat x}u:e:D+check");
+        assert_eq!(qualifiers.flags, ".D");
+        assert_eq!(qualifiers.scripts, ["cat x", "check"]);
+    }
+
+    #[test]
+    fn only_the_last_group_holds_qualifiers() {
+        assert_eq!(
+            split_qualifiers("(a|b)*(.)"),
+            Some(("(a|b)*", ".".to_owned()))
+        );
+        assert_eq!(split_qualifiers("(.)"), None);
+    }
+}
