@@ -1,4 +1,4 @@
-//! What the commands that are the person's alone have in common.
+//! Helps the commands that only the person may run, and never an agent.
 
 use std::io::{self, IsTerminal};
 
@@ -9,16 +9,19 @@ use hookward_core::repo::project::Project;
 use hookward_core::storage::dirs::Dirs;
 use hookward_sys::terminal::Terminal;
 
-/// Best effort: the hook is the real stop.
+/// Fails if a variable shows that an agent's shell started this process. An agent can unset it, so
+/// the hooks block these commands too.
 pub fn refuse_in_agent_shell(verb: &str) -> anyhow::Result<()> {
     match agent_shell_variable() {
         Some(variable) => bail!(
-            "`hookward {verb}` is for the person, and {variable} shows an agent's shell. Run it in a terminal of your own."
+            "`hookward {verb}` is for the person, and {variable} shows an agent's shell. Run it in \
+             a terminal of your own."
         ),
         None => Ok(()),
     }
 }
 
+/// Fails in an agent's shell, and wherever stdin is no terminal.
 pub fn require_terminal(verb: &str) -> anyhow::Result<()> {
     refuse_in_agent_shell(verb)?;
     ensure!(
@@ -28,7 +31,8 @@ pub fn require_terminal(verb: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// For a command that has `--yes`.
+/// Asks a question, and tells whether the answer is yes. Without a terminal, the error points to
+/// the command's `--yes`.
 pub fn confirms(question: &str) -> anyhow::Result<bool> {
     ensure!(
         io::stdin().is_terminal(),
@@ -37,6 +41,7 @@ pub fn confirms(question: &str) -> anyhow::Result<bool> {
     Terminal::open()?.confirms(question)
 }
 
+/// Adds an entry to the journal, under the project's main checkout.
 pub fn record(dirs: &Dirs, project: &Project, entry: Entry) -> anyhow::Result<()> {
     Journal {
         dirs,

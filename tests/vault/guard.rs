@@ -3,10 +3,10 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 
 use hookward_core::storage::dirs::Dirs;
+use hookward_sys::socket::Socket;
 use hookward_vault::session::Address;
 use serde_json::{Value, json};
 
@@ -226,7 +226,7 @@ fn a_caller_of_another_uid_is_refused() {
     }
 }
 
-fn exchange(mut socket: UnixStream, message: &[u8]) -> String {
+fn exchange(mut socket: &Socket, message: &[u8]) -> String {
     let _ = socket
         .write_all(message)
         .and_then(|()| socket.write_all(b"\n"));
@@ -275,7 +275,7 @@ fn no_reply_to_any_message_holds_a_value() {
             let at = random.usize(..message.len());
             message[at] = random.u8(..);
         }
-        let reply = exchange(address.connect().unwrap().unwrap(), &message);
+        let reply = exchange(&address.connect().unwrap().unwrap(), &message);
         assert!(
             !reply.contains(&api_key()[..12]) && !reply.contains(&other_key()[..12]),
             "{reply}"

@@ -1,4 +1,4 @@
-//! `hookward vault import`.
+//! Moves dotenv files and exports into a vault: `hookward vault import`.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
@@ -11,12 +11,15 @@ use hookward_core::policy::vaults::Choice;
 use hookward_core::storage::cipher::Secret;
 use hookward_support::text::shell_quoted;
 use hookward_vault::import::Source;
+use hookward_vault::manifest::{self, Need};
 use hookward_vault::team::Role;
-use hookward_vault::{Sealed, Vault, manifest};
+use hookward_vault::{Sealed, Vault, join_names};
 
-use super::{Desk, Which};
+use super::Which;
+use super::prompter::{Prompter, Unlocked};
 use crate::{Health, person};
 
+/// The arguments of `hookward vault import`.
 #[derive(clap::Args, Default)]
 #[command(
     after_help = "With no vault yet, it makes one for this project.\n\nExample:\n  hookward vault import .env"
@@ -40,7 +43,8 @@ pub struct Import {
     which: Which,
 }
 
-/// After a scan. It asks only a person at a terminal.
+/// Suggests importing the dotenv files that a scan found. If `may_ask` is set and a person is at
+/// the terminal, it offers to do so now.
 pub fn offer_import(
     context: &Context,
     files: Vec<PathBuf>,
@@ -68,32 +72,28 @@ pub fn offer_import(
     Ok(())
 }
 
-fn holds(vault: &Vault, name: &str, value: &Secret) -> bool {
+fn has_value(vault: &Vault, name: &str, value: &Secret) -> bool {
     vault.get(name).is_ok_and(|stored| stored == *value)
 }
 
-/// Such as "line 2 (A), line 5 (B)".
-fn literal_lines(source: &Source) -> String {
-    source
-        .literal
-        .iter()
-        .map(|(line, name)| format!("line {line} ({name})"))
-        .collect::<Vec<_>>()
-        .join(", ")
+/// Returns a list such as "line 2 (A), line 5 (B)".
+fn list_ambiguous_lines(source: &Source) -> String {
+    let lines = source.ambiguous_lines.iter();
+    join_names(lines.map(|(line, name)| format!("line {line} ({name})")))
 }
 
-/// Completes "FILE stays, since …" if deleting the file would lose something.
-fn reason_to_keep(source: &Source, proof: &Vault) -> Option<String> {
-    if !source.repeated.is_empty() {
-        let names = Vec::from_iter(source.repeated.iter().cloned()).join(", ");
+/// Returns words to follow "FILE stays, since" if deleting the file would lose something.
+fn reason_to_keep(source: &Source, saved: &Vault) -> Option<String> {
+    if !source.repeated_names.is_empty() {
+        let names = join_names(&source.repeated_names);
         return Some(format!(
             "it sets {names} twice, and the vault has only the last value"
         ));
     }
-    if !source.literal.is_empty() {
+    if !source.ambiguous_lines.is_empty() {
         return Some(format!(
             "your program may have had another value from {}",
-            literal_lines(source)
+            list_ambiguous_lines(source)
         ));
     }
     if let Some(line) = source.commented_secrets.first() {
@@ -104,152 +104,185 @@ fn reason_to_keep(source: &Source, proof: &Vault) -> Option<String> {
     if source
         .secrets
         .iter()
-        .any(|(name, value)| !holds(proof, name, value))
+        .any(|(name, value)| !has_value(saved, name, value))
     {
         return Some("not all of its values are in the vault".into());
     }
     None
 }
 
+/// Adds the names from the dotenv files to `hookward.toml`. A failure is only reported.
+fn extend_manifest(
+    context: &Context,
+    dotenv_files: &[&Source],
+    need: Need,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let names = dotenv_files.iter().flat_map(|source| source.secrets.keys());
+    match manifest::extend(context, names, need) {
+        Ok(0) => Ok(()),
+        Ok(count) => writeln!(
+            out,
+            "Added {count} names to hookward.toml, which holds no values."
+        ),
+        Err(error) => writeln!(out, "The names were not added to hookward.toml: {error:#}"),
+    }
+}
+
 impl Import {
+    /// Imports the files, adds their names to the manifest, and offers to delete them.
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let desk = Desk::open(context, "import")?;
+        let prompter = Prompter::open(context, "import")?;
         let read = |file: &PathBuf| {
             Source::read(&context.dirs, file)
                 .with_context(|| format!("cannot import {}", context.display(file)))
         };
         let sources: Vec<_> = self.files.iter().map(read).collect::<Result<_>>()?;
         for source in &sources {
-            self.confirm_literal_lines(&desk, source, out)?;
+            self.confirm_ambiguous_lines(&prompter, source, out)?;
         }
-        let (mut vault, password) =
-            self.target(&desk, sources.iter().all(|source| source.sender.is_none()))?;
-        let mut wanted = BTreeMap::new();
-        for source in &sources {
-            source
-                .sender
-                .as_ref()
-                .map_or(Ok(()), |sender| self.believe(&desk, sender))?;
-            for (name, value) in &source.secrets {
-                let is_other = wanted.get(name).map_or_else(
-                    || vault.names().any(|it| it == name) && !holds(&vault, name, value),
-                    |earlier| *earlier != value,
-                );
-                let question = format!(
-                    "{name} has another value already; `--env NAME` would keep the files apart. Replace it with the one in {}?",
-                    context.display(&source.path)
-                );
-                if !is_other || self.overwrite || desk.terminal.confirms(&question)? {
-                    wanted.insert(name, value);
-                }
-            }
-        }
-        let names = wanted
-            .keys()
-            .map(|name| name.as_str())
-            .collect::<Vec<_>>()
-            .join(", ");
-        vault.change(|vault| {
-            wanted
-                .iter()
-                .try_for_each(|(name, value)| vault.set(name, value))?;
-            desk.record(&vault.path, &format!("Imported {names}"))
-        })?;
-        // From the disk and with the password, as it will be opened when the files are gone.
-        let proof = Vault::open(&context.dirs, &Sealed::read(&vault.path)?, &password)?;
-        let listed = if wanted.is_empty() {
-            ".".into()
-        } else {
-            format!(": {names}")
-        };
-        writeln!(
-            out,
-            "Imported {} into {}{listed}",
-            wanted.len(),
-            desk.title(&vault.path)
-        )?;
+        let saved = self.save(&prompter, &sources, out)?;
+        let dotenv_files: Vec<_> = sources
+            .iter()
+            .filter(|source| !source.is_export())
+            .collect();
         if context.project.git.is_some() {
-            let declared = sources
-                .iter()
-                .filter(|source| source.sender.is_none())
-                .flat_map(|source| source.secrets.keys());
-            match manifest::extend(context, declared, self.which.env().is_none()) {
-                Ok(0) => {}
-                Ok(count) => writeln!(
-                    out,
-                    "Added {count} names to hookward.toml, which holds no values."
-                )?,
-                Err(error) => {
-                    writeln!(out, "The names were not added to hookward.toml: {error:#}")?
-                }
-            }
+            // Another environment may do without what this one has.
+            let need = match self.which.env() {
+                Some(_) => Need::Optional,
+                None => Need::Required,
+            };
+            extend_manifest(context, &dotenv_files, need, out)?;
         }
-        let mut is_whole = true;
-        for source in sources.iter().filter(|source| source.sender.is_none()) {
-            is_whole &= self.dispose(&desk, source, &proof, out)?;
+        let mut is_done = true;
+        for source in dotenv_files {
+            is_done &= self.offer_deletion(&prompter, source, &saved, out)?;
         }
         writeln!(
             out,
-            "Run `hookward vault unlock{}` in a terminal of your own, and the agent can use `hookward run`.",
+            "Run `hookward vault unlock{}` in a terminal of your own, and the agent can use \
+             `hookward run`.",
             self.which.flags()
         )?;
-        Ok(Health::good_if(is_whole))
+        Ok(Health::good_if(is_done))
     }
 
-    fn confirm_literal_lines(
+    /// Puts the secrets into a vault. Returns that vault as it opens from the disk with the
+    /// password, which is how it must open once the files are gone.
+    fn save(&self, prompter: &Prompter, sources: &[Source], out: &mut dyn Write) -> Result<Vault> {
+        let Unlocked {
+            mut vault,
+            password,
+        } = self.unlock_target(prompter, sources)?;
+        let secrets = self.choose_secrets(prompter, sources, &vault)?;
+        let names = join_names(secrets.keys());
+        prompter.update(&mut vault, &format!("Imported {names}"), |vault| {
+            secrets
+                .iter()
+                .try_for_each(|(name, value)| vault.set(name, value))
+        })?;
+        let saved = Vault::open(
+            &prompter.context.dirs,
+            &Sealed::read(&vault.path)?,
+            &password,
+        )?;
+        let title = prompter.title(&vault.path);
+        match secrets.len() {
+            0 => writeln!(out, "Imported 0 into {title}.")?,
+            count => writeln!(out, "Imported {count} into {title}: {names}")?,
+        }
+        Ok(saved)
+    }
+
+    /// Returns the secrets to store. The person is asked before one replaces another value.
+    fn choose_secrets<'a>(
         &self,
-        desk: &Desk,
+        prompter: &Prompter,
+        sources: &'a [Source],
+        vault: &Vault,
+    ) -> Result<BTreeMap<&'a String, &'a Secret>> {
+        let mut chosen = BTreeMap::new();
+        for source in sources {
+            if let Some(sender) = &source.sender {
+                self.confirm_sender(prompter, sender)?;
+            }
+            for (name, value) in &source.secrets {
+                let conflicts = match chosen.get(name) {
+                    Some(earlier) => *earlier != value,
+                    None => vault.contains(name) && !has_value(vault, name, value),
+                };
+                let question = format!(
+                    "{name} has another value already; `--env NAME` would keep the files apart. \
+                     Replace it with the one in {}?",
+                    prompter.context.display(&source.path)
+                );
+                if !conflicts || self.overwrite || prompter.terminal.confirms(&question)? {
+                    chosen.insert(name, value);
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn confirm_ambiguous_lines(
+        &self,
+        prompter: &Prompter,
         source: &Source,
         out: &mut dyn Write,
     ) -> Result<()> {
-        if source.literal.is_empty() {
+        if source.ambiguous_lines.is_empty() {
             return Ok(());
         }
         let warning = format!(
-            "In {}, loaders disagree on {}: some expand `$…`, or take out quotes and backslashes. Here the value is \
-             kept as it is written, and not expanded.",
-            desk.context.display(&source.path),
-            literal_lines(source)
+            "In {}, loaders disagree on {}: some expand `$…`, or take out quotes and backslashes. \
+             Here the value is kept as it is written, and not expanded.",
+            prompter.context.display(&source.path),
+            list_ambiguous_lines(source)
         );
         if self.keep {
             return Ok(writeln!(out, "{warning}")?);
         }
-        desk.terminal.say(&warning)?;
+        prompter.terminal.say(&warning)?;
         ensure!(
-            desk.terminal
+            prompter
+                .terminal
                 .confirms("Import it like that, and keep the file?")?,
-            "nothing was imported; put exactly the value that you mean in single quotes, and import it again"
+            "nothing was imported; put exactly the value that you mean in single quotes, and \
+             import it again"
         );
         Ok(())
     }
 
-    /// A project's files go into its own vault, where another project's names cannot replace them.
-    fn target(&self, desk: &Desk, are_projects_files: bool) -> Result<(Vault, Secret)> {
-        let (context, choice) = (desk.context, self.which.choice());
+    /// Unlocks or creates the vault to import into. A project's dotenv files go into its own vault,
+    /// where another project's names cannot replace them.
+    fn unlock_target(&self, prompter: &Prompter, sources: &[Source]) -> Result<Unlocked> {
+        let context = prompter.context;
+        let choice = self.which.choice();
         let project = choice.project || !choice.global && context.project.git.is_some();
-        let own = Choice {
+        let new_path = Choice {
             project,
             ..choice.clone()
         }
         .for_new(context)?;
+        let lacks_own_vault =
+            project && !new_path.exists() && !sources.iter().any(Source::is_export);
         match choice.existing(context)?.first() {
-            Some(path) if own.exists() || !project || !are_projects_files => {
-                desk.unlock_with(path, Role::Writer, None)
-            }
-            Some(global) => {
-                desk.terminal
+            Some(global) if lacks_own_vault => {
+                prompter
+                    .terminal
                     .say("This project gets a vault of its own, with the global one's password.")?;
-                let (_, password) = desk.unlock_with(global, Role::Runner, None)?;
-                desk.create_with(&own, password)
+                let password = prompter.unlock(global, Role::Runner)?.password;
+                prompter.create_with(&new_path, password)
             }
-            None => desk.create(&own),
+            Some(path) => prompter.unlock(path, Role::Writer),
+            None => prompter.create(&new_path),
         }
     }
 
-    fn believe(&self, desk: &Desk, sender: &str) -> Result<()> {
+    fn confirm_sender(&self, prompter: &Prompter, sender: &str) -> Result<()> {
         let is_expected = match &self.from {
             Some(expected) => expected.trim().eq_ignore_ascii_case(sender),
-            None => desk.terminal.confirms(&format!(
+            None => prompter.terminal.confirms(&format!(
                 "The export is signed by\n  {sender}\nIs that your teammate's identity?"
             ))?,
         };
@@ -260,38 +293,37 @@ impl Import {
         Ok(())
     }
 
-    /// False if it was to be deleted, and stays.
-    fn dispose(
+    /// Deletes a dotenv file if that is safe and wanted. Returns false if it was to be deleted, and
+    /// stays.
+    fn offer_deletion(
         &self,
-        desk: &Desk,
+        prompter: &Prompter,
         source: &Source,
-        proof: &Vault,
+        saved: &Vault,
         out: &mut dyn Write,
     ) -> Result<bool> {
-        let (context, shown) = (desk.context, desk.context.display(&source.path));
-        if context.disk.is_tracked(
-            &context
-                .disk
-                .real(&context.project.start.join(&source.path), true),
-        ) {
+        let context = prompter.context;
+        let file = context.display(&source.path);
+        let absolute = context.project.start.join(&source.path);
+        if context.disk.is_tracked(&context.disk.real(&absolute, true)) {
             writeln!(
                 out,
-                "Git tracks {shown}, so its history holds these values: rotate them."
+                "Git tracks {file}, so its history holds these values: rotate them."
             )?;
         }
-        if let Some(reason) = reason_to_keep(source, proof) {
-            writeln!(out, "{shown} stays, since {reason}.")?;
+        if let Some(reason) = reason_to_keep(source, saved) {
+            writeln!(out, "{file} stays, since {reason}.")?;
             return Ok(!self.delete);
         }
         let question =
-            format!("The vault opens, and has every value. Delete {shown}, with its comments?");
-        if self.delete || !self.keep && desk.terminal.confirms(&question).unwrap_or(false) {
-            if let Err(error) = source.destroy() {
-                writeln!(out, "{shown} stays, since {error:#}.")?;
+            format!("The vault opens, and has every value. Delete {file}, with its comments?");
+        if self.delete || !self.keep && prompter.terminal.confirms(&question).unwrap_or(false) {
+            if let Err(error) = source.delete() {
+                writeln!(out, "{file} stays, since {error:#}.")?;
                 return Ok(false);
             }
-            writeln!(out, "Deleted {shown}.")?;
-            desk.record(&proof.path, &format!("Deleted {shown}, whose values are"))?;
+            writeln!(out, "Deleted {file}.")?;
+            prompter.record(&saved.path, &format!("Deleted {file}, whose values are"))?;
         }
         Ok(true)
     }

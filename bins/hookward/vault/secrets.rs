@@ -1,9 +1,7 @@
-//! `hookward vault init`, `set`, `remove`, `list`, `reveal`, `copy` and `passwd`.
+//! Works on a vault's secrets: `hookward vault init`, `set`, `remove`, `list`, `reveal`, `copy` and
+//! `passwd`.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::{Child, Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hookward_core::policy::context::Context;
@@ -13,24 +11,17 @@ use hookward_support::text;
 use hookward_support::text::printable;
 use hookward_vault::session::Address;
 use hookward_vault::team::Role;
-use hookward_vault::{Sealed, VALUE_BYTES, check_name, manifest, record};
+use hookward_vault::{MAX_VALUE_BYTES, Sealed, Vault, check_name, manifest, record};
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use super::{Desk, Report, Which};
+use super::prompter::Prompter;
+use super::{ReportArgs, Which, clipboard};
 use crate::Health;
 
-const CLIPBOARD_TIMEOUT: Duration = Duration::from_secs(10);
-/// Each with the variable that shows it to be of use.
-const CLIPBOARDS: [(&str, &[&str]); 4] = [
-    ("WAYLAND_DISPLAY", &["wl-copy"]),
-    ("DISPLAY", &["xclip", "-selection", "clipboard"]),
-    ("DISPLAY", &["xsel", "--clipboard", "--input"]),
-    ("HOME", &["pbcopy"]),
-];
-
+/// The arguments of a command for one secret.
 #[derive(clap::Args)]
-pub struct Named {
+pub struct SecretArgs {
     name: String,
     /// Taken here so that the refusal does not repeat it.
     #[arg(hide = true, allow_hyphen_values = true)]
@@ -39,13 +30,12 @@ pub struct Named {
     which: Which,
 }
 
+/// Creates a vault.
 pub fn init(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
-    let (desk, path) = (
-        Desk::open(context, "init")?,
-        which.choice().for_new(context)?,
-    );
-    ensure!(!path.exists(), "{} is there already", desk.title(&path));
-    desk.create(&path)?;
+    let prompter = Prompter::open(context, "init")?;
+    let path = which.choice().for_new(context)?;
+    ensure!(!path.exists(), "{} is there already", prompter.title(&path));
+    prompter.create(&path)?;
     writeln!(
         out,
         "Made {}. `hookward vault set NAME` adds a secret.",
@@ -54,45 +44,46 @@ pub fn init(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Hea
     Ok(Health::Good)
 }
 
-pub fn list(context: &Context, report: &Report, out: &mut dyn Write) -> Result<Health> {
+/// Prints the names of the secrets in the chosen vaults.
+pub fn list(context: &Context, report: &ReportArgs, out: &mut dyn Write) -> Result<Health> {
     let vaults = report.which.choice().required(context)?;
     let names = manifest::names_in(&vaults)?;
     // An agent's sandbox may not let it write the journal, and names are no secret.
     let _ = record(context, "list", "The names were listed.");
     if report.json {
-        let describe = |path: &std::path::PathBuf| {
-            Ok(json!({"path": path.to_string_lossy(), "names": Sealed::read(path)?.names()}))
-        };
-        writeln!(
-            out,
-            "{}",
-            text::json(
-                &json!({"names": names, "vaults": vaults.iter().map(describe).collect::<Result<Vec<_>>>()?})
-            )?
-        )?;
+        let mut files = Vec::new();
+        for path in &vaults {
+            let file = Sealed::read(path)?;
+            files.push(json!({"path": path.to_string_lossy(), "names": file.names()}));
+        }
+        let json = json!({"names": names, "vaults": files});
+        writeln!(out, "{}", text::json(&json)?)?;
     } else {
-        names.iter().try_for_each(|name| writeln!(out, "{name}"))?;
+        for name in names {
+            writeln!(out, "{name}")?;
+        }
     }
     Ok(Health::Good)
 }
 
+/// Changes a vault's password.
 pub fn passwd(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
-    let desk = Desk::open(context, "passwd")?;
-    let _no_guard = Address::of(&context.dirs, &which.choice().required(context)?[0]).claim()?;
-    let mut vault = desk.unlock(which, Role::Writer)?;
-    let password = desk.terminal.new_password("password")?;
-    vault.change(|vault| {
-        vault
-            .set_password(&password)
-            .and_then(|()| desk.record(&vault.path, "Changed the password"))
+    let prompter = Prompter::open(context, "passwd")?;
+    // A running server could not read the file with its old key, so the lock keeps one away.
+    let _lock = Address::of(&context.dirs, &which.choice().required(context)?[0]).lock()?;
+    let mut vault = prompter.unlock_first(which, Role::Writer)?;
+    let password = prompter.terminal.new_password("password")?;
+    prompter.update(&mut vault, "Changed the password", |vault| {
+        vault.set_password(&password)
     })?;
     writeln!(out, "The password is changed.")?;
     Ok(Health::Good)
 }
 
+/// Reads a value from stdin, without one line break at its end.
 fn piped_value() -> Result<Secret> {
     // There is room for a line break after the longest value.
-    let limit = VALUE_BYTES + 2;
+    let limit = MAX_VALUE_BYTES + 2;
     let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 1));
     storage::read_all(io::stdin(), limit as u64, &mut bytes).context("the value cannot be read")?;
     let mut value = Secret::new(
@@ -110,47 +101,16 @@ fn piped_value() -> Result<Secret> {
     Ok(value)
 }
 
-/// Gives a clipboard's program the value, and waits for it to end.
-fn feed_clipboard(mut program: Child, value: Secret) -> Result<()> {
-    let mut input = program
-        .stdin
-        .take()
-        .context("the clipboard's program has no input")?;
-    let writer = thread::Builder::new().spawn(move || input.write_all(value.as_bytes()))?;
-    let started = Instant::now();
-    while started.elapsed() < CLIPBOARD_TIMEOUT {
-        if let Some(status) = program.try_wait()?
-            && writer.is_finished()
-        {
-            ensure!(
-                status.success() && matches!(writer.join(), Ok(Ok(()))),
-                "the clipboard's program failed"
-            );
-            return Ok(());
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    program.kill()?;
-    bail!(
-        "the clipboard's program did not end within {} s; `hookward vault reveal` shows the value",
-        CLIPBOARD_TIMEOUT.as_secs()
-    )
-}
-
-impl Named {
-    fn desk<'a>(&self, context: &'a Context, verb: &'a str) -> Result<Desk<'a>> {
-        ensure!(
-            self.value.is_empty(),
-            "give the name alone: other processes and your shell's history can see arguments"
-        );
-        check_name(&self.name).and_then(|()| Desk::open(context, verb))
-    }
-
+impl SecretArgs {
+    /// Adds or changes the secret, with a value from the terminal or from a pipe.
     pub fn set(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let (desk, name) = (self.desk(context, "set")?, &self.name);
-        let mut vault = desk.unlock(&self.which, Role::Writer)?;
+        let name = self.checked_name()?;
+        let prompter = Prompter::open(context, "set")?;
+        let mut vault = prompter.unlock_first(&self.which, Role::Writer)?;
         let value = if io::stdin().is_terminal() {
-            desk.terminal.hidden_lines(&format!("Value for {name}"))?
+            prompter
+                .terminal
+                .hidden_lines(&format!("Value for {name}"))?
         } else {
             piped_value()?
         };
@@ -158,80 +118,85 @@ impl Named {
             !value.is_empty(),
             "the value is empty, so nothing was changed"
         );
-        vault.change(|vault| {
-            vault
-                .set(name, &value)
-                .and_then(|()| desk.record(&vault.path, &format!("Set {name}")))
+        prompter.update(&mut vault, &format!("Set {name}"), |vault| {
+            vault.set(name, &value)
         })?;
         let warning = if value.len() < 4 {
             " It is too short to be hidden in a program's output."
         } else {
             ""
         };
-        writeln!(out, "{name} is in {}.{warning}", desk.title(&vault.path))?;
+        writeln!(
+            out,
+            "{name} is in {}.{warning}",
+            prompter.title(&vault.path)
+        )?;
         Ok(Health::Good)
     }
 
-    /// The first vault that has it, open.
-    fn holder(&self, desk: &Desk) -> Result<hookward_vault::Vault> {
-        for path in self.which.choice().required(desk.context)? {
+    /// Deletes the secret from the first vault that has it.
+    pub fn remove(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
+        let name = self.checked_name()?;
+        let prompter = Prompter::open(context, "remove")?;
+        let mut vault = self.unlock_holder(&prompter)?;
+        prompter.update(&mut vault, &format!("Removed {name}"), |vault| {
+            vault.remove(name)
+        })?;
+        writeln!(
+            out,
+            "{name} is removed from {}.",
+            prompter.title(&vault.path)
+        )?;
+        Ok(Health::Good)
+    }
+
+    /// Shows the value on the terminal.
+    pub fn reveal(self, context: &Context) -> Result<Health> {
+        self.checked_name()?;
+        let prompter = Prompter::open(context, "reveal")?;
+        for line in self.read_value(&prompter, "Revealed")?.split('\n') {
+            prompter.terminal.say(&Secret::new(printable(line)))?;
+        }
+        Ok(Health::Good)
+    }
+
+    /// Puts the value on the clipboard.
+    pub fn copy(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
+        let name = self.checked_name()?;
+        let prompter = Prompter::open(context, "copy")?;
+        clipboard::copy(self.read_value(&prompter, "Copied")?)?;
+        writeln!(
+            out,
+            "{name} is on the clipboard until you copy something else."
+        )?;
+        Ok(Health::Good)
+    }
+
+    /// Returns the name, if it is valid and no value was given after it.
+    fn checked_name(&self) -> Result<&str> {
+        ensure!(
+            self.value.is_empty(),
+            "give the name alone: other processes and your shell's history can see arguments"
+        );
+        check_name(&self.name)?;
+        Ok(&self.name)
+    }
+
+    /// Unlocks the first of the chosen vaults that has the secret.
+    fn unlock_holder(&self, prompter: &Prompter) -> Result<Vault> {
+        for path in self.which.choice().required(prompter.context)? {
             if Sealed::read(&path)?.names().contains(&self.name) {
-                return Ok(desk.unlock_with(&path, Role::Writer, None)?.0);
+                return Ok(prompter.unlock(&path, Role::Writer)?.vault);
             }
         }
         bail!("the vault has no secret of that name; `hookward vault list` shows the names")
     }
 
-    pub fn remove(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let (desk, name) = (self.desk(context, "remove")?, &self.name);
-        let mut vault = self.holder(&desk)?;
-        vault.change(|vault| {
-            vault
-                .remove(name)
-                .and_then(|()| desk.record(&vault.path, &format!("Removed {name}")))
-        })?;
-        writeln!(out, "{name} is removed from {}.", desk.title(&vault.path))?;
-        Ok(Health::Good)
-    }
-
-    fn value(&self, desk: &Desk, done: &str) -> Result<Secret> {
-        let vault = self.holder(desk)?;
+    /// Returns the value, once the journal says what is `done` with it.
+    fn read_value(&self, prompter: &Prompter, done: &str) -> Result<Secret> {
+        let vault = self.unlock_holder(prompter)?;
         let value = vault.get(&self.name)?;
-        desk.record(&vault.path, &format!("{done} {}", self.name))
-            .map(|()| value)
-    }
-
-    pub fn reveal(self, context: &Context) -> Result<Health> {
-        let desk = self.desk(context, "reveal")?;
-        self.value(&desk, "Revealed")?
-            .split('\n')
-            .try_for_each(|line| desk.terminal.say(&Secret::new(printable(line))))?;
-        Ok(Health::Good)
-    }
-
-    pub fn copy(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let desk = self.desk(context, "copy")?;
-        let value = self.value(&desk, "Copied")?;
-        let start = |(_, words): &(&str, &[&str])| {
-            Command::new(words[0])
-                .args(&words[1..])
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-        };
-        let usable = CLIPBOARDS
-            .iter()
-            .filter(|(variable, _)| std::env::var_os(variable).is_some());
-        let Some(Ok(program)) = usable.map(start).find(Result::is_ok) else {
-            bail!("there is no clipboard: it needs a display, and wl-copy, xclip, xsel or pbcopy");
-        };
-        feed_clipboard(program, value)?;
-        writeln!(
-            out,
-            "{} is on the clipboard until you copy something else.",
-            self.name
-        )?;
-        Ok(Health::Good)
+        prompter.record(&vault.path, &format!("{done} {}", self.name))?;
+        Ok(value)
     }
 }

@@ -1,4 +1,6 @@
-//! A key wrapped under a password, for the vault and the store. No hook depends on this crate or on Argon2.
+//! Wraps a key under a password, for the vault and the store.
+//!
+//! No hook depends on this crate or on Argon2.
 
 use anyhow::{Result, anyhow, ensure};
 use argon2::{Algorithm, Argon2, Block, Params, Version};
@@ -8,9 +10,12 @@ use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 const MIN_MEMORY_KIB: u32 = 64 << 10;
+const MAX_MEMORY_KIB: u32 = 1 << 20;
 const MIN_PASSES: u32 = 3;
+const MAX_PASSES: u32 = 16;
+const MAX_LANES: u32 = 16;
 
-/// A key under a password, with the Argon2id parameters that were used.
+/// A key that is encrypted under a password, with the Argon2id parameters that were used.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WrappedKey {
     memory_kib: u32,
@@ -21,47 +26,46 @@ pub struct WrappedKey {
 }
 
 impl WrappedKey {
-    pub fn wrap(key: &Key, password: &str, place: &[u8]) -> Result<Self> {
+    /// Encrypts the key under the password. The same associated data is needed to get it back.
+    pub fn wrap(key: &Key, password: &str, aad: &[u8]) -> Result<Self> {
         let salt = Bytes(random::<16>()?.into());
-        let slot = Self {
+        let mut wrapped = Self {
             memory_kib: MIN_MEMORY_KIB,
             passes: MIN_PASSES,
             lanes: 1,
             salt,
             key: Bytes::default(),
         };
-        Ok(Self {
-            key: Bytes(slot.stretch(password)?.seal(place, key.bytes())?),
-            ..slot
-        })
+        wrapped.key = Bytes(wrapped.derive_key(password)?.seal(aad, key.bytes())?);
+        Ok(wrapped)
     }
 
-    /// `None` for a wrong password.
-    pub fn open(&self, password: &str, place: &[u8]) -> Result<Option<Key>> {
+    /// Returns the key, or `None` if the password or the associated data is wrong.
+    pub fn open(&self, password: &str, aad: &[u8]) -> Result<Option<Key>> {
         Ok(self
-            .stretch(password)?
-            .open(place, &self.key.0)
+            .derive_key(password)?
+            .open(aad, &self.key.0)
             .and_then(|key| Key::from_bytes(&key)))
     }
 
-    fn stretch(&self, password: &str) -> Result<Key> {
-        let is_sane = (MIN_MEMORY_KIB..=1 << 20).contains(&self.memory_kib)
-            && (MIN_PASSES..=16).contains(&self.passes);
+    fn derive_key(&self, password: &str) -> Result<Key> {
+        // The parameters come from a file that is not authenticated yet.
+        let is_in_range = (MIN_MEMORY_KIB..=MAX_MEMORY_KIB).contains(&self.memory_kib)
+            && (MIN_PASSES..=MAX_PASSES).contains(&self.passes);
         ensure!(
-            is_sane && self.lanes <= 16,
+            is_in_range && self.lanes <= MAX_LANES,
             "authentication failed: its key derivation is set too weak or too costly"
         );
-        let failed =
+        let invalid =
             |error| anyhow!("authentication failed: its key derivation is not valid ({error})");
         let params =
-            Params::new(self.memory_kib, self.passes, self.lanes, Some(32)).map_err(failed)?;
+            Params::new(self.memory_kib, self.passes, self.lanes, Some(32)).map_err(invalid)?;
         // Keyboards differ in how they compose an accent.
         let mut composed = Zeroizing::new(String::with_capacity(password.len() * 3));
         composed.extend(password.nfc());
-        let (mut key, mut memory) = (
-            Key::blank(),
-            Zeroizing::new(vec![Block::default(); params.block_count()].into_boxed_slice()),
-        );
+        let mut key = Key::blank();
+        let mut memory =
+            Zeroizing::new(vec![Block::default(); params.block_count()].into_boxed_slice());
         let argon = Argon2::new(Algorithm::Argon2id, Version::V0x13, params);
         argon
             .hash_password_into_with_memory(
@@ -70,7 +74,27 @@ impl WrappedKey {
                 key.bytes_mut(),
                 &mut **memory,
             )
-            .map_err(failed)?;
+            .map_err(invalid)?;
         Ok(key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_needs_its_password_and_its_associated_data_and_sound_parameters() {
+        let key = Key::generate().unwrap();
+        let wrapped = WrappedKey::wrap(&key, "caf\u{e9}", b"one").unwrap();
+        let unwrapped = wrapped.open("cafe\u{301}", b"one").unwrap().unwrap();
+        assert_eq!(unwrapped.bytes(), key.bytes());
+        assert!(wrapped.open("cafe", b"one").unwrap().is_none());
+        assert!(wrapped.open("caf\u{e9}", b"two").unwrap().is_none());
+        let weakened = WrappedKey {
+            passes: 1,
+            ..wrapped
+        };
+        assert!(weakened.open("caf\u{e9}", b"one").is_err());
     }
 }

@@ -104,9 +104,11 @@ impl FileStatus for Metadata {
 pub trait OpenFlags {
     /// Makes a newly created file readable and writable by its owner alone.
     fn private(&mut self) -> &mut Self;
-    /// Opens without waiting, so that a pipe or a device in the file's place cannot hang the caller.
+    /// Opens without waiting, so that a pipe or a device in the file's place cannot hang the
+    /// caller.
     fn nonblocking(&mut self) -> &mut Self;
-    /// Does as [`OpenFlags::nonblocking`], and fails if the last part of the path is a symbolic link.
+    /// Does as [`OpenFlags::nonblocking`], and fails if the last part of the path is a symbolic
+    /// link.
     fn nonblocking_no_follow(&mut self) -> &mut Self;
 }
 

@@ -2,8 +2,14 @@
 
 pub mod child;
 pub mod clock;
+pub mod exec;
 pub mod fs;
 pub mod machine;
 pub mod path;
+pub mod poll;
 pub mod process;
+pub mod procfs;
+pub mod relay;
+pub mod signal;
+pub mod socket;
 pub mod terminal;

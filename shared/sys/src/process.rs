@@ -1,4 +1,4 @@
-//! Runs a program that may be broken, without waiting on it for ever.
+//! Runs other programs under a time limit, and protects the memory of this one.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -9,8 +9,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hookward_support::{stream, text};
-use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::signal::{ProcessId, Signal};
+
+/// The time limit for a program that is expected to answer at once.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const TAIL_BYTES: u64 = 64 << 10;
@@ -23,20 +25,22 @@ pub fn harden() -> io::Result<()> {
     Ok(())
 }
 
-/// Each stream is cut to its last whole lines. A caller that needs all of it uses [`output`].
+/// How a program ended, with the last whole lines of each stream. A caller that needs all of the
+/// output uses [`output`].
 pub struct Ended {
-    /// `None` if its time ran out.
+    /// The exit status, or `None` if the program's time ran out.
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl Ended {
+    /// Returns the exit code, or `None` if a signal or the time limit ended the program.
     pub fn code(&self) -> Option<i32> {
         self.status?.code()
     }
 
-    /// Completes "it …".
+    /// Returns words that say how it ended, such as "ran out of time", to follow "it".
     pub fn outcome(&self) -> String {
         self.status.map_or_else(
             || "ran out of time".to_owned(),
@@ -45,7 +49,8 @@ impl Ended {
     }
 }
 
-/// Collects all of a program's output. Running out of time and printing too much are errors, never a shorter result.
+/// Collects all of a program's output. Running out of time and printing too much are errors, never
+/// a shorter result.
 pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     let deadline = Instant::now() + timeout;
     let mut child = command
@@ -56,7 +61,7 @@ pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
         .spawn()?;
     let collected = collect_output(&mut child, deadline);
     if collected.is_err() {
-        end_group(&mut child)?;
+        kill_group(&mut child)?;
     }
     collected
 }
@@ -68,11 +73,10 @@ fn collect_output(child: &mut Child, deadline: Instant) -> io::Result<Output> {
             .recv_timeout(deadline.saturating_duration_since(Instant::now()))
             .map_err(|_| timed_out())?
     };
-    let (stdout, stderr) = (
-        read_in_background(child.stdout.take())?,
-        read_in_background(child.stderr.take())?,
-    );
-    let (stdout, stderr) = (receive(stdout)?, receive(stderr)?);
+    let stdout = read_in_background(child.stdout.take())?;
+    let stderr = read_in_background(child.stderr.take())?;
+    let stdout = receive(stdout)?;
+    let stderr = receive(stderr)?;
     let status = wait_until(child, deadline)?.ok_or_else(timed_out)?;
     Ok(Output {
         status,
@@ -93,7 +97,7 @@ fn read_in_background(
     Ok(receiver)
 }
 
-/// `None` if it is still running at the deadline.
+/// Returns the child's exit status, or `None` if it is still running at the deadline.
 fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
     let started = Instant::now();
     loop {
@@ -107,18 +111,18 @@ fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitSta
     }
 }
 
-fn end_group(child: &mut Child) -> io::Result<()> {
-    kill_process_group(Pid::from_child(child), Signal::KILL)?;
+fn kill_group(child: &mut Child) -> io::Result<()> {
+    ProcessId::of(child).signal_group(Signal::KILL)?;
     child.wait().map(drop)
 }
 
-/// Files stand in for pipes, so that neither side can stall the other. When time runs out, its children end with it.
+/// Runs a program with `input` on its stdin. When its time runs out, it is killed with its whole
+/// process group.
 pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result<Ended> {
-    let (mut stdin, stdout, stderr) = (
-        tempfile::tempfile()?,
-        tempfile::tempfile()?,
-        tempfile::tempfile()?,
-    );
+    // Files stand in for pipes, so that neither side can stall the other.
+    let mut stdin = tempfile::tempfile()?;
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
     let mut child = command
@@ -129,22 +133,22 @@ pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result
         .spawn()?;
     let status = wait_until(&mut child, Instant::now() + timeout)?;
     if status.is_none() {
-        end_group(&mut child)?;
+        kill_group(&mut child)?;
     }
     Ok(Ended {
         status,
-        stdout: tail(stdout)?,
-        stderr: tail(stderr)?,
+        stdout: last_lines(stdout)?,
+        stderr: last_lines(stderr)?,
     })
 }
 
-fn tail(mut file: File) -> io::Result<String> {
+fn last_lines(mut file: File) -> io::Result<String> {
     let skipped = file.seek(SeekFrom::Start(
         file.metadata()?.len().saturating_sub(TAIL_BYTES),
     ))?;
     let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    // The second half of a secret would not be recognised.
+    // A line that was cut could hold the second half of a secret, which would not be recognised.
     let start = if skipped == 0 {
         0
     } else {

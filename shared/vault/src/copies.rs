@@ -1,7 +1,8 @@
-//! A secret in a team's vault: sealed once for each member who may have it, so that the password alone gives none.
+//! Encrypts a secret of a team's vault once for each member who may have it, so that the password
+//! alone gives none.
 //!
-//! Anyone with the password can rewrite these fields. So a new copy is made only on the word of the signed roster, or
-//! of an author's signature over the value.
+//! Anyone with the password can rewrite these fields. So a new copy is made only on the word of the
+//! signed roster, or of an author's signature over the value.
 
 use std::collections::BTreeMap;
 
@@ -15,13 +16,15 @@ use zeroize::Zeroizing;
 use crate::identity::Identity;
 use crate::team::{Member, Role, Roster};
 
+/// The encrypted copies of one value.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Copies {
     /// The identity that claims to have set the value.
     author: String,
-    /// The value, by the identity that it is sealed for.
+    /// The value, by the identity that it is encrypted for.
     copies: BTreeMap<String, Bytes>,
-    /// The author's signature, by the identity that it is sealed for. In the clear it would let a guess be tested.
+    /// The author's signature, by the identity that it is encrypted for. In the clear it would let
+    /// a guess be tested.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     signatures: BTreeMap<String, Bytes>,
 }
@@ -30,30 +33,33 @@ fn signed_text(name: &str, value: &str) -> Secret {
     Zeroizing::new(format!("{name}\n{}", sha256_hex(value.as_bytes())))
 }
 
-/// No secret's name has a space, so a sealed signature cannot pass for a value.
-fn signature_place(name: &str) -> String {
+/// Returns the associated data of a signature. No secret's name has a space, so an encrypted
+/// signature cannot pass for a value.
+fn signature_aad(name: &str) -> String {
     format!("author of {name}")
 }
 
 impl Copies {
+    /// Encrypts the value for each member who is granted it, and for its author if that is a
+    /// writer.
     pub fn new(
         name: &str,
         value: &str,
         roster: &Roster,
         author: Option<&Identity>,
     ) -> Result<Self> {
-        let mut sealed = Self {
+        let mut copies = Self {
             author: author.map(Identity::public).unwrap_or_default(),
             ..Self::default()
         };
         let signature =
             author.map(|author| author.sign(Purpose::Authorship, &signed_text(name, value)));
         for member in roster.members.values() {
-            if member.is_granted(name) || sealed.is_claimed_by(member) {
-                sealed.add(member, name, value, signature.as_deref())?;
+            if member.is_granted(name) || copies.is_claimed_by(member) {
+                copies.add(member, name, value, signature.as_deref())?;
             }
         }
-        Ok(sealed)
+        Ok(copies)
     }
 
     fn add(
@@ -65,68 +71,67 @@ impl Copies {
     ) -> Result<()> {
         self.copies.insert(
             member.key.clone(),
-            Identity::seal_for(&member.key, name, value.as_bytes())?,
+            Identity::encrypt_for(&member.key, name, value.as_bytes())?,
         );
         if let Some(signature) = signature {
-            let sealed =
-                Identity::seal_for(&member.key, &signature_place(name), signature.as_bytes())?;
-            self.signatures.insert(member.key.clone(), sealed);
+            let ciphertext =
+                Identity::encrypt_for(&member.key, &signature_aad(name), signature.as_bytes())?;
+            self.signatures.insert(member.key.clone(), ciphertext);
         }
         Ok(())
     }
 
-    pub fn open(&self, name: &str, reader: &Identity) -> Result<Secret> {
+    /// Returns the value from the reader's own copy.
+    pub fn decrypt(&self, name: &str, reader: &Identity) -> Result<Secret> {
         let copy = self
             .copies
             .get(&reader.public())
             .with_context(|| format!("{name} is not granted to you"))?;
-        let opened = reader.open(name, copy).with_context(|| {
+        let plaintext = reader.decrypt(name, copy).with_context(|| {
             format!(
-                "authentication failed: your copy of {name} was tampered with; `hookward vault set {name}` replaces it"
+                "authentication failed: your copy of {name} was tampered with; \
+                 `hookward vault set {name}` replaces it"
             )
         })?;
-        Ok(Zeroizing::new(str::from_utf8(&opened)?.to_owned()))
+        Ok(Zeroizing::new(str::from_utf8(&plaintext)?.to_owned()))
     }
 
-    /// Whether the member is a writer and is named as the author. This alone proves nothing.
+    /// Tells whether the member is a writer and is named as the author. This alone proves nothing.
     fn is_claimed_by(&self, member: &Member) -> bool {
         member.role == Role::Writer && member.key == self.author
     }
 
-    /// Whether the file says that the member has the value. This is for warnings, and proves nothing.
+    /// Tells whether the file says that the member has the value. This is for warnings, and proves
+    /// nothing.
     pub fn mentions(&self, member: &Member) -> bool {
         self.copies.contains_key(&member.key)
     }
 
-    /// The author's signature, if it fits the value that the reader has.
+    /// Returns the author's signature, if it is valid for the value that the reader has.
     fn verified_signature(&self, name: &str, reader: &Identity) -> Option<Secret> {
-        let value = reader.open(name, self.copies.get(&reader.public())?)?;
-        let signature = reader.open(
-            &signature_place(name),
-            self.signatures.get(&reader.public())?,
-        )?;
+        let value = reader.decrypt(name, self.copies.get(&reader.public())?)?;
+        let signature =
+            reader.decrypt(&signature_aad(name), self.signatures.get(&reader.public())?)?;
         let (Ok(value), Ok(signature)) = (str::from_utf8(&value), str::from_utf8(&signature))
         else {
             return None;
         };
-        Identity::signed(
-            &self.author,
-            Purpose::Authorship,
-            &signed_text(name, value),
-            signature,
-        )
-        .then(|| Zeroizing::new(signature.to_owned()))
+        let text = signed_text(name, value);
+        Identity::verify(&self.author, Purpose::Authorship, &text, signature)
+            .then(|| Zeroizing::new(signature.to_owned()))
     }
 
-    /// Whether the reader can prove that this writer set the value.
+    /// Tells whether the reader can prove that this writer set the value.
     pub fn is_signed_by(&self, member: &Member, name: &str, reader: &Identity) -> bool {
         self.is_claimed_by(member) && self.verified_signature(name, reader).is_some()
     }
 
-    /// Drops the copies of those who lose the secret, and seals one for each member who gains it.
+    /// Drops the copies of those who lose the secret, and encrypts one for each member who gains
+    /// it.
     ///
-    /// All other copies stay as they are. So an author without a signature keeps what they have, and gets nothing new.
-    pub fn follow_roster(
+    /// All other copies stay as they are. So an author without a signature keeps what they have,
+    /// and gets nothing new.
+    pub fn apply_roster_change(
         &mut self,
         name: &str,
         old: &Roster,
@@ -155,10 +160,11 @@ impl Copies {
             };
             if gains_it {
                 let signature = self.verified_signature(name, admin);
+                let value = self.decrypt(name, admin)?;
                 self.add(
                     member,
                     name,
-                    &self.open(name, admin)?,
+                    &value,
                     signature.as_deref().map(String::as_str),
                 )?;
             }
@@ -207,17 +213,17 @@ mod tests {
             };
             assert!(!forged.is_signed_by(&member(&writer, Role::Writer), "KEY", &admin));
             forged
-                .follow_roster("KEY", &as_runner, &as_writer, &admin)
+                .apply_roster_change("KEY", &as_runner, &as_writer, &admin)
                 .unwrap();
-            assert!(forged.open("KEY", &writer).is_err());
+            assert!(forged.decrypt("KEY", &writer).is_err());
         }
 
         let mut own = Copies::new("KEY", "the value", &as_writer, Some(&writer)).unwrap();
-        own.follow_roster("KEY", &as_writer, &as_runner, &admin)
+        own.apply_roster_change("KEY", &as_writer, &as_runner, &admin)
             .unwrap();
-        assert!(own.open("KEY", &writer).is_err());
-        own.follow_roster("KEY", &as_runner, &as_writer, &admin)
+        assert!(own.decrypt("KEY", &writer).is_err());
+        own.apply_roster_change("KEY", &as_runner, &as_writer, &admin)
             .unwrap();
-        assert_eq!(*own.open("KEY", &writer).unwrap(), "the value");
+        assert_eq!(*own.decrypt("KEY", &writer).unwrap(), "the value");
     }
 }

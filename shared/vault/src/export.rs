@@ -1,4 +1,4 @@
-//! One member's secrets, sealed for them alone and signed by the sender.
+//! Makes and reads exports: one member's secrets, encrypted for them and signed by the sender.
 
 use std::collections::BTreeMap;
 
@@ -9,29 +9,31 @@ use hookward_core::storage::keys::Purpose;
 use hookward_support::digest::sha256_hex;
 use serde::{Deserialize, Serialize};
 
-use crate::Vault;
 use crate::identity::Identity;
-use crate::open::secret_json;
 use crate::team::Role;
+use crate::{Vault, wiped};
 
+/// The contents of an export file.
 #[derive(Serialize, Deserialize)]
 pub struct Export {
     #[serde(rename = "hookward-export")]
     format: u32,
+    /// The sender's public identity.
     pub from: String,
     to: String,
-    sealed: Bytes,
+    #[serde(rename = "sealed")]
+    ciphertext: Bytes,
     signature: String,
 }
 
-fn signed_text(to: &str, sealed: &Bytes) -> String {
-    format!("{to}\n{}", sha256_hex(&sealed.0))
+fn signed_text(to: &str, ciphertext: &Bytes) -> String {
+    format!("{to}\n{}", sha256_hex(&ciphertext.0))
 }
 
 impl Export {
-    /// With the names that it holds.
-    pub fn make(dirs: &Dirs, vault: &Vault, member: &str) -> Result<(Self, Vec<String>)> {
-        vault.require(Role::Writer, "export")?;
+    /// Exports all that the member may read. Returns the export and the names in it.
+    pub fn create(dirs: &Dirs, vault: &Vault, member: &str) -> Result<(Self, Vec<String>)> {
+        vault.require_role(Role::Writer, "export")?;
         let to = vault
             .roster()
             .and_then(|roster| roster.members.get(member))
@@ -46,47 +48,50 @@ impl Export {
         );
         let sender = Identity::load_or_create(dirs)?;
         // Bound to the sender, so that nobody can sign it as their own.
-        let sealed = Identity::seal_for(&to.key, &sender.public(), &secret_json(&secrets)?)?;
-        let signature = sender.sign(Purpose::Export, &signed_text(&to.key, &sealed));
-        Ok((
-            Self {
-                format: 1,
-                from: sender.public(),
-                to: to.key.clone(),
-                sealed,
-                signature,
-            },
-            secrets.into_keys().collect(),
-        ))
+        let ciphertext =
+            Identity::encrypt_for(&to.key, &sender.public(), &wiped::to_json(&secrets)?)?;
+        let signature = sender.sign(Purpose::Export, &signed_text(&to.key, &ciphertext));
+        let export = Self {
+            format: 1,
+            from: sender.public(),
+            to: to.key.clone(),
+            ciphertext,
+            signature,
+        };
+        Ok((export, secrets.into_keys().collect()))
     }
 
-    /// Its signature is checked. Whether the sender is to be believed is the caller's question.
+    /// Parses an export and verifies its signature. The caller must decide whether to trust the
+    /// sender.
     pub fn parse(text: &str) -> Result<Self> {
         let export: Self = serde_json::from_str(text)
             .map_err(|_| anyhow!("it is no dotenv file, and as an export it is damaged"))?;
         ensure!(export.format == 1, "this export needs a newer Hookward");
-        let fits = Identity::signed(
+        let is_valid = Identity::verify(
             &export.from,
             Purpose::Export,
-            &signed_text(&export.to, &export.sealed),
+            &signed_text(&export.to, &export.ciphertext),
             &export.signature,
         );
         ensure!(
-            fits,
+            is_valid,
             "authentication failed: the export's signature does not fit"
         );
         Ok(export)
     }
 
-    pub fn open(&self, dirs: &Dirs) -> Result<BTreeMap<String, Secret>> {
+    /// Returns the secrets, if the export is for this person's identity.
+    pub fn decrypt(&self, dirs: &Dirs) -> Result<BTreeMap<String, Secret>> {
         let own = Identity::load(dirs)?
             .filter(|own| own.public() == self.to)
             .context("this export is for another identity")?;
-        let unopened = || anyhow!("authentication failed: the export cannot be opened");
-        let json = own.open(&self.from, &self.sealed).ok_or_else(unopened)?;
+        let undecryptable = || anyhow!("authentication failed: the export cannot be opened");
+        let json = own
+            .decrypt(&self.from, &self.ciphertext)
+            .ok_or_else(undecryptable)?;
         // A parser's message could quote a value.
         let secrets: BTreeMap<String, Secret> =
-            serde_json::from_slice(&json).map_err(|_| unopened())?;
+            serde_json::from_slice(&json).map_err(|_| undecryptable())?;
         secrets
             .keys()
             .try_for_each(|name| crate::check_name(name))?;

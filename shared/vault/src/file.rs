@@ -1,6 +1,10 @@
-//! A vault's file: a first line, a line of JSON that anyone may read, the sealed contents, and a SHA-256 of all that.
+//! Reads and writes a vault's encrypted file.
 //!
-//! The two lines are authenticated with the contents. The digest proves nothing; it tells damage from a wrong password.
+//! The file has a first line that names the format, a line of JSON that anyone may read, the
+//! ciphertext, and a SHA-256 of all that.
+//!
+//! The two lines are authenticated with the ciphertext. The digest proves nothing; it only tells
+//! damage from a wrong password.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,6 +21,7 @@ use zeroize::Zeroizing;
 const MAGIC: &[u8] = b"hookward-vault 1\n";
 const MAX_BYTES: u64 = 64 << 20;
 
+/// The error for a password that does not unwrap the vault's key.
 #[derive(Debug)]
 pub struct WrongPassword;
 
@@ -40,38 +45,41 @@ impl fmt::Display for NewerFormat {
 
 impl std::error::Error for NewerFormat {}
 
+/// The part of the file that can be read without the password.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
-    pub slot: WrappedKey,
+    #[serde(rename = "slot")]
+    pub wrapped_key: WrappedKey,
     pub names: Vec<String>,
 }
 
+/// A vault's file that has been read and checked for damage, but not decrypted.
 pub struct Sealed {
     pub path: PathBuf,
     pub(super) header: Header,
     bytes: Vec<u8>,
-    body: usize,
+    ciphertext_start: usize,
 }
 
-const REPAIR: &str =
+const REPAIR_ADVICE: &str =
     "restore it from a backup, or, for a vault in Hookward's own folder, run `hookward repair`";
 
 fn damaged(path: &Path) -> anyhow::Error {
     anyhow!(
-        "authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR}",
+        "authentication failed: {} is damaged, was tampered with, or is no vault; {REPAIR_ADVICE}",
         printable_path(path)
     )
 }
 
 impl Sealed {
+    /// Reads and checks the file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = storage::read(path, MAX_BYTES);
-        Self::parse(
-            path,
-            bytes.with_context(|| format!("cannot read {} ({REPAIR})", printable_path(path)))?,
-        )
+        let bytes = storage::read(path, MAX_BYTES)
+            .with_context(|| format!("cannot read {} ({REPAIR_ADVICE})", printable_path(path)))?;
+        Self::parse(path, bytes)
     }
 
+    /// Checks the bytes of a file. `path` is only remembered, and named in errors.
     pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Self> {
         let digest = bytes.split_off(bytes.len().saturating_sub(32));
         ensure!(Sha256::digest(&bytes)[..] == digest, damaged(path));
@@ -80,43 +88,45 @@ impl Sealed {
         };
         let length = memchr::memchr(b'\n', rest).ok_or_else(|| damaged(path))? + 1;
         let header: Header = serde_json::from_slice(&rest[..length]).map_err(|_| damaged(path))?;
-        ensure!(
-            header
-                .names
-                .iter()
-                .all(|name| crate::check_name(name).is_ok()),
-            damaged(path)
-        );
+        let are_names_valid = header
+            .names
+            .iter()
+            .all(|name| crate::check_name(name).is_ok());
+        ensure!(are_names_valid, damaged(path));
         Ok(Self {
             path: path.to_owned(),
             header,
-            body: MAGIC.len() + length,
+            ciphertext_start: MAGIC.len() + length,
             bytes,
         })
     }
 
-    /// Not authenticated until the vault is opened.
+    /// Returns the secrets' names. They are not authenticated until the vault is opened.
     pub fn names(&self) -> &[String] {
         &self.header.names
     }
 
-    pub(super) fn key(&self, password: &str) -> Result<Key> {
+    /// Returns the data key, or the error [`WrongPassword`].
+    pub(super) fn unwrap_key(&self, password: &str) -> Result<Key> {
         Ok(self
             .header
-            .slot
+            .wrapped_key
             .open(password, MAGIC)?
             .ok_or(WrongPassword)?)
     }
 
-    pub(super) fn contents(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
-        let (head, body) = self.bytes.split_at(self.body);
-        key.open(head, body).ok_or_else(|| damaged(&self.path))
+    /// Returns the contents, after authenticating the whole file.
+    pub(super) fn decrypt(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
+        let (aad, ciphertext) = self.bytes.split_at(self.ciphertext_start);
+        key.open(aad, ciphertext).ok_or_else(|| damaged(&self.path))
     }
 
-    pub(super) fn slot(key: &Key, password: &str) -> Result<WrappedKey> {
+    /// Encrypts a data key under a password, for the header.
+    pub(super) fn wrap_key(key: &Key, password: &str) -> Result<WrappedKey> {
         WrappedKey::wrap(key, password, MAGIC)
     }
 
+    /// Encrypts the contents, and replaces the file at `path` in one step.
     pub(super) fn write(path: &Path, header: &Header, key: &Key, contents: &[u8]) -> Result<()> {
         let mut bytes = [MAGIC, &serde_json::to_vec(header)?, b"\n"].concat();
         bytes.extend(key.seal(&bytes, contents)?);

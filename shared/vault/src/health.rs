@@ -1,14 +1,16 @@
-//! Finds damage in this machine's vault files without a password, and repairs it without deleting anything.
+//! Finds damage in this machine's vault files without a password, and repairs it without deleting
+//! anything.
 
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use hookward_core::storage;
 use hookward_core::storage::dirs::Dirs;
 use hookward_support::text::printable_path;
+use hookward_sys::fs::{
+    FileStatus, PRIVATE_FILE, PRIVATE_FOLDER, check_writable, set_permission_bits,
+};
 
 use crate::file::{NewerFormat, Sealed};
 use crate::identity::Identity;
@@ -16,9 +18,10 @@ use crate::pin;
 use crate::session::LastSession;
 
 /// A file or folder that cannot be used.
-pub struct Fault {
+pub struct DamagedFile {
     pub path: PathBuf,
-    /// What is wrong, and what the person must do beyond the repair. It quotes nothing from the file.
+    /// What is wrong, and what the person must do beyond the repair. It quotes nothing from the
+    /// file.
     pub problem: String,
     kind: Kind,
 }
@@ -29,8 +32,8 @@ enum Kind {
     Vault,
     Identity,
     RosterPin,
-    GuardRecord,
-    GuardSocket,
+    SessionRecord,
+    Socket,
     Lock,
 }
 
@@ -39,46 +42,49 @@ enum Damage {
     Contents,
 }
 
-/// Checks the vaults in Hookward's own folder, the identity, the roster pins and the guards' files.
-pub fn check(dirs: &Dirs) -> Vec<Fault> {
-    let mut faults = Vec::new();
+/// Checks the vaults in Hookward's own folder, the identity, the roster pins and the servers'
+/// files.
+pub fn check(dirs: &Dirs) -> Vec<DamagedFile> {
+    let mut damaged = Vec::new();
     let identity = Identity::file(dirs);
     let mut files = vec![
         (identity.with_added_extension("lock"), Kind::Lock),
         (identity, Kind::Identity),
     ];
-    for folder in list(&dirs.data_dir().join("vaults"), &mut faults) {
+    for folder in list_or_report(&dirs.data_dir().join("vaults"), &mut damaged) {
         // A person may keep a backup or a note beside the folders.
         if folder.is_dir() {
             files.extend(classify(
-                list(&folder, &mut faults),
+                list_or_report(&folder, &mut damaged),
                 &[("vault", Kind::Vault)],
             ));
         }
     }
     files.extend(classify(
-        list(&pin::folder(dirs), &mut faults),
+        list_or_report(&pin::folder(dirs), &mut damaged),
         &[("json", Kind::RosterPin)],
     ));
-    let guard_files = list(&dirs.state_dir().join("guards"), &mut faults);
+    let server_files = list_or_report(&dirs.state_dir().join("guards"), &mut damaged);
     files.extend(classify(
-        guard_files,
-        &[("json", Kind::GuardRecord), ("sock", Kind::GuardSocket)],
+        server_files,
+        &[("json", Kind::SessionRecord), ("sock", Kind::Socket)],
     ));
     for (path, kind) in files {
         if let Some(damage) = kind.examine(&path) {
-            faults.push(Fault::new(path, kind, damage));
+            damaged.push(DamagedFile::new(path, kind, damage));
         }
     }
-    faults
+    damaged
 }
 
-fn list(folder: &Path, faults: &mut Vec<Fault>) -> Vec<PathBuf> {
+/// Returns a folder's entries. A folder that cannot be listed is added to `damaged`.
+fn list_or_report(folder: &Path, damaged: &mut Vec<DamagedFile>) -> Vec<PathBuf> {
     match entries(folder) {
         Ok(paths) => paths,
         Err(error) => {
-            faults.extend(
-                damage_of(&error).map(|damage| Fault::new(folder.to_owned(), Kind::Folder, damage)),
+            damaged.extend(
+                damage_of(&error)
+                    .map(|damage| DamagedFile::new(folder.to_owned(), Kind::Folder, damage)),
             );
             Vec::new()
         }
@@ -122,11 +128,11 @@ impl Kind {
             Kind::Vault => drop(Sealed::read(path)?),
             Kind::Identity => drop(Identity::read(path)?),
             Kind::RosterPin => drop(pin::read_file(path)?),
-            Kind::GuardRecord => drop(LastSession::read(path)?),
-            Kind::GuardSocket => {
+            Kind::SessionRecord => drop(LastSession::read(path)?),
+            Kind::Socket => {
                 let metadata = fs::symlink_metadata(path)?;
-                anyhow::ensure!(metadata.file_type().is_socket(), "it is no socket");
-                rustix::fs::access(path, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
+                anyhow::ensure!(metadata.is_socket(), "it is no socket");
+                check_writable(path)?;
             }
             Kind::Lock => drop(storage::open_regular(path)?),
         }
@@ -143,20 +149,21 @@ impl Kind {
             .map_or(Some(Damage::Contents), damage_of)
     }
 
-    /// What follows from setting a file of this kind aside.
+    /// Returns what follows from setting a file of this kind aside, to end a sentence with.
     fn consequence(self) -> &'static str {
         match self {
             Kind::Vault => "; restore this vault from a backup, or import its secrets again",
             Kind::Identity => {
-                "; restore this key from your copy, or run `hookward vault identity create` and have an admin add you again"
+                "; restore this key from your copy, or run `hookward vault identity create` \
+                 and have an admin add you again"
             }
             Kind::RosterPin => "; you will be asked to confirm the members of that team's vault",
-            Kind::Folder | Kind::GuardRecord | Kind::GuardSocket | Kind::Lock => "",
+            Kind::Folder | Kind::SessionRecord | Kind::Socket | Kind::Lock => "",
         }
     }
 }
 
-impl Fault {
+impl DamagedFile {
     fn new(path: PathBuf, kind: Kind, damage: Damage) -> Self {
         let problem = match damage {
             Damage::NoAccess => "its permissions keep you out".to_owned(),
@@ -169,30 +176,35 @@ impl Fault {
         }
     }
 
-    /// Gives the owner access again, or keeps a damaged file as `NAME.damaged`. Returns a sentence about what it did.
+    /// Gives the owner access again, or keeps a damaged file as `NAME.damaged`. Returns a sentence
+    /// about what it did.
     ///
-    /// A repaired folder can reveal more faults, so run [`check`] again afterwards.
+    /// A repaired folder can reveal more damage, so run [`check`] again afterwards.
     pub fn repair(&self) -> Result<String> {
-        let shown = printable_path(&self.path);
+        let name = printable_path(&self.path);
         if let Some(Damage::NoAccess) = self.kind.examine(&self.path) {
-            let mode = if self.path.is_dir() { 0o700 } else { 0o600 };
-            fs::set_permissions(&self.path, Permissions::from_mode(mode)).with_context(|| {
-                format!("cannot change the permissions of {shown}; make it yours with `chown`")
+            let mode = if self.path.is_dir() {
+                PRIVATE_FOLDER
+            } else {
+                PRIVATE_FILE
+            };
+            set_permission_bits(&self.path, mode).with_context(|| {
+                format!("cannot change the permissions of {name}; make it yours with `chown`")
             })?;
         }
         match self.kind.examine(&self.path) {
-            None => return Ok(format!("{shown} can be read again.")),
+            None => return Ok(format!("{name} can be read again.")),
             Some(Damage::NoAccess) => {
-                anyhow::bail!("{shown} still cannot be read; check the folders above it")
+                anyhow::bail!("{name} still cannot be read; check the folders above it")
             }
             Some(Damage::Contents) => {}
         }
-        let kept = set_aside(&self.path).with_context(|| format!("cannot set {shown} aside"))?;
+        let kept = set_aside(&self.path).with_context(|| format!("cannot set {name} aside"))?;
         if self.kind == Kind::RosterPin {
             pin::mark_lost(&self.path)?;
         }
         Ok(format!(
-            "{shown} was damaged and is kept as {}{}.",
+            "{name} was damaged and is kept as {}{}.",
             printable_path(&kept),
             self.kind.consequence()
         ))

@@ -1,4 +1,5 @@
-//! A person's keys in a team: Ed25519 to sign, and X25519 (through HPKE, RFC 9180) to receive secrets.
+//! Holds a person's keys for teams: Ed25519 to sign, and X25519 (through HPKE, RFC 9180) to receive
+//! secrets.
 
 use std::path::{Path, PathBuf};
 
@@ -17,21 +18,33 @@ use zeroize::Zeroizing;
 
 const PUBLIC_PREFIX: &str = "hookward1:";
 const SECRET_PREFIX: &str = "hookward-identity-1:";
-const INFO: &[u8] = b"hookward sealed 1";
+const HPKE_INFO: &[u8] = b"hookward sealed 1";
 
+/// A person's private keys. Both come from one seed, which is kept in a file.
 pub struct Identity {
     signer: Signer,
     receiver: <X25519 as Kem>::PrivateKey,
     public: String,
 }
 
-/// The key that verifies, and the one that receives.
-fn halves(public: &str) -> Option<(String, [u8; 32])> {
-    let (verifying, receiving) = public.strip_prefix(PUBLIC_PREFIX)?.split_at_checked(64)?;
-    Some((public_text(&unhex(verifying)?), unhex(receiving)?))
+/// The two keys that a public identity consists of.
+struct PublicKeys {
+    verifying: String,
+    receiving: [u8; 32],
+}
+
+impl PublicKeys {
+    fn parse(public: &str) -> Option<Self> {
+        let (verifying, receiving) = public.strip_prefix(PUBLIC_PREFIX)?.split_at_checked(64)?;
+        Some(Self {
+            verifying: public_text(&unhex(verifying)?),
+            receiving: unhex(receiving)?,
+        })
+    }
 }
 
 impl Identity {
+    /// Returns the path of the file with this person's seed.
     pub fn file(dirs: &Dirs) -> PathBuf {
         dirs.vault_identity()
     }
@@ -51,10 +64,12 @@ impl Identity {
         }
     }
 
+    /// Returns this person's identity, or `None` if they have none.
     pub fn load(dirs: &Dirs) -> Result<Option<Self>> {
         Self::read(&Self::file(dirs))
     }
 
+    /// Returns the identity in a file, or `None` if there is no such file.
     pub(super) fn read(file: &Path) -> Result<Option<Self>> {
         let seed = Key::load(file, SECRET_PREFIX, "your identity's key is damaged").with_context(
             || {
@@ -67,76 +82,82 @@ impl Identity {
         Ok(seed.as_ref().map(Self::from_seed))
     }
 
+    /// Returns this person's identity, and makes one if they have none.
     pub fn load_or_create(dirs: &Dirs) -> Result<Self> {
         let _lock = storage::lock(&Self::file(dirs))?;
-        Self::load(dirs)?.map_or_else(
-            || {
-                Ok(Self::from_seed(&Key::create(
-                    &Self::file(dirs),
-                    SECRET_PREFIX,
-                )?))
-            },
-            Ok,
-        )
+        if let Some(identity) = Self::load(dirs)? {
+            return Ok(identity);
+        }
+        let seed = Key::create(&Self::file(dirs), SECRET_PREFIX)?;
+        Ok(Self::from_seed(&seed))
     }
 
+    /// Returns the public identity, which a person gives to their teammates.
     pub fn public(&self) -> String {
         self.public.clone()
     }
 
+    /// Tells whether the text is a public identity, written exactly as [`Identity::public`] does.
     pub fn is_public(text: &str) -> bool {
-        halves(text).is_some_and(|(verifying, _)| parse_public(&verifying).is_some())
+        PublicKeys::parse(text).is_some_and(|keys| parse_public(&keys.verifying).is_some())
             && text == text.to_lowercase()
     }
 
-    /// The whole identity is signed along, so that nobody can pair its signing half with another.
+    /// Returns a signature over the text. It covers the whole public identity too, so that nobody
+    /// can pair the signing key with another receiving key.
     pub fn sign(&self, purpose: Purpose, text: &str) -> String {
         self.signer
             .sign(purpose, &format!("{}\n{text}", self.public))
             .signature
     }
 
-    pub fn signed(public: &str, purpose: Purpose, text: &str, signature: &str) -> bool {
-        halves(public).is_some_and(|(key, _)| {
-            Signature {
-                key,
-                signature: signature.into(),
-            }
-            .verify(purpose, &format!("{public}\n{text}"))
-        })
+    /// Tells whether the identity `public` made this signature over the text.
+    pub fn verify(public: &str, purpose: Purpose, text: &str, signature: &str) -> bool {
+        let Some(keys) = PublicKeys::parse(public) else {
+            return false;
+        };
+        let signature = Signature {
+            key: keys.verifying,
+            signature: signature.into(),
+        };
+        signature.verify(purpose, &format!("{public}\n{text}"))
     }
 
-    pub fn seal_for(public: &str, place: &str, plain: &[u8]) -> Result<Bytes> {
-        let (_, key) = halves(public).context("that is no identity")?;
-        let key = <X25519 as Kem>::PublicKey::from_bytes(&key)
+    /// Encrypts a message that only the identity `public` can decrypt, and only with the same
+    /// associated data.
+    pub fn encrypt_for(public: &str, aad: &str, plaintext: &[u8]) -> Result<Bytes> {
+        let keys = PublicKeys::parse(public).context("that is no identity")?;
+        let key = <X25519 as Kem>::PublicKey::from_bytes(&keys.receiving)
             .map_err(|_| anyhow!("that is no identity"))?;
-        let sealed = hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, X25519>(
-            &OpModeS::Base,
-            &key,
-            INFO,
-            plain,
-            place.as_bytes(),
-        );
-        let (wrapped, sealed) =
-            sealed.map_err(|error| anyhow!("nothing can be sealed for that identity: {error}"))?;
-        Ok(Bytes([&wrapped.to_bytes()[..], &sealed].concat()))
+        let (encapsulated, ciphertext) =
+            hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, X25519>(
+                &OpModeS::Base,
+                &key,
+                HPKE_INFO,
+                plaintext,
+                aad.as_bytes(),
+            )
+            .map_err(|error| anyhow!("nothing can be sealed for that identity: {error}"))?;
+        Ok(Bytes([&encapsulated.to_bytes()[..], &ciphertext].concat()))
     }
 
+    /// Returns the plaintext, or `None` unless the message is intact and was encrypted for this
+    /// identity with the same associated data.
     #[expect(
         clippy::disallowed_methods,
-        reason = "every failure means the same: it was not sealed for this key"
+        reason = "every failure means the same: it was not encrypted for this key"
     )]
-    pub fn open(&self, place: &str, sealed: &Bytes) -> Option<Zeroizing<Vec<u8>>> {
-        let (wrapped, sealed) = sealed.0.split_at_checked(32)?;
-        let wrapped = <X25519 as Kem>::EncappedKey::from_bytes(wrapped).ok()?;
-        let opened = hpke::single_shot_open::<ChaCha20Poly1305, HkdfSha256, X25519>(
+    pub fn decrypt(&self, aad: &str, message: &Bytes) -> Option<Zeroizing<Vec<u8>>> {
+        let (encapsulated, ciphertext) = message.0.split_at_checked(32)?;
+        let encapsulated = <X25519 as Kem>::EncappedKey::from_bytes(encapsulated).ok()?;
+        let plaintext = hpke::single_shot_open::<ChaCha20Poly1305, HkdfSha256, X25519>(
             &OpModeR::Base,
             &self.receiver,
-            &wrapped,
-            INFO,
-            sealed,
-            place.as_bytes(),
+            &encapsulated,
+            HPKE_INFO,
+            ciphertext,
+            aad.as_bytes(),
         );
-        opened.ok().map(Zeroizing::new)
+        plaintext.ok().map(Zeroizing::new)
     }
 }

@@ -1,4 +1,8 @@
-//! Secrets that programs get and the agent never holds.
+//! The vault: secrets that programs get and the agent never holds.
+//!
+//! [`Sealed`] is a vault's encrypted file, and [`Vault`] its contents after the password is given.
+//! [`team`] and [`identity`] share a vault between people. [`session`] runs programs with its
+//! values.
 
 mod copies;
 pub mod export;
@@ -7,12 +11,14 @@ pub mod health;
 pub mod identity;
 pub mod import;
 pub mod manifest;
-mod open;
 mod pin;
 pub mod session;
 mod sharing;
 pub mod team;
 mod values;
+mod vault;
+mod version;
+mod wiped;
 
 use std::path::Path;
 
@@ -22,14 +28,23 @@ use hookward_core::journal::{Entry, Journal};
 use hookward_core::policy::context::Context;
 pub use hookward_core::policy::vaults::{Choice, check_name};
 use hookward_support::text::shortened;
-pub use open::Vault;
 pub use pin::UnconfirmedRoster;
 pub use values::Values;
+pub use vault::Vault;
 
-/// The kernel takes 128 KiB for one variable.
-pub const VALUE_BYTES: usize = 100 << 10;
+/// The size limit of a value. The kernel takes 128 KiB for one environment variable.
+pub const MAX_VALUE_BYTES: usize = 100 << 10;
+const MAX_JOURNAL_MESSAGE: usize = 1000;
 
-/// By name, and never by value.
+/// Returns the names with commas between them.
+pub fn join_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+    names.join(", ")
+}
+
+/// Adds a note about the vault to the journal. The message may name secrets, but never hold a
+/// value.
 pub fn record(context: &Context, action: &str, message: &str) -> Result<()> {
     record_in(
         &context.journal(),
@@ -40,7 +55,10 @@ pub fn record(context: &Context, action: &str, message: &str) -> Result<()> {
 }
 
 fn record_in(journal: &Journal, project: &Path, action: &str, message: &str) -> Result<()> {
-    let entry = Entry::note(&format!("vault-{action}"), shortened(message, 1000));
+    let entry = Entry::note(
+        &format!("vault-{action}"),
+        shortened(message, MAX_JOURNAL_MESSAGE),
+    );
     journal
         .append(entry.in_project(project))
         .context("the journal cannot be written")

@@ -1,7 +1,7 @@
-//! The `[secrets.NAME]` tables of `hookward.toml`: what a project needs, without the values.
+//! Reads and extends the manifest: the `[secrets.NAME]` tables of `hookward.toml`, which say what a
+//! project needs and hold no values.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,88 +9,109 @@ use hookward_core::policy::PolicyFile;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::POLICY_FILE;
 use hookward_core::storage;
+use hookward_support::text::printable;
+use hookward_sys::fs::{FileStatus, canonicalize};
 use serde::Serialize;
 
 use crate::Sealed;
 
+/// The manifest's names, sorted by whether the vaults have them.
 #[derive(Default, Serialize)]
 pub struct Comparison {
+    /// Required by the manifest, whether or not a vault has them.
     pub required: Vec<String>,
+    /// In a vault.
     pub present: Vec<String>,
+    /// Required, and in no vault.
     pub missing: Vec<String>,
+    /// Optional, and in no vault.
     pub absent_optional: Vec<String>,
 }
 
-/// Needs no password.
-pub fn names_in(vaults: &[PathBuf]) -> Result<BTreeSet<String>> {
-    Ok(vaults
-        .iter()
-        .map(|vault| Ok(Sealed::read(vault)?.names().to_vec()))
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+/// Whether `hookward check` fails when a secret is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Required,
+    Optional,
 }
 
+/// Returns the names of the secrets in these vaults. It needs no password.
+pub fn names_in(vaults: &[PathBuf]) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for vault in vaults {
+        names.extend(Sealed::read(vault)?.names().iter().cloned());
+    }
+    Ok(names)
+}
+
+/// Compares the manifest with the names that the vaults have.
 pub fn compare(context: &Context, names: &BTreeSet<String>) -> Comparison {
     let mut comparison = Comparison::default();
     for (name, declared) in &context.policy.secrets {
-        let (name, is_required) = (
-            hookward_support::text::printable(name),
-            declared.required != Some(false),
-        );
-        comparison
-            .required
-            .extend(is_required.then(|| name.clone()));
-        match names.contains(&name) {
-            true => comparison.present.push(name),
-            false if is_required => comparison.missing.push(name),
-            false => comparison.absent_optional.push(name),
+        let name = printable(name);
+        let is_required = declared.required != Some(false);
+        if is_required {
+            comparison.required.push(name.clone());
+        }
+        if names.contains(&name) {
+            comparison.present.push(name);
+        } else if is_required {
+            comparison.missing.push(name);
+        } else {
+            comparison.absent_optional.push(name);
         }
     }
     comparison
 }
 
-/// Appends the names that it lacks, and edits nothing. Says how many.
+/// Appends a table for each name that the manifest lacks, and returns how many that was. The text
+/// that is there stays as it is.
 pub fn extend<'a>(
     context: &Context,
     names: impl Iterator<Item = &'a String>,
-    required: bool,
+    need: Need,
 ) -> Result<usize> {
     let path = context.project.root.join(POLICY_FILE);
-    let path = path.canonicalize().unwrap_or(path);
+    // A link stays, and the file that it leads to is replaced.
+    let path = canonicalize(&path).unwrap_or(path);
     let text = PolicyFile::read(&path)?.unwrap_or_default();
     let declared = PolicyFile::parse(&path, &text)?.secrets;
     let new: BTreeSet<_> = names.filter(|name| !declared.contains_key(*name)).collect();
-    let table = |name: &&String| {
-        format!(
-            "\n[secrets.{}]\nrequired = {required}\n",
-            if name.contains('.') {
-                format!("\"{name}\"")
-            } else {
-                name.to_string()
-            }
-        )
-    };
-    let tables: String = new.iter().map(table).collect();
-    let tables = if text.contains("\r\n") {
-        tables.replace('\n', "\r\n")
-    } else {
-        tables
-    };
-    let extended = if text.is_empty() {
-        tables.trim_start().to_owned()
-    } else {
-        text + &tables
-    };
     if !new.is_empty() {
+        let extended = with_tables(text, &new, need);
         PolicyFile::parse(&path, &extended)?;
-        storage::write_atomic(
-            &path,
-            extended.as_bytes(),
-            path.metadata()
-                .map_or(0o644, |file| file.permissions().mode()),
-        )?;
+        let mode = path.metadata().map_or(0o644, |file| file.permission_bits());
+        storage::write_atomic(&path, extended.as_bytes(), mode)?;
     }
     Ok(new.len())
+}
+
+fn with_tables(text: String, names: &BTreeSet<&String>, need: Need) -> String {
+    let required = need == Need::Required;
+    let mut tables = String::new();
+    for name in names {
+        let quote = if name.contains('.') { "\"" } else { "" };
+        tables += &format!("\n[secrets.{quote}{name}{quote}]\nrequired = {required}\n");
+    }
+    if text.is_empty() {
+        tables.trim_start().to_owned()
+    } else if text.contains("\r\n") {
+        text + &tables.replace('\n', "\r\n")
+    } else {
+        text + &tables
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_table_quotes_a_dotted_name_and_keeps_the_line_endings() {
+        let name = "db.url".to_owned();
+        assert_eq!(
+            with_tables("# ours\r\n".into(), &[&name].into(), Need::Optional),
+            "# ours\r\n\r\n[secrets.\"db.url\"]\r\nrequired = false\r\n"
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! The newest roster that this machine has seen of each team's vault. It is what makes a rollback show.
+//! Remembers the newest roster that this machine has seen of each vault, to detect a rollback.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -14,27 +14,32 @@ use crate::health::set_aside;
 use crate::team::Roster;
 
 const MAX_PIN_BYTES: u64 = 4096;
-/// Stands in for a digest that was lost. It matches no roster, so an older Hookward refuses the vault too.
+/// Stands in for a digest that was lost. It matches no roster, so an older Hookward refuses the
+/// vault too.
 const LOST: &str = "lost";
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct PinFile {
     /// The field must be there, even when it is null: a pin without it is damaged.
     #[serde(deserialize_with = "Option::deserialize")]
     roster: Option<String>,
 }
 
+/// What this machine remembers of a vault's roster.
 pub(super) enum Pin {
     /// No roster has been seen.
     Unset,
+    /// The digest of the newest roster that has been seen.
     Digest(String),
+    /// The record was damaged, so the person must confirm the members.
     Lost,
 }
 
-/// The error for a vault whose pin is lost. Only the person can say whether its members are the current ones.
+/// The error for a vault whose pin is lost. Only the person can say whether its members are the
+/// current ones.
 #[derive(Debug)]
 pub struct UnconfirmedRoster {
-    /// `None` for a vault without a team.
+    /// The members that the vault now lists, or `None` for a vault without a team.
     pub roster: Option<Roster>,
     digest: Option<String>,
     file: PathBuf,
@@ -44,8 +49,9 @@ impl fmt::Display for UnconfirmedRoster {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
-            "this machine's record of the vault's members ({}) is damaged or unreadable, so a rollback would not show; \
-             run `hookward repair`, then confirm the members with `hookward vault member list`",
+            "this machine's record of the vault's members ({}) is damaged or unreadable, so a \
+             rollback would not show; run `hookward repair`, then confirm the members with \
+             `hookward vault member list`",
             printable_path(&self.file)
         )
     }
@@ -54,12 +60,13 @@ impl fmt::Display for UnconfirmedRoster {
 impl std::error::Error for UnconfirmedRoster {}
 
 impl UnconfirmedRoster {
-    /// Pins this roster, on the person's word.
+    /// Pins this roster, once the person has confirmed it.
     pub fn accept(&self) -> Result<()> {
         replace(&self.file, self.digest.clone())
     }
 }
 
+/// Returns the folder that holds the pins.
 pub(super) fn folder(dirs: &Dirs) -> PathBuf {
     dirs.state_dir().join("rosters")
 }
@@ -70,6 +77,7 @@ fn file_for(dirs: &Dirs, vault: &Path) -> PathBuf {
         .with_extension("json")
 }
 
+/// Reads a pin. A missing file means that none is set, unless a damaged one was set aside.
 pub(super) fn read_file(file: &Path) -> Result<Pin> {
     let Some(bytes) = storage::if_present(storage::read(file, MAX_PIN_BYTES))? else {
         let set_aside =
@@ -85,7 +93,7 @@ pub(super) fn read_file(file: &Path) -> Result<Pin> {
         json["format"].as_u64().context("it has no format")? <= 1,
         NewerFormat(file.to_owned())
     );
-    match serde_json::from_value::<Stored>(json)?.roster {
+    match serde_json::from_value::<PinFile>(json)?.roster {
         None => Ok(Pin::Unset),
         Some(text) if text == LOST => Ok(Pin::Lost),
         Some(text) if hookward_support::digest::unhex::<32>(&text).is_some() => {
@@ -96,7 +104,7 @@ pub(super) fn read_file(file: &Path) -> Result<Pin> {
 }
 
 fn write(file: &Path, roster: Option<String>) -> Result<()> {
-    storage::write_json(file, &Stored { roster })
+    storage::write_json(file, &PinFile { roster })
         .with_context(|| format!("cannot write {}", printable_path(file)))
 }
 
@@ -113,6 +121,7 @@ fn replace(file: &Path, roster: Option<String>) -> Result<()> {
     write(file, roster)
 }
 
+/// Records that the pin in this file was lost.
 pub(super) fn mark_lost(file: &Path) -> Result<()> {
     write(file, Some(LOST.to_owned()))
 }
@@ -126,7 +135,8 @@ pub(super) fn forget(dirs: &Dirs, vault: &Path) -> Result<()> {
     }
 }
 
-/// Requires that the chain of `digests`, which ends in `roster`, holds the pinned one. Then pins its end.
+/// Requires that the chain of `digests`, which ends in `roster`, holds the pinned one. Then pins
+/// its end.
 pub(super) fn advance(
     dirs: &Dirs,
     vault: &Path,
@@ -148,7 +158,8 @@ pub(super) fn advance(
     };
     ensure!(
         seen.as_ref().is_none_or(|seen| digests.contains(seen)),
-        "authentication failed: the vault's members were replaced or rolled back. If you did that yourself, delete {}",
+        "authentication failed: the vault's members were replaced or rolled back. If you did \
+         that yourself, delete {}",
         printable_path(&file)
     );
     if seen.as_ref() != digests.last() {

@@ -1,146 +1,85 @@
-//! Who is calling, in the kernel's words.
-
-use std::fs;
-use std::os::unix::net::UnixStream;
+//! Identifies the process that sent a request, and the agent that it belongs to.
 
 use anyhow::{Context, Result, ensure};
 use hookward_policy::listed;
-use hookward_support::text::{decode, printable};
+use hookward_support::text::printable;
+use hookward_sys::machine;
+use hookward_sys::procfs::Process;
+use hookward_sys::socket::{Peer, Socket};
 
 const MAX_ANCESTORS: usize = 1024;
-/// What stands between an agent and its command, and is gone with the command.
+const AGENTS: &str = "claude claude.exe codex";
+const SHELLS: &str = "sh dash bash zsh fish";
+/// Programs that stand between an agent and its command, and end with the command.
 const WRAPPERS: &str = "env timeout nice nohup time setsid stdbuf sudo xargs bwrap hookward";
+/// A program and its first options. Later words belong to a script, and say nothing of the process.
+const LEADING_WORDS: usize = 4;
 
-/// The start time tells it from a later process with the same id.
-#[derive(Clone, Debug)]
-pub struct Process {
-    pub pid: i32,
-    started: u64,
-    parent: i32,
-    name: String,
+/// Returns the process's name and id, fit for a terminal.
+pub fn describe_process(process: &Process) -> String {
+    format!("{} (pid {})", printable(&process.name), process.pid)
 }
 
-impl PartialEq for Process {
-    fn eq(&self, other: &Self) -> bool {
-        (self.pid, self.started) == (other.pid, other.started)
-    }
+fn is_agent(process: &Process) -> bool {
+    let names_agent = |path: &String| listed(AGENTS, path.rsplit('/').next().unwrap_or(path));
+    names_agent(&process.name) || process.first_arguments(1).iter().any(names_agent)
 }
 
-impl Process {
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "a process that cannot be examined is admitted to nothing"
-    )]
-    fn at(pid: i32) -> Option<Self> {
-        let stat = decode(&fs::read(format!("/proc/{pid}/stat")).ok()?)
-            .text
-            .into_owned();
-        let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<_> = fields.split_whitespace().collect();
-        Some(Self {
-            pid,
-            started: fields.get(19)?.parse().ok()?,
-            parent: fields.get(1)?.parse().ok()?,
-            name: printable(name),
-        })
+/// Tells whether the process lives for one command only, as a wrapper or `sh -c` does.
+fn ends_with_command(process: &Process) -> bool {
+    if !listed(SHELLS, &process.name) {
+        return listed(WRAPPERS, &process.name);
     }
-
-    pub fn describe(&self) -> String {
-        format!("{} (pid {})", self.name, self.pid)
-    }
-
-    /// The program and its first options. Later words belong to a script, and say nothing about the process.
-    fn arguments(&self) -> Vec<String> {
-        // Without them, the process is judged by its name alone.
-        let Ok(line) = fs::read(format!("/proc/{}/cmdline", self.pid)) else {
-            return Vec::new();
-        };
-        decode(&line)
-            .text
-            .split('\0')
-            .take(4)
-            .map(str::to_owned)
-            .collect()
-    }
-
-    fn is_agent(&self) -> bool {
-        let is_host = |name: &str| {
-            listed(
-                "claude claude.exe codex",
-                name.rsplit('/').next().unwrap_or(name),
-            )
-        };
-        is_host(&self.name)
-            || self
-                .arguments()
-                .first()
-                .is_some_and(|program| is_host(program))
-    }
-
-    fn is_passing(&self) -> bool {
-        let runs_text = || {
-            self.arguments()
-                .iter()
-                .skip(1)
-                .any(|word| word.starts_with('-') && word.ends_with('c'))
-        };
-        listed(WRAPPERS, &self.name) || listed("sh dash bash zsh fish", &self.name) && runs_text()
-    }
+    let words = process.first_arguments(LEADING_WORDS);
+    words
+        .iter()
+        .skip(1)
+        .any(|word| word.starts_with('-') && word.ends_with('c'))
 }
 
-/// The calling process, and then its ancestors up to but without the first process.
-pub struct Caller(Vec<Process>);
+/// The process at the other end of a connection.
+pub struct Caller {
+    /// The process and then its ancestors, without the system's first process.
+    lineage: Vec<Process>,
+}
 
 impl Caller {
-    #[cfg(target_os = "linux")]
-    pub(super) fn credentials(socket: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
-        let peer = rustix::net::sockopt::socket_peercred(socket)?;
-        Ok((peer.uid, peer.pid.as_raw_nonzero().get()))
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub(super) fn credentials(_: &UnixStream) -> Result<(rustix::process::Uid, i32)> {
-        anyhow::bail!("callers can be identified on Linux only")
-    }
-
-    pub fn of(socket: &UnixStream) -> Result<Self> {
-        let (uid, pid) = Self::credentials(socket)?;
+    /// Asks the kernel who is connected. Fails for another user's process.
+    pub fn of(socket: &Socket) -> Result<Self> {
+        let Peer { user, pid } = socket.peer()?;
         ensure!(
-            uid == rustix::process::geteuid(),
-            "the caller (uid {}) is another user",
-            uid.as_raw()
+            user == machine::current_user(),
+            "the caller (uid {user}) is another user"
         );
-        let own = Process::at(pid).context("the caller is gone")?;
-        // A parent that is younger than its child has only got the id of one that died.
-        let parent = |child: &Process| {
-            Process::at(child.parent)
-                .filter(|parent| parent.pid > 1 && parent.started <= child.started)
-        };
-        let line: Vec<_> = std::iter::successors(Some(own), parent)
+        let process = Process::with_id(pid).context("the caller is gone")?;
+        let lineage: Vec<_> = std::iter::successors(Some(process), Process::parent)
             .take(MAX_ANCESTORS + 1)
             .collect();
         ensure!(
-            line.len() <= MAX_ANCESTORS,
+            lineage.len() <= MAX_ANCESTORS,
             "the caller has more than {MAX_ANCESTORS} ancestors"
         );
-        Ok(Self(line))
+        Ok(Self { lineage })
     }
 
+    /// Returns the calling process itself.
     pub fn process(&self) -> &Process {
-        &self.0[0]
+        &self.lineage[0]
     }
 
+    /// Tells whether the caller is `root` or one of its descendants.
     pub fn descends_from(&self, root: &Process) -> bool {
-        self.0.contains(root)
+        self.lineage.contains(root)
     }
 
-    /// The top of "this agent's process tree": the nearest agent, else the nearest process that outlasts the command.
+    /// Returns the top of the process tree that the person can approve: the nearest agent, or else
+    /// the nearest ancestor that outlasts the command.
     pub fn root(&self) -> &Process {
-        let ancestors = || self.0.iter().skip(1);
-        let lasting = ancestors().find(|process| !process.is_passing());
-        ancestors()
-            .find(|process| process.is_agent())
-            .or(lasting)
+        let ancestors = &self.lineage[1..];
+        ancestors
+            .iter()
+            .find(|process| is_agent(process))
+            .or_else(|| ancestors.iter().find(|process| !ends_with_command(process)))
             .unwrap_or(self.process())
     }
 }

@@ -1,23 +1,30 @@
-//! The guard: a process of the person's that holds the values, and starts programs with them on request.
+//! Runs programs with a vault's secrets, on behalf of a caller that never sees them.
 //!
-//! The caller hands over its three streams. The program is the guard's child, so no value crosses the socket.
+//! `hookward vault unlock` starts a server, which messages call "the guard". It holds the decrypted
+//! values and listens on a socket. `hookward run` is its client: it sends a request with its own
+//! stdin, stdout and stderr. The server asks the person for approval, starts the program as its own
+//! child, and relays the output through a scrubber. So no value crosses the socket.
+//!
+//! Without a server, [`run_here`] or a [`window`] runs one program for the password.
 
-mod admission;
-mod call;
+mod address;
+mod approval;
 mod caller;
 pub mod client;
+mod connection;
+mod describe;
 mod job;
 pub mod launch;
-mod notice;
+mod lifecycle;
+mod open_vaults;
 pub mod protocol;
-mod relay;
+mod scrub;
 mod server;
-mod signals;
-mod socket;
-mod state;
 pub mod window;
 
-use hookward_support::mutex::locked;
-pub use job::{Job, run_here};
-pub use server::{Settings, serve};
-pub use socket::{Address, LastSession};
+pub use address::{Address, LastSession};
+pub use approval::Scope;
+pub use job::Job;
+pub use launch::run_here;
+pub use lifecycle::serve;
+pub use server::{EndCause, Settings};

@@ -1,25 +1,24 @@
-//! The messages: one line of JSON each. A `run` request brings stdin, stdout and stderr along as descriptors; after
-//! it, each byte from the caller is a signal for the program.
+//! Defines, sends and receives the messages between a client and a server.
 //!
-//! While a guard asks the person or runs the program, it sends a space now and then as a heartbeat. JSON ignores it.
+//! They are one line of JSON each. A `run` request brings stdin, stdout and stderr along as
+//! descriptors; after it, each byte from the caller is a signal for the program.
+//!
+//! While a server asks the person or runs the program, it sends a space now and then as a
+//! heartbeat. JSON ignores it.
 
 use std::ffi::OsString;
-use std::io::{IoSlice, IoSliceMut, Write};
-use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::net::UnixStream;
+use std::fs::File;
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
-};
+use hookward_sys::exec::Umask;
+use hookward_sys::path;
+use hookward_sys::socket::Socket;
 use serde::{Deserialize, Serialize};
 
-const MAX_BYTES: usize = 16 << 20;
+const MAX_REQUEST_BYTES: usize = 16 << 20;
+/// The byte that a server sends to show that it is alive.
 pub(super) const HEARTBEAT: u8 = b' ';
 
 /// A path, an argument or a variable, which need not be UTF-8.
@@ -32,8 +31,10 @@ pub enum Word {
 
 impl From<OsString> for Word {
     fn from(word: OsString) -> Self {
-        word.into_string()
-            .map_or_else(|word| Word::Bytes(word.into_vec()), Word::Text)
+        word.into_string().map_or_else(
+            |word| Word::Bytes(path::as_bytes(&word).to_vec()),
+            Word::Text,
+        )
     }
 }
 
@@ -41,11 +42,12 @@ impl From<Word> for OsString {
     fn from(word: Word) -> Self {
         match word {
             Word::Text(text) => text.into(),
-            Word::Bytes(bytes) => OsString::from_vec(bytes),
+            Word::Bytes(bytes) => path::from_vec(bytes).into(),
         }
     }
 }
 
+/// A request to run a program with secrets, in the caller's folder and environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     /// Each secret's name, and the variable to put it in.
@@ -53,9 +55,10 @@ pub struct Run {
     pub argv: Vec<Word>,
     pub cwd: Word,
     pub env: Vec<(Word, Word)>,
-    pub umask: rustix::fs::RawMode,
+    pub umask: Umask,
 }
 
+/// What a client can ask of a server.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "verb", rename_all = "lowercase")]
 pub enum Request {
@@ -66,21 +69,26 @@ pub enum Request {
     Renew { seconds: u64 },
 }
 
+/// What a server reports about itself. Its times are seconds since 1970.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Status {
     pub pid: u32,
-    /// Seconds since 1970.
     pub started: u64,
     pub expires: u64,
     pub renewable_until: u64,
+    /// How many secrets the server holds.
     pub secrets: usize,
     pub requests: u64,
+    /// How many programs are running.
     pub running: usize,
+    /// Whether the next caller gets in unasked.
     pub pre_admit: bool,
+    /// A line for each lasting approval.
     pub grants: Vec<String>,
 }
 
-/// None has room for a value.
+/// What a server can answer. `Waiting` and `Started` are followed by another reply. No reply has a
+/// field for a secret's value.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "reply", rename_all = "lowercase")]
 pub enum Reply {
@@ -99,25 +107,59 @@ pub enum Reply {
     Refused(Refusal),
 }
 
+/// Why a request was not carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalKind {
+    /// The person denied the request, or did not answer.
+    AdmissionDenied,
+    BadFolder,
+    Busy,
+    /// The caller is another user's process, or cannot be identified.
+    CallerRefused,
+    CannotExecute,
+    /// The job is no longer the one that the person approved.
+    Changed,
+    /// The program started, and may have done part of its work. After any other kind, nothing ran.
+    Interrupted,
+    InvalidMinutes,
+    Locked,
+    NoCommand,
+    NoStreams,
+    ProgramNotFound,
+    SessionExpired,
+    UnknownSecret,
+    UnknownVerb,
+    VariableClash,
+    /// The caller left before its program started.
+    Withdrawn,
+    /// Any other error, or a kind that only another version knows.
+    #[serde(other)]
+    Failed,
+}
+
+/// The reply to a request that was not carried out.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Refusal {
-    pub error: String,
+    #[serde(rename = "error")]
+    pub kind: RefusalKind,
     pub message: String,
 }
 
 impl Refusal {
-    pub fn new(error: &str, message: impl Into<String>) -> Self {
+    /// Returns a refusal with a message for the caller.
+    pub fn new(kind: RefusalKind, message: impl Into<String>) -> Self {
         Self {
-            error: error.into(),
+            kind,
             message: message.into(),
         }
     }
 
-    /// As a shell would end.
+    /// Returns the exit code that a shell gives for the same failure.
     pub fn exit_code(&self) -> u8 {
-        match &*self.error {
-            "program_not_found" => 127,
-            "cannot_execute" => 126,
+        match self.kind {
+            RefusalKind::ProgramNotFound => 127,
+            RefusalKind::CannotExecute => 126,
             _ => 1,
         }
     }
@@ -125,89 +167,84 @@ impl Refusal {
 
 impl From<anyhow::Error> for Refusal {
     fn from(error: anyhow::Error) -> Self {
-        Self::new("failed", format!("{error:#}"))
+        Self::new(RefusalKind::Failed, format!("{error:#}"))
     }
 }
 
-pub fn send(
-    mut socket: &UnixStream,
-    message: &impl Serialize,
-    streams: &[BorrowedFd],
-) -> Result<()> {
+fn to_line(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    ensure!(
-        streams.is_empty() || control.push(SendAncillaryMessage::ScmRights(streams)),
-        "too many streams"
-    );
-    let sent = sendmsg(
-        socket,
-        &[IoSlice::new(&line)],
-        &mut control,
-        SendFlags::empty(),
-    )?;
-    Ok(socket.write_all(&line[sent..])?)
+    Ok(line)
 }
 
-/// Shows the caller that the guard is alive. A stopped caller gets no more, so that the last reply still has room.
-pub(super) fn send_heartbeat(mut socket: &UnixStream) {
-    if poll(
-        &mut [PollFd::new(socket, PollFlags::OUT)],
-        Some(&Timespec::default()),
-    ) == Ok(1)
-    {
+/// Sends a request. With `run`, this process's stdin, stdout and stderr go along.
+pub(super) fn send_request(mut socket: &Socket, request: &Request) -> Result<()> {
+    let line = to_line(request)?;
+    match request {
+        Request::Run(_) => socket.write_with_standard_streams(&line)?,
+        _ => socket.write_all(&line)?,
+    }
+    Ok(())
+}
+
+/// Sends a reply.
+pub(super) fn send_reply(mut socket: &Socket, reply: &Reply) -> Result<()> {
+    Ok(socket.write_all(&to_line(reply)?)?)
+}
+
+/// Shows the caller that the server is alive. A stopped caller gets no more heartbeats, so that the
+/// last reply still has room.
+pub(super) fn send_heartbeat(mut socket: &Socket) {
+    if socket.is_writable() {
         // A caller that has left is noticed by the next read.
         let _ = socket.write_all(&[HEARTBEAT]);
     }
 }
 
 /// Sends a reply with a heartbeat before it, which promises more of them until the next reply.
-pub(super) fn send_with_heartbeat(mut socket: &UnixStream, reply: &Reply) -> Result<()> {
+pub(super) fn send_with_heartbeat(mut socket: &Socket, reply: &Reply) -> Result<()> {
     socket.write_all(&[HEARTBEAT])?;
-    send(socket, reply, &[])
+    send_reply(socket, reply)
 }
 
-/// One line, and the descriptors that came with it. The limit is for the whole line.
-pub fn receive(socket: &UnixStream, timeout: Duration) -> Result<(Vec<u8>, Vec<OwnedFd>)> {
-    // A program that another thread starts meanwhile must not inherit them.
-    #[cfg(target_os = "linux")]
-    let flags = RecvFlags::CMSG_CLOEXEC;
-    #[cfg(not(target_os = "linux"))]
-    let flags = RecvFlags::empty();
-    let (mut line, mut streams, mut chunk) = (Vec::new(), Vec::new(), [0; 16 << 10]);
+/// Returns a request's line and the open files that came with it. The timeout is for the whole
+/// line.
+pub(super) fn receive(socket: &Socket, timeout: Duration) -> Result<(Vec<u8>, Vec<File>)> {
+    let mut line = Vec::new();
+    let mut files = Vec::new();
+    let mut chunk = [0; 16 << 10];
     let deadline = Instant::now() + timeout;
     loop {
-        let left = deadline.saturating_duration_since(Instant::now());
+        let time_left = deadline.saturating_duration_since(Instant::now());
         ensure!(
-            !left.is_zero(),
+            !time_left.is_zero(),
             "the request took more than {} s",
             timeout.as_secs()
         );
-        socket.set_read_timeout(Some(left))?;
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let length = recvmsg(
-            socket,
-            &mut [IoSliceMut::new(&mut chunk)],
-            &mut control,
-            flags,
-        )?
-        .bytes;
-        for message in control.drain() {
-            if let RecvAncillaryMessage::ScmRights(received) = message {
-                streams.extend(received);
-            }
-        }
+        socket.set_read_timeout(Some(time_left))?;
+        let length = socket.read_with_files(&mut chunk, &mut files)?;
         let end = memchr::memchr(b'\n', &chunk[..length]);
         line.extend(&chunk[..end.unwrap_or(length)]);
         ensure!(
-            line.len() <= MAX_BYTES && streams.len() <= 3,
+            line.len() <= MAX_REQUEST_BYTES && files.len() <= 3,
             "the request is too large"
         );
         if end.is_some() || length == 0 {
-            return Ok((line, streams));
+            return Ok((line, files));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_its_form_and_an_unknown_kind_is_still_a_refusal() {
+        let reply = Reply::Refused(Refusal::new(RefusalKind::ProgramNotFound, "x"));
+        let json = r#"{"reply":"refused","error":"program_not_found","message":"x"}"#;
+        assert_eq!(serde_json::to_string(&reply).unwrap(), json);
+        let newer = serde_json::from_str(&json.replace("program_not_found", "new")).unwrap();
+        assert!(matches!(newer, Reply::Refused(refusal) if refusal.exit_code() == 1));
     }
 }

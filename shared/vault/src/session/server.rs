@@ -1,372 +1,302 @@
-//! The guard's five verbs.
+//! Answers the five requests: `run`, `list`, `lock`, `status` and `renew`.
 
-use std::collections::BTreeSet;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use hookward_core::journal::Journal;
 use hookward_core::policy::context::Context;
+use hookward_support::mutex::locked;
 use hookward_support::text::printable;
 use hookward_sys::clock;
-use hookward_sys::terminal::{Terminal, is_readable};
-use rustix::process::{Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use hookward_sys::socket::Socket;
+use hookward_sys::terminal::Terminal;
 
-use super::admission::{Admission, ApprovalRequest};
-use super::call::{Running, has_left, hear, run_for};
-use super::caller::Caller;
-use super::job::{Job, without_secrets};
-use super::locked;
-use super::protocol::{self, Refusal, Reply, Request, Run, Status};
-use super::socket::{Address, LastSession};
-use super::state::{Holdings, Loaded};
+use super::address::{Address, LastSession};
+use super::approval::{Action, Approver, Decision, Scope};
+use super::connection::{Connection, Running};
+use super::describe::without_secrets;
+use super::job::Job;
+use super::open_vaults::{OpenVaults, Snapshot};
+use super::protocol::{self, Refusal, RefusalKind, Reply, Request, Run, Status};
 use crate::{Vault, record_in};
 
-const TICK: Duration = Duration::from_millis(50);
-const MAX_CALLERS: usize = 256;
-
+/// What the person chose when they unlocked the vault.
 pub struct Settings {
-    pub lasts: Duration,
+    /// How long the server runs unless it is renewed.
+    pub duration: Duration,
     /// No renewal goes past this much from the start.
-    pub at_most: Duration,
-    pub timeout: Duration,
-    /// With the secrets that it is for, or `None` for all.
-    pub pre_admit: Option<Option<BTreeSet<String>>>,
+    pub max_duration: Duration,
+    /// How long a question waits for the person.
+    pub answer_timeout: Duration,
+    /// The secrets that the first caller gets unasked, if it is to get in unasked.
+    pub pre_admit: Option<Scope>,
 }
 
-struct Guard<'a> {
+/// Why a server ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EndCause {
+    /// A caller sent `lock`.
+    Locked,
+    /// Its time ran out.
+    Expired,
+    /// It got Ctrl-C or SIGTERM, or its terminal was closed.
+    Interrupted,
+}
+
+impl EndCause {
+    /// Returns the word for the cause in records and messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            EndCause::Locked => "locked",
+            EndCause::Expired => "expired",
+            EndCause::Interrupted => "interrupted",
+        }
+    }
+}
+
+/// The state that the threads of all connections share.
+///
+/// Its times are milliseconds since 1970: unlike a timer, the clock goes on while a laptop sleeps.
+pub(super) struct Server<'a> {
+    pub address: Address,
+    pub running: Running,
+    pub started: u64,
+    expires: AtomicU64,
+    renewable_until: u64,
     journal: Journal<'a>,
     project: &'a Path,
-    admission: Admission<'a>,
-    holdings: Mutex<Holdings>,
-    address: &'a Address,
-    /// In milliseconds since 1970: unlike a timer, the clock goes on while a laptop sleeps.
-    started: u64,
-    expires: AtomicU64,
-    cap: u64,
+    terminal: &'a Terminal,
+    approver: Approver<'a>,
+    vaults: Mutex<OpenVaults>,
     requests: AtomicU64,
-    running: Running,
-    ended: OnceLock<&'static str>,
+    end_cause: OnceLock<EndCause>,
 }
 
-impl Guard<'_> {
-    fn record(&self, action: &str, message: &str) -> Result<()> {
+/// Returns the minutes from now until a time in milliseconds since 1970, rounded up.
+fn minutes_until(time: u64) -> u64 {
+    time.saturating_sub(clock::now_millis()).div_ceil(60_000)
+}
+
+impl<'a> Server<'a> {
+    /// Returns a server whose time starts now. Its address is that of the first vault.
+    pub fn new(
+        context: &'a Context,
+        terminal: &'a Terminal,
+        vaults: Vec<Vault>,
+        settings: Settings,
+    ) -> Self {
+        let started = clock::now_millis();
+        let max_duration = settings.max_duration.max(settings.duration);
+        Self {
+            address: Address::of(&context.dirs, &vaults[0].path),
+            running: Running::default(),
+            started,
+            expires: AtomicU64::new(started + settings.duration.as_millis() as u64),
+            renewable_until: started + max_duration.as_millis() as u64,
+            journal: context.journal(),
+            project: context.project.main_root(),
+            terminal,
+            approver: Approver::new(terminal, settings.answer_timeout, settings.pre_admit),
+            vaults: Mutex::new(OpenVaults::new(vaults)),
+            requests: AtomicU64::default(),
+            end_cause: OnceLock::new(),
+        }
+    }
+
+    /// Adds a note to the journal.
+    pub fn record(&self, action: &str, message: &str) -> Result<()> {
         record_in(&self.journal, self.project, action, message)
     }
 
-    fn tell(&self, text: &str) {
-        let _ = self.admission.terminal.say(&printable(text));
+    /// Shows a line to the person, if their terminal is still open.
+    pub fn show(&self, text: &str) {
+        let _ = self.terminal.say(&printable(text));
     }
 
-    fn loaded(&self) -> Arc<Loaded> {
-        locked(&self.holdings).current(|news| self.tell(&news))
+    /// Tells whether the server has been locked or its time has run out.
+    pub fn is_over(&self) -> bool {
+        self.end_cause.get().is_some() || clock::now_millis() >= self.expires.load(Relaxed)
     }
 
-    fn is_over(&self) -> bool {
-        self.ended.get().is_some() || clock::now_millis() >= self.expires.load(Relaxed)
+    /// Returns the minutes until the server expires, rounded up.
+    pub fn minutes_left(&self) -> u64 {
+        minutes_until(self.expires.load(Relaxed))
     }
 
-    fn answer(&self, socket: &UnixStream) {
-        let reply = hear(socket)
-            .and_then(|(caller, request, streams)| self.obey(socket, &caller, request, streams))
-            .unwrap_or_else(|refusal| {
-                let message = printable(&without_secrets(&refusal.message, &self.loaded().known));
-                if refusal.error == "caller_refused" {
-                    let _ = self.record("refuse", &format!("A caller was refused: {message}."));
-                }
-                Reply::Refused(Refusal { message, ..refusal })
-            });
-        let _ = protocol::send(socket, &reply, &[]);
+    fn snapshot(&self) -> Arc<Snapshot> {
+        locked(&self.vaults).refresh(|warning| self.show(warning))
     }
 
-    fn obey(
-        &self,
-        socket: &UnixStream,
-        caller: &Caller,
-        request: Request,
-        streams: Vec<OwnedFd>,
-    ) -> Result<Reply, Refusal> {
+    /// Reads one request from the socket, carries it out and sends the last reply.
+    pub fn answer(&self, socket: &Socket) {
+        let reply = self.handle(socket).unwrap_or_else(|refusal| {
+            let message = printable(&without_secrets(&refusal.message, &self.snapshot().known));
+            if refusal.kind == RefusalKind::CallerRefused {
+                let _ = self.record("refuse", &format!("A caller was refused: {message}."));
+            }
+            Reply::Refused(Refusal { message, ..refusal })
+        });
+        let _ = protocol::send_reply(socket, &reply);
+    }
+
+    fn handle(&self, socket: &Socket) -> Result<Reply, Refusal> {
+        let (connection, request) = Connection::read_request(socket)?;
         self.requests.fetch_add(1, Relaxed);
         match request {
+            Request::Run(run) => self.run(connection, run),
+            Request::List => self.list(&connection),
+            Request::Renew { seconds } => self.renew(&connection, seconds),
             Request::Status => Ok(self.status()),
             Request::Lock => {
-                self.end("locked");
+                self.end(EndCause::Locked);
                 Ok(Reply::Locked)
             }
-            Request::List => {
-                self.admit(
-                    socket,
-                    &ApprovalRequest {
-                        caller,
-                        job: None,
-                        what: "list the secrets' names",
-                    },
-                )?;
-                self.record("list", "The names were listed for a caller of the guard.")?;
-                Ok(Reply::Names {
-                    names: self.loaded().values.0.keys().cloned().collect(),
-                })
-            }
-            Request::Renew { seconds: 0 } => Err(Refusal::new(
-                "invalid_minutes",
-                "a renewal is for some time",
-            )),
-            Request::Renew { seconds } => {
-                let until = clock::now_millis()
-                    .saturating_add(seconds.saturating_mul(1000))
-                    .min(self.cap);
-                let minutes = until.saturating_sub(clock::now_millis()).div_ceil(60_000);
-                self.admit(
-                    socket,
-                    &ApprovalRequest {
-                        caller,
-                        job: None,
-                        what: &format!("keep the vault unlocked for {minutes} more minutes"),
-                    },
-                )?;
-                self.record(
-                    "renew",
-                    &format!("The guard was renewed for {minutes} minutes."),
-                )?;
-                self.expires.fetch_max(until, Relaxed);
-                Ok(self.status())
-            }
-            Request::Run(run) => self.run(socket, caller, run, streams),
         }
     }
 
-    fn admit(&self, socket: &UnixStream, wish: &ApprovalRequest) -> Result<&'static str, Refusal> {
-        let expired = || {
-            Refusal::new(
-                "session_expired",
-                "the guard's time is over; ask the person to run `hookward vault unlock`",
-            )
-        };
-        let is_wanted = || {
-            protocol::send_heartbeat(socket);
-            !self.is_over() && !has_left(socket)
-        };
-        let outcome = match self.admission.granted(wish) {
-            _ if self.is_over() => return Err(expired()),
-            Some(how) => Ok(how),
-            None => protocol::send_with_heartbeat(socket, &Reply::Waiting)
-                .and_then(|()| self.admission.ask(wish, &self.loaded().known, &is_wanted))?,
-        };
-        match (outcome, wish.job) {
-            _ if self.is_over() => Err(expired()),
-            (Ok(how), _) => Ok(how),
-            (Err(how), job) => {
-                let other =
-                    || self.record("refuse", &format!("A request to {} was {how}.", wish.what));
-                job.map_or_else(other, |job| {
-                    job.record(&self.journal, &self.loaded().known, false, how)
-                })?;
-                Err(Refusal::new("admission_denied", format!("it was {how}")))
-            }
-        }
-    }
-
-    fn run(
-        &self,
-        socket: &UnixStream,
-        caller: &Caller,
-        run: Run,
-        streams: Vec<OwnedFd>,
-    ) -> Result<Reply, Refusal> {
+    fn run(&self, connection: Connection, run: Run) -> Result<Reply, Refusal> {
         let job = Job::new(run.clone())?;
-        job.pick(&self.loaded().values)?;
-        let how = self.admit(
-            socket,
-            &ApprovalRequest {
-                caller,
-                job: Some(&job),
-                what: "run",
-            },
-        )?;
+        // The person is not asked about a job that cannot run.
+        job.select_values(&self.snapshot().values)?;
+        let decision = self.require_approval(&connection, Action::Run(&job))?;
         if Job::new(run)? != job {
             return Err(Refusal::new(
-                "changed",
+                RefusalKind::Changed,
                 "the program changed while the person was asked",
             ));
         }
-        // A caller that gave up on a stopped guard has already reported that nothing ran.
-        if has_left(socket) {
-            return Err(Refusal::new("withdrawn", "the caller has left"));
+        // A caller that gave up on a stopped server has already reported that nothing ran.
+        if connection.has_caller_left() {
+            return Err(Refusal::new(RefusalKind::Withdrawn, "the caller has left"));
         }
-        let loaded = self.loaded();
-        let values = job.pick(&loaded.values)?;
-        job.record(&self.journal, &loaded.known, true, how)?;
-        drop(loaded);
-        run_for(socket, &job, &values, streams, &self.running)
+        let snapshot = self.snapshot();
+        let values = job.select_values(&snapshot.values)?;
+        job.record(&self.journal, &snapshot.known, decision)?;
+        // The other values must not stay in memory for as long as the program runs.
+        drop(snapshot);
+        connection.run_job(&job, &values, &self.running)
+    }
+
+    fn list(&self, connection: &Connection) -> Result<Reply, Refusal> {
+        self.require_approval(connection, Action::Other("list the secrets' names"))?;
+        self.record("list", "The names were listed for a caller of the guard.")?;
+        let names = self.snapshot().values.0.keys().cloned().collect();
+        Ok(Reply::Names { names })
+    }
+
+    fn renew(&self, connection: &Connection, seconds: u64) -> Result<Reply, Refusal> {
+        if seconds == 0 {
+            return Err(Refusal::new(
+                RefusalKind::InvalidMinutes,
+                "a renewal is for some time",
+            ));
+        }
+        let wanted = clock::now_millis().saturating_add(seconds.saturating_mul(1000));
+        let until = wanted.min(self.renewable_until);
+        let minutes = minutes_until(until);
+        let what = format!("keep the vault unlocked for {minutes} more minutes");
+        self.require_approval(connection, Action::Other(&what))?;
+        self.record(
+            "renew",
+            &format!("The guard was renewed for {minutes} minutes."),
+        )?;
+        self.expires.fetch_max(until, Relaxed);
+        Ok(self.status())
     }
 
     fn status(&self) -> Reply {
-        let loaded = self.loaded();
-        let (pre_admit, grants) = self.admission.describe(&loaded.known);
+        let Snapshot { values, known } = &*self.snapshot();
+        let grants = self.approver.describe_grants(known);
+        let pre_admit = self.approver.will_pre_admit();
         Reply::Status(Status {
             pid: std::process::id(),
             started: self.started / 1000,
             expires: self.expires.load(Relaxed) / 1000,
-            renewable_until: self.cap / 1000,
-            secrets: loaded.values.0.len(),
+            renewable_until: self.renewable_until / 1000,
+            secrets: values.0.len(),
             requests: self.requests.load(Relaxed),
             running: locked(&self.running).len(),
             grants: grants
                 .iter()
-                .map(|grant| without_secrets(grant, &loaded.known))
+                .map(|grant| without_secrets(grant, known))
                 .collect(),
             pre_admit,
         })
     }
 
-    /// The keys go at once.
-    fn end(&self, cause: &'static str) {
-        if self.ended.set(cause).is_ok() {
-            *locked(&self.holdings) = Holdings::default();
-            let session = LastSession {
-                started: self.started / 1000,
-                ended: Some(clock::now()),
-                requests: self.requests.load(Relaxed),
-                cause: cause.into(),
-            };
-            let noted = self
-                .address
-                .remove()
-                .map_err(Into::into)
-                .and(self.address.remember(&session));
-            if let Err(error) =
-                noted.and(self.record("lock", &format!("The guard ended: {cause}.")))
-            {
-                self.tell(&format!("{error:#}"));
+    /// Returns the decision that allows the action, for which the person may be asked. A denial is
+    /// recorded in the journal, and returned as the refusal.
+    fn require_approval(
+        &self,
+        connection: &Connection,
+        action: Action,
+    ) -> Result<Decision, Refusal> {
+        let unasked = self.approver.decide_unasked(&connection.caller, action);
+        self.require_unexpired()?;
+        let decision = match unasked {
+            Some(decision) => decision,
+            None => self.ask_person(connection, action)?,
+        };
+        self.require_unexpired()?;
+        let Decision::Denied(how) = decision else {
+            return Ok(decision);
+        };
+        match action {
+            Action::Run(job) => job.record(&self.journal, &self.snapshot().known, decision)?,
+            Action::Other(what) => {
+                self.record("refuse", &format!("A request to {what} was {how}."))?
             }
         }
+        Err(Refusal::new(
+            RefusalKind::AdmissionDenied,
+            format!("it was {how}"),
+        ))
     }
 
-    fn remind(&self, reminded: &mut u64) {
-        let minutes = self
-            .expires
-            .load(Relaxed)
-            .saturating_sub(clock::now_millis())
-            .div_ceil(60_000);
-        if std::mem::replace(reminded, minutes) == minutes + 1
-            && (minutes == 2 || minutes.is_multiple_of(5) && minutes > 0)
-        {
-            self.tell(&format!(
-                "The vault is unlocked for {minutes} more minutes. `hookward vault renew` extends that."
+    fn ask_person(&self, connection: &Connection, action: Action) -> Result<Decision> {
+        protocol::send_with_heartbeat(connection.socket, &Reply::Waiting)?;
+        let keep_waiting = || {
+            protocol::send_heartbeat(connection.socket);
+            !self.is_over() && !connection.has_caller_left()
+        };
+        let known = &self.snapshot().known;
+        self.approver
+            .ask(&connection.caller, action, known, &keep_waiting)
+    }
+
+    fn require_unexpired(&self) -> Result<(), Refusal> {
+        if self.is_over() {
+            return Err(Refusal::new(
+                RefusalKind::SessionExpired,
+                "the guard's time is over; ask the person to run `hookward vault unlock`",
             ));
         }
+        Ok(())
     }
 
-    fn stop_programs(&self) {
-        for signal in [Signal::TERM, Signal::KILL] {
-            let started = Instant::now();
-            for pid in locked(&self.running).iter() {
-                let _ = kill_process_group(*pid, signal);
-            }
-            while !locked(&self.running).is_empty() && started.elapsed() < Duration::from_secs(2) {
-                thread::sleep(TICK);
-            }
+    /// Wipes the keys, removes the socket and records the end. If the server has ended before, this
+    /// does nothing. Returns the cause that came first.
+    pub fn end(&self, cause: EndCause) -> EndCause {
+        if self.end_cause.set(cause).is_err() {
+            return *self.end_cause.wait();
         }
-        // What is left waits for a caller who does not read.
-        locked(&self.running).clear();
-    }
-}
-
-/// Until it is locked, expires or is interrupted; says which. `claim` is the address's.
-pub fn serve(
-    context: &Context,
-    terminal: &Terminal,
-    vaults: Vec<Vault>,
-    claim: std::fs::File,
-    settings: Settings,
-) -> Result<&'static str> {
-    let (address, started) = (
-        Address::of(&context.dirs, &vaults[0].path),
-        clock::now_millis(),
-    );
-    let [lasts, at_most] = [settings.lasts, settings.at_most.max(settings.lasts)]
-        .map(|time| started + time.as_millis() as u64);
-    let announcement = if settings.pre_admit.is_some() {
-        " The first caller within 15 minutes gets in unasked."
-    } else {
-        ""
-    };
-    let guard = Guard {
-        admission: Admission::new(terminal, settings.timeout, settings.pre_admit),
-        holdings: Mutex::new(Holdings::new(vaults)),
-        expires: lasts.into(),
-        cap: at_most,
-        requests: AtomicU64::default(),
-        running: Mutex::default(),
-        ended: OnceLock::new(),
-        address: &address,
-        journal: context.journal(),
-        project: context.project.main_root(),
-        started,
-    };
-    let interrupted = Arc::default();
-    [SIGINT, SIGTERM, SIGHUP].iter().try_for_each(|signal| {
-        signal_hook::flag::register(*signal, Arc::clone(&interrupted)).map(drop)
-    })?;
-    guard.record(
-        "unlock",
-        &format!(
-            "The vault was unlocked for {} s.{announcement}",
-            settings.lasts.as_secs()
-        ),
-    )?;
-    address.remember(&LastSession {
-        started: started / 1000,
-        cause: "crashed".into(),
-        ..LastSession::default()
-    })?;
-    let listener = address.listen()?;
-    let minutes = settings.lasts.as_secs().div_ceil(60);
-    guard.tell(&format!(
-        "Unlocked for {minutes} min. Requests show here, and Ctrl-C locks.{announcement}"
-    ));
-    thread::scope(|scope| {
-        let (mut callers, mut reminded) = (Vec::<thread::ScopedJoinHandle<()>>::new(), minutes);
-        while !guard.is_over() && !interrupted.load(Relaxed) {
-            guard.remind(&mut reminded);
-            let Some(Ok((socket, _))) = is_readable(&listener, TICK)
-                .unwrap_or(false)
-                .then(|| listener.accept())
-            else {
-                continue;
-            };
-            callers.retain(|caller| !caller.is_finished());
-            if callers.len() < MAX_CALLERS {
-                let guard = &guard;
-                callers.push(scope.spawn(move || guard.answer(&socket)));
-            } else {
-                let _ = protocol::send(
-                    &socket,
-                    &Reply::Refused(Refusal::new("busy", "the guard has too many callers")),
-                    &[],
-                );
-            }
-        }
-        guard.end(if interrupted.load(Relaxed) {
-            "interrupted"
-        } else {
-            "expired"
+        *locked(&self.vaults) = OpenVaults::default();
+        // Each step is tried even if the one before it failed.
+        let removed = self.address.remove().map_err(anyhow::Error::from);
+        let saved = self.address.save_session(&LastSession {
+            started: self.started / 1000,
+            ended: Some(clock::now()),
+            requests: self.requests.load(Relaxed),
+            cause: cause.name().into(),
         });
-        drop((listener, claim));
-        if guard.ended.get() == Some(&"expired") && !locked(&guard.running).is_empty() {
-            guard.tell("The time is over. Waiting for the running programs; Ctrl-C ends them.");
-            while !locked(&guard.running).is_empty() && !interrupted.load(Relaxed) {
-                thread::sleep(TICK);
-            }
+        let recorded = self.record("lock", &format!("The guard ended: {}.", cause.name()));
+        if let Err(error) = removed.and(saved).and(recorded) {
+            self.show(&format!("{error:#}"));
         }
-        guard.stop_programs();
-    });
-    Ok(guard.ended.get().copied().unwrap_or("expired"))
+        cause
+    }
 }

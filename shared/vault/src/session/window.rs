@@ -1,27 +1,32 @@
-//! With no guard and no terminal: a window in which the person sees one command and gives the password for it.
+//! Opens a terminal window in which the person sees one command and gives the password for it.
+//!
+//! `hookward run` uses it when there is neither a server nor a terminal.
 
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use hookward_analysis::content::known::KnownValues;
 use hookward_core::policy::context::Context;
 use hookward_core::storage::cipher;
 use hookward_support::digest;
-use hookward_sys::terminal::{Terminal, is_readable};
+use hookward_sys::exec;
+use hookward_sys::socket::Socket;
+use hookward_sys::terminal::Terminal;
 
-use super::call::{Running, has_left, hear, run_for};
-use super::job::{Job, without_secrets};
-use super::protocol::{self, Refusal, Reply, Request};
-use super::socket::Address;
+use super::address::Address;
+use super::approval::Decision;
+use super::caller::describe_process;
+use super::connection::{Connection, Running};
+use super::describe::without_secrets;
+use super::job::Job;
+use super::protocol::{self, Refusal, RefusalKind, Reply, Request};
 use crate::{Values, Vault};
 
-const TIMEOUT: Duration = Duration::from_secs(20);
-/// Each with the words that come before a command.
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+/// The terminal emulators to look for, each with the arguments that come before a command.
 const EMULATORS: [(&str, &[&str]); 8] = [
     ("x-terminal-emulator", &["-e"]),
     ("gnome-terminal", &["--"]),
@@ -32,9 +37,11 @@ const EMULATORS: [(&str, &[&str]); 8] = [
     ("foot", &[]),
     ("xterm", &["-e"]),
 ];
-/// The caller's PATH and other variables would let it choose what the password is typed into.
-const FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
-const KEPT: [&str; 7] = [
+/// The only folders that are searched. The caller's PATH would let it choose what the password is
+/// typed into.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+/// The only variables that the window inherits, for the same reason.
+const KEPT_VARIABLES: [&str; 7] = [
     "HOME",
     "LANG",
     "DISPLAY",
@@ -44,48 +51,50 @@ const KEPT: [&str; 7] = [
     "DBUS_SESSION_BUS_ADDRESS",
 ];
 
-/// A connection to the window's process; `None` without a display.
-pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>> {
-    let has_display = cfg!(target_os = "linux")
-        && ["DISPLAY", "WAYLAND_DISPLAY"]
+fn has_display() -> bool {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(target_os = "linux") && (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"))
+}
+
+/// Returns a command for the first installed emulator. It lacks only the program to run in it.
+fn emulator() -> Option<Command> {
+    for (name, arguments) in EMULATORS {
+        let files = SYSTEM_FOLDERS.map(|folder| Path::new(folder).join(name));
+        let Some(file) = files.iter().find(|file| file.is_file()) else {
+            continue;
+        };
+        let kept = KEPT_VARIABLES
             .iter()
-            .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
-    let installed = |(name, words): &(&str, &'static [&str])| {
-        Some((
-            FOLDERS
-                .iter()
-                .map(|folder| Path::new(folder).join(name))
-                .find(|file| file.is_file())?,
-            *words,
-        ))
-    };
-    let Some((emulator, words)) = EMULATORS.iter().find_map(installed).filter(|_| has_display)
-    else {
+            .filter_map(|name| Some((name, env::var_os(name)?)));
+        let mut command = Command::new(file);
+        command.args(arguments).env_clear().envs(kept);
+        command.env("PATH", SYSTEM_FOLDERS.join(":"));
+        return Some(command);
+    }
+    None
+}
+
+/// Opens a window that runs [`serve_once`], and connects to it. Returns `None` if there is no
+/// display or no emulator, or if the window does not start.
+pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<Socket>> {
+    let Some(mut command) = emulator().filter(|_| has_display()) else {
         return Ok(None);
     };
     let name = digest::hex(&cipher::random::<6>()?);
-    let mut command = Command::new(emulator);
-    command
-        .args(words)
+    let mut window = exec::in_new_group(&mut command)
         .arg(env::current_exe()?)
         .args(["vault", "ask", &name])
-        .args(vaults);
-    command
-        .env_clear()
-        .envs(
-            KEPT.iter()
-                .filter_map(|name| Some((name, env::var_os(name)?))),
-        )
-        .env("PATH", FOLDERS.join(":"));
-    let mut window = command
-        .process_group(0)
+        .args(vaults)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()?;
-    let (address, started) = (Address::named(&context.dirs, &name), Instant::now());
-    // Some emulators hand the window to a server, and end well.
-    while started.elapsed() < TIMEOUT && window.try_wait()?.is_none_or(|status| status.success()) {
+    let address = Address::named(&context.dirs, &name);
+    let started = Instant::now();
+    // Some emulators hand the window to another process of theirs, and exit with success.
+    while started.elapsed() < START_TIMEOUT
+        && window.try_wait()?.is_none_or(|status| status.success())
+    {
         if let Some(socket) = address.connect()? {
             return Ok(Some(socket));
         }
@@ -94,7 +103,8 @@ pub fn open(context: &Context, vaults: &[PathBuf]) -> Result<Option<UnixStream>>
     Ok(None)
 }
 
-/// The window's process. `unlock` asks for the passwords; giving them approves the command.
+/// Serves one `run` request inside the window. `unlock` asks for the passwords, and giving them
+/// approves the command.
 pub fn serve_once(
     context: &Context,
     terminal: &Terminal,
@@ -107,47 +117,51 @@ pub fn serve_once(
     );
     let address = Address::named(&context.dirs, name);
     let listener = address.listen()?;
-    let is_called = is_readable(&listener, TIMEOUT);
+    let accepted = listener.accept(START_TIMEOUT);
     address.remove()?;
-    if !is_called? {
-        bail!("nobody called");
-    }
-    let (socket, _) = listener.accept()?;
-    let run = || -> Result<Reply, Refusal> {
-        let (caller, Request::Run(run), streams) = hear(&socket)? else {
-            return Err(Refusal::new("unknown_verb", "a window only runs"));
-        };
-        let (job, unknown) = (Job::new(run.clone())?, KnownValues::default());
-        protocol::send(&socket, &Reply::Waiting, &[])?;
-        let _ = terminal.say(&format!(
-            "{} wants to run\n{}\nThe password allows it once. Close this window to deny it.",
-            caller.root().describe(),
-            job.describe(&unknown)
-        ));
-        let vaults = unlock().map_err(|error| {
-            Refusal::new("admission_denied", format!("it was denied: {error:#}"))
-        })?;
-        let values = Values::of(&vaults);
-        drop(vaults);
-        if Job::new(run)? != job || has_left(&socket) {
-            return Err(Refusal::new(
-                "changed",
-                "the program changed, or its caller left, while the person was asked",
-            ));
-        }
-        let picked = job.pick(&values).map_err(|refusal| Refusal {
-            message: without_secrets(&refusal.message, &values.matcher()),
-            ..refusal
-        })?;
-        job.record(
-            &context.journal(),
-            &values.matcher(),
-            true,
-            "run with the password, in a window",
-        )?;
-        drop(values);
-        let _ = terminal.say("It is running. Closing this window ends it.");
-        run_for(&socket, &job, &picked, streams, &Running::default())
+    let socket = accepted?.context("nobody called")?;
+    let reply = ask_and_run(context, terminal, &socket, unlock).unwrap_or_else(Reply::Refused);
+    protocol::send_reply(&socket, &reply)
+}
+
+fn ask_and_run(
+    context: &Context,
+    terminal: &Terminal,
+    socket: &Socket,
+    unlock: impl FnOnce() -> Result<Vec<Vault>>,
+) -> Result<Reply, Refusal> {
+    let (connection, Request::Run(run)) = Connection::read_request(socket)? else {
+        return Err(Refusal::new(RefusalKind::UnknownVerb, "a window only runs"));
     };
-    protocol::send(&socket, &run().unwrap_or_else(Reply::Refused), &[])
+    let job = Job::new(run.clone())?;
+    protocol::send_reply(socket, &Reply::Waiting)?;
+    let _ = terminal.say(&format!(
+        "{} wants to run\n{}\nThe password allows it once. Close this window to deny it.",
+        describe_process(connection.caller.root()),
+        job.describe(&KnownValues::default())
+    ));
+    let denied = |error| {
+        Refusal::new(
+            RefusalKind::AdmissionDenied,
+            format!("it was denied: {error:#}"),
+        )
+    };
+    let values = Values::of(&unlock().map_err(denied)?);
+    if Job::new(run)? != job || connection.has_caller_left() {
+        return Err(Refusal::new(
+            RefusalKind::Changed,
+            "the program changed, or its caller left, while the person was asked",
+        ));
+    }
+    let known = values.matcher();
+    let selected = job.select_values(&values).map_err(|refusal| Refusal {
+        message: without_secrets(&refusal.message, &known),
+        ..refusal
+    })?;
+    let decision = Decision::Allowed("run with the password, in a window");
+    job.record(&context.journal(), &known, decision)?;
+    // The other values must not stay in memory for as long as the program runs.
+    drop((values, known));
+    let _ = terminal.say("It is running. Closing this window ends it.");
+    connection.run_job(&job, &selected, &Running::default())
 }

@@ -1,4 +1,4 @@
-//! An open vault, as the local identity may use it.
+//! Reads and changes a decrypted vault, as far as this person's role allows.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,18 +17,20 @@ use crate::copies::Copies;
 use crate::file::{Header, Sealed};
 use crate::identity::Identity;
 use crate::team::{Member, Role, Roster, Team};
-use crate::{VALUE_BYTES, check_name, pin, sharing};
+use crate::{MAX_VALUE_BYTES, check_name, pin, sharing, wiped};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Stored {
+enum StoredValue {
     Plain(Secret),
-    Sealed(Copies),
+    /// In a team's vault.
+    #[serde(rename = "sealed")]
+    PerMember(Copies),
 }
 
 #[derive(Serialize, Deserialize)]
 struct Item {
-    value: Stored,
+    value: StoredValue,
     /// Seconds since 1970.
     updated: u64,
 }
@@ -39,38 +41,23 @@ struct Contents {
     team: Option<Team>,
 }
 
+/// A vault that has been opened with its password. Changes are saved through [`Vault::update`].
 pub struct Vault {
+    /// The vault's file.
     pub path: PathBuf,
     dirs: Dirs,
     key: Key,
-    slot: WrappedKey,
+    wrapped_key: WrappedKey,
     contents: Contents,
-    /// Only for a team's vault.
+    /// This person's identity, which is loaded only for a team's vault.
     identity: Option<Identity>,
 }
 
-/// In one allocation, since a buffer that grows leaves copies behind.
-pub(super) fn secret_json(value: &impl Serialize) -> Result<Zeroizing<Vec<u8>>> {
-    struct Count(usize);
-    impl std::io::Write for Count {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut count = Count(0);
-    serde_json::to_writer(&mut count, value)?;
-    let mut json = Zeroizing::new(Vec::with_capacity(count.0));
-    Ok(serde_json::to_writer(&mut *json, value).map(|()| json)?)
-}
-
 impl Vault {
+    /// Creates an empty vault at `path`, where there must be no file yet.
     pub fn create(dirs: &Dirs, path: &Path, password: &str) -> Result<Self> {
         let key = Key::generate()?;
-        let slot = Sealed::slot(&key, password)?;
+        let wrapped_key = Sealed::wrap_key(&key, password)?;
         let _lock = sharing::lock(path)?;
         ensure!(
             storage::if_present(path.symlink_metadata())?.is_none(),
@@ -81,53 +68,56 @@ impl Vault {
             path: path.into(),
             dirs: dirs.clone(),
             key,
-            slot,
+            wrapped_key,
             contents: Contents::default(),
             identity: None,
         };
         vault.save(path)?;
-        vault.path = path.canonicalize()?;
-        pin::forget(dirs, &vault.path).map(|()| vault)
+        vault.path = hookward_sys::fs::canonicalize(path)?;
+        pin::forget(dirs, &vault.path)?;
+        Ok(vault)
     }
 
-    pub fn open(dirs: &Dirs, sealed: &Sealed, password: &str) -> Result<Self> {
-        Self::with_key(dirs, sealed, sealed.key(password)?)
+    /// Decrypts a vault's file. A wrong password gives the error
+    /// [`WrongPassword`](crate::WrongPassword).
+    pub fn open(dirs: &Dirs, file: &Sealed, password: &str) -> Result<Self> {
+        Self::with_key(dirs, file, file.unwrap_key(password)?)
     }
 
-    fn with_key(dirs: &Dirs, sealed: &Sealed, key: Key) -> Result<Self> {
+    fn with_key(dirs: &Dirs, file: &Sealed, key: Key) -> Result<Self> {
         // A parser's message could quote a value.
-        let contents: Contents = serde_json::from_slice(&sealed.contents(&key)?)
+        let contents: Contents = serde_json::from_slice(&file.decrypt(&key)?)
             .map_err(|_| anyhow!("the vault's contents are not valid"))?;
         // Only the header's names have been checked, and only those are shown without a password.
         ensure!(
-            contents.secrets.keys().eq(sealed.names()),
+            contents.secrets.keys().eq(file.names()),
             "authentication failed: the vault's names do not fit"
         );
-        Team::verify(contents.team.as_ref(), dirs, &sealed.path)?;
-        let identity = contents
-            .team
-            .as_ref()
-            .map(|_| Identity::load(dirs))
-            .transpose()?
-            .flatten();
+        Team::verify(contents.team.as_ref(), dirs, &file.path)?;
+        let identity = match contents.team {
+            Some(_) => Identity::load(dirs)?,
+            None => None,
+        };
         let vault = Self {
-            path: sealed.path.clone(),
+            path: file.path.clone(),
             dirs: dirs.clone(),
             key,
-            slot: sealed.header.slot.clone(),
+            wrapped_key: file.header.wrapped_key.clone(),
             contents,
             identity,
         };
-        vault.require(Role::Runner, "open it").map(|()| vault)
+        vault.require_role(Role::Runner, "open it")?;
+        Ok(vault)
     }
 
-    /// As another process may have left it.
-    pub fn reopened(&self, sealed: &Sealed) -> Result<Self> {
-        Self::with_key(&self.dirs, sealed, self.key.clone())
+    /// Decrypts a later version of this vault's file with the same key.
+    pub fn reopened(&self, file: &Sealed) -> Result<Self> {
+        Self::with_key(&self.dirs, file, self.key.clone())
     }
 
-    /// Under the lock, on what the file holds by then. Nothing is written unless all of it succeeds.
-    pub fn change<T>(&mut self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// Locks the file, reads it again, applies `edit` and saves the result. Nothing is written if
+    /// `edit` fails.
+    pub fn update<T>(&mut self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let _lock = sharing::lock(&self.path)?;
         let mut current = self.reopened(&Sealed::read(&self.path)?)?;
         let result = edit(&mut current)?;
@@ -139,27 +129,26 @@ impl Vault {
 
     fn save(&self, path: &Path) -> Result<()> {
         let header = Header {
-            slot: self.slot.clone(),
+            wrapped_key: self.wrapped_key.clone(),
             names: self.names().map(str::to_owned).collect(),
         };
-        Sealed::write(path, &header, &self.key, &secret_json(&self.contents)?)
+        Sealed::write(path, &header, &self.key, &wiped::to_json(&self.contents)?)
     }
 
+    /// Returns the current members, or `None` if the vault has no team.
     pub fn roster(&self) -> Option<&Roster> {
         self.contents.team.as_ref()?.current()
     }
 
+    /// Fails unless this person has at least that role. `verb` follows "may not" in the error.
     /// Without a team, whoever has the password may do anything.
-    pub fn require(&self, least: Role, verb: &str) -> Result<()> {
+    pub fn require_role(&self, minimum: Role, verb: &str) -> Result<()> {
         let Some(roster) = self.roster() else {
             return Ok(());
         };
-        match self
-            .identity
-            .as_ref()
-            .and_then(|identity| roster.member_with(&identity.public()))
-        {
-            Some((_, member)) if member.role >= least => Ok(()),
+        let own_key = self.identity.as_ref().map(Identity::public);
+        match own_key.and_then(|key| roster.member_with(&key)) {
+            Some((_, member)) if member.role >= minimum => Ok(()),
             Some((name, member)) => {
                 bail!(
                     "{name} has the role {} in this vault, and may not {verb}",
@@ -167,48 +156,54 @@ impl Vault {
                 )
             }
             None => bail!(
-                "this is a team's vault, and your identity is not a member; give an admin what `hookward vault identity create` prints"
+                "this is a team's vault, and your identity is not a member; give an admin \
+                 what `hookward vault identity create` prints"
             ),
         }
     }
 
+    /// Returns the secrets' names in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.contents.secrets.keys().map(String::as_str)
     }
 
+    /// Tells whether the vault has a secret of this name, whoever may read it.
+    pub fn contains(&self, name: &str) -> bool {
+        self.contents.secrets.contains_key(name)
+    }
+
+    /// Returns a secret's value, if this person may read it.
     pub fn get(&self, name: &str) -> Result<Secret> {
-        match &self
+        let item = self
             .contents
             .secrets
             .get(name)
-            .context("the vault has no secret of that name")?
-            .value
-        {
-            Stored::Plain(value) => Ok(value.clone()),
-            Stored::Sealed(copies) => copies.open(
-                name,
-                self.identity
-                    .as_ref()
-                    .with_context(|| format!("{name} is not granted to you"))?,
-            ),
+            .context("the vault has no secret of that name")?;
+        match (&item.value, &self.identity) {
+            (StoredValue::Plain(value), _) => Ok(value.clone()),
+            (StoredValue::PerMember(copies), Some(identity)) => copies.decrypt(name, identity),
+            (StoredValue::PerMember(_), None) => bail!("{name} is not granted to you"),
         }
     }
 
     fn copies(&self, name: &str) -> Option<&Copies> {
         match &self.contents.secrets.get(name)?.value {
-            Stored::Sealed(copies) => Some(copies),
-            Stored::Plain(_) => None,
+            StoredValue::PerMember(copies) => Some(copies),
+            StoredValue::Plain(_) => None,
         }
     }
 
-    /// Whether signatures show that the member may have it: by role, by a grant, or for having set it.
+    /// Tells whether signatures show that the member may have the secret: by role, by a grant, or
+    /// for having set it.
     pub fn is_readable_by(&self, name: &str, member: &Member) -> bool {
         let readable = self.copies(name).zip(self.identity.as_ref());
         member.is_granted(name)
-            || readable.is_some_and(|(copies, own)| copies.is_signed_by(member, name, own))
+            || readable
+                .is_some_and(|(copies, identity)| copies.is_signed_by(member, name, identity))
     }
 
-    /// Whether the member may know the value, going by unsigned fields too. Never give a copy on this answer.
+    /// Tells whether the member may know the value, going by unsigned fields too. Never give a copy
+    /// on this answer.
     pub fn may_be_known_to(&self, name: &str, member: &Member) -> bool {
         member.is_granted(name)
             || self
@@ -216,19 +211,20 @@ impl Vault {
                 .is_none_or(|copies| copies.mentions(member))
     }
 
+    /// Adds a secret, or replaces its value.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        self.require(Role::Writer, "set a secret")?;
+        self.require_role(Role::Writer, "set a secret")?;
         check_name(name)?;
         ensure!(
-            value.len() <= VALUE_BYTES && !value.contains('\0'),
+            value.len() <= MAX_VALUE_BYTES && !value.contains('\0'),
             "{name}: a value is text of at most {} KiB",
-            VALUE_BYTES >> 10
+            MAX_VALUE_BYTES >> 10
         );
         let value = match self.roster() {
             Some(roster) => {
-                Stored::Sealed(Copies::new(name, value, roster, self.identity.as_ref())?)
+                StoredValue::PerMember(Copies::new(name, value, roster, self.identity.as_ref())?)
             }
-            None => Stored::Plain(Zeroizing::new(value.to_owned())),
+            None => StoredValue::Plain(Zeroizing::new(value.to_owned())),
         };
         self.contents.secrets.insert(
             name.to_owned(),
@@ -240,8 +236,9 @@ impl Vault {
         Ok(())
     }
 
+    /// Removes a secret. Fails if there is none of that name.
     pub fn remove(&mut self, name: &str) -> Result<()> {
-        self.require(Role::Writer, "remove a secret")?;
+        self.require_role(Role::Writer, "remove a secret")?;
         self.contents
             .secrets
             .remove(name)
@@ -249,30 +246,34 @@ impl Vault {
             .context("the vault has no secret of that name")
     }
 
-    /// With a new data key, so that the old password and an old copy together open nothing newer.
+    /// Changes the password and the data key, so that the old password and an old copy together
+    /// open nothing newer.
     pub fn set_password(&mut self, password: &str) -> Result<()> {
-        self.require(Role::Writer, "change the password")?;
+        self.require_role(Role::Writer, "change the password")?;
         self.key = Key::generate()?;
-        self.slot = Sealed::slot(&self.key, password)?;
+        self.wrapped_key = Sealed::wrap_key(&self.key, password)?;
         Ok(())
     }
 
-    /// A copy, proved to open. The password alone opens it, so it must not lie beside a file that a team shares.
+    /// Saves a copy in Hookward's own folder, checks that it decrypts, and returns its path. The
+    /// password alone opens the copy, so it must not lie beside a file that a team shares.
     pub fn back_up(&self) -> Result<PathBuf> {
         let path = self.dirs.data_dir().join(format!(
             "vaults/before-team/{}.vault",
             storage::name_for(&self.path)
         ));
         self.save(&path)?;
-        Sealed::read(&path)?.contents(&self.key).map(|_| path)
+        Sealed::read(&path)?.decrypt(&self.key)?;
+        Ok(path)
     }
 
-    /// Signs a changed roster, and seals each value for those who may have it now. The first change makes the team.
-    pub fn change_roster(
+    /// Signs a changed roster, and encrypts each value for those who may have it now. `edit` gets
+    /// the roster and this person's public key. The first change makes the team.
+    pub fn update_roster(
         &mut self,
         edit: impl FnOnce(&mut Roster, &str) -> Result<()>,
     ) -> Result<()> {
-        self.require(Role::Admin, "change the team")?;
+        self.require_role(Role::Admin, "change the team")?;
         let identity = Identity::load_or_create(&self.dirs)?;
         let old = self.roster().cloned().unwrap_or_default();
         let mut new = old.clone();
@@ -283,10 +284,12 @@ impl Vault {
             .append(new.clone(), &identity)?;
         for (name, item) in &mut self.contents.secrets {
             match &mut item.value {
-                Stored::Plain(value) => {
-                    item.value = Stored::Sealed(Copies::new(name, value, &new, None)?)
+                StoredValue::Plain(value) => {
+                    item.value = StoredValue::PerMember(Copies::new(name, value, &new, None)?)
                 }
-                Stored::Sealed(copies) => copies.follow_roster(name, &old, &new, &identity)?,
+                StoredValue::PerMember(copies) => {
+                    copies.apply_roster_change(name, &old, &new, &identity)?
+                }
             }
         }
         self.identity = Some(identity);

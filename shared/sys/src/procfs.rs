@@ -1,0 +1,78 @@
+//! Reads what Linux's `/proc` says about another process.
+
+use std::fs;
+
+use hookward_support::text;
+
+/// A process, as it was when it was looked up.
+#[derive(Clone, Debug)]
+pub struct Process {
+    /// Its id.
+    pub pid: i32,
+    /// The name of its program, which the process can set to any text.
+    pub name: String,
+    parent_pid: i32,
+    /// Clock ticks from the machine's start to the process's.
+    started: u64,
+}
+
+/// The start time tells a process from a later one with the same id.
+impl PartialEq for Process {
+    fn eq(&self, other: &Self) -> bool {
+        (self.pid, self.started) == (other.pid, other.started)
+    }
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a process that cannot be examined counts as gone, and is admitted to nothing"
+)]
+impl Process {
+    /// Returns the process with this id, or `None` if it is gone or cannot be examined.
+    pub fn with_id(pid: i32) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        Self::parse(pid, &text::decode(&stat).text)
+    }
+
+    fn parse(pid: i32, stat: &str) -> Option<Self> {
+        // The name may hold spaces and parentheses.
+        let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
+        let fields: Vec<_> = fields.split_whitespace().collect();
+        Some(Self {
+            pid,
+            name: name.to_owned(),
+            parent_pid: fields.get(1)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
+        })
+    }
+
+    /// Returns the parent, or `None` if that is gone or is the system's first process.
+    pub fn parent(&self) -> Option<Self> {
+        // A parent that is younger than its child has only got the id of one that died.
+        Self::with_id(self.parent_pid)
+            .filter(|parent| parent.pid > 1 && parent.started <= self.started)
+    }
+
+    /// Returns up to `count` words of the command line, or none if it cannot be read.
+    pub fn first_arguments(&self, count: usize) -> Vec<String> {
+        let Ok(line) = fs::read(format!("/proc/{}/cmdline", self.pid)) else {
+            return Vec::new();
+        };
+        let line = text::decode(&line).text;
+        line.split('\0').take(count).map(str::to_owned).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_pass_for_the_fields_after_it() {
+        let stat = format!("7 (a) S 1 (b) S 42 {}900 0", "0 ".repeat(17));
+        let process = Process::parse(7, &stat).unwrap();
+        assert_eq!(process.name, "a) S 1 (b");
+        assert_eq!((process.parent_pid, process.started), (42, 900));
+        assert!(Process::parse(7, "7 (short) S 42").is_none());
+    }
+}
