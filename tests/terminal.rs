@@ -1,4 +1,4 @@
-//! A program at a real pseudo-terminal, which is its controlling one.
+//! Runs a program at a real pseudo-terminal, and types at it as a person would.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -11,7 +11,7 @@ use rustix::pty::{self, OpenptFlags};
 
 use crate::support::{HOOKWARD, Scratch};
 
-/// The side that the person has, and the program's.
+/// Opens a pseudo-terminal, and returns the person's side and the program's side.
 pub fn pair() -> (File, File) {
     let keyboard =
         pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
@@ -24,15 +24,18 @@ pub fn pair() -> (File, File) {
     (keyboard.into(), terminal.into())
 }
 
+/// A running program and its terminal. The program is killed when this is dropped.
 pub struct Screen {
     keyboard: File,
     pub child: Child,
+    /// All that has been read from the terminal so far.
     pub shown: String,
-    /// How much of that has been waited for.
-    passed: usize,
+    /// How many bytes of `shown` earlier calls of `wait_for` have consumed.
+    consumed: usize,
 }
 
 impl Screen {
+    /// Starts the command with the terminal as its stdin, stdout and stderr.
     pub fn of(mut command: Command) -> Self {
         let (keyboard, terminal) = pair();
         let child = command
@@ -44,10 +47,11 @@ impl Screen {
             keyboard,
             child: child.unwrap(),
             shown: String::new(),
-            passed: 0,
+            consumed: 0,
         }
     }
 
+    /// Starts `hookward`. On Linux the terminal is also its controlling one.
     pub fn hookward(scratch: &Scratch, args: &[&str]) -> Self {
         let start = if cfg!(target_os = "linux") {
             &["setsid", "--ctty", HOOKWARD][..]
@@ -59,7 +63,7 @@ impl Screen {
         Self::of(command)
     }
 
-    /// False once the program has closed the terminal.
+    /// Reads what the program shows next. Returns false once it has closed the terminal.
     #[track_caller]
     fn read(&mut self, since: Instant) -> bool {
         assert!(
@@ -76,27 +80,28 @@ impl Screen {
         length > 0
     }
 
-    /// What was shown up to the words.
+    /// Waits until the words appear, and returns what was shown since the last wait, with them.
     #[track_caller]
     pub fn wait_for(&mut self, words: &str) -> String {
         let since = Instant::now();
-        while !self.shown[self.passed..].contains(words) {
+        while !self.shown[self.consumed..].contains(words) {
             assert!(
                 self.read(since),
                 "it ended without {words:?}: {}",
                 self.shown
             );
         }
-        let start = self.passed;
-        self.passed += self.shown[start..].find(words).unwrap() + words.len();
-        self.shown[start..self.passed].to_owned()
+        let start = self.consumed;
+        self.consumed += self.shown[start..].find(words).unwrap() + words.len();
+        self.shown[start..self.consumed].to_owned()
     }
 
+    /// Types these keys.
     pub fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
-    /// Each answer is for the next question that starts with those words.
+    /// For each pair, waits for a question that starts with the first words, and types the second.
     #[track_caller]
     pub fn answer(mut self, answers: &[(&str, &str)]) -> Self {
         for (question, answer) in answers {
@@ -107,7 +112,7 @@ impl Screen {
         self
     }
 
-    /// All that was shown.
+    /// Waits for the program to exit with this code, and returns all that it showed.
     #[track_caller]
     pub fn ends(mut self, code: i32) -> String {
         let since = Instant::now();

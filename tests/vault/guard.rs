@@ -1,4 +1,4 @@
-//! Admission, expiry, and the socket itself.
+//! Tests the server's approvals, its expiry and its socket.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -24,7 +24,8 @@ fn run(scratch: &Scratch, secret: &str, words: &[&str]) -> Command {
     command
 }
 
-/// What the person was shown, and whether the command then succeeded.
+/// Starts the command and answers the question about it. Returns what the person was shown, and
+/// whether the command succeeded.
 #[track_caller]
 fn asked(guard: &mut Screen, command: &mut Command, answer: &str) -> (String, bool) {
     let mut child = command.spawn().unwrap();
@@ -212,15 +213,15 @@ fn a_caller_of_another_uid_is_refused() {
             .take_while(|path| path.starts_with(scratch.home.parent().unwrap()))
             .for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap());
         let script = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); print(s.recv(999))";
-        let said = scratch
+        let output = scratch
             .command("setpriv")
             .args(["--reuid=65534", "python3", "-c", script])
             .arg(&socket)
             .output()
             .unwrap();
         assert!(
-            String::from_utf8_lossy(&said.stdout).contains("is another user"),
-            "{said:?}"
+            String::from_utf8_lossy(&output.stdout).contains("is another user"),
+            "{output:?}"
         );
         assert_eq!(scratch.log(&[])[0]["rule"], "vault-refuse");
     }

@@ -33,7 +33,7 @@ fn a_file_as_people_write_it_arrives_whole_and_leaves_no_copy() {
     );
     scratch.shell("cat .env").blocks("hookward run --secret");
     let _guard = unlock(&scratch, &["--pre-admit"]);
-    let said = scratch.run(&[
+    let output = scratch.run(&[
         "run",
         "--",
         "sh",
@@ -45,7 +45,7 @@ fn a_file_as_people_write_it_arrives_whole_and_leaves_no_copy() {
         format!("{}|two\nlines|a \"b\" #c||3000\n", api_key())
     );
     assert_eq!(
-        said.out,
+        output.out,
         "[hookward:redacted API_KEY]|[hookward:redacted MANY]\n|[hookward:redacted QUOTED]||3000\n"
     );
 }
@@ -123,9 +123,9 @@ fn the_manifest_is_checked_without_a_password() {
         "hookward.toml",
         &(scratch.read("hookward.toml") + "[secrets.GONE]\n[secrets.MAYBE]\nrequired = false\n"),
     );
-    let said = scratch.run(&["check", "--json"]);
+    let output = scratch.run(&["check", "--json"]);
     assert_eq!(
-        (said.code, said.json()["secrets"]["missing"].to_string()),
+        (output.code, output.json()["secrets"]["missing"].to_string()),
         (1, "[\"GONE\"]".into())
     );
     scratch.hookward(&["check", "--no-vault"]).success();
@@ -199,9 +199,9 @@ fn the_skill_comes_and_goes_with_the_hooks_and_a_purge_keeps_the_vault() {
 
 #[test]
 fn a_value_in_the_wrong_place_is_not_repeated() {
-    let said = Scratch::empty().run(&["vault", "set", "KEY", &format!("--{}", api_key())]);
+    let output = Scratch::empty().run(&["vault", "set", "KEY", &format!("--{}", api_key())]);
     assert!(
-        said.err.contains("give the name alone") && !said.err.contains(&api_key()),
-        "{said:?}"
+        output.err.contains("give the name alone") && !output.err.contains(&api_key()),
+        "{output:?}"
     );
 }

@@ -13,19 +13,23 @@ use std::path::PathBuf;
 use crate::support::{Scratch, api_key, noise};
 use crate::terminal::Screen;
 
+/// The start of the question for a password, and the answer.
 pub const PASSWORD: (&str, &str) = ("Password", "correct horse");
+/// The two questions for a new password, with their answers.
 pub const NEW_PASSWORD: [(&str, &str); 2] = [("New", PASSWORD.1), ("Repeat", PASSWORD.1)];
 
+/// Runs `hookward vault` at a terminal, and answers these questions.
 #[track_caller]
 pub fn vault(scratch: &Scratch, args: &[&str], answers: &[(&str, &str)]) -> Screen {
     Screen::hookward(scratch, &[&["vault"], args].concat()).answer(answers)
 }
 
+/// Returns the value of OTHER_KEY.
 pub fn other_key() -> String {
     noise(41, 24)
 }
 
-/// A project whose vault has API_KEY and OTHER_KEY.
+/// Returns a project whose vault has API_KEY and OTHER_KEY.
 pub fn with_vault() -> Scratch {
     let scratch = Scratch::empty();
     scratch.write(
@@ -36,6 +40,7 @@ pub fn with_vault() -> Scratch {
     scratch
 }
 
+/// Returns the path of the project's first vault.
 pub fn file_of(scratch: &Scratch) -> PathBuf {
     scratch.run(&["vault", "list", "--json"]).json()["vaults"][0]["path"]
         .as_str()
@@ -43,6 +48,7 @@ pub fn file_of(scratch: &Scratch) -> PathBuf {
         .into()
 }
 
+/// Starts a server, and waits until it listens.
 pub fn unlock(scratch: &Scratch, flags: &[&str]) -> Screen {
     let mut guard = vault(scratch, &[&["unlock"], flags].concat(), &[PASSWORD]);
     guard.wait_for("Ctrl-C locks.");

@@ -18,7 +18,7 @@ fn run(scratch: &Scratch, script: &str) -> std::process::Command {
     command
 }
 
-/// Started, with the lines of its output as they come.
+/// Starts a script, and returns it with the lines of its output as they come.
 fn start(scratch: &Scratch, script: &str) -> (Child, impl Iterator<Item = String> + use<>) {
     let mut child = run(scratch, script)
         .stdin(Stdio::piped())
@@ -175,13 +175,13 @@ fn with_no_guard_it_asks_at_its_terminal_or_tells_the_agent_what_to_ask_for() {
             .ends(4)
             .contains(HIDDEN)
     );
-    let said = scratch.run(&args);
+    let output = scratch.run(&args);
     assert!(
-        said.code == 1
-            && said
+        output.code == 1
+            && output
                 .err
                 .contains("Ask the person to run `hookward vault unlock`"),
-        "{said:?}"
+        "{output:?}"
     );
     let mut at_agents_terminal = run(&scratch, "true");
     at_agents_terminal.env("CODEX_THREAD_ID", "1");

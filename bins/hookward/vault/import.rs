@@ -21,9 +21,8 @@ use crate::{Health, person};
 
 /// The arguments of `hookward vault import`.
 #[derive(clap::Args, Default)]
-#[command(
-    after_help = "With no vault yet, it makes one for this project.\n\nExample:\n  hookward vault import .env"
-)]
+#[command(after_help = "With no vault yet, it makes one for this project.\n\n\
+    Example:\n  hookward vault import .env")]
 pub struct Import {
     #[arg(required = true)]
     files: Vec<PathBuf>,

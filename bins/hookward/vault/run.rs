@@ -22,7 +22,8 @@ use crate::Health;
 /// The arguments of `hookward run`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits as the program does; 1 if it is refused, 126 or 127 if it cannot be started.\n\n\
+    after_help = "Exits as the program does; 1 if it is refused, 126 or 127 if it cannot be \
+    started.\n\n\
     Example:\n  hookward run --secret API_KEY -- npm test"
 )]
 pub struct Run {

@@ -126,6 +126,19 @@ impl Copies {
         self.is_claimed_by(member) && self.verified_signature(name, reader).is_some()
     }
 
+    /// Forgets an author who loses their grant, which must not live on as authorship.
+    fn forget_author_if_revoked(&mut self, name: &str, old: &Roster, new: &Roster) {
+        let has_grant = |roster: &Roster| {
+            roster
+                .member_with(&self.author)
+                .is_some_and(|(_, member)| member.grants.contains(name))
+        };
+        if has_grant(old) && !has_grant(new) {
+            self.author.clear();
+            self.signatures.clear();
+        }
+    }
+
     /// Drops the copies of those who lose the secret, and encrypts one for each member who gains
     /// it.
     ///
@@ -138,16 +151,7 @@ impl Copies {
         new: &Roster,
         admin: &Identity,
     ) -> Result<()> {
-        // A grant that is taken away must not live on as authorship.
-        let has_grant = |roster: &Roster| {
-            roster
-                .member_with(&self.author)
-                .is_some_and(|(_, member)| member.grants.contains(name))
-        };
-        if has_grant(old) && !has_grant(new) {
-            self.author.clear();
-            self.signatures.clear();
-        }
+        self.forget_author_if_revoked(name, old, new);
         let mut readers = Vec::new();
         for member in new.members.values() {
             let was_granted = old

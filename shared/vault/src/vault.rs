@@ -196,10 +196,13 @@ impl Vault {
     /// Tells whether signatures show that the member may have the secret: by role, by a grant, or
     /// for having set it.
     pub fn is_readable_by(&self, name: &str, member: &Member) -> bool {
-        let readable = self.copies(name).zip(self.identity.as_ref());
-        member.is_granted(name)
-            || readable
-                .is_some_and(|(copies, identity)| copies.is_signed_by(member, name, identity))
+        if member.is_granted(name) {
+            return true;
+        }
+        match (self.copies(name), &self.identity) {
+            (Some(copies), Some(identity)) => copies.is_signed_by(member, name, identity),
+            _ => false,
+        }
     }
 
     /// Tells whether the member may know the value, going by unsigned fields too. Never give a copy

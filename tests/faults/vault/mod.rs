@@ -1,4 +1,4 @@
-//! The vault on a bad day.
+//! Tests the vault with damaged files, a stopped server and dishonest teammates.
 
 #[cfg(target_os = "linux")]
 mod damage;
