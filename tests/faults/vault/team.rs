@@ -152,9 +152,11 @@ fn a_lock_that_cannot_be_opened_names_a_way_on() {
         super::damage::unprivileged(&scratch, &["vault", "remove", "OTHER_KEY"]).answer(&[PASSWORD])
     };
     let shown = remove().ends(1);
+    // The general advice comes first, and the command for this lock last.
+    let remedy = shown.rsplit('`').nth(1).unwrap();
     scratch
         .command("sh")
-        .args(["-c", shown.split('`').nth(1).unwrap()])
+        .args(["-c", remedy])
         .assert()
         .success();
     remove().ends(0);
