@@ -4,82 +4,104 @@ use anyhow::{Result, ensure};
 use hookward_core::policy::context::Context;
 use hookward_core::storage;
 use hookward_memory::SyncedNotes;
-use hookward_store::record::Record;
 use hookward_store::transfer::Format;
-use hookward_store::{Author, Intake, Query, Rewrite, Store, Turn, expectation, fail};
+use hookward_store::{
+    Author, Depth, ErrorKind, Intake, Query, Rewrite, Scores, Store, Turn, expectation, fail,
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-const USUAL_BUDGET: usize = 16 << 10;
+const DEFAULT_MAX_BYTES: usize = 16 << 10;
+
+/// The result of a tool.
+pub struct Output {
+    pub data: Value,
+    /// The text that the model should read instead of the data, if the data is unsafe to show bare.
+    pub framed: Option<String>,
+}
+
+impl From<Value> for Output {
+    fn from(data: Value) -> Self {
+        Self { data, framed: None }
+    }
+}
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments).map_err(|error| {
-        fail(
-            "invalid_params",
-            format!(
-                "an argument does not fit the tool's schema{}",
-                expectation(&error)
-            ),
-        )
+        let expected = expectation(&error);
+        let message = format!("an argument does not fit the tool's schema{expected}");
+        fail(ErrorKind::InvalidParams, message)
     })
 }
 
-pub fn call(
-    context: &Context,
-    store: &Store,
-    tool: &str,
-    mut arguments: Value,
-) -> Result<(Value, Option<String>)> {
-    arguments
-        .as_object_mut()
-        .into_iter()
-        .for_each(|given| given.retain(|key, value| key != "_meta" && !value.is_null()));
-    let intake = || Intake::new(context, Author::Agent);
-    let notes = SyncedNotes::new(context);
-    let result = match tool {
-        "remember" => json!(intake().remember(store, parse(arguments)?)?),
-        "remember_session" => {
-            let turns = parse(arguments["turns"].take())?;
-            let (kind, trust) = Turn::USUAL;
-            for (key, usual) in [("kind", json!(kind)), ("trust", json!(trust))] {
-                arguments[key] = arguments.get(key).cloned().unwrap_or(usual);
-            }
-            let (session, records) =
-                intake().remember_session(store, parse::<Record>(arguments)?, turns)?;
-            json!({"session": session, "records": records})
+/// Runs a tool whose arguments [`super::schemas::check`] has accepted.
+pub fn call(context: &Context, store: &Store, tool: &str, mut arguments: Value) -> Result<Output> {
+    if let Some(arguments) = arguments.as_object_mut() {
+        arguments.retain(|key, value| key != "_meta" && !value.is_null());
+    }
+    let data = match tool {
+        "recall" => return recall(context, store, parse(arguments)?),
+        "remember" => {
+            let intake = Intake::new(context, Author::Agent);
+            json!(intake.remember(store, parse(arguments)?)?)
         }
-        "recall" => {
-            let query: Query = parse(arguments)?;
-            let recalled = store.recall(
-                &Query {
-                    max_bytes: query.max_bytes.or(Some(USUAL_BUDGET)),
-                    ..query
-                },
-                Author::Agent,
-                &notes,
-            )?;
-            return Ok((json!(recalled), Some(recalled.framed(false))));
+        "remember_session" => remember_session(context, store, arguments)?,
+        "seal" => json!({"sealed": store.seal()?}),
+        "checkpoint" => {
+            store.checkpoint()?;
+            json!({"ok": true})
         }
-        "seal" => json!({"sealed": store.write(|writer| writer.seal())?}),
-        "checkpoint" => store.checkpoint().map(|()| json!({"ok": true}))?,
         "stats" => json!(store.stats()?),
-        "validate" => json!(store.validate(arguments["deep"] == true)?),
+        "validate" if arguments["deep"] == true => json!(store.validate(Depth::Deep)?),
+        "validate" => json!(store.validate(Depth::Quick)?),
         "rebuild_indexes" => json!(store.rewrite(&Rewrite::default())?),
-        "export_markdown" => {
-            ensure!(
-                !store.is_encrypted(),
-                fail(
-                    "invalid_request",
-                    "only the person can write an encrypted store out in the clear"
-                )
-            );
-            let file = store.folder.join("export.md");
-            let (records, lost) = storage::write_streamed(&file, |out| {
-                store.export(Format::Markdown, None, Author::Agent, &notes, out)
-            })?;
-            json!({"path": file.to_string_lossy(), "records": records, "lost": lost})
-        }
-        _ => return Err(fail("unknown_tool", "there is no such tool")),
+        "export_markdown" => export_markdown(context, store)?,
+        _ => return Err(fail(ErrorKind::UnknownTool, "there is no such tool")),
     };
-    Ok((result, None))
+    Ok(data.into())
+}
+
+fn recall(context: &Context, store: &Store, mut query: Query) -> Result<Output> {
+    query.max_bytes.get_or_insert(DEFAULT_MAX_BYTES);
+    let recalled = store.recall(&query, Author::Agent, &SyncedNotes::new(context))?;
+    Ok(Output {
+        data: json!(recalled),
+        framed: Some(recalled.framed(Scores::Omitted)),
+    })
+}
+
+fn remember_session(context: &Context, store: &Store, mut arguments: Value) -> Result<Value> {
+    let turns = parse(arguments["turns"].take())?;
+    let defaults = Turn::defaults();
+    for (key, default) in [
+        ("kind", json!(defaults.kind)),
+        ("trust", json!(defaults.trust)),
+    ] {
+        if arguments.get(key).is_none() {
+            arguments[key] = default;
+        }
+    }
+    let intake = Intake::new(context, Author::Agent);
+    let (session, records) = intake.remember_session(store, parse(arguments)?, turns)?;
+    Ok(json!({"session": session, "records": records}))
+}
+
+fn export_markdown(context: &Context, store: &Store) -> Result<Value> {
+    ensure!(
+        !store.is_encrypted(),
+        fail(
+            ErrorKind::InvalidRequest,
+            "only the person can write an encrypted store out in the clear"
+        )
+    );
+    let notes = SyncedNotes::new(context);
+    let file = store.folder.join("export.md");
+    let exported = storage::write_streamed(&file, |out| {
+        store.export(Format::Markdown, None, Author::Agent, &notes, out)
+    })?;
+    Ok(json!({
+        "path": file.to_string_lossy(),
+        "records": exported.records,
+        "lost": exported.lost,
+    }))
 }

@@ -1,4 +1,4 @@
-//! Which store, and its passphrase.
+//! Finding the store, and getting its passphrase.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hookward_core::policy::context::Context;
 use hookward_core::storage::cipher::Secret;
-use hookward_store::{Author, Setup, Store, fail};
+use hookward_store::{Author, ErrorKind, Setup, Store, fail};
 use hookward_sys::terminal::Terminal;
 
+/// The options that say which store to open, and how to unlock it.
 #[derive(clap::Args, Default)]
 pub struct Access {
     /// The store's folder [default: ~/.local/share/hookward/store]
@@ -19,84 +20,79 @@ pub struct Access {
     pub passphrase_env: Option<String>,
 }
 
-/// From that variable; with none named, from a person who is at a terminal.
+/// Returns a passphrase from the named variable, or else asks a person who is at a terminal.
 pub fn passphrase(
     variable: Option<&str>,
-    asker: Author,
+    author: Author,
     ask: impl FnOnce(&Terminal) -> Result<Secret>,
 ) -> Result<Secret> {
     if let Some(name) = variable {
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "the error below covers a value that is not text"
-        )]
-        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
-        // The name is not repeated: it may be the passphrase itself.
-        return value.map(Secret::new).ok_or_else(|| {
-            fail(
-                "store_locked",
-                "the variable that should hold the passphrase is empty or not set",
-            )
-        });
+        return passphrase_from_variable(name);
     }
-    let is_there =
-        asker == Author::Person && (io::stdin().is_terminal() || io::stderr().is_terminal());
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "the error below says that a terminal is needed"
-    )]
-    let terminal = is_there.then(Terminal::open).and_then(Result::ok);
-    ask(&terminal.ok_or_else(|| {
-        fail(
-            "store_locked",
-            "it takes a passphrase: pass --passphrase-env NAME, or use a terminal",
-        )
-    })?)
+    if author == Author::Person
+        && (io::stdin().is_terminal() || io::stderr().is_terminal())
+        && let Ok(terminal) = Terminal::open()
+    {
+        return ask(&terminal);
+    }
+    Err(fail(
+        ErrorKind::Locked,
+        "it takes a passphrase: pass --passphrase-env NAME, or use a terminal",
+    ))
+}
+
+fn passphrase_from_variable(name: &str) -> Result<Secret> {
+    match std::env::var(name) {
+        Ok(value) if !value.is_empty() => Ok(Secret::new(value)),
+        // The name is not repeated: it may be the passphrase itself.
+        _ => Err(fail(
+            ErrorKind::Locked,
+            "the variable that should hold the passphrase is empty or not set",
+        )),
+    }
 }
 
 impl Access {
+    /// Returns the store's folder.
     pub fn folder(&self, context: &Context) -> PathBuf {
         self.store
             .clone()
             .unwrap_or_else(|| context.dirs.default_store())
     }
 
-    pub fn open(&self, context: &Context, asker: Author) -> Result<Store> {
-        let store = self.open_any(context, asker)?;
-        let is_as_expected = store.is_encrypted() || self.passphrase_env.is_none();
+    /// Opens the store. It fails if a passphrase was given for a plain one, since the person then
+    /// believes their records to be encrypted.
+    pub fn open(&self, context: &Context, author: Author) -> Result<Store> {
+        let store = self.open_plain_or_encrypted(context, author)?;
         ensure!(
-            is_as_expected,
+            store.is_encrypted() || self.passphrase_env.is_none(),
             fail(
-                "auth_failed",
-                "a passphrase was given, and the store is not encrypted; see `hookward store encrypt`"
+                ErrorKind::AuthFailed,
+                "a passphrase was given, and the store is not encrypted; see `hookward store \
+                 encrypt`"
             )
         );
         Ok(store)
     }
 
-    /// Where a plain store leaves the passphrase for another use.
-    pub fn open_any(&self, context: &Context, asker: Author) -> Result<Store> {
+    /// Opens the store, and accepts a plain one even if a passphrase was given.
+    pub fn open_plain_or_encrypted(&self, context: &Context, author: Author) -> Result<Store> {
+        let ask = |terminal: &Terminal| terminal.hidden("Passphrase");
         Store::open(&self.folder(context), || {
-            passphrase(self.passphrase_env.as_deref(), asker, |terminal| {
-                terminal.hidden("Passphrase")
-            })
+            passphrase(self.passphrase_env.as_deref(), author, ask)
         })
     }
 
-    /// Makes the default store if it is missing: encrypted if a variable is named.
+    /// Creates the default store if it is missing, encrypted if a variable is named.
     pub fn provide(&self, context: &Context) -> Result<()> {
-        if self.store.is_none() && !Store::exists(&self.folder(context)) {
-            let given = self
-                .passphrase_env
-                .as_deref()
-                .map(|name| passphrase(Some(name), Author::Agent, |terminal| terminal.hidden("")));
-            Store::create(
-                &self.folder(context),
-                &Setup {
-                    passphrase: given.transpose()?,
-                    ..Setup::default()
-                },
-            )?;
+        let folder = self.folder(context);
+        if self.store.is_none() && !Store::exists(&folder) {
+            let variable = self.passphrase_env.as_deref();
+            let setup = Setup {
+                passphrase: variable.map(passphrase_from_variable).transpose()?,
+                ..Setup::default()
+            };
+            Store::create(&folder, &setup)?;
         }
         Ok(())
     }

@@ -1,24 +1,24 @@
-//! `hookward store`.
+//! `hookward store`: its verbs, and who may use which.
 
 mod access;
+mod maintenance;
 mod records;
 mod transfer;
-mod upkeep;
 
 use std::io::Write;
-use std::path::PathBuf;
 
 pub use access::Access;
 use anyhow::{Result, anyhow, ensure};
 use hookward_core::hosts::agent_shell_variable;
 use hookward_core::policy::context::Context;
-use hookward_store::record::Status;
-use hookward_store::{Author, IndexKind, Store, fail, kind_of};
+use hookward_store::{Author, ErrorKind, IndexKind, Store, fail};
+use hookward_support::text;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::Health;
 
+/// The arguments of `hookward store`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward store recall 'which database do we use'")]
 pub struct Command {
@@ -41,17 +41,7 @@ struct NewPassphrase {
 #[derive(clap::Subcommand)]
 enum Verb {
     /// Make a store
-    #[command(after_help = "Example:\n  hookward store init --encrypted")]
-    Init {
-        #[arg(long)]
-        encrypted: bool,
-        /// exact is faster; filter is smaller
-        #[arg(long, value_name = "exact|filter")]
-        index: Option<IndexKind>,
-        /// If the store that is there cannot be read at all, keep its file under another name and start anew
-        #[arg(long)]
-        replace_damaged: bool,
-    },
+    Init(maintenance::Init),
     /// Add a record
     Remember(records::Remember),
     /// Add a conversation, as one record for each turn
@@ -63,18 +53,7 @@ enum Verb {
     /// Write out every record
     Export(transfer::Export),
     /// Hide a record as deprecated, rejected or superseded, or make it active again
-    #[command(after_help = "Example:\n  hookward store mark 12 superseded --by 31")]
-    Mark {
-        id: u64,
-        #[arg(required_unless_present = "named")]
-        status: Option<Status>,
-        /// The same as the second argument
-        #[arg(long = "status", value_name = "STATUS", conflicts_with = "status")]
-        named: Option<Status>,
-        /// The record that replaces it
-        #[arg(long, value_name = "ID")]
-        by: Option<u64>,
-    },
+    Mark(records::Mark),
     /// Delete records for good
     #[command(after_help = "Example:\n  hookward store forget 12 13")]
     Forget {
@@ -88,22 +67,9 @@ enum Verb {
     #[command(after_help = "Example:\n  hookward store seal")]
     Seal,
     /// Drop deprecated, rejected and superseded records
-    #[command(after_help = "Example:\n  hookward store compact --apply --archive ~/old-store")]
-    Compact {
-        /// Do it (default: only count)
-        #[arg(long)]
-        apply: bool,
-        /// First copy the store to this folder
-        #[arg(long, value_name = "DIR")]
-        archive: Option<PathBuf>,
-    },
+    Compact(maintenance::Compact),
     /// Check every page; exits 1 for damage
-    #[command(after_help = "Example:\n  hookward store validate --deep")]
-    Validate {
-        /// Also compare the index with the pages
-        #[arg(long)]
-        deep: bool,
-    },
+    Validate(maintenance::Validate),
     /// Build the store anew from all that can be read
     #[command(
         visible_alias = "salvage",
@@ -124,7 +90,22 @@ enum Verb {
     Encrypt(NewPassphrase),
 }
 
-/// What each verb works with.
+impl Verb {
+    fn is_open_to_agents(&self) -> bool {
+        matches!(
+            self,
+            Self::Remember(_)
+                | Self::RememberSession(_)
+                | Self::Recall(_)
+                | Self::Checkpoint
+                | Self::Seal
+                | Self::Validate(_)
+                | Self::Stats
+        )
+    }
+}
+
+/// One run of a verb: who asks, for which store, and where the answer goes.
 struct Call<'a> {
     context: &'a Context,
     access: &'a Access,
@@ -138,96 +119,74 @@ impl Call<'_> {
         self.access.open(self.context, self.author)
     }
 
-    fn report(&mut self, data: &impl Serialize, text: String) -> Result<Health> {
-        writeln!(
-            self.out,
-            "{}",
-            if self.json {
-                hookward_support::text::json(data)?
-            } else {
-                text
-            }
-        )?;
+    /// Opens the store for a verb that may need the given passphrase for something else.
+    fn open_plain_or_encrypted(&self) -> Result<Store> {
+        self.access
+            .open_plain_or_encrypted(self.context, self.author)
+    }
+
+    /// Prints the data with `--json`, and the message otherwise.
+    fn report(&mut self, data: &impl Serialize, message: String) -> Result<Health> {
+        let line = if self.json {
+            text::json(data)?
+        } else {
+            message
+        };
+        writeln!(self.out, "{line}")?;
         Ok(Health::Good)
     }
 
     fn run(&mut self, verb: Verb) -> Result<Health> {
-        use Verb::*;
-        let is_for_anyone = matches!(
-            verb,
-            Remember(_)
-                | RememberSession(_)
-                | Recall(_)
-                | Checkpoint
-                | Seal
-                | Validate { .. }
-                | Stats
-        );
-        let may = self.author == Author::Person || is_for_anyone && self.access.store.is_none();
+        let is_open_to_agents = verb.is_open_to_agents() && self.access.store.is_none();
         ensure!(
-            may,
+            self.author == Author::Person || is_open_to_agents,
             fail(
-                "invalid_request",
+                ErrorKind::InvalidRequest,
                 "this is an agent's shell, and that verb, or another store, is for the person"
             )
         );
         match verb {
-            Init {
-                encrypted,
-                index,
-                replace_damaged,
-            } => {
-                if replace_damaged {
-                    self.set_aside_damaged()?;
-                }
-                self.init(encrypted, index)
-            }
-            Remember(verb) => verb.run(self),
-            RememberSession(verb) => verb.run(self),
-            Recall(verb) => verb.run(self),
-            Import(verb) => verb.run(self),
-            Export(verb) => verb.run(self),
-            Mark {
-                id,
-                status,
-                named,
-                by,
-            } => {
-                let status = status.or(named).unwrap_or_default();
-                self.open()?.write(|writer| writer.mark(id, status, by))?;
-                self.report(
-                    &json!({"id": id, "status": status}),
-                    format!("Record {id} is {}.", status.name()),
-                )
-            }
-            Forget { ids } => self.forget(&ids),
-            Checkpoint => self
-                .open()?
-                .checkpoint()
-                .and_then(|()| self.report(&json!({"ok": true}), "The log is empty.".into())),
-            Seal => {
-                let sealed = self.open()?.write(|writer| writer.seal())?;
-                self.report(
-                    &json!({"sealed": sealed}),
-                    format!("Sealed {sealed} records."),
-                )
-            }
-            Compact { apply, archive } => self.compact(apply, archive),
-            Validate { deep } => self.validate(deep),
-            RebuildIndexes { index } => self.rebuild(index),
-            Stats => self.stats(),
-            Passwd(new) => self.passwd(new.new_passphrase_env.as_deref()),
-            Encrypt(new) => self.encrypt(new.new_passphrase_env.as_deref()),
+            Verb::Init(init) => init.run(self),
+            Verb::Remember(remember) => remember.run(self),
+            Verb::RememberSession(remember) => remember.run(self),
+            Verb::Recall(recall) => recall.run(self),
+            Verb::Import(import) => import.run(self),
+            Verb::Export(export) => export.run(self),
+            Verb::Mark(mark) => mark.run(self),
+            Verb::Forget { ids } => self.forget(&ids),
+            Verb::Checkpoint => self.checkpoint(),
+            Verb::Seal => self.seal(),
+            Verb::Compact(compact) => compact.run(self),
+            Verb::Validate(validate) => validate.run(self),
+            Verb::RebuildIndexes { index } => self.rebuild(index),
+            Verb::Stats => self.stats(),
+            Verb::Passwd(new) => self.passwd(new.new_passphrase_env.as_deref()),
+            Verb::Encrypt(new) => self.encrypt(new.new_passphrase_env.as_deref()),
+        }
+    }
+
+    /// Prints an error as JSON if that was asked for, and returns it with its kind in its message.
+    fn report_error(&mut self, error: anyhow::Error) -> anyhow::Error {
+        let kind = ErrorKind::of(&error);
+        let message = format!("{error:#}");
+        if self.json {
+            let report = json!({"error": {"kind": kind.name(), "message": message}});
+            // If this cannot be written, the error still goes to stderr.
+            let _ = writeln!(self.out, "{}", text::printable_json(&report.to_string()));
+        }
+        match kind {
+            ErrorKind::Other => error,
+            _ => anyhow!("{message} ({})", kind.name()),
         }
     }
 }
 
 impl Command {
+    /// Runs the verb, with an agent's rights if this is an agent's shell.
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
-        let author = if agent_shell_variable().is_some() {
-            Author::Agent
-        } else {
-            Author::Person
+        let author = match agent_shell_variable() {
+            Some(_) => Author::Agent,
+            None => Author::Person,
         };
         let mut call = Call {
             context: &crate::context()?,
@@ -236,21 +195,7 @@ impl Command {
             json: self.json,
             out,
         };
-        call.run(self.verb).map_err(|error| {
-            let (kind, message) = (kind_of(&error), format!("{error:#}"));
-            if self.json {
-                let report = json!({"error": {"kind": kind, "message": message}});
-                let _ = writeln!(
-                    call.out,
-                    "{}",
-                    hookward_support::text::printable_json(&report.to_string())
-                );
-            }
-            if kind == "tool_error" {
-                error
-            } else {
-                anyhow!("{message} ({kind})")
-            }
-        })
+        call.run(self.verb)
+            .map_err(|error| call.report_error(error))
     }
 }

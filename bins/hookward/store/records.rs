@@ -1,4 +1,4 @@
-//! `hookward store remember`, `remember-session` and `recall`.
+//! `hookward store remember`, `remember-session`, `recall` and `mark`.
 
 use std::io;
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use hookward_core::storage;
 use hookward_memory::SyncedNotes;
 use hookward_store::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType};
-use hookward_store::{Intake, Mode, Query, Turn, expectation, fail};
+use hookward_store::{ErrorKind, Intake, Mode, Query, Scores, Turn, expectation, fail};
 use hookward_support::text;
 use serde_json::json;
 
@@ -17,18 +17,25 @@ const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_SESSION_BYTES: u64 = 64 << 20;
 
 fn read_stdin(limit: u64) -> Result<String> {
-    let refuse = |error| fail("invalid_params", format!("stdin is refused: {error}"));
+    let refuse = |error| {
+        fail(
+            ErrorKind::InvalidParams,
+            format!("stdin is refused: {error}"),
+        )
+    };
     let mut bytes = Vec::new();
     storage::read_all(io::stdin(), limit, &mut bytes).map_err(refuse)?;
     Ok(text::decode(&bytes).exact().map_err(refuse)?.into_owned())
 }
 
+/// The options that label new records.
 #[derive(clap::Args)]
 pub struct Labels {
     /// Such as a project's name [default: global; for Markdown, import]
     #[arg(long)]
     scope: Option<String>,
-    /// user_preference, project_fact, task_state, decision, procedure, tool_result, evidence, hypothesis, temporary_note or deprecated_fact
+    /// user_preference, project_fact, task_state, decision, procedure, tool_result,
+    /// evidence, hypothesis, temporary_note or deprecated_fact
     #[arg(long)]
     kind: Option<Kind>,
     /// user_confirmed, tool_observed, system_generated, agent_inferred or external_untrusted
@@ -40,25 +47,22 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn record(self, (kind, trust): (Kind, Trust)) -> Record {
-        let (scope, markers) = (
-            self.scope.unwrap_or_default(),
-            self.marker.into_iter().collect(),
-        );
+    /// Returns a record with these labels, and with the fields of `defaults` otherwise.
+    pub fn apply_to(&self, defaults: Record) -> Record {
         Record {
-            scope,
-            markers,
-            kind: self.kind.unwrap_or(kind),
-            trust: self.trust.unwrap_or(trust),
-            ..Record::default()
+            scope: self.scope.clone().unwrap_or_default(),
+            markers: self.marker.iter().cloned().collect(),
+            kind: self.kind.unwrap_or(defaults.kind),
+            trust: self.trust.unwrap_or(defaults.trust),
+            ..defaults
         }
     }
 }
 
+/// The arguments of `hookward store remember`.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Prints the record's id.\n\nExample:\n  hookward store remember 'We deploy on Tuesdays' --kind decision --scope shop"
-)]
+#[command(after_help = "Prints the record's id.\n\nExample:\n  \
+    hookward store remember 'We deploy on Tuesdays' --kind decision --scope shop")]
 pub struct Remember {
     /// `-` reads it from stdin
     text: String,
@@ -93,42 +97,33 @@ pub struct Remember {
     supersedes: Vec<u64>,
 }
 
+fn parse_source(text: &str) -> Source {
+    let (kind, reference) = text.split_once(':').unwrap_or((text, ""));
+    Source {
+        kind: kind.into(),
+        reference: reference.into(),
+    }
+}
+
 impl Remember {
+    /// Stores the record, and prints its id.
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Self {
-            text,
-            subject,
-            value_type,
-            status,
-            sensitivity,
-            reference,
-            session,
-            ..
-        } = self;
-        let source = self.source.map(|source| {
-            let (kind, reference) = source.split_once(':').unwrap_or((&source, ""));
-            Source {
-                kind: kind.into(),
-                reference: reference.into(),
-            }
-        });
-        let record = Record {
-            text: if text == "-" {
-                read_stdin(MAX_TEXT_BYTES)?
-            } else {
-                text
+        let record = self.labels.apply_to(Record {
+            text: match self.text.as_str() {
+                "-" => read_stdin(MAX_TEXT_BYTES)?,
+                _ => self.text,
             },
             links: self.link.into_iter().collect(),
             supersedes: self.supersedes.into_iter().collect(),
-            subject,
-            value_type,
-            status,
-            sensitivity,
-            source,
-            reference,
-            session,
-            ..self.labels.record(Default::default())
-        };
+            subject: self.subject,
+            value_type: self.value_type,
+            status: self.status,
+            sensitivity: self.sensitivity,
+            source: self.source.as_deref().map(parse_source),
+            reference: self.reference,
+            session: self.session,
+            ..Record::default()
+        });
         let remembered = Intake::new(call.context, call.author).remember(&call.open()?, record)?;
         if !call.json && remembered.merged {
             eprintln!("It was there already, and is {}.", remembered.status.name());
@@ -140,6 +135,7 @@ impl Remember {
     }
 }
 
+/// The arguments of `hookward store remember-session`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  hookward store remember-session --turn 'user=Which port?' --turn 'assistant=8080'"
@@ -155,43 +151,40 @@ pub struct RememberSession {
     labels: Labels,
 }
 
+fn parse_turn(argument: &str) -> Result<Turn> {
+    let Some((role, text)) = argument.split_once('=') else {
+        let message = r#"a turn is --turn ROLE=TEXT, or {"role", "text"} in a list on stdin"#;
+        return Err(fail(ErrorKind::InvalidParams, message));
+    };
+    Ok(Turn {
+        role: role.into(),
+        text: text.into(),
+    })
+}
+
+fn read_turns_from_stdin() -> Result<Vec<Turn>> {
+    serde_json::from_str(&read_stdin(MAX_SESSION_BYTES)?).map_err(|error| {
+        let expected = expectation(&error);
+        let message = format!(r#"stdin is no list of {{"role", "text"}}{expected}"#);
+        fail(ErrorKind::InvalidParams, message)
+    })
+}
+
 impl RememberSession {
+    /// Stores the turns, and prints their ids.
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let turn = |given: &String| {
-            given.split_once('=').map(|(role, text)| Turn {
-                role: role.into(),
-                text: text.into(),
-            })
-        };
         let turns = if self.turn.is_empty() {
-            let misfit = |error| {
-                fail(
-                    "invalid_params",
-                    format!(
-                        "stdin is no list of {{\"role\", \"text\"}}{}",
-                        expectation(&error)
-                    ),
-                )
-            };
-            Some(serde_json::from_str(&read_stdin(MAX_SESSION_BYTES)?).map_err(misfit)?)
+            read_turns_from_stdin()?
         } else {
-            self.turn.iter().map(turn).collect()
+            self.turn
+                .iter()
+                .map(|turn| parse_turn(turn))
+                .collect::<Result<_>>()?
         };
-        let turns = turns.ok_or_else(|| {
-            fail(
-                "invalid_params",
-                "a turn is --turn ROLE=TEXT, or {\"role\", \"text\"} in a list on stdin",
-            )
-        })?;
-        let common = Record {
-            session: self.session,
-            ..self.labels.record(Turn::USUAL)
-        };
-        let (session, records) = Intake::new(call.context, call.author).remember_session(
-            &call.open()?,
-            common,
-            turns,
-        )?;
+        let mut template = self.labels.apply_to(Turn::defaults());
+        template.session = self.session;
+        let intake = Intake::new(call.context, call.author);
+        let (session, records) = intake.remember_session(&call.open()?, template, turns)?;
         let ids: Vec<_> = records.iter().map(|record| record.id.to_string()).collect();
         call.report(
             &json!({"session": session, "records": records}),
@@ -200,12 +193,14 @@ impl RememberSession {
     }
 }
 
+/// The arguments of `hookward store recall`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  hookward store recall 'when do we deploy' --scope shop --explain"
 )]
 pub struct Recall {
-    /// A question or some words; `-` reads them from stdin. With none, give a filter, and get its newest records
+    /// A question or some words; `-` reads them from stdin. With none, give a filter, and get its
+    /// newest records
     query: Vec<String>,
     /// focused leaves out weak matches, broad does not, full-scope gives all of a scope
     #[arg(long, default_value = "focused")]
@@ -236,44 +231,60 @@ pub struct Recall {
 }
 
 impl Recall {
+    /// Prints the records that match.
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Self {
-            mode,
-            scope,
-            kind,
-            marker: markers,
-            max_items,
-            max_bytes,
-            min_score,
-            include_deprecated,
-            include_secret_references,
-            ..
-        } = self;
-        let query = if self.query == ["-"] {
-            read_stdin(MAX_TEXT_BYTES)?
-        } else {
-            self.query.join(" ")
-        };
         let query = Query {
-            query,
-            mode,
-            scope,
-            kind,
-            markers,
-            max_items,
-            max_bytes,
-            min_score,
-            include_deprecated,
-            include_secret_references,
+            query: if self.query == ["-"] {
+                read_stdin(MAX_TEXT_BYTES)?
+            } else {
+                self.query.join(" ")
+            },
+            mode: self.mode,
+            scope: self.scope,
+            kind: self.kind,
+            markers: self.marker,
+            max_items: self.max_items,
+            max_bytes: self.max_bytes,
+            min_score: self.min_score,
+            include_deprecated: self.include_deprecated,
+            include_secret_references: self.include_secret_references,
         };
-        let recalled = call
-            .open()?
-            .recall(&query, call.author, &SyncedNotes::new(call.context))?;
+        let notes = SyncedNotes::new(call.context);
+        let recalled = call.open()?.recall(&query, call.author, &notes)?;
         let text = if call.json {
             String::new()
+        } else if self.explain {
+            recalled.framed(Scores::Explained)
         } else {
-            recalled.framed(self.explain).trim_end().to_owned()
+            recalled.framed(Scores::Omitted)
         };
-        call.report(&recalled, text)
+        call.report(&recalled, text.trim_end().to_owned())
+    }
+}
+
+/// The arguments of `hookward store mark`.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hookward store mark 12 superseded --by 31")]
+pub struct Mark {
+    id: u64,
+    #[arg(required_unless_present = "status_option")]
+    status: Option<Status>,
+    /// The same as the second argument
+    #[arg(long = "status", value_name = "STATUS", conflicts_with = "status")]
+    status_option: Option<Status>,
+    /// The record that replaces it
+    #[arg(long, value_name = "ID")]
+    by: Option<u64>,
+}
+
+impl Mark {
+    /// Sets the record's status.
+    pub fn run(self, call: &mut Call) -> Result<Health> {
+        let id = self.id;
+        let status = self.status.or(self.status_option).unwrap_or_default();
+        call.open()?
+            .write(|writer| writer.mark(id, status, self.by))?;
+        let message = format!("Record {id} is {}.", status.name());
+        call.report(&json!({"id": id, "status": status}), message)
     }
 }

@@ -1,15 +1,17 @@
 //! `hookward store import` and `export`.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hookward_core::storage;
 use hookward_memory::SyncedNotes;
-use hookward_store::record::Trust;
-use hookward_store::transfer::{Format, Imported};
-use hookward_store::{Intake, transfer};
+use hookward_store::record::{Record, Trust};
+use hookward_store::transfer::{Exported, Format, Imported};
+use hookward_store::{Intake, Store, transfer};
 use hookward_support::text::printable;
+use hookward_sys::terminal::Terminal;
 use indicatif::ProgressBar;
 use serde_json::json;
 
@@ -18,9 +20,13 @@ use super::access::passphrase;
 use super::records::Labels;
 use crate::Health;
 
+const RECORDS_PER_UPDATE: u64 = 4096;
+
+/// The arguments of `hookward store import`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "A malformed record stops the import, and nothing is added. One with a secret is left out, and the exit is 1.\n\n\
+    after_help = "A malformed record stops the import, and nothing is added. One with a secret \
+    is left out, and the exit is 1.\n\n\
     Example:\n  hookward store import docs/ --scope shop"
 )]
 pub struct Import {
@@ -37,89 +43,84 @@ pub struct Import {
     export_passphrase_env: Option<String>,
 }
 
+/// Returns the variable that holds an export's passphrase: its own, or else the store's.
+fn export_variable<'a>(own: &'a Option<String>, call: &Call<'a>) -> Option<&'a str> {
+    own.as_deref().or(call.access.passphrase_env.as_deref())
+}
+
+fn is_encrypted_export(path: &Path) -> bool {
+    // Reading the start of a pipe would take it from the import.
+    path.is_file() && File::open(path).is_ok_and(transfer::is_encrypted_export)
+}
+
 impl Import {
+    /// Imports every path in one transaction, and prints the counts.
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Call {
-            context,
-            access,
-            author,
-            ..
-        } = *call;
-        let is_sealed = |path: &PathBuf| std::fs::File::open(path).is_ok_and(transfer::is_sealed);
-        let store = if self
-            .paths
-            .iter()
-            .any(|path| path.is_file() && is_sealed(path))
-        {
-            access.open_any(context, author)?
+        let store = if self.paths.iter().any(|path| is_encrypted_export(path)) {
+            call.open_plain_or_encrypted()?
         } else {
             call.open()?
         };
-        let (intake, bar) = (Intake::new(context, author), ProgressBar::new_spinner());
-        let variable = self
-            .export_passphrase_env
-            .as_deref()
-            .or(access.passphrase_env.as_deref());
-        let passphrase = || {
-            passphrase(variable, author, |terminal| {
-                terminal.hidden("The export's passphrase")
-            })
-        };
-        let progress = |done: &Imported| {
-            if (done.added + done.merged).is_multiple_of(4096) {
-                bar.set_message(format!("{} records", done.added + done.merged));
+        let spinner = ProgressBar::new_spinner();
+        let imported = self.import_into(&store, call, &spinner);
+        spinner.finish_and_clear();
+        let imported = imported.context("nothing was imported")?;
+        call.report(&imported, import_summary(&imported))?;
+        Ok(Health::good_if(imported.refused == 0))
+    }
+
+    fn import_into(&self, store: &Store, call: &Call, spinner: &ProgressBar) -> Result<Imported> {
+        let intake = Intake::new(call.context, call.author);
+        let variable = export_variable(&self.export_passphrase_env, call);
+        let ask = |terminal: &Terminal| terminal.hidden("The export's passphrase");
+        let progress = |imported: &Imported| {
+            let count = imported.added + imported.merged;
+            if count.is_multiple_of(RECORDS_PER_UPDATE) {
+                spinner.set_message(format!("{count} records"));
             }
         };
-        let done = store.write(|writer| {
-            let most_trust = self.labels.trust.unwrap_or(Trust::UserConfirmed);
-            let usual = self.labels.record(Default::default());
+        store.write(|writer| {
             let mut import = transfer::Import {
-                context,
-                synced_notes: &SyncedNotes::new(context),
+                context: call.context,
+                synced_notes: &SyncedNotes::new(call.context),
                 intake: &intake,
                 writer,
-                usual,
-                most_trust,
-                passphrase: &passphrase,
+                defaults: self.labels.apply_to(Record::default()),
+                max_trust: self.labels.trust.unwrap_or(Trust::UserConfirmed),
+                passphrase: &|| passphrase(variable, call.author, ask),
                 progress: &progress,
-                done: Imported::default(),
+                outcome: Imported::default(),
             };
             if self.notes {
-                import.notes(Path::new(""))?;
+                import.add_notes(Path::new(""))?;
             }
-            self.paths.iter().try_for_each(|path| {
+            for path in &self.paths {
                 if path == "-" {
-                    import.file(io::stdin(), path)
+                    import.add_stream(io::stdin(), path)?;
                 } else {
-                    import.path(path)
+                    import.add_path(path)?;
                 }
-            })?;
-            Ok(import.done)
-        });
-        bar.finish_and_clear();
-        let done = done.context("nothing was imported")?;
-        let Imported {
-            added,
-            merged,
-            flagged,
-            refused,
-            ..
-        } = done;
-        let mut reasons: String = done
-            .reasons
-            .iter()
-            .map(|reason| format!("Refused {}\n", printable(reason)))
-            .collect();
-        reasons.extend(
-            done.ignored_keys
-                .iter()
-                .map(|key| format!("Ignored the key `{key}`, which is no field of a record\n")),
-        );
-        call.report(&done, format!("{reasons}{added} added, {merged} there already, {flagged} marked as possible injection, {refused} refused."))?;
-        Ok(Health::good_if(refused == 0))
+            }
+            Ok(import.outcome)
+        })
     }
 }
 
+fn import_summary(imported: &Imported) -> String {
+    let mut summary = String::new();
+    for reason in &imported.reasons {
+        summary += &format!("Refused {}\n", printable(reason));
+    }
+    for key in &imported.ignored_keys {
+        summary += &format!("Ignored the key `{key}`, which is no field of a record\n");
+    }
+    format!(
+        "{summary}{} added, {} there already, {} marked as possible injection, {} refused.",
+        imported.added, imported.merged, imported.flagged, imported.refused
+    )
+}
+
+/// The arguments of `hookward store export`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward store export --encrypt -o backup.jsonl")]
 pub struct Export {
@@ -137,87 +138,88 @@ pub struct Export {
     export_passphrase_env: Option<String>,
 }
 
+fn is_store_file(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    file.exists() && name.to_string_lossy().starts_with("store.sqlite")
+}
+
 impl Export {
+    /// Writes the export to its file or to stdout.
     pub fn run(self, call: &mut Call) -> Result<Health> {
-        let Call {
-            context,
-            access,
-            author,
-            ..
-        } = *call;
-        let encrypts = self.encrypt || self.export_passphrase_env.is_some();
-        let store = if encrypts {
-            access.open_any(context, author)?
+        let store = if self.encrypts() {
+            call.open_plain_or_encrypted()?
         } else {
             call.open()?
         };
-        let is_store = |file: &PathBuf| {
-            file.exists()
-                && file
-                    .file_name()
-                    .is_some_and(|name| name.to_string_lossy().starts_with("store.sqlite"))
-        };
-        anyhow::ensure!(
-            !self.output.as_ref().is_some_and(is_store),
+        ensure!(
+            !self.output.as_deref().is_some_and(is_store_file),
             "that would overwrite a store"
         );
-        let ending = self
+        let exported = self.export_from(&store, call)?;
+        for lost in &exported.lost {
+            eprintln!("hookward: not exported: {lost}");
+        }
+        if let Some(file) = &self.output {
+            self.report(file, &exported, call)?;
+        }
+        Ok(Health::good_if(exported.lost.is_empty()))
+    }
+
+    fn encrypts(&self) -> bool {
+        self.encrypt || self.export_passphrase_env.is_some()
+    }
+
+    fn format(&self, call: &Call) -> Format {
+        let extension = self
             .output
             .as_ref()
-            .and_then(|file| file.extension()?.to_str())
-            .map(str::to_lowercase);
-        let is_json = self
-            .format
-            .or(ending)
-            .map_or(call.json, |name| name.contains("json"));
-        let variable = self
-            .export_passphrase_env
-            .as_deref()
-            .or(access.passphrase_env.as_deref());
-        let passphrase = encrypts
-            .then(|| {
-                passphrase(variable, author, |terminal| {
-                    terminal.new_password("passphrase for the export")
-                })
-            })
-            .transpose()?;
-        let export = |out: &mut dyn Write| {
-            store.export(
-                if is_json {
-                    Format::Lines
-                } else {
-                    Format::Markdown
-                },
-                passphrase.as_deref().map(String::as_str),
-                author,
-                &SyncedNotes::new(context),
-                out,
-            )
+            .and_then(|file| file.extension()?.to_str());
+        let is_json = match self.format.as_deref().or(extension) {
+            Some(name) => name.to_lowercase().contains("json"),
+            None => call.json,
         };
-        let (records, lost) = match &self.output {
-            Some(file) => storage::write_output(file, export)?,
-            None => {
-                let mut out = BufWriter::new(&mut *call.out);
-                export(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?))?
-            }
-        };
-        lost.iter()
-            .for_each(|what| eprintln!("hookward: not exported: {what}"));
-        if let Some(file) = &self.output {
-            let text = format!(
-                "Wrote {records} records to {}, {}.",
-                context.display(file),
-                if encrypts {
-                    "encrypted"
-                } else {
-                    "in the clear"
-                }
-            );
-            call.report(
-                &json!({"records": records, "path": file.to_string_lossy(), "encrypted": encrypts, "lost": lost}),
-                text,
-            )?;
+        if is_json {
+            Format::JsonLines
+        } else {
+            Format::Markdown
         }
-        Ok(Health::good_if(lost.is_empty()))
+    }
+
+    fn export_from(&self, store: &Store, call: &mut Call) -> Result<Exported> {
+        let (format, author) = (self.format(call), call.author);
+        let passphrase = if self.encrypts() {
+            let variable = export_variable(&self.export_passphrase_env, call);
+            let ask = |terminal: &Terminal| terminal.new_password("passphrase for the export");
+            Some(passphrase(variable, author, ask)?)
+        } else {
+            None
+        };
+        let passphrase = passphrase.as_deref().map(String::as_str);
+        let notes = SyncedNotes::new(call.context);
+        let export = |out: &mut dyn Write| store.export(format, passphrase, author, &notes, out);
+        if let Some(file) = &self.output {
+            return storage::write_output(file, export);
+        }
+        let mut out = BufWriter::new(&mut *call.out);
+        let exported = export(&mut out)?;
+        out.flush()?;
+        Ok(exported)
+    }
+
+    fn report(&self, file: &Path, exported: &Exported, call: &mut Call) -> Result<Health> {
+        let Exported { records, lost } = exported;
+        let how = if self.encrypts() {
+            "encrypted"
+        } else {
+            "in the clear"
+        };
+        let name = call.context.display(file);
+        let data = json!({
+            "records": records,
+            "path": file.to_string_lossy(),
+            "encrypted": self.encrypts(),
+            "lost": lost,
+        });
+        call.report(&data, format!("Wrote {records} records to {name}, {how}."))
     }
 }

@@ -9,17 +9,18 @@ use hookward_core::storage;
 use hookward_core::storage::FileProblem;
 use hookward_support::text::{printable_path, shell_quoted};
 use hookward_sys::clock;
+use hookward_sys::fs::check_readable;
 use rusqlite::{Connection, ErrorCode};
-use rustix::fs::Access;
 
-use crate::database::{FILE, Head, NewerFormat};
+use crate::database::FILE;
 use crate::error::sqlite_code;
+use crate::head::{Head, NewerFormat};
 use crate::{Store, database};
 
 /// Why a store does not open.
 pub(super) enum Unusable {
     /// Nothing can be read from it any more.
-    Ruined(String),
+    Unrecoverable(String),
     /// Its permissions, or its folder's, keep this user out.
     Forbidden,
     /// Nothing shows that the file is at fault: it may be busy, newer, or on a full disk.
@@ -27,88 +28,94 @@ pub(super) enum Unusable {
 }
 
 impl Unusable {
-    pub fn fault(&self, folder: &Path) -> FileProblem {
-        let (path, quoted) = (folder.join(FILE), shell_quoted(&printable_path(folder)));
+    fn to_problem(&self, folder: &Path) -> FileProblem {
+        let quoted = shell_quoted(&printable_path(folder));
         let (problem, repair) = match self {
-            Unusable::Ruined(problem) => (
+            Self::Unrecoverable(problem) => (
                 problem.as_str(),
                 format!("hookward store init --replace-damaged --store {quoted}"),
             ),
-            Unusable::Forbidden => ("permission is denied", format!("chmod -R u+rwX {quoted}")),
-            Unusable::Other(problem) => (
+            Self::Forbidden => ("permission is denied", format!("chmod -R u+rwX {quoted}")),
+            Self::Other(problem) => (
                 problem.as_str(),
                 format!("hookward store validate --store {quoted}"),
             ),
         };
         FileProblem {
-            path,
+            path: folder.join(FILE),
             problem: problem.to_owned(),
             repair,
         }
     }
 
+    /// Returns the error message for the store in a folder, with the repair if one is known.
     pub fn message(&self, folder: &Path) -> String {
         let FileProblem {
             problem, repair, ..
-        } = self.fault(folder);
+        } = self.to_problem(folder);
         let advice = match self {
-            Unusable::Ruined(_) => format!(
-                "; run `{repair}` to set it aside and start a new one (add --encrypted if it was), then import an export"
+            Self::Unrecoverable(_) => format!(
+                "; run `{repair}` to set it aside and start a new one (add --encrypted if it was), \
+                 then import an export"
             ),
-            Unusable::Forbidden => format!("; run `{repair}`"),
-            Unusable::Other(_) => String::new(),
+            Self::Forbidden => format!("; run `{repair}`"),
+            Self::Other(_) => String::new(),
         };
-        format!(
-            "the store in {} cannot be opened: {problem}{advice}",
-            printable_path(folder)
-        )
+        let folder = printable_path(folder);
+        format!("the store in {folder} cannot be opened: {problem}{advice}")
+    }
+
+    fn from_error(error: anyhow::Error) -> Self {
+        let message = error.to_string();
+        if error.is::<NewerFormat>() {
+            return Self::Other(message);
+        }
+        match sqlite_code(&error) {
+            // `Unknown` is SQLite's code for a missing table.
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+            | None => Self::Unrecoverable(message),
+            Some(_) => Self::Other(message),
+        }
     }
 }
 
 /// Connects to the store and reads its head.
 pub(super) fn open(folder: &Path) -> Result<(Connection, Head), Unusable> {
     let file = folder.join(FILE);
-    // SQLite would wait on a pipe, and would delete the log beside an empty file.
-    match fs::metadata(&file) {
-        Ok(found) if !found.is_file() => {
-            return Err(Unusable::Ruined("it is not a regular file".into()));
-        }
-        Ok(found) if found.len() == 0 => return Err(Unusable::Ruined("it is empty".into())),
-        Ok(_) => {}
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            return Err(Unusable::Forbidden);
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Err(Unusable::Ruined("it is a link that leads nowhere".into()));
-        }
-        Err(error) => return Err(Unusable::Other(error.to_string())),
-    }
-    if rustix::fs::access(&file, Access::READ_OK).is_err() {
-        return Err(Unusable::Forbidden);
-    }
-    let opened = database::connect(&file)
-        .and_then(|database| Head::read(&database).map(|head| (database, head)));
-    opened.map_err(|error| match sqlite_code(&error) {
-        _ if error.is::<NewerFormat>() => Unusable::Other(error.to_string()),
-        // `Unknown` is SQLite's code for a missing table.
-        None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
-            Unusable::Ruined(error.to_string())
-        }
-        Some(_) => Unusable::Other(error.to_string()),
-    })
+    check_file(&file)?;
+    let database = database::connect(&file).map_err(Unusable::from_error)?;
+    let head = Head::read(&database).map_err(Unusable::from_error)?;
+    Ok((database, head))
 }
 
-/// What is wrong with the store in `folder`, if there is one. It needs no passphrase, and so reads no record.
+/// Rejects what SQLite must not be given: it would wait on a pipe, and would delete the log beside
+/// an empty file.
+fn check_file(file: &Path) -> Result<(), Unusable> {
+    let unrecoverable = |problem: &str| Err(Unusable::Unrecoverable(problem.into()));
+    match fs::metadata(file) {
+        Ok(metadata) if !metadata.is_file() => unrecoverable("it is not a regular file"),
+        Ok(metadata) if metadata.len() == 0 => unrecoverable("it is empty"),
+        Ok(_) => check_readable(file).map_err(|_| Unusable::Forbidden),
+        Err(error) => match error.kind() {
+            ErrorKind::PermissionDenied => Err(Unusable::Forbidden),
+            ErrorKind::NotFound => unrecoverable("it is a link that leads nowhere"),
+            _ => Err(Unusable::Other(error.to_string())),
+        },
+    }
+}
+
+/// Returns what is wrong with the store in a folder, if it has one. This needs no passphrase, and
+/// so reads no record.
 pub fn fault(folder: &Path) -> Option<FileProblem> {
     if !Store::exists(folder) {
         return None;
     }
     let database = match open(folder) {
         Ok((database, _)) => database,
-        Err(unusable) => return Some(unusable.fault(folder)),
+        Err(unusable) => return Some(unusable.to_problem(folder)),
     };
-    let verdict = database.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
-    if verdict.is_ok_and(|verdict| verdict == "ok") {
+    let answer = database.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
+    if answer.is_ok_and(|answer| answer == "ok") {
         return None;
     }
     let repair = format!(
@@ -122,26 +129,26 @@ pub fn fault(folder: &Path) -> Option<FileProblem> {
     })
 }
 
-/// Moves a store from which nothing can be read out of the way, and says where to. Any other store stays.
-pub fn set_aside_if_ruined(folder: &Path) -> Result<Option<PathBuf>> {
+/// Renames a store from which nothing can be read, and returns its new path. Any other store stays.
+pub fn set_aside_if_unrecoverable(folder: &Path) -> Result<Option<PathBuf>> {
     if !Store::exists(folder) {
         return Ok(None);
     }
     let _lock = database::lock(folder)?;
-    if !matches!(open(folder), Err(Unusable::Ruined(_))) {
+    if !matches!(open(folder), Err(Unusable::Unrecoverable(_))) {
         return Ok(None);
     }
     let name = damaged_copy_name(folder);
-    for ending in ["-wal", "-shm", ""] {
+    for suffix in ["-wal", "-shm", ""] {
         storage::if_present(fs::rename(
-            folder.join(format!("{FILE}{ending}")),
-            folder.join(format!("{name}{ending}")),
+            folder.join(format!("{FILE}{suffix}")),
+            folder.join(format!("{name}{suffix}")),
         ))?;
     }
     Ok(Some(folder.join(name)))
 }
 
-/// A name for a copy of a damaged store that no earlier copy has.
+/// Returns a name for a copy of a damaged store that no earlier copy has.
 pub(super) fn damaged_copy_name(folder: &Path) -> String {
     let mut number = clock::now();
     loop {

@@ -1,8 +1,11 @@
-//! What every record passes on its way in: limits, write-guard's detector, and what an agent may claim.
+//! The checks on every incoming record: limits, secrets, injection, and what an agent may claim.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use hookward_analysis::content::detect::{Detector, Finding};
+use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::{hidden, injection};
+use hookward_core::notes::dates;
 use hookward_core::policy::context::Context;
 use hookward_core::sources;
 use hookward_core::storage::cipher;
@@ -10,19 +13,32 @@ use hookward_support::digest;
 use hookward_sys::clock;
 use serde::Deserialize;
 
-use crate::record::{Kind, Record, Sensitivity, Source, Status, Trust, ValueType, marker};
-use crate::{Remembered, Store, fail};
+use crate::record::{Kind, Record, Sensitivity, Status, Trust, ValueType, normalize_marker};
+use crate::{ErrorKind, Remembered, Store, fail};
 
-pub const TEXT_BYTES: usize = 64 << 10;
-const LABEL_BYTES: usize = 1024;
-const MAX_LISTED: usize = 64;
+/// The longest text that a record can hold.
+pub const MAX_TEXT_BYTES: usize = 64 << 10;
+const MAX_LABEL_BYTES: usize = 1024;
+const ORDINARY_ROLES: [&str; 3] = ["user", "human", "assistant"];
 
+/// Who is writing to the store or reading from it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     Person,
     Agent,
 }
 
+impl Author {
+    /// Returns how many markers, links or superseded ids one record may list.
+    fn max_list_length(self) -> usize {
+        match self {
+            Self::Person => 1024,
+            Self::Agent => 64,
+        }
+    }
+}
+
+/// One message of a conversation.
 #[derive(Deserialize)]
 pub struct Turn {
     pub role: String,
@@ -30,39 +46,32 @@ pub struct Turn {
     pub text: String,
 }
 
+impl Turn {
+    /// Returns the fields that a turn's record has unless the caller gives others.
+    pub fn defaults() -> Record {
+        Record {
+            kind: Kind::ProjectFact,
+            trust: Trust::ToolObserved,
+            ..Record::default()
+        }
+    }
+
+    fn into_record(self, template: &Record) -> Record {
+        let mut record = template.clone();
+        record.text = format!("{}: {}", self.role, self.text);
+        record.markers.insert(format!("role:{}", self.role));
+        record
+    }
+}
+
+/// Validates the records of one author before they are stored.
 pub struct Intake {
     detector: Detector,
     pub author: Author,
 }
 
-fn fits(kind: ValueType, text: &str) -> bool {
-    match kind {
-        ValueType::Text => true,
-        ValueType::Symbol | ValueType::Reference => !text.contains(char::is_whitespace),
-        ValueType::Number => text.parse::<serde_json::Number>().is_ok(),
-        ValueType::Boolean => text.parse::<bool>().is_ok(),
-        ValueType::Timestamp => hookward_core::notes::dates::parse(text).is_some(),
-        ValueType::Json => serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
-    }
-}
-
-/// The label that `remember_session` puts before an ordinary turn, which poses as nothing.
-fn own_role(record: &Record) -> Option<&str> {
-    let (role, _) = record.text.split_once(": ")?;
-    let is_marked = || {
-        record.markers.iter().any(|it| {
-            it.strip_prefix("role:")
-                .is_some_and(|it| it.eq_ignore_ascii_case(role))
-        })
-    };
-    (["user", "human", "assistant"]
-        .iter()
-        .any(|usual| role.eq_ignore_ascii_case(usual))
-        && is_marked())
-    .then_some(role)
-}
-
 impl Intake {
+    /// Returns an intake that also knows the secret values of this project.
     pub fn new(context: &Context, author: Author) -> Self {
         Self {
             detector: Detector::new(sources::gather(context, &context.project.start)),
@@ -70,158 +79,180 @@ impl Intake {
         }
     }
 
-    pub fn pass(&self, mut record: Record) -> Result<Record> {
-        let invalid = |message: String| fail("invalid_params", message);
-        ensure!(
-            !record.text.trim().is_empty(),
-            invalid("`text` is missing or empty".into())
-        );
-        ensure!(
-            record.text.len() <= TEXT_BYTES,
-            invalid(format!("the text is longer than {} KiB", TEXT_BYTES >> 10))
-        );
-        ensure!(
-            fits(record.value_type, record.text.trim()),
-            invalid(format!("the text is no {}", record.value_type.name()))
-        );
-        let listed = record
-            .markers
-            .len()
-            .max(record.links.len())
-            .max(record.supersedes.len());
-        ensure!(
-            listed <= MAX_LISTED * if self.author == Author::Agent { 1 } else { 16 },
-            invalid("it has too many markers or links".into())
-        );
-        let claims = record.trust == Trust::UserConfirmed
-            || record.status == Status::Verified
-            || record.status.is_obsolete();
-        ensure!(
-            self.author == Author::Person || !claims,
-            fail(
-                "invalid_request",
-                "only the person can make a record user_confirmed, verified or hidden"
-            )
-        );
-
-        let source = record
-            .source
-            .iter()
-            .flat_map(|Source { kind, reference }| [kind, reference]);
-        let labels = [&record.subject, &record.session, &record.reference]
-            .into_iter()
-            .flatten()
-            .chain(source)
-            .chain(&record.markers)
-            .chain([&record.scope]);
-        let mut whole = record.text.clone();
-        for label in labels {
-            ensure!(
-                label.len() <= LABEL_BYTES,
-                invalid(format!(
-                    "a subject, scope, marker or reference is longer than {LABEL_BYTES} bytes"
-                ))
-            );
-            whole.extend(["\n", label]);
-        }
-        ensure!(
-            whole.len() - record.text.len() <= TEXT_BYTES,
-            invalid("its markers together are too long".into())
-        );
-        let mut found = self.detector.find(whole.as_bytes());
-        found.extend(
-            record
-                .subject
-                .iter()
-                .flat_map(|subject| self.detector.find_under(subject, &record.text)),
-        );
-        if let Some(Finding { what, .. }) = found.iter().find(|finding| finding.counts()) {
-            return Err(fail(
-                "secret_refused",
-                format!("it holds {what}. Keep the value in the vault, and remember its name"),
-            ));
-        }
-        let said = &whole[own_role(&record).map_or(0, |role| role.len() + 2)..];
-        record.flags = injection::find(said)
-            .into_iter()
-            .map(|hit| hit.sign.id.to_owned())
-            .collect();
-        record
-            .flags
-            .extend((!hidden::find(&whole).is_empty()).then(|| "hidden-characters".to_owned()));
-
-        record.markers = record
-            .markers
-            .iter()
-            .map(|text| marker(text))
-            .collect::<Result<_>>()?;
-        if record.value_type == ValueType::Reference {
-            record.sensitivity = Sensitivity::SecretReference;
-        }
-        if record.scope.trim().is_empty() {
-            record.scope = "global".into();
-        }
-        record.created = if record.created == 0 {
-            clock::now()
-        } else {
-            record.created
-        };
-        record.updated = record.updated.max(record.created);
-        Ok(record)
+    /// Returns the record as it is to be stored, with its flags and defaults, or refuses it.
+    pub fn validate(&self, mut record: Record) -> Result<Record> {
+        check_text(&record)?;
+        check_claims(&record, self.author)?;
+        let all_text = text_with_labels(&record)?;
+        self.check_for_secrets(&record, &all_text)?;
+        record.flags = injection_flags(&record, &all_text);
+        normalize(record)
     }
 
+    fn check_for_secrets(&self, record: &Record, all_text: &str) -> Result<()> {
+        let mut findings = self.detector.find(all_text.as_bytes());
+        if let Some(subject) = &record.subject {
+            findings.extend(self.detector.find_under(subject, &record.text));
+        }
+        if let Some(finding) = findings.iter().find(|finding| finding.counts()) {
+            let message = format!(
+                "it holds {}. Keep the value in the vault, and remember its name",
+                finding.what
+            );
+            return Err(fail(ErrorKind::SecretRefused, message));
+        }
+        Ok(())
+    }
+
+    /// Validates one record and stores it.
     pub fn remember(&self, store: &Store, record: Record) -> Result<Remembered> {
-        let record = self.pass(record)?;
+        let record = self.validate(record)?;
         store.write(|writer| writer.remember(record, self.author))
     }
 
-    /// One record for each turn, all or none. `common` gives their other fields.
+    /// Stores one record for each turn, all or none, with the other fields of `template`. Returns
+    /// the session's name, which is random unless the template has one, and each outcome.
     pub fn remember_session(
         &self,
         store: &Store,
-        mut common: Record,
+        mut template: Record,
         turns: Vec<Turn>,
     ) -> Result<(String, Vec<Remembered>)> {
-        ensure!(
-            !turns.is_empty(),
-            fail("invalid_params", "there are no turns")
-        );
-        let session = common
-            .session
-            .get_or_insert(digest::hex(&cipher::random::<8>()?))
-            .clone();
-        let record = |Turn { role, text }: Turn| {
-            let markers = common
-                .markers
-                .iter()
-                .cloned()
-                .chain([format!("role:{role}")])
-                .collect();
-            self.pass(Record {
-                text: format!("{role}: {text}"),
-                markers,
-                ..common.clone()
-            })
-        };
-        let records: Vec<_> = turns.into_iter().map(record).collect::<Result<_>>()?;
-        let remembered = store.write(|writer| {
-            let known = records
-                .iter()
-                .map(|record| writer.has(record))
-                .collect::<Result<Vec<_>>>()?;
-            if records.len() > 1 && !known.contains(&false) {
-                writer.expect_repeats();
+        ensure!(!turns.is_empty(), invalid("there are no turns"));
+        let random_name = digest::hex(&cipher::random::<8>()?);
+        let session = template.session.get_or_insert(random_name).clone();
+        let mut records = Vec::new();
+        for turn in turns {
+            records.push(self.validate(turn.into_record(&template))?);
+        }
+        let outcomes = store.write(|writer| {
+            // One known turn may be said again. Several are the same conversation, sent twice.
+            if records.len() > 1 && writer.contains_all(&records)? {
+                writer.allow_merging_turns();
             }
-            records
-                .into_iter()
-                .map(|record| writer.remember(record, self.author))
-                .collect()
+            let remember = |record| writer.remember(record, self.author);
+            records.into_iter().map(remember).collect()
         })?;
-        Ok((session, remembered))
+        Ok((session, outcomes))
     }
 }
 
-impl Turn {
-    /// A turn's kind and trust, unless others are given.
-    pub const USUAL: (Kind, Trust) = (Kind::ProjectFact, Trust::ToolObserved);
+fn invalid(message: impl ToString) -> anyhow::Error {
+    fail(ErrorKind::InvalidParams, message)
+}
+
+fn has_type(text: &str, value_type: ValueType) -> bool {
+    match value_type {
+        ValueType::Text => true,
+        ValueType::Symbol | ValueType::Reference => !text.contains(char::is_whitespace),
+        ValueType::Number => text.parse::<serde_json::Number>().is_ok(),
+        ValueType::Boolean => text.parse::<bool>().is_ok(),
+        ValueType::Timestamp => dates::parse(text).is_some(),
+        ValueType::Json => serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
+    }
+}
+
+fn check_text(record: &Record) -> Result<()> {
+    let text = record.text.trim();
+    ensure!(!text.is_empty(), invalid("`text` is missing or empty"));
+    let max_kib = MAX_TEXT_BYTES >> 10;
+    ensure!(
+        record.text.len() <= MAX_TEXT_BYTES,
+        invalid(format!("the text is longer than {max_kib} KiB"))
+    );
+    ensure!(
+        has_type(text, record.value_type),
+        invalid(format!("the text is no {}", record.value_type.name()))
+    );
+    Ok(())
+}
+
+/// Fails if the record lists more, or claims a higher standing, than its author may.
+fn check_claims(record: &Record, author: Author) -> Result<()> {
+    let longest_list = record.markers.len();
+    let longest_list = longest_list.max(record.links.len().max(record.supersedes.len()));
+    ensure!(
+        longest_list <= author.max_list_length(),
+        invalid("it has too many markers or links")
+    );
+    let needs_the_person = record.trust == Trust::UserConfirmed
+        || record.status == Status::Verified
+        || record.status.is_obsolete();
+    ensure!(
+        author == Author::Person || !needs_the_person,
+        fail(
+            ErrorKind::InvalidRequest,
+            "only the person can make a record user_confirmed, verified or hidden"
+        )
+    );
+    Ok(())
+}
+
+/// Returns the record's text followed by each label on a line of its own. Fails if the labels are
+/// too long.
+fn text_with_labels(record: &Record) -> Result<String> {
+    let source = record.source.iter();
+    let labels = [&record.subject, &record.session, &record.reference]
+        .into_iter()
+        .flatten()
+        .chain(source.flat_map(|source| [&source.kind, &source.reference]))
+        .chain(&record.markers)
+        .chain([&record.scope]);
+    let mut all_text = record.text.clone();
+    for label in labels {
+        ensure!(
+            label.len() <= MAX_LABEL_BYTES,
+            invalid(format!(
+                "a subject, scope, marker or reference is longer than {MAX_LABEL_BYTES} bytes"
+            ))
+        );
+        all_text.extend(["\n", label]);
+    }
+    ensure!(
+        all_text.len() - record.text.len() <= MAX_TEXT_BYTES,
+        invalid("its markers together are too long")
+    );
+    Ok(all_text)
+}
+
+/// Returns the length of the `user: ` or `assistant: ` that `remember_session` put before a turn,
+/// or zero. That prefix is not an attempt to pose as someone else.
+fn role_prefix_length(record: &Record) -> usize {
+    let Some((role, _)) = record.text.split_once(": ") else {
+        return 0;
+    };
+    let is_role = |name: &str| name.eq_ignore_ascii_case(role);
+    let mut markers = record.markers.iter();
+    let is_marked = markers.any(|marker| marker.strip_prefix("role:").is_some_and(is_role));
+    if is_marked && ORDINARY_ROLES.into_iter().any(is_role) {
+        role.len() + ": ".len()
+    } else {
+        0
+    }
+}
+
+fn injection_flags(record: &Record, all_text: &str) -> BTreeSet<String> {
+    let hits = injection::find(&all_text[role_prefix_length(record)..]);
+    let mut flags: BTreeSet<_> = hits.into_iter().map(|hit| hit.sign.id.to_owned()).collect();
+    if !hidden::find(all_text).is_empty() {
+        flags.insert("hidden-characters".to_owned());
+    }
+    flags
+}
+
+/// Puts the markers into their stored form, and fills in the fields that were left out.
+fn normalize(mut record: Record) -> Result<Record> {
+    let markers = record.markers.iter().map(|marker| normalize_marker(marker));
+    record.markers = markers.collect::<Result<_>>()?;
+    if record.value_type == ValueType::Reference {
+        record.sensitivity = Sensitivity::SecretReference;
+    }
+    if record.scope.trim().is_empty() {
+        record.scope = "global".into();
+    }
+    if record.created == 0 {
+        record.created = clock::now();
+    }
+    record.updated = record.updated.max(record.created);
+    Ok(record)
 }

@@ -1,33 +1,40 @@
-//! A long-term memory that an agent can search, and that a stolen disk need not give away.
+//! A long-term memory that an agent can search, kept in one SQLite file that can be encrypted.
 //!
-//! A record's id fixes its place: 128 ids make a page, and 64 pages a block. New records lie singly until their page is
-//! full. An index segment covers a whole block, or one page of the last block.
+//! A record's id decides where it is stored. 128 ids make a *page*, which is one compressed row,
+//! and 64 pages make a *block*. A new record is *recent*: it has a row of its own until its page is
+//! full, and is then *packed* into the page and indexed. The index is divided into *segments*. A
+//! segment covers a whole block, or one page of the last block.
+//!
+//! A write goes through [`Intake`], which validates the record, and then through [`Writer`]. A
+//! search starts at [`Store::recall`].
 
-mod blobs;
+mod analyser;
+mod choice;
 mod database;
 mod error;
 mod facets;
-mod frame;
+mod fuzzing;
+mod head;
 pub mod health;
 mod index;
 mod intake;
 pub mod journal_index;
+mod keys;
+mod maintenance;
 mod notes;
 mod pages;
-mod probe;
-mod rank;
 mod recall;
 pub mod record;
+mod rows;
+mod tokenize;
 pub mod transfer;
-mod upkeep;
-mod words;
 mod writer;
 
 pub use database::{Setup, Store};
-pub use error::{Failure, expectation, fail, kind_of};
+pub use error::{ErrorKind, expectation, fail};
+pub use fuzzing::read_as_every_row;
 pub use index::IndexKind;
 pub use intake::{Author, Intake, Turn};
-pub use probe::read_as_every_row;
-pub use recall::{Mode, Query, Recalled};
-pub use upkeep::{Rewrite, Rewritten, Stats, Validation};
+pub use maintenance::{Depth, Rewrite, Rewritten, Stats, Validation};
+pub use recall::{Mode, Query, Recalled, Scores};
 pub use writer::{Remembered, Writer};

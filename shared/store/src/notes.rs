@@ -1,4 +1,4 @@
-//! Records that are copies of synced notes. A copy is served only while its note still says the same.
+//! Records that are copies of synced notes. A copy is recalled only while its note says the same.
 
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
@@ -10,8 +10,9 @@ use crate::record::{Kind, Record, Source, Trust};
 
 const SOURCE_KIND: &str = "note";
 
-/// Whether a record may be served, as far as its note is concerned.
+/// Whether a record may be recalled, as far as its note is concerned.
 pub(super) enum Freshness {
+    /// It matches its note, or is no copy of one.
     Current,
     /// Its note was deleted or quarantined, or fails its checks.
     Withdrawn,
@@ -22,14 +23,19 @@ pub(super) enum Freshness {
 }
 
 impl Freshness {
+    /// Returns what to tell the reader when a copy is left out for this reason.
     pub fn warning(&self) -> Option<String> {
         match self {
-            Freshness::Current | Freshness::Withdrawn => None,
-            Freshness::Outdated => Some(
-                "copies of notes that have changed are left out; `hookward store import --notes` adds the new versions"
+            Self::Current | Self::Withdrawn => None,
+            Self::Outdated => Some(
+                "copies of notes that have changed are left out; `hookward store import --notes` \
+                 adds the new versions"
                     .into(),
             ),
-            Freshness::Unknown(reason) => Some(format!("copies of notes are left out: {}", printable(reason))),
+            Self::Unknown(reason) => Some(format!(
+                "copies of notes are left out: {}",
+                printable(reason)
+            )),
         }
     }
 }
@@ -59,13 +65,13 @@ pub(super) fn freshness(notes: &dyn NoteSource, record: &Record) -> Freshness {
     }
 }
 
-/// The path in the memory repository of the note that a record was copied from.
+/// Returns the path in the memory repository of the note that a record was copied from.
 pub(super) fn synced_path(record: &Record) -> Option<&str> {
     let Source { kind, reference } = record.source.as_ref()?;
     (kind == SOURCE_KIND && layout::class(reference) == Class::Note).then_some(reference)
 }
 
-/// The record is inferred, whatever the note says of itself.
+/// Returns a copy of a note. Its trust is `agent_inferred`, whatever the note says of itself.
 pub(super) fn record_of(note: &Note, path: &str) -> Record {
     let kind = match note.get("type") {
         Some("user") => Kind::UserPreference,

@@ -1,69 +1,93 @@
-//! A record. Pages hold it in postcard's form, so the order of fields and variants is part of the stored format.
+//! A record and the types of its fields.
+//!
+//! Pages hold records in postcard's encoding, so the order of fields and of variants is part of the
+//! stored format.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::fail;
+use crate::choice::named_enum;
+use crate::{ErrorKind, fail};
 
-macro_rules! choices {
-    ($name:ident, default $default:ident: $($variant:ident $text:literal),+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        pub enum $name {
-            $(#[serde(rename = $text)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-            pub const NAMES: &[&str] = &[$($text),+];
-
-            pub fn name(self) -> &'static str {
-                Self::NAMES[self as usize]
-            }
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self::$default
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let text = text.to_lowercase().replace('-', "_");
-                Self::ALL.iter().copied().find(|it| it.name() == text).ok_or_else(|| format!("it is one of {}", Self::NAMES.join(", ")))
-            }
-        }
-    };
-}
-pub(super) use choices;
-
-choices!(Kind, default TemporaryNote:
-    UserPreference "user_preference", ProjectFact "project_fact", TaskState "task_state", Decision "decision",
-    Procedure "procedure", ToolResult "tool_result", Evidence "evidence", Hypothesis "hypothesis",
-    TemporaryNote "temporary_note", DeprecatedFact "deprecated_fact");
-choices!(Status, default Active:
-    Active "active", Verified "verified", Temporary "temporary", Unverified "unverified", Deprecated "deprecated",
-    Superseded "superseded", Rejected "rejected");
-choices!(Trust, default AgentInferred:
-    ExternalUntrusted "external_untrusted", AgentInferred "agent_inferred", SystemGenerated "system_generated",
-    ToolObserved "tool_observed", UserConfirmed "user_confirmed");
-choices!(Sensitivity, default Private:
-    Public "public", Private "private", Confidential "confidential", SecretReference "secret_reference");
-choices!(ValueType, default Text:
-    Text "text", Symbol "symbol", Number "number", Boolean "boolean", Timestamp "timestamp", Reference "reference",
-    Json "json");
-
-impl Status {
-    pub fn is_obsolete(self) -> bool {
-        self >= Status::Deprecated
+named_enum! {
+    /// What sort of knowledge a record holds.
+    pub enum Kind {
+        UserPreference = "user_preference",
+        ProjectFact = "project_fact",
+        TaskState = "task_state",
+        Decision = "decision",
+        Procedure = "procedure",
+        ToolResult = "tool_result",
+        Evidence = "evidence",
+        Hypothesis = "hypothesis",
+        #[default]
+        TemporaryNote = "temporary_note",
+        DeprecatedFact = "deprecated_fact",
     }
 }
 
+named_enum! {
+    /// Whether a record still holds.
+    pub enum Status {
+        #[default]
+        Active = "active",
+        Verified = "verified",
+        Temporary = "temporary",
+        Unverified = "unverified",
+        Deprecated = "deprecated",
+        Superseded = "superseded",
+        Rejected = "rejected",
+    }
+}
+
+named_enum! {
+    /// How reliable a record's origin is, from least to most.
+    pub enum Trust {
+        ExternalUntrusted = "external_untrusted",
+        #[default]
+        AgentInferred = "agent_inferred",
+        SystemGenerated = "system_generated",
+        ToolObserved = "tool_observed",
+        UserConfirmed = "user_confirmed",
+    }
+}
+
+named_enum! {
+    /// How private a record is, from least to most.
+    pub enum Sensitivity {
+        Public = "public",
+        #[default]
+        Private = "private",
+        Confidential = "confidential",
+        /// The record says where a secret is kept. An agent never sees it.
+        SecretReference = "secret_reference",
+    }
+}
+
+named_enum! {
+    /// The form that a record's text must have.
+    pub enum ValueType {
+        #[default]
+        Text = "text",
+        Symbol = "symbol",
+        Number = "number",
+        Boolean = "boolean",
+        Timestamp = "timestamp",
+        Reference = "reference",
+        Json = "json",
+    }
+}
+
+impl Status {
+    /// Tells whether recall hides a record with this status by default.
+    pub fn is_obsolete(self) -> bool {
+        matches!(self, Self::Deprecated | Self::Superseded | Self::Rejected)
+    }
+}
+
+/// Where a record came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object with `type` and `reference`")]
 pub struct Source {
@@ -72,83 +96,130 @@ pub struct Source {
     pub reference: String,
 }
 
+/// One remembered text with its labels.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
+    /// The number that the store gave it, from 1. It is 0 before the record is stored.
     pub id: u64,
     pub text: String,
-    /// The caller's own name for it.
+    /// The caller's own name for the record.
     #[serde(rename = "ref")]
     pub reference: Option<String>,
+    /// What the record is about. A query that names the subject ranks the record higher.
     pub subject: Option<String>,
     pub value_type: ValueType,
     pub kind: Kind,
+    /// A label to filter by, such as a project's name.
     pub scope: String,
-    /// Records of one session are consecutive turns.
+    /// The conversation that it belongs to. Records of one session are consecutive turns.
     pub session: Option<String>,
     pub status: Status,
-    /// What `mark active` brings back.
+    /// The status that `mark active` restores.
     pub status_before_mark: Option<Status>,
     pub trust: Trust,
     pub sensitivity: Sensitivity,
+    /// Labels of the form `category:value`.
     pub markers: BTreeSet<String>,
     pub source: Option<Source>,
+    /// The ids of related records.
     pub links: BTreeSet<u64>,
+    /// The ids of the records that this one replaces.
     pub supersedes: BTreeSet<u64>,
     pub superseded_by: Option<u64>,
-    /// The signs of injection that it shows.
+    /// The signs of prompt injection that the record shows.
     pub flags: BTreeSet<String>,
-    /// Seconds since 1970.
+    /// When it was first stored, in seconds since 1970.
     pub created: u64,
+    /// When it last changed, in seconds since 1970.
     pub updated: u64,
 }
 
 impl Record {
-    /// Only its place tells it from another turn with the same words.
-    pub fn is_bare_turn(&self) -> bool {
+    /// Tells whether this is a turn without a reference. Only its position tells such a turn from
+    /// another with the same words.
+    pub fn is_unnamed_turn(&self) -> bool {
         self.session.is_some() && self.reference.is_none()
     }
 
-    /// Only the person may replace it.
-    pub fn is_the_persons(&self) -> bool {
-        let is_judged = matches!(
+    /// Tells whether only the person may change or replace this record.
+    pub fn is_protected(&self) -> bool {
+        let was_reviewed = matches!(
             self.status,
             Status::Verified | Status::Rejected | Status::Deprecated
         );
-        is_judged
+        was_reviewed
             || self.trust == Trust::UserConfirmed
             || self.sensitivity == Sensitivity::SecretReference
     }
 
+    /// Sets the status. `Active` restores the status that the record had before its first mark.
     pub fn mark(&mut self, status: Status) {
         if status == Status::Active {
             self.status = self.status_before_mark.take().unwrap_or(status);
             self.superseded_by = None;
         } else {
-            self.status_before_mark = self
-                .status_before_mark
-                .or(Some(self.status))
-                .filter(|before| !before.is_obsolete());
+            let before = self.status_before_mark.unwrap_or(self.status);
+            self.status_before_mark = (!before.is_obsolete()).then_some(before);
             self.status = status;
+        }
+    }
+
+    /// Removes the status `Verified`, also from what `mark active` would restore.
+    pub(crate) fn clear_verified(&mut self) {
+        if self.status == Status::Verified {
+            self.status = Status::Active;
+        }
+        if self.status_before_mark == Some(Status::Verified) {
+            self.status_before_mark = None;
         }
     }
 }
 
-/// `category:value`, with each run of other characters than letters and digits as `_`.
-pub fn marker(text: &str) -> Result<String> {
+/// Returns a marker in its stored form: `category:value` in lower case, with `_` for each run of
+/// characters other than letters and digits. A single word gets the category `tag`.
+pub fn normalize_marker(text: &str) -> Result<String> {
     let (category, value) = text.split_once(':').unwrap_or(("tag", text));
-    let fold = |half: &str| {
-        half.to_lowercase()
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("_")
-    };
-    match [category, value].map(fold) {
-        halves if halves.iter().any(String::is_empty) => Err(fail(
-            "invalid_params",
+    let (category, value) = (snake_case(category), snake_case(value));
+    ensure!(
+        !category.is_empty() && !value.is_empty(),
+        fail(
+            ErrorKind::InvalidParams,
             "a marker is `category:value` or a word, with a letter or digit in each half",
-        )),
-        halves => Ok(halves.join(":")),
+        )
+    );
+    Ok(format!("{category}:{value}"))
+}
+
+fn snake_case(text: &str) -> String {
+    text.to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markers_are_normalized() {
+        assert_eq!(normalize_marker("C++").unwrap(), "tag:c");
+        assert_eq!(normalize_marker("Team: Web-UI").unwrap(), "team:web_ui");
+        assert!(normalize_marker("team:").is_err());
+        assert!(normalize_marker("++").is_err());
+    }
+
+    #[test]
+    fn marking_active_restores_the_first_status() {
+        let mut record = Record {
+            status: Status::Verified,
+            ..Record::default()
+        };
+        for status in [Status::Deprecated, Status::Rejected, Status::Active] {
+            record.mark(status);
+        }
+        assert_eq!(record.status, Status::Verified);
     }
 }

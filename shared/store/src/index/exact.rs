@@ -1,107 +1,149 @@
-//! Exact postings. A segment's terms are spread over buckets by their keys, and each bucket is one sealed row, so the
-//! disk shows no term and no term's frequency.
+//! The exact index, which stores a posting list for each term.
+//!
+//! A segment's terms are spread over buckets by their keys, and each bucket is one row, so an
+//! encrypted store shows no term and no term's frequency.
+
+use std::ops::Range;
 
 use anyhow::Result;
 
-use super::{Index, Postings, Row};
+use super::{Index, Lookup, Posting, PostingList};
 use crate::Store;
-use crate::blobs::Table;
-use crate::pages::{PAGE, Segment};
-use crate::words::{Document, Weight};
+use crate::analyser::{Document, Frequency};
+use crate::pages::{PAGE_IDS, Segment};
+use crate::rows::{Row, Table};
 
-pub struct Exact;
+/// This many make rows of a few kilobytes.
+const BUCKETS_PER_PAGE: u64 = 4;
 
-/// Each term's key, and for each record its distance from the one before and the term's weight there.
+/// The implementation of [`super::IndexKind::Exact`].
+pub struct ExactIndex;
+
+/// A stored bucket: each term's key with its encoded list. For each record, the list has the
+/// distance from the id before, and the term's frequency.
 type Bucket<'a> = Vec<([u8; 8], &'a [u8])>;
 
-pub fn row(page: u64, bucket: u64) -> u64 {
-    page << 8 | bucket
+/// One term in one record, before it is encoded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    term: u64,
+    /// The record's id, counted from the segment's first.
+    offset: u16,
+    frequency: u8,
 }
 
-/// Four for each page, which makes rows of a few kilobytes.
+fn row_key(first_page: u64, bucket: u64) -> u64 {
+    first_page << 8 | bucket
+}
+
+/// Returns the keys of all rows that can belong to a segment's pages.
+pub fn row_keys(segment: &Segment) -> Range<u64> {
+    row_key(segment.start, 0)..row_key(segment.end, 0)
+}
+
+fn bucket_count(segment: &Segment) -> u64 {
+    BUCKETS_PER_PAGE * (segment.end - segment.start)
+}
+
+/// Scales the top byte of a term's key to the number of buckets.
 fn bucket_of(term: u64, segment: &Segment) -> u64 {
-    ((term >> 56) * 4 * (segment.end - segment.start)) >> 8
+    ((term >> 56) * bucket_count(segment)) >> 8
 }
 
-impl Index for Exact {
-    fn rows(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>> {
-        let mut buckets = vec![Vec::new(); bucket_of(u64::MAX, segment) as usize + 1];
+fn encode_bucket(mut entries: Vec<Entry>) -> Result<Vec<u8>> {
+    entries.sort_unstable();
+    let mut bytes = Vec::with_capacity(entries.len() * 3);
+    let mut spans = Vec::new();
+    for same_term in entries.chunk_by(|one, next| one.term == next.term) {
+        let start = bytes.len();
+        let mut previous = 0;
+        for entry in same_term {
+            bytes = postcard::to_extend(&(entry.offset - previous, entry.frequency), bytes)?;
+            previous = entry.offset;
+        }
+        spans.push((same_term[0].term.to_le_bytes(), start..bytes.len()));
+    }
+    let lists = spans.into_iter().map(|(term, span)| (term, &bytes[span]));
+    Ok(postcard::to_stdvec(&lists.collect::<Bucket>())?)
+}
+
+/// Returns one term's list from a stored bucket, or `None` if the bucket is damaged.
+#[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
+fn decode_list(bytes: &[u8], term: u64, first_id: u64) -> Option<PostingList> {
+    let bucket: Bucket = postcard::from_bytes(bytes).ok()?;
+    let mut list = Vec::new();
+    let Some(&(_, mut rest)) = bucket.iter().find(|(key, _)| *key == term.to_le_bytes()) else {
+        return Some(list);
+    };
+    let mut id = first_id;
+    while !rest.is_empty() {
+        let ((distance, frequency), after) = postcard::take_from_bytes::<(u16, u8)>(rest).ok()?;
+        id += u64::from(distance);
+        rest = after;
+        list.push(Posting {
+            id: id as u32,
+            frequency: Frequency(frequency),
+        });
+    }
+    Some(list)
+}
+
+impl Index for ExactIndex {
+    fn build(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>> {
+        let mut buckets = vec![Vec::new(); bucket_count(segment) as usize];
         for document in documents {
-            let id = (document.id - segment.start * PAGE) as u16;
-            document.terms.iter().for_each(|(term, weight)| {
-                buckets[bucket_of(*term, segment) as usize].push((*term, id, weight.0))
+            let offset = (document.id - segment.start * PAGE_IDS) as u16;
+            for &(term, Frequency(frequency)) in &document.terms {
+                buckets[bucket_of(term, segment) as usize].push(Entry {
+                    term,
+                    offset,
+                    frequency,
+                });
+            }
+        }
+        let mut rows = Vec::new();
+        for (number, entries) in (0..).zip(buckets) {
+            rows.push(Row {
+                table: Table::Postings,
+                key: row_key(segment.start, number),
+                bytes: encode_bucket(entries)?,
             });
         }
-        let encode = |(number, mut postings): (u64, Vec<(u64, u16, u8)>)| {
-            postings.sort_unstable();
-            let (mut bytes, mut ends) = (Vec::with_capacity(postings.len() * 3), Vec::new());
-            for same in postings.chunk_by(|one, next| one.0 == next.0) {
-                let (start, mut before) = (bytes.len(), 0);
-                for (_, id, weight) in same {
-                    bytes = postcard::to_extend(
-                        &(id - std::mem::replace(&mut before, *id), weight),
-                        bytes,
-                    )?;
-                }
-                ends.push((same[0].0.to_le_bytes(), start..bytes.len()));
-            }
-            let bucket: Bucket = ends
-                .into_iter()
-                .map(|(term, span)| (term, &bytes[span]))
-                .collect();
-            Ok((
-                Table::Postings,
-                row(segment.start, number),
-                postcard::to_stdvec(&bucket)?,
-            ))
-        };
-        (0..).zip(buckets).map(encode).collect()
+        Ok(rows)
     }
 
-    fn look_up(
-        &self,
-        store: &Store,
-        segment: &Segment,
-        postings: &mut Postings,
-    ) -> Result<Option<Vec<u64>>> {
-        let decode = |term: u64, bytes: Vec<u8>| {
-            #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
-            let bucket: Bucket = postcard::from_bytes(&bytes).ok()?;
-            let mut rest = bucket
-                .iter()
-                .find(|(key, _)| *key == term.to_le_bytes())
-                .map_or(&[][..], |(_, list)| list);
-            let (mut id, mut list) = (segment.start * PAGE, Vec::new());
-            while !rest.is_empty() {
-                #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
-                let ((distance, weight), after) =
-                    postcard::take_from_bytes::<(u16, u8)>(rest).ok()?;
-                (id, rest) = (id + u64::from(distance), after);
-                list.push((id as u32, Weight(weight)));
+    fn look_up(&self, store: &Store, segment: &Segment, terms: &[u64]) -> Result<Lookup> {
+        let mut lists = Vec::new();
+        for &term in terms {
+            let key = row_key(segment.start, bucket_of(term, segment));
+            let row = store.read_row(Table::Postings, key)?;
+            match row.and_then(|bytes| decode_list(&bytes, term, segment.start * PAGE_IDS)) {
+                Some(list) => lists.push(list),
+                None => return Ok(Lookup::Damaged),
             }
-            Some(list)
-        };
-        let read = |term: &u64| {
-            Ok(store
-                .get(
-                    Table::Postings,
-                    row(segment.start, bucket_of(*term, segment)),
-                )?
-                .and_then(|bytes| decode(*term, bytes)))
-        };
-        let Some(found) = postings
-            .terms
-            .iter()
-            .map(read)
-            .collect::<Result<Option<Vec<_>>>>()?
-        else {
-            return Ok(None);
-        };
-        postings
-            .lists
-            .iter_mut()
-            .zip(found)
-            .for_each(|(list, found)| list.extend(found));
-        Ok(Some(Vec::new()))
+        }
+        Ok(Lookup::Postings(lists))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_gives_back_the_list_of_each_term() {
+        let entries = [(9, 300, 2), (5, 7, 1), (9, 4, 3)].map(|(term, offset, frequency)| Entry {
+            term,
+            offset,
+            frequency,
+        });
+        let bytes = encode_bucket(entries.into()).unwrap();
+        let expected = [(1004, 3), (1300, 2)].map(|(id, count)| Posting {
+            id,
+            frequency: Frequency(count),
+        });
+        assert_eq!(decode_list(&bytes, 9, 1000), Some(expected.into()));
+        assert_eq!(decode_list(&bytes, 6, 1000), Some(Vec::new()));
+        assert_eq!(decode_list(&bytes[..bytes.len() - 1], 9, 1000), None);
     }
 }

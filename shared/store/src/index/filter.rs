@@ -1,121 +1,99 @@
-//! One binary fuse filter for each page. It may name a page that lacks a term, and never misses one that has it.
+//! The filter index, which stores one binary fuse filter for each page.
+//!
+//! A filter may name a page that lacks a term, and never misses a page that has it.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xorf::{BinaryFuse16, Descriptor, Filter};
 
-use super::{Index, Postings, Row};
+use super::{Index, Lookup};
 use crate::Store;
-use crate::blobs::Table;
-use crate::pages::{PAGE, Segment};
-use crate::words::Document;
+use crate::analyser::Document;
+use crate::pages::{PAGE_IDS, Segment};
+use crate::rows::{Row, Table};
 
-pub struct Filters;
+/// The implementation of [`super::IndexKind::Filter`].
+pub struct FilterIndex;
 
+/// A filter as it is stored. Its segments are the `xorf` crate's, not those of our index.
 #[derive(Serialize, Deserialize)]
-struct Stored<'a> {
+struct StoredFilter<'a> {
     seed: u64,
     segment_length: u32,
     segment_count_length: u32,
     fingerprints: &'a [u8],
 }
 
-/// Where no filter can be built, the page is always read.
+/// Returns the stored form of a filter, or no bytes if none can be built from these terms.
 fn encode(mut terms: Vec<u64>) -> Result<Vec<u8>> {
     terms.sort_unstable();
     terms.dedup();
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "without a filter the page is always read"
-    )]
-    let Some(filter) = (terms.len() > 1)
-        .then(|| BinaryFuse16::try_from(&terms).ok())
-        .flatten()
-    else {
+    if terms.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let Ok(filter) = BinaryFuse16::try_from(&terms) else {
         return Ok(Vec::new());
     };
-    let fingerprints: Vec<_> = filter
-        .fingerprints
-        .iter()
-        .flat_map(|print| print.to_le_bytes())
-        .collect();
-    let Descriptor {
-        seed,
-        segment_length,
-        segment_count_length,
-        ..
-    } = filter.descriptor;
-    Ok(postcard::to_stdvec(&Stored {
-        seed,
-        segment_length,
-        segment_count_length,
+    let fingerprints = filter.fingerprints.iter().copied();
+    let fingerprints: Vec<_> = fingerprints.flat_map(u16::to_le_bytes).collect();
+    Ok(postcard::to_stdvec(&StoredFilter {
+        seed: filter.descriptor.seed,
+        segment_length: filter.descriptor.segment_length,
+        segment_count_length: filter.descriptor.segment_count_length,
         fingerprints: &fingerprints,
     })?)
 }
 
+/// Returns the filter, or `None` if the bytes hold none that is safe to query.
 fn decode(bytes: &[u8]) -> Option<BinaryFuse16> {
     #[expect(clippy::disallowed_methods, reason = "`None` reports the damage")]
-    let Stored {
-        seed,
-        segment_length,
-        segment_count_length,
-        fingerprints,
-    } = postcard::from_bytes(bytes).ok()?;
-    let fingerprints: Box<[u16]> = fingerprints
-        .as_chunks()
-        .0
-        .iter()
-        .copied()
-        .map(u16::from_le_bytes)
-        .collect();
-    let is_whole = segment_length.is_power_of_two()
-        && segment_count_length.is_multiple_of(segment_length)
-        && segment_count_length > 0
-        && fingerprints.len() == segment_count_length as usize + 2 * segment_length as usize;
-    let descriptor = Descriptor {
-        seed,
-        segment_length,
-        segment_length_mask: segment_length.wrapping_sub(1),
-        segment_count_length,
-    };
-    is_whole.then_some(BinaryFuse16 {
-        descriptor,
+    let stored: StoredFilter = postcard::from_bytes(bytes).ok()?;
+    let (pairs, _) = stored.fingerprints.as_chunks();
+    let fingerprints: Box<[u16]> = pairs.iter().copied().map(u16::from_le_bytes).collect();
+    let (length, count_length) = (stored.segment_length, stored.segment_count_length);
+    let is_valid = length.is_power_of_two()
+        && count_length.is_multiple_of(length)
+        && count_length > 0
+        && fingerprints.len() == count_length as usize + 2 * length as usize;
+    is_valid.then(|| BinaryFuse16 {
+        descriptor: Descriptor {
+            seed: stored.seed,
+            segment_length: length,
+            segment_length_mask: length - 1,
+            segment_count_length: count_length,
+        },
         fingerprints,
     })
 }
 
-impl Index for Filters {
-    fn rows(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>> {
-        let row = |page: u64| {
-            let [start, end] = [page, page + 1]
-                .map(|page| documents.partition_point(|document| document.id < page * PAGE));
-            let terms = documents[start..end]
-                .iter()
-                .flat_map(|document| &document.terms)
-                .map(|(term, _)| *term);
-            Ok((Table::Filters, page, encode(terms.collect())?))
-        };
-        segment.clone().map(row).collect()
+impl Index for FilterIndex {
+    fn build(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>> {
+        let start_of = |page| documents.partition_point(|document| document.id < page * PAGE_IDS);
+        let mut rows = Vec::new();
+        for page in segment.clone() {
+            let in_page = &documents[start_of(page)..start_of(page + 1)];
+            let terms = in_page.iter().flat_map(|document| &document.terms);
+            rows.push(Row {
+                table: Table::Filters,
+                key: page,
+                bytes: encode(terms.map(|(key, _)| *key).collect())?,
+            });
+        }
+        Ok(rows)
     }
 
-    fn look_up(
-        &self,
-        store: &Store,
-        segment: &Segment,
-        postings: &mut Postings,
-    ) -> Result<Option<Vec<u64>>> {
+    fn look_up(&self, store: &Store, segment: &Segment, terms: &[u64]) -> Result<Lookup> {
         let mut pages = Vec::new();
         for page in segment.clone() {
-            let Some(bytes) = store.get(Table::Filters, page)? else {
-                return Ok(None);
+            let Some(bytes) = store.read_row(Table::Filters, page)? else {
+                return Ok(Lookup::Damaged);
             };
-            pages.extend(
-                decode(&bytes)
-                    .is_none_or(|filter| postings.terms.iter().any(|term| filter.contains(term)))
-                    .then_some(page),
-            );
+            // A page without a filter is always read.
+            if decode(&bytes).is_none_or(|filter| terms.iter().any(|term| filter.contains(term))) {
+                pages.push(page);
+            }
         }
-        Ok(Some(pages))
+        Ok(Lookup::Pages(pages))
     }
 }
 

@@ -1,123 +1,142 @@
-//! Which records hold a term. Both kinds give the same answer.
+//! The inverted index, which says which records hold a term. Both kinds give the same answers.
 
 mod exact;
 mod filter;
 
-use std::str::FromStr;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use crate::blobs::Table;
-use crate::database::Head;
-use crate::pages::{Damage, PAGE, Segment};
-use crate::record::{Record, choices};
-use crate::words::{Analyser, Document, Weight};
+use crate::analyser::{Analyser, Document, Frequency};
+use crate::choice::named_enum;
+use crate::head::Head;
+use crate::pages::{PAGE_IDS, Problems, Segment};
+use crate::record::Record;
+use crate::rows::{Row, Table};
 use crate::{Store, facets};
 
-choices!(IndexKind, default Exact: Exact "exact", Filter "filter");
-
-/// For each term that was asked for, the records that hold it.
-pub struct Postings<'a> {
-    terms: &'a [u64],
-    pub lists: Vec<Vec<(u32, Weight)>>,
+named_enum! {
+    /// The form in which a store keeps its index.
+    pub enum IndexKind {
+        /// A list of records for each term, which is faster.
+        #[default]
+        Exact = "exact",
+        /// A filter of the terms of each page, which is smaller.
+        Filter = "filter",
+    }
 }
 
-impl Postings<'_> {
-    fn add(&mut self, document: &Document) {
-        for (term, list) in self.terms.iter().zip(&mut self.lists) {
-            let found = document.terms.binary_search_by_key(term, |(key, _)| *key);
-            list.extend(found.map(|at| (document.id as u32, document.terms[at].1)));
+/// A record that holds some term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Posting {
+    pub id: u32,
+    pub frequency: Frequency,
+}
+
+/// The records that hold one term, in the order of their ids.
+pub type PostingList = Vec<Posting>;
+
+/// What a segment of an index knows about some terms.
+enum Lookup {
+    /// A list for each term.
+    Postings(Vec<PostingList>),
+    /// The pages that may hold one of the terms.
+    Pages(Vec<u64>),
+    Damaged,
+}
+
+trait Index {
+    /// Returns the rows that index these documents, which are all those of the segment.
+    fn build(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>>;
+
+    /// Looks terms up in one segment.
+    fn look_up(&self, store: &Store, segment: &Segment, terms: &[u64]) -> Result<Lookup>;
+}
+
+impl IndexKind {
+    fn implementation(self) -> &'static dyn Index {
+        match self {
+            Self::Exact => &exact::ExactIndex,
+            Self::Filter => &filter::FilterIndex,
         }
     }
 }
 
-/// A row that a segment needs.
-pub type Row = (Table, u64, Vec<u8>);
-
-trait Index {
-    fn rows(&self, segment: &Segment, documents: &[Document]) -> Result<Vec<Row>>;
-
-    /// Adds the postings that it knows, and gives the pages that must be read for the rest. `None` if it is damaged,
-    /// and then it has added nothing.
-    fn look_up(
-        &self,
-        store: &Store,
-        segment: &Segment,
-        postings: &mut Postings,
-    ) -> Result<Option<Vec<u64>>>;
-}
-
-impl IndexKind {
-    fn index(self) -> &'static dyn Index {
-        match self {
-            IndexKind::Exact => &exact::Exact,
-            IndexKind::Filter => &filter::Filters,
+/// Adds a document to the list of each term that it holds.
+fn add_postings(lists: &mut [PostingList], terms: &[u64], document: &Document) {
+    for (term, list) in terms.iter().zip(lists) {
+        if let Ok(at) = document.terms.binary_search_by_key(term, |(key, _)| *key) {
+            let (_, frequency) = document.terms[at];
+            let id = document.id as u32;
+            list.push(Posting { id, frequency });
         }
     }
 }
 
 impl Store {
-    pub(super) fn index_rows(
+    /// Returns the rows that index a segment with these records, its facets included.
+    pub(crate) fn build_index(
         &self,
         kind: IndexKind,
         segment: &Segment,
-        records: &[&Record],
+        records: &[Record],
         analyser: &mut Analyser,
     ) -> Result<Vec<Row>> {
-        let documents: Vec<_> = records
-            .iter()
-            .map(|record| analyser.document(record))
-            .collect();
-        let mut rows = kind.index().rows(segment, &documents)?;
-        rows.push((
-            Table::Facets,
-            segment.start,
-            facets::pack(&self.keys, segment.start * PAGE, records, &documents)?,
-        ));
+        let documents = analyser.documents(records);
+        let mut rows = kind.implementation().build(segment, &documents)?;
+        rows.push(Row {
+            table: Table::Facets,
+            key: segment.start,
+            bytes: facets::encode(&self.keys, segment.start * PAGE_IDS, records, &documents)?,
+        });
         Ok(rows)
     }
 
-    pub(super) fn put_index(&self, segment: &Segment, rows: &[Row]) -> Result<()> {
-        self.delete(Table::Facets, segment.clone())?;
-        self.delete(Table::Filters, segment.clone())?;
-        self.delete(
-            Table::Postings,
-            exact::row(segment.start, 0)..exact::row(segment.end, 0),
-        )?;
-        rows.iter()
-            .try_for_each(|(table, key, bytes)| self.put(*table, *key, bytes))
+    /// Replaces all index rows within a segment's pages.
+    pub(crate) fn replace_index(&self, segment: &Segment, rows: &[Row]) -> Result<()> {
+        self.delete_rows(Table::Facets, segment.clone())?;
+        self.delete_rows(Table::Filters, segment.clone())?;
+        self.delete_rows(Table::Postings, exact::row_keys(segment))?;
+        for row in rows {
+            self.write_row(row.table, row.key, &row.bytes)?;
+        }
+        Ok(())
     }
 
-    /// Each list is in the order of the ids.
-    pub(super) fn postings<'a>(
+    /// Returns a posting list for each term. Where the index is damaged, the pages are searched.
+    pub(crate) fn postings(
         &self,
         head: &Head,
-        terms: &'a [u64],
+        terms: &[u64],
         recent: &[Document],
         analyser: &mut Analyser,
-        damage: &mut Damage,
-    ) -> Result<Postings<'a>> {
-        let mut postings = Postings {
-            terms,
-            lists: vec![Vec::new(); terms.len()],
-        };
-        for segment in head.segments().into_iter().filter(|_| !terms.is_empty()) {
-            let pages = head
-                .index
-                .index()
-                .look_up(self, &segment, &mut postings)?
-                .unwrap_or_else(|| {
-                    damage.index(&segment);
+        problems: &mut Problems,
+    ) -> Result<Vec<PostingList>> {
+        let mut lists = vec![Vec::new(); terms.len()];
+        if terms.is_empty() {
+            return Ok(lists);
+        }
+        for segment in head.segments() {
+            let pages = match head.index.implementation().look_up(self, &segment, terms)? {
+                Lookup::Postings(found) => {
+                    for (list, found) in lists.iter_mut().zip(found) {
+                        list.extend(found);
+                    }
+                    continue;
+                }
+                Lookup::Pages(pages) => pages,
+                Lookup::Damaged => {
+                    problems.add_damaged_index(&segment);
                     segment.collect()
-                });
+                }
+            };
             for page in pages {
-                self.in_pages(page..page + 1, damage)?
-                    .iter()
-                    .for_each(|record| postings.add(&analyser.document(record)));
+                for record in self.read_pages([page], problems)? {
+                    add_postings(&mut lists, terms, &analyser.document(&record));
+                }
             }
         }
-        recent.iter().for_each(|document| postings.add(document));
-        Ok(postings)
+        for document in recent {
+            add_postings(&mut lists, terms, document);
+        }
+        Ok(lists)
     }
 }

@@ -1,11 +1,11 @@
-//! Records to and from files.
+//! Importing records from files, and exporting them to files.
 
+mod encrypted;
 mod export;
 mod import;
-mod lines;
+mod json_lines;
 mod markdown;
-mod sealed;
 
-pub use export::Format;
+pub use encrypted::is_encrypted_export;
+pub use export::{Exported, Format};
 pub use import::{Import, Imported};
-pub use sealed::is_sealed;
