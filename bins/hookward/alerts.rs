@@ -1,4 +1,4 @@
-//! `hookward alerts`.
+//! `hookward alerts`: listing and dismissing alerts.
 
 use std::io::Write;
 
@@ -11,10 +11,12 @@ use serde_json::json;
 
 use crate::{Health, person, time};
 
+/// The arguments of `hookward alerts`.
 #[derive(clap::Args)]
 #[command(
     args_conflicts_with_subcommands = true,
-    after_help = "Examples:\n  hookward alerts\n  hookward alerts dismiss\n\nExits 1 while any alert is unread."
+    after_help = "Examples:\n  hookward alerts\n  hookward alerts dismiss\n\n\
+    Exits 1 while any alert is unread."
 )]
 pub struct Alerts {
     #[command(subcommand)]
@@ -38,6 +40,7 @@ enum Action {
 }
 
 impl Alerts {
+    /// Lists the alerts, or dismisses some.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (dirs, _) = crate::surroundings()?;
         if let Some(Action::Dismiss { id }) = self.action {
@@ -58,38 +61,25 @@ impl Alerts {
         } else if listed.is_empty() {
             writeln!(out, "No alerts.")?;
         } else {
-            for Alert {
-                id,
-                severity,
-                message,
-                project,
-                time,
-                count,
-                dismissed,
-            } in &listed
-            {
-                let times = if *count > 1 {
-                    format!(", {count} times")
-                } else {
-                    String::new()
-                };
-                let read = if dismissed.is_some() {
-                    ", dismissed"
-                } else {
-                    ""
-                };
-                let when = time::local(time * 1000);
-                writeln!(
-                    out,
-                    "{id}  {when}  {}{times}{read}  {}\n    {}",
-                    severity.name(),
-                    printable(project),
-                    printable(message)
-                )?;
+            for alert in &listed {
+                writeln!(out, "{}", describe(alert))?;
             }
         }
-        Ok(Health::good_if(
-            listed.iter().all(|alert| alert.dismissed.is_some()),
-        ))
+        let are_all_read = listed.iter().all(|alert| alert.dismissed.is_some());
+        Ok(Health::good_if(are_all_read))
     }
+}
+
+/// Returns an alert as a heading and an indented message.
+fn describe(alert: &Alert) -> String {
+    let when = time::local(alert.time * 1000);
+    let mut heading = format!("{}  {when}  {}", alert.id, alert.severity.name());
+    if alert.count > 1 {
+        heading += &format!(", {} times", alert.count);
+    }
+    if alert.dismissed.is_some() {
+        heading += ", dismissed";
+    }
+    let (project, message) = (printable(&alert.project), printable(&alert.message));
+    format!("{heading}  {project}\n    {message}")
 }

@@ -1,17 +1,21 @@
 //! `hookward check`: is the policy valid, and does it mean what it says?
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
+use hookward_core::policy::context::Context;
 use hookward_core::policy::{self, Layer, PolicyError, PolicyFile, builtin};
 use hookward_core::repo::project::POLICY_FILE;
-use hookward_core::sources::{self, Gap};
+use hookward_core::sources;
+use hookward_core::storage::dirs::Dirs;
 use hookward_support::text;
 use hookward_support::text::printable_path;
 use hookward_vault::manifest;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Health;
 
+/// The arguments of `hookward check`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward check --json")]
 pub struct Check {
@@ -24,122 +28,163 @@ pub struct Check {
 }
 
 impl Check {
+    /// Checks each policy file, the policy as a whole and the secrets manifest.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (dirs, project) = crate::surroundings()?;
-        let (mut valid, mut errors, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut report = Report::default();
         for (layer, path) in policy::files(&dirs, &project) {
-            match PolicyFile::read(&path)
-                .and_then(|text| text.map(|text| PolicyFile::parse(&path, &text)).transpose())
-            {
-                Ok(None) => {}
-                Ok(Some(file)) => {
-                    if layer == Layer::Project
-                        && (file.journal.is_some() || file.trust.is_some() || file.memory.is_some())
-                    {
-                        let personal = printable_path(&dirs.personal_policy());
-                        notes.push(format!(
-                            "{}: [journal], [trust] and [memory] are ignored here. They count in {personal}.",
-                            printable_path(&path)
-                        ));
-                    }
-                    match (layer == Layer::Managed)
-                        .then(|| policy::ownership_fault(&path))
-                        .flatten()
-                    {
-                        Some(fault) => errors.push(fault),
-                        None => valid.push((layer, path)),
-                    }
-                }
-                Err(error) => errors.push(error),
+            if let Err(error) = report.check_file(&dirs, layer, path) {
+                report.errors.push(error);
             }
         }
-        let broken = |example| PolicyError {
-            file: "built-in".into(),
-            line: None,
-            message: format!("an example fails: {example}"),
-            suggestion: None,
+        report.check_built_in_examples();
+        // Loading also keeps a copy of each valid file, for the day that it turns invalid.
+        match crate::context() {
+            Ok(context) => {
+                report.check_policy(&context);
+                if !context.policy.secrets.is_empty() && !self.no_vault {
+                    report.check_manifest(&context)?;
+                }
+            }
+            Err(error) if report.errors.is_empty() => return Err(error),
+            // The report already says why the policy does not load.
+            Err(_) => {}
+        }
+        if self.json {
+            writeln!(out, "{}", text::json(&report.to_json())?)?;
+        } else {
+            report.write_text(out)?;
+        }
+        Ok(Health::good_if(report.is_ok()))
+    }
+}
+
+/// What the check found.
+#[derive(Default)]
+struct Report {
+    valid_files: Vec<(Layer, PathBuf)>,
+    errors: Vec<PolicyError>,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+    /// The comparison of the manifest with the vault, or null if none was made.
+    secrets: Value,
+}
+
+impl Report {
+    fn check_file(&mut self, dirs: &Dirs, layer: Layer, path: PathBuf) -> Result<(), PolicyError> {
+        let Some(text) = PolicyFile::read(&path)? else {
+            return Ok(());
         };
-        errors.extend(builtin::failing_examples().into_iter().map(broken));
-        // Loading keeps a copy of each valid file, for the day that it turns invalid. Errors were gathered above.
-        let context = match crate::context() {
-            Ok(context) => Some(context),
-            Err(_) if !errors.is_empty() => None,
-            Err(error) => return Err(error),
-        };
-        for entry in context
-            .iter()
-            .flat_map(|context| context.policy.untrusted())
+        let file = PolicyFile::parse(&path, &text)?;
+        let has_personal_tables =
+            file.journal.is_some() || file.trust.is_some() || file.memory.is_some();
+        if layer == Layer::Project && has_personal_tables {
+            self.notes.push(format!(
+                "{}: [journal], [trust] and [memory] are ignored here. They count in {}.",
+                printable_path(&path),
+                printable_path(&dirs.personal_policy())
+            ));
+        }
+        if layer == Layer::Managed
+            && let Some(error) = policy::ownership_fault(&path)
         {
-            notes.push(format!(
+            return Err(error);
+        }
+        self.valid_files.push((layer, path));
+        Ok(())
+    }
+
+    fn check_built_in_examples(&mut self) {
+        for example in builtin::failing_examples() {
+            self.errors.push(PolicyError {
+                file: "built-in".into(),
+                line: None,
+                message: format!("an example fails: {example}"),
+                suggestion: None,
+            });
+        }
+    }
+
+    /// Reports the entries that await trust, and the secret files whose values are not known.
+    fn check_policy(&mut self, context: &Context) {
+        for entry in context.policy.untrusted() {
+            self.notes.push(format!(
                 "{entry} is not trusted, and is ignored until you run `hookward trust`."
             ));
         }
-        let (gaps, usual): (Vec<_>, Vec<_>) = context
-            .iter()
-            .flat_map(sources::gaps)
-            .partition(Gap::needs_action);
-        let warnings: Vec<_> = gaps.iter().map(|gap| format!("{gap}.")).collect();
-        notes.extend(usual.iter().map(|gap| format!("{gap}.")));
+        for gap in sources::gaps(context) {
+            if gap.needs_action() {
+                self.warnings.push(format!("{gap}."));
+            } else {
+                self.notes.push(format!("{gap}."));
+            }
+        }
+    }
 
-        let mut secrets = None;
-        if let Some(context) =
-            context.filter(|context| !context.policy.secrets.is_empty() && !self.no_vault)
-        {
-            let manifest = manifest::compare(
-                &context,
-                &manifest::names_in(&crate::vault::Which::default().choice().existing(&context)?)?,
-            );
-            errors.extend(manifest.missing.iter().map(|name| PolicyError {
-                file: project.root.join(POLICY_FILE),
+    fn check_manifest(&mut self, context: &Context) -> anyhow::Result<()> {
+        let vault = crate::vault::Which::default().choice().existing(context)?;
+        let comparison = manifest::compare(context, &manifest::names_in(&vault)?);
+        for name in &comparison.missing {
+            self.errors.push(PolicyError {
+                file: context.project.root.join(POLICY_FILE),
                 line: None,
                 message: format!("the required secret {name} is missing from the vault"),
                 suggestion: Some(format!("run `hookward vault set {name}`")),
-            }));
-            notes.extend(
-                manifest
-                    .absent_optional
-                    .iter()
-                    .map(|name| format!("The optional secret {name} is not in the vault.")),
-            );
-            secrets = Some(manifest);
-        }
-
-        let is_ok = errors.is_empty() && warnings.is_empty();
-        if self.json {
-            let files: Vec<_> = valid
-                .iter()
-                .map(|(layer, path)| json!({"layer": layer, "file": path.to_string_lossy()}))
-                .collect();
-            let report = json!({
-                "version": 1, "ok": is_ok, "valid": files, "errors": errors, "warnings": warnings, "notes": notes,
-                "secrets": secrets,
             });
-            writeln!(out, "{}", text::json(&report)?)?;
-        } else {
-            valid.iter().try_for_each(|(layer, path)| {
-                writeln!(
-                    out,
-                    "ok     {} ({} policy)",
-                    printable_path(path),
-                    layer.name()
-                )
-            })?;
-            errors
-                .iter()
-                .try_for_each(|error| writeln!(out, "error  {error}"))?;
-            warnings
-                .iter()
-                .try_for_each(|warning| writeln!(out, "warn   {warning}"))?;
-            notes
-                .iter()
-                .try_for_each(|note| writeln!(out, "note   {note}"))?;
-            if valid.is_empty() && errors.is_empty() {
-                writeln!(
-                    out,
-                    "ok     There is no policy file; the built-in rules apply."
-                )?;
-            }
         }
-        Ok(Health::good_if(is_ok))
+        for name in &comparison.absent_optional {
+            self.notes
+                .push(format!("The optional secret {name} is not in the vault."));
+        }
+        self.secrets = json!(comparison);
+        Ok(())
+    }
+
+    fn is_ok(&self) -> bool {
+        self.errors.is_empty() && self.warnings.is_empty()
+    }
+
+    fn to_json(&self) -> Value {
+        let valid_files: Vec<_> = self
+            .valid_files
+            .iter()
+            .map(|(layer, path)| json!({"layer": layer, "file": path.to_string_lossy()}))
+            .collect();
+        json!({
+            "version": 1,
+            "ok": self.is_ok(),
+            "valid": valid_files,
+            "errors": self.errors,
+            "warnings": self.warnings,
+            "notes": self.notes,
+            "secrets": self.secrets,
+        })
+    }
+
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        for (layer, path) in &self.valid_files {
+            writeln!(
+                out,
+                "ok     {} ({} policy)",
+                printable_path(path),
+                layer.name()
+            )?;
+        }
+        for error in &self.errors {
+            writeln!(out, "error  {error}")?;
+        }
+        for warning in &self.warnings {
+            writeln!(out, "warn   {warning}")?;
+        }
+        for note in &self.notes {
+            writeln!(out, "note   {note}")?;
+        }
+        if self.valid_files.is_empty() && self.errors.is_empty() {
+            writeln!(
+                out,
+                "ok     There is no policy file; the built-in rules apply."
+            )?;
+        }
+        Ok(())
     }
 }

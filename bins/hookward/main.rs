@@ -1,4 +1,4 @@
-//! The person's command.
+//! `hookward`, the command that a person runs: its subcommands and its exit codes.
 
 mod alerts;
 mod check;
@@ -19,6 +19,7 @@ mod time;
 mod trust;
 mod vault;
 
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -28,6 +29,7 @@ use hookward_core::hosts::paths::HostPaths;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
 use hookward_core::storage::dirs::Dirs;
+use hookward_support::text::printable;
 use hookward_vault::session::launch;
 
 /// Fail-closed hooks that keep secrets from Claude Code and Codex.
@@ -100,10 +102,15 @@ enum Command {
     ManPages { folder: std::path::PathBuf },
 }
 
+/// The exit code for bad arguments, as in `sysexits.h`.
+const EX_USAGE: i32 = 64;
+
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Health {
+    /// Nothing is wrong, and the exit code is 0.
     Good,
+    /// It found a problem, and the exit code is 1.
     Findings,
     /// For a command that has exit codes of its own.
     Code(u8),
@@ -115,6 +122,7 @@ impl Health {
     }
 }
 
+/// Returns Hookward's folders and the project that holds the current folder.
 fn surroundings() -> anyhow::Result<(Dirs, Project)> {
     Ok((
         Dirs::from_env()?,
@@ -122,12 +130,13 @@ fn surroundings() -> anyhow::Result<(Dirs, Project)> {
     ))
 }
 
+/// Loads the policy that is in force in the current folder.
 fn context() -> anyhow::Result<Context> {
     let (dirs, project) = surroundings()?;
-    Ok(Context::load(Host::Claude, dirs, project)?)
+    Ok(Context::load(Host::DEFAULT, dirs, project)?)
 }
 
-/// `prefix` stands for `/` in a managed install.
+/// Returns where the hosts keep their settings. `prefix` stands for `/` in a managed install.
 fn site(prefix: Option<&Path>) -> anyhow::Result<HostPaths> {
     let (dirs, project) = surroundings()?;
     Ok(HostPaths {
@@ -137,7 +146,7 @@ fn site(prefix: Option<&Path>) -> anyhow::Result<HostPaths> {
     })
 }
 
-fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health> {
+fn run(command: Command, out: &mut dyn io::Write) -> anyhow::Result<Health> {
     match command {
         Command::Install(args) => install::install(args, out),
         Command::Upgrade(args) => install::upgrade(args, out),
@@ -171,36 +180,38 @@ fn run(command: Command, out: &mut dyn std::io::Write) -> anyhow::Result<Health>
     }
 }
 
-fn main() -> ExitCode {
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|first| first == launch::DETACH)
-    {
-        return launch::detach_and_exec(std::env::args_os().skip(2));
-    }
-    let cli = Cli::try_parse().unwrap_or_else(|error| {
+/// Parses the command line, or prints help or an error and exits.
+fn parse_arguments() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        // clap exits with 2 for bad arguments, but for these two commands 2 reports a finding.
         let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
-        // For these two, 2 is a verdict.
         if error.use_stderr() && (words == ["memory", "check"] || words == ["memory", "sync"]) {
             let _ = error.print();
-            std::process::exit(64);
+            std::process::exit(EX_USAGE);
         }
         error.exit()
-    });
-    match run(cli.command, &mut std::io::stdout()) {
+    })
+}
+
+/// Prints an error, unless it only says that the reader of our output has gone.
+fn print_error(error: &anyhow::Error) {
+    let io_error = error.downcast_ref::<io::Error>();
+    if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        eprintln!("hookward: {}", printable(&format!("{error:#}")));
+    }
+}
+
+fn main() -> ExitCode {
+    let first_argument = std::env::args_os().nth(1);
+    if first_argument.is_some_and(|argument| argument == launch::DETACH) {
+        return launch::detach_and_exec(std::env::args_os().skip(2));
+    }
+    match run(parse_arguments().command, &mut io::stdout()) {
         Ok(Health::Code(code)) => ExitCode::from(code),
         Ok(Health::Good) => ExitCode::SUCCESS,
         Ok(Health::Findings) => ExitCode::FAILURE,
         Err(error) => {
-            let reader_left = error
-                .downcast_ref()
-                .is_some_and(|e: &std::io::Error| e.kind() == std::io::ErrorKind::BrokenPipe);
-            if !reader_left {
-                eprintln!(
-                    "hookward: {}",
-                    hookward_support::text::printable(&format!("{error:#}"))
-                );
-            }
+            print_error(&error);
             ExitCode::FAILURE
         }
     }

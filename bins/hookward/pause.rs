@@ -15,6 +15,7 @@ use jiff::SignedDuration;
 
 use crate::{Health, person, time};
 
+/// The arguments of `hookward pause`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward pause --for 10m")]
 pub struct Pause {
@@ -23,6 +24,7 @@ pub struct Pause {
     length: Duration,
 }
 
+/// The arguments of `hookward allow`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward allow .env.test --for 10m")]
 pub struct Allow {
@@ -33,7 +35,7 @@ pub struct Allow {
     length: Duration,
 }
 
-/// Pausing and resuming must work even when the journal does not.
+/// Writes to the journal, and only warns if that fails: pausing and resuming must still work.
 fn record_if_possible(dirs: &Dirs, project: &Project, entry: Entry) {
     if let Err(error) = person::record(dirs, project, entry) {
         eprintln!("hookward: {}", printable(&format!("{error:#}")));
@@ -41,6 +43,7 @@ fn record_if_possible(dirs: &Dirs, project: &Project, entry: Entry) {
 }
 
 impl Pause {
+    /// Turns the guards off in this repository until the time is up.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("pause")?;
         let (dirs, project) = crate::surroundings()?;
@@ -61,16 +64,15 @@ impl Pause {
 }
 
 impl Allow {
+    /// Lets agents access one path until the time is up.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("allow")?;
         let context = crate::context()?;
         let path = context
             .disk
             .real(&context.project.start.join(&self.path), true);
-        let (shown, length) = (
-            context.display(&path),
-            SignedDuration::try_from(self.length)?,
-        );
+        let shown = context.display(&path);
+        let length = SignedDuration::try_from(self.length)?;
         if let Some(protection) = context.policy.fixed_protection(&context.disk, &path) {
             bail!("{shown} is {}, which no exception lifts", protection.reason);
         }
@@ -95,12 +97,14 @@ impl Allow {
         )?;
         writeln!(
             out,
-            "An agent in this repository may read and write {shown} for {length:#}. `hookward resume` ends this early."
+            "An agent in this repository may read and write {shown} for {length:#}. \
+             `hookward resume` ends this early."
         )?;
         Ok(Health::Good)
     }
 }
 
+/// Ends this repository's pause and its timed exceptions.
 pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
     let (dirs, project) = crate::surroundings()?;
     let lifted =
@@ -115,14 +119,14 @@ pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
             ),
         );
     }
-    let news = if lifted > 0 {
+    let state = if lifted > 0 {
         "are on again"
     } else {
         "were not paused"
     };
     writeln!(
         out,
-        "The guards {news} in {}.",
+        "The guards {state} in {}.",
         printable_path(project.main_root())
     )?;
     Ok(Health::Good)

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::Health;
 
+/// The arguments of `hookward peek`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward peek .env")]
 pub struct Peek {
@@ -24,6 +25,7 @@ pub struct Peek {
 }
 
 impl Peek {
+    /// Prints the names of the settings in the file.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let shown = printable_path(&self.file);
         let bytes = storage::read(&self.file, JUDGED_FILE_BYTES)
@@ -51,14 +53,10 @@ impl Peek {
                 text::json(&json!({"version": 1, "keys": keys, "withheld": withheld}))?
             )?;
         } else {
-            keys.iter().try_for_each(|(name, empty)| {
-                writeln!(
-                    out,
-                    "{}={}",
-                    printable(name),
-                    if *empty { "" } else { "********" }
-                )
-            })?;
+            for (name, empty) in keys {
+                let mask = if empty { "" } else { "********" };
+                writeln!(out, "{}={mask}", printable(name))?;
+            }
             if withheld > 0 {
                 writeln!(out, "# Not shown: {withheld} more with no plain key.")?;
             }

@@ -6,7 +6,7 @@ use hookward_core::policy::pause;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime, civil};
 
-/// How long something is lifted for.
+/// Parses the length of a pause or an exception, such as `10m`.
 #[expect(
     clippy::disallowed_methods,
     reason = "the error names the form that is expected"
@@ -21,7 +21,7 @@ pub fn length(text: &str) -> Result<Duration, String> {
     within.ok_or_else(|| "give a time from 1s to 24h, such as 10m".to_owned())
 }
 
-/// Milliseconds since 1970, from a time ago, a local date or time, or one with its zone.
+/// Parses a time ago, a local date or time, or a time with its zone, into milliseconds since 1970.
 #[expect(
     clippy::disallowed_methods,
     reason = "each form is tried in turn, and the error names them all"
@@ -47,13 +47,28 @@ pub fn moment(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "give a time such as 2h, 7d, 2026-03-01 or 2026-03-01T09:30".into())
 }
 
+/// Converts milliseconds since 1970 to a timestamp.
 pub fn stamp(millis: u64) -> Timestamp {
     Timestamp::from_millisecond(millis as i64).unwrap_or(Timestamp::MAX)
 }
 
+/// Formats milliseconds since 1970 as a date and time in the local zone.
 pub fn local(millis: u64) -> String {
     stamp(millis)
         .to_zoned_datetime(TimeZone::system())
         .strftime("%Y-%m-%d %H:%M:%S")
         .to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_is_from_a_second_to_a_day() {
+        assert_eq!(length("10m"), Ok(Duration::from_secs(600)));
+        for text in ["0s", "-5m", "25h", "soon"] {
+            assert!(length(text).is_err(), "{text}");
+        }
+    }
 }

@@ -14,10 +14,12 @@ use hookward_core::storage::keys;
 use hookward_core::storage::keys::{Keyring, Signer, Status};
 use hookward_support::text;
 use hookward_support::text::printable;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::{Health, person, time};
 
+/// The arguments of `hookward trust`.
 #[derive(clap::Args)]
 #[command(
     args_conflicts_with_subcommands = true,
@@ -58,6 +60,7 @@ enum Action {
 }
 
 impl Trust {
+    /// Signs the project's policy, or runs the subcommand.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (dirs, project) = crate::surroundings()?;
         if !matches!(self.action, Some(Action::Keys { .. })) {
@@ -65,100 +68,129 @@ impl Trust {
         }
         match self.action {
             None => return self.sign(&dirs, &project, out),
-            Some(Action::Keys { json }) => list_keys(&dirs, &project, json, out)?,
+            Some(Action::Keys { json: false }) => print_keys(&listed_keys(&dirs, &project)?, out)?,
+            Some(Action::Keys { json: true }) => {
+                let report = json!({"version": 1, "keys": listed_keys(&dirs, &project)?});
+                writeln!(out, "{}", text::json(&report)?)?;
+            }
             Some(Action::Rotate) => rotate(&dirs, &project, out)?,
             Some(Action::Revoke { key }) => revoke(&dirs, &project, &key, out)?,
             Some(Action::Forget) => {
-                let news = format!("Withdrew {} signatures.", entries::forget(&dirs, &project)?);
-                writeln!(out, "{news}")?;
-                person::record(&dirs, &project, journal::Entry::note("trust", news))?;
+                let message = format!("Withdrew {} signatures.", entries::forget(&dirs, &project)?);
+                writeln!(out, "{message}")?;
+                person::record(&dirs, &project, journal::Entry::note("trust", message))?;
             }
         }
         Ok(Health::Good)
     }
 
+    /// Shows the entries of the project's policy that need trust, and signs the new ones.
     fn sign(&self, dirs: &Dirs, project: &Project, out: &mut dyn Write) -> anyhow::Result<Health> {
-        // What is shown is what is signed: each file is read once.
-        let mut files = Vec::new();
-        for (_, path) in policy::files(dirs, project)
-            .into_iter()
-            .filter(|(layer, _)| *layer == Layer::Project)
-        {
-            files.extend(
-                PolicyFile::read(&path)?
-                    .map(|text| PolicyFile::parse(&path, &text))
-                    .transpose()?,
-            );
-        }
+        // Each file is read once, so that what is shown is what is signed.
+        let files = read_project_policies(dirs, project)?;
         let policy = Policy::load(dirs, project)?;
         let all = files.iter().flat_map(Entry::all_in);
         let (trusted, mut pending): (Vec<_>, Vec<_>) =
             all.partition(|entry| !self.team && policy.trusted_entries().covers(entry));
         pending.dedup_by_key(|entry| entry.to_string());
-        trusted
-            .iter()
-            .try_for_each(|entry| writeln!(out, "trusted  {entry}"))?;
-        pending
-            .iter()
-            .try_for_each(|entry| writeln!(out, "NEW      {entry}"))?;
+        for entry in &trusted {
+            writeln!(out, "trusted  {entry}")?;
+        }
         if pending.is_empty() {
             writeln!(out, "Nothing in hookward.toml is waiting for your trust.")?;
             return Ok(Health::Good);
         }
-        if pending
-            .iter()
-            .any(|entry| matches!(entry, Entry::Except(..)))
-        {
-            writeln!(
-                out,
-                "\nAn exception lets an agent read and write those paths, secrets included."
-            )?;
-        }
-        if pending.iter().any(|entry| matches!(entry, Entry::Gate(_))) {
-            writeln!(
-                out,
-                "\nA gate runs as you, outside the host's sandbox, on code that the agent may have changed."
-            )?;
-        }
-        // The person must see what they sign, wherever the output goes.
-        let unseen = pending.iter().filter(|_| !std::io::stdout().is_terminal());
-        let question =
-            unseen.map(|entry| format!("{entry}\n")).collect::<String>() + "Trust the new entries?";
-        if !self.yes && !person::confirms(&question)? {
+        show_pending(&pending, out)?;
+        if !self.yes && !person::confirms(&question(&pending))? {
             writeln!(out, "Nothing was signed.")?;
             return Ok(Health::Findings);
         }
-        let names = pending
-            .iter()
-            .map(Entry::title)
-            .collect::<Vec<_>>()
-            .join(", ");
+        let titles: Vec<_> = pending.iter().map(Entry::title).collect();
+        let message = format!("Signed {}.", titles.join(", "));
         person::record(
             dirs,
             project,
-            journal::Entry::note("trust", format!("Signed {names}.")),
+            journal::Entry::note("trust", message.clone()),
         )?;
         entries::sign(dirs, project, &pending, self.team).context("cannot sign")?;
-        writeln!(out, "Signed {names}.")?;
+        writeln!(out, "{message}")?;
         if self.team {
-            let key = Signer::open(dirs)?.public();
-            writeln!(
-                out,
-                "Commit {TEAM_FILE}. It counts for each person who adds this to ~/.config/hookward/policy.toml:"
-            )?;
-            writeln!(out, "\n[trust]\nteam-keys = [\"{key}\"]")?;
-            if project.remotes().is_empty() {
-                writeln!(
-                    out,
-                    "\nThis repository has no remote, so the signatures also hold in any other that copies them."
-                )?;
-            }
+            explain_team_signature(dirs, project, out)?;
         }
         Ok(Health::Good)
     }
 }
 
-/// An invalid policy must not keep the person from listing or revoking their own keys.
+fn read_project_policies(dirs: &Dirs, project: &Project) -> anyhow::Result<Vec<PolicyFile>> {
+    let mut files = Vec::new();
+    for (layer, path) in policy::files(dirs, project) {
+        if layer == Layer::Project
+            && let Some(text) = PolicyFile::read(&path)?
+        {
+            files.push(PolicyFile::parse(&path, &text)?);
+        }
+    }
+    Ok(files)
+}
+
+/// Lists the entries that await trust, and says what trusting them allows.
+fn show_pending(pending: &[Entry], out: &mut dyn Write) -> anyhow::Result<()> {
+    for entry in pending {
+        writeln!(out, "NEW      {entry}")?;
+    }
+    if pending
+        .iter()
+        .any(|entry| matches!(entry, Entry::Except(..)))
+    {
+        writeln!(
+            out,
+            "\nAn exception lets an agent read and write those paths, secrets included."
+        )?;
+    }
+    if pending.iter().any(|entry| matches!(entry, Entry::Gate(_))) {
+        writeln!(
+            out,
+            "\nA gate runs as you, outside the host's sandbox, on code that the agent may have \
+             changed."
+        )?;
+    }
+    Ok(())
+}
+
+/// Returns the question for the terminal. It repeats the entries if stdout goes elsewhere, because
+/// the person must see what they sign.
+fn question(pending: &[Entry]) -> String {
+    let mut question = String::new();
+    if !std::io::stdout().is_terminal() {
+        question.extend(pending.iter().map(|entry| format!("{entry}\n")));
+    }
+    question + "Trust the new entries?"
+}
+
+fn explain_team_signature(
+    dirs: &Dirs,
+    project: &Project,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let key = Signer::open(dirs)?.public();
+    writeln!(
+        out,
+        "Commit {TEAM_FILE}. It counts for each person who adds this to \
+         ~/.config/hookward/policy.toml:"
+    )?;
+    writeln!(out, "\n[trust]\nteam-keys = [\"{key}\"]")?;
+    if project.remotes().is_empty() {
+        writeln!(
+            out,
+            "\nThis repository has no remote, so the signatures also hold in any other that \
+             copies them."
+        )?;
+    }
+    Ok(())
+}
+
+/// Returns the team's keys, or none with a warning if the policy is invalid. That must not keep the
+/// person from listing or revoking their own keys.
 fn team_keys(dirs: &Dirs, project: &Project) -> Vec<String> {
     match Policy::load(dirs, project) {
         Ok(policy) => policy.team_keys,
@@ -169,53 +201,58 @@ fn team_keys(dirs: &Dirs, project: &Project) -> Vec<String> {
     }
 }
 
-fn list_keys(
-    dirs: &Dirs,
-    project: &Project,
-    json: bool,
-    out: &mut dyn Write,
-) -> anyhow::Result<()> {
+/// A key as `hookward trust keys` lists it.
+#[derive(Serialize)]
+struct ListedKey {
+    key: String,
+    status: &'static str,
+    /// When it got its status, in seconds since 1970. A team's key has no such time.
+    since: Option<u64>,
+}
+
+/// Returns this machine's keys, the current and then the newest first, and then the team's.
+fn listed_keys(dirs: &Dirs, project: &Project) -> anyhow::Result<Vec<ListedKey>> {
+    // Opening the signer creates this machine's key if there is none yet.
     if let Err(error) = Signer::open(dirs) {
         eprintln!("hookward: {}", printable(&error.to_string()));
     }
-    let (keyring, team) = (Keyring::load(dirs)?, team_keys(dirs, project));
-    let known = keyring
-        .keys
-        .iter()
-        .rev()
-        .map(|key| (&key.key, key.status.name(), Some(key.since)));
-    let mut rows: Vec<_> = known
-        .chain(
-            team.iter()
-                .filter(|key| keyring.status(key).is_none())
-                .map(|key| (key, "team", None)),
-        )
-        .collect();
-    rows.sort_by_key(|(_, status, _)| *status != Status::Current.name());
-    if json {
-        let keys: Vec<_> = rows
-            .iter()
-            .map(|(key, status, since)| json!({"key": key, "status": status, "since": since}))
-            .collect();
-        return Ok(writeln!(
-            out,
-            "{}",
-            text::json(&json!({"version": 1, "keys": keys}))?
-        )?);
+    let keyring = Keyring::load(dirs)?;
+    let mut listed = Vec::new();
+    for known in keyring.keys.iter().rev() {
+        listed.push(ListedKey {
+            key: known.key.clone(),
+            status: known.status.name(),
+            since: Some(known.since),
+        });
     }
-    for (key, status, since) in rows {
-        let since = since
-            .map(|since| format!("  since {}", time::local(since * 1000)))
-            .unwrap_or_default();
-        writeln!(out, "{status:8} {}{since}", printable(key))?;
+    listed.sort_by_key(|key| key.status != Status::Current.name());
+    for key in team_keys(dirs, project) {
+        if keyring.status(&key).is_none() {
+            listed.push(ListedKey {
+                key,
+                status: "team",
+                since: None,
+            });
+        }
+    }
+    Ok(listed)
+}
+
+fn print_keys(keys: &[ListedKey], out: &mut dyn Write) -> anyhow::Result<()> {
+    for ListedKey { key, status, since } in keys {
+        write!(out, "{status:8} {}", printable(key))?;
+        if let Some(since) = since {
+            write!(out, "  since {}", time::local(since * 1000))?;
+        }
+        writeln!(out)?;
     }
     Ok(())
 }
 
-/// Moves what Hookward signed for itself to the current key.
-fn sign_own_state(dirs: &Dirs, project: &Project, news: String) -> anyhow::Result<()> {
+/// Signs the baselines and the journal again with the current key, and records the message.
+fn sign_own_state(dirs: &Dirs, project: &Project, message: String) -> anyhow::Result<()> {
     Baseline::sign_all_again(dirs)?;
-    let entry = journal::Entry::note("key", news).in_project(project.main_root());
+    let entry = journal::Entry::note("key", message).in_project(project.main_root());
     Journal {
         dirs,
         retention: None,
@@ -230,32 +267,32 @@ fn rotate(dirs: &Dirs, project: &Project, out: &mut dyn Write) -> anyhow::Result
             .iter()
             .try_for_each(|done| writeln!(out, "{done}"))?;
     }
-    let news = format!(
+    let message = format!(
         "This machine's key is now {}.",
         Signer::rotate(dirs)?.public()
     );
-    writeln!(out, "{news}")?;
-    sign_own_state(dirs, project, news)
+    writeln!(out, "{message}")?;
+    sign_own_state(dirs, project, message)
 }
 
 fn revoke(dirs: &Dirs, project: &Project, start: &str, out: &mut dyn Write) -> anyhow::Result<()> {
     let keyring = Keyring::load(dirs)?;
-    let mut named: Vec<_> = keyring
+    let mut matching: Vec<_> = keyring
         .keys
         .iter()
         .map(|key| key.key.clone())
         .chain(team_keys(dirs, project))
         .collect();
-    named.extend(keys::parse_public(start).map(|_| start.to_owned()));
-    named.retain(|key| {
+    matching.extend(keys::parse_public(start).map(|_| start.to_owned()));
+    matching.retain(|key| {
         !start.is_empty() && (key.starts_with(start) || key.contains(&format!(":{start}")))
     });
-    named.sort();
-    named.dedup();
-    let [key] = &named[..] else {
+    matching.sort();
+    matching.dedup();
+    let [key] = &matching[..] else {
         bail!(
             "{} keys start so; `hookward trust keys` lists them",
-            named.len()
+            matching.len()
         )
     };
     ensure!(

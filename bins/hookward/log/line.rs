@@ -1,94 +1,113 @@
-//! A record as one line.
+//! A record of the journal as one line of text or JSON.
 
 use std::path::Path;
 
 use hookward_core::journal::{Entry, Record};
 use hookward_core::storage::dirs::Dirs;
+use hookward_store::journal_index::Filter;
 use hookward_support::text::{printable, short_path};
 use serde_json::{Value, json};
 
 use crate::time;
 
-const PATHS_SHOWN: usize = 4;
+const MAX_PATHS_SHOWN: usize = 4;
 
-/// Every key is there for every record.
-pub fn json(Record { seq, entry, .. }: Record) -> String {
-    let text = |text: String| {
-        if text.is_empty() {
-            Value::Null
-        } else {
-            text.into()
+/// Which projects a listing covers. Only a listing of all names each record's project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Projects {
+    One,
+    All,
+}
+
+impl Projects {
+    /// Returns what a filter covers.
+    pub fn of(filter: &Filter) -> Self {
+        match filter.project {
+            Some(_) => Self::One,
+            None => Self::All,
         }
-    };
-    let Entry {
-        time,
-        verdict,
-        hook,
-        host,
-        session,
-        agent,
-        project,
-        tool,
-        call,
-        command,
-        paths,
-        more_paths,
-        rule,
-        message,
-        ..
-    } = entry;
+    }
+}
+
+fn text_or_null(text: &str) -> Value {
+    if text.is_empty() {
+        Value::Null
+    } else {
+        text.into()
+    }
+}
+
+/// Returns a record as JSON, in which every record has every key.
+pub fn json(record: &Record) -> String {
+    let entry = &record.entry;
     json!({
-        "seq": seq, "time": time::stamp(time).to_string(), "verdict": verdict, "hook": hook, "host": host,
-        "session": text(session), "agent": text(agent), "project": text(project), "tool": text(tool), "call": text(call),
-        "command": text(command), "paths": paths, "more_paths": more_paths, "rule": text(rule), "message": text(message),
+        "seq": record.seq,
+        "time": time::stamp(entry.time).to_string(),
+        "verdict": entry.verdict,
+        "hook": entry.hook,
+        "host": entry.host,
+        "session": text_or_null(&entry.session),
+        "agent": text_or_null(&entry.agent),
+        "project": text_or_null(&entry.project),
+        "tool": text_or_null(&entry.tool),
+        "call": text_or_null(&entry.call),
+        "command": text_or_null(&entry.command),
+        "paths": entry.paths,
+        "more_paths": entry.more_paths,
+        "rule": text_or_null(&entry.rule),
+        "message": text_or_null(&entry.message),
     })
     .to_string()
 }
 
+/// Returns one of an entry's paths, relative to its project or to the home folder.
 pub fn path(dirs: &Dirs, entry: &Entry, path: &str) -> String {
     short_path(Path::new(path), Path::new(&entry.project), &dirs.home)
 }
 
-/// What happened, fit for a terminal.
-pub fn detail(dirs: &Dirs, entry: &Entry) -> String {
-    let shown = entry.paths.iter().take(PATHS_SHOWN);
-    let mut paths: Vec<_> = shown
-        .map(|each| format!("{} {}", each.effect, path(dirs, entry, &each.path)))
-        .collect();
-    paths.extend(
-        (entry.paths.len() > PATHS_SHOWN)
-            .then(|| format!("and {} more", entry.paths.len() - PATHS_SHOWN)),
-    );
-    let command = if entry.command.is_empty() {
-        String::new()
-    } else {
-        format!("$ {}", entry.command)
-    };
-    let ruling = if entry.rule.is_empty() {
-        String::new()
-    } else {
-        format!("[{}] {}", entry.rule, entry.message)
-    };
-    let parts = [command, paths.join(", "), ruling]
-        .into_iter()
-        .filter(|part| !part.is_empty());
-    printable(&parts.collect::<Vec<_>>().join("  "))
+/// Returns the name of the host whose agent acted, or "person".
+pub fn actor(entry: &Entry) -> &'static str {
+    entry.host.map_or("person", |host| host.flag())
 }
 
-pub fn text(dirs: &Dirs, entry: &Entry, with_project: bool) -> String {
-    let host = entry.host.map_or("person", |host| host.flag());
-    let project = with_project
-        .then(|| short_path(Path::new(&entry.project), Path::new(""), &dirs.home) + "  ");
-    let agent = if entry.agent.is_empty() {
-        String::new()
-    } else {
-        format!("({:.12}) ", entry.agent)
+/// Returns an entry's command, paths and rule, safe to print on a terminal.
+pub fn detail(dirs: &Dirs, entry: &Entry) -> String {
+    let mut paths = Vec::new();
+    for accessed in entry.paths.iter().take(MAX_PATHS_SHOWN) {
+        paths.push(format!(
+            "{} {}",
+            accessed.effect,
+            path(dirs, entry, &accessed.path)
+        ));
+    }
+    if entry.paths.len() > MAX_PATHS_SHOWN {
+        paths.push(format!("and {} more", entry.paths.len() - MAX_PATHS_SHOWN));
+    }
+    let mut parts = Vec::new();
+    if !entry.command.is_empty() {
+        parts.push(format!("$ {}", entry.command));
+    }
+    if !paths.is_empty() {
+        parts.push(paths.join(", "));
+    }
+    if !entry.rule.is_empty() {
+        parts.push(format!("[{}] {}", entry.rule, entry.message));
+    }
+    printable(&parts.join("  "))
+}
+
+/// Returns an entry as a line of the listing.
+pub fn text(dirs: &Dirs, entry: &Entry, projects: Projects) -> String {
+    let project = match projects {
+        Projects::One => String::new(),
+        Projects::All => short_path(Path::new(&entry.project), Path::new(""), &dirs.home) + "  ",
     };
-    let (session, tool) = (printable(&entry.session), printable(&(agent + &entry.tool)));
-    let (when, verdict) = (time::local(entry.time), printable(&entry.verdict));
-    format!(
-        "{when}  {verdict:8} {host:6} {session:8.8}  {}{tool:5} {}",
-        project.unwrap_or_default(),
-        detail(dirs, entry)
-    )
+    let tool = match entry.agent.as_str() {
+        "" => printable(&entry.tool),
+        agent => printable(&format!("({agent:.12}) {}", entry.tool)),
+    };
+    let (when, actor) = (time::local(entry.time), actor(entry));
+    let (verdict, session) = (printable(&entry.verdict), printable(&entry.session));
+    let detail = detail(dirs, entry);
+    format!("{when}  {verdict:8} {actor:6} {session:8.8}  {project}{tool:5} {detail}")
 }

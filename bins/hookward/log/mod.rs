@@ -1,36 +1,44 @@
 //! `hookward log`: what agents touched, and what the guards did.
 
+mod follow;
 mod line;
 mod report;
+mod verify;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use hookward_core::journal::{Record, segments, verify};
+use hookward_core::journal::Record;
 use hookward_core::repo::Disk;
 use hookward_core::repo::project::Project;
 use hookward_core::storage;
 use hookward_core::storage::dirs::Dirs;
 use hookward_store::journal_index::{Filter, Index};
 use hookward_support::text;
-use hookward_support::text::{printable, printable_path};
+use hookward_support::text::printable_path;
 
+use self::line::Projects;
 use crate::{Health, time};
 
-const USUAL_LIMIT: u64 = 100;
+const DEFAULT_LIMIT: u64 = 100;
+const DEFAULT_FOLLOW_LIMIT: u64 = 10;
+const VERDICTS: [&str; 8] = [
+    "pass", "failed", "warn", "redact", "withhold", "block", "hold", "note",
+];
 
+/// The arguments of `hookward log`.
 #[derive(clap::Args)]
 #[command(
     args_conflicts_with_subcommands = true,
-    after_help = "Examples:\n  hookward log --since 2h --verdict block\n  hookward log --path src --follow\n  hookward log verify"
+    after_help = "Examples:\n  hookward log --since 2h --verdict block\n  \
+    hookward log --path src --follow\n  hookward log verify"
 )]
 pub struct Log {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    which: Which,
+    selection: Selection,
     /// At most this many records [default: 100, or no limit with --all]
     #[arg(long, short = 'n')]
     limit: Option<u64>,
@@ -45,8 +53,9 @@ pub struct Log {
     reindex: bool,
 }
 
+/// The options that select records.
 #[derive(clap::Args)]
-struct Which {
+struct Selection {
     /// Every project, not only this one
     #[arg(long)]
     all: bool,
@@ -66,7 +75,7 @@ struct Which {
     #[arg(long)]
     path: Option<PathBuf>,
     /// Only this verdict
-    #[arg(long, value_parser = ["pass", "failed", "warn", "redact", "withhold", "block", "hold", "note"])]
+    #[arg(long, value_parser = VERDICTS)]
     verdict: Option<String>,
 }
 
@@ -83,7 +92,7 @@ enum Action {
     #[command(after_help = "Example:\n  hookward log report --since 7d --output week.html")]
     Report {
         #[command(flatten)]
-        which: Which,
+        selection: Selection,
         /// Where to write it
         #[arg(
             long,
@@ -95,160 +104,100 @@ enum Action {
     },
 }
 
-impl Which {
-    fn filter(self, dirs: &Dirs, here: &Project) -> Filter {
-        let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
-        let named = self
-            .project
-            .map(|folder| Project::discover(&here.start.join(folder)));
+impl Selection {
+    fn to_filter(&self, dirs: &Dirs, current: &Project) -> Filter {
+        let to_text = |path: &Path| path.to_string_lossy().into_owned();
+        let project = match &self.project {
+            Some(folder) => Some(to_text(
+                Project::discover(&current.start.join(folder)).main_root(),
+            )),
+            None if self.all => None,
+            None => Some(to_text(current.main_root())),
+        };
+        let resolve = |path| Disk::new(&dirs.home).real(&current.start.join(path), false);
         Filter {
-            project: named
-                .as_ref()
-                .or((!self.all).then_some(here))
-                .map(|project| text(project.main_root())),
-            path: self
-                .path
-                .map(|path| text(&Disk::new(&dirs.home).real(&here.start.join(path), false))),
+            project,
+            path: self.path.as_ref().map(|path| to_text(&resolve(path))),
             since: self.since,
             until: self.until,
-            session: self.session,
-            verdict: self.verdict,
+            session: self.session.clone(),
+            verdict: self.verdict.clone(),
             limit: None,
         }
     }
 }
 
 impl Log {
+    /// Lists the records, or runs the subcommand.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         let (dirs, project) = crate::surroundings()?;
-        match self.action {
-            Some(Action::Verify { json }) => return check(&dirs, json, out),
-            Some(Action::Report { which, output }) => {
-                let page =
-                    report::page(&dirs, &Index::open(&dirs)?, &which.filter(&dirs, &project))?;
-                let shown = printable_path(&output);
-                storage::write_output(&output, |file| Ok(file.write_all(page.as_bytes())?))
-                    .with_context(|| format!("cannot write {shown}"))?;
-                writeln!(out, "Wrote {shown}.")?;
-                return Ok(Health::Good);
+        match &self.action {
+            Some(Action::Verify { json: true }) => return verify::print_json(&dirs, out),
+            Some(Action::Verify { json: false }) => return verify::print_text(&dirs, out),
+            Some(Action::Report { selection, output }) => {
+                write_report(&dirs, &selection.to_filter(&dirs, &project), output, out)?;
             }
-            None => {}
-        }
-        if self.reindex {
-            Index::discard(&dirs)?;
-        }
-        let usual = if self.follow {
-            Some(10)
-        } else {
-            (!self.which.all).then_some(USUAL_LIMIT)
-        };
-        let filter = Filter {
-            limit: self.limit.or(usual),
-            ..self.which.filter(&dirs, &project)
-        };
-        let (index, mut out, mut count) = (Index::open(&dirs)?, BufWriter::new(out), 0);
-        let line = |record: Record| {
-            if self.json {
-                text::printable_json(&line::json(record))
-            } else {
-                line::text(&dirs, &record.entry, filter.project.is_none())
-            }
-        };
-        if self.follow {
-            return follow(&dirs, index, &filter, &mut |record| {
-                writeln!(out, "{}", line(record)).and_then(|()| out.flush())
-            });
-        }
-        index.each(&filter, &mut |record| {
-            writeln!(out, "{}", line(record)).map(|()| count += 1)
-        })?;
-        out.flush()?;
-        match count {
-            0 if !self.json => writeln!(
-                out,
-                "No records{}.",
-                if filter.project.is_some() {
-                    " match in this project; --all covers the others"
-                } else {
-                    ""
-                }
-            )?,
-            USUAL_LIMIT if self.limit.is_none() && usual.is_some() => {
-                eprintln!("These are the latest {USUAL_LIMIT}; --limit shows more.")
-            }
-            _ => {}
+            None => self.list(&dirs, &project, out)?,
         }
         Ok(Health::Good)
     }
-}
 
-fn follow(
-    dirs: &Dirs,
-    index: Index,
-    filter: &Filter,
-    print: &mut dyn FnMut(Record) -> io::Result<()>,
-) -> anyhow::Result<Health> {
-    let ((mut segment, mut offset), mut latest) = (index.end()?, Vec::new());
-    index.each(filter, &mut |record| {
-        latest.push(record);
-        Ok(())
-    })?;
-    drop(index);
-    latest.into_iter().rev().try_for_each(&mut *print)?;
-    loop {
-        let from = segment;
-        for first in segments::list(dirs)?
-            .into_iter()
-            .filter(|first| *first >= from)
-        {
-            (segment, offset) = (first, if first == segment { offset } else { 0 });
-            // Retention may have removed it since the listing.
-            let Some(file) = storage::if_present(segments::open(dirs, first))? else {
-                continue;
-            };
-            segments::each_line(&file, offset, &mut |start, line| {
-                let Some(whole) = line.strip_suffix(b"\n") else {
-                    return Ok(());
-                };
-                offset = start + line.len() as u64;
-                Record::parse(whole)
-                    .filter(|record| filter.takes(record))
-                    .map_or(Ok(()), &mut *print)
-            })?;
+    fn default_limit(&self) -> Option<u64> {
+        if self.follow {
+            Some(DEFAULT_FOLLOW_LIMIT)
+        } else if self.selection.all {
+            None
+        } else {
+            Some(DEFAULT_LIMIT)
         }
-        std::thread::sleep(Duration::from_millis(200));
+    }
+
+    fn list(&self, dirs: &Dirs, project: &Project, out: &mut dyn Write) -> io::Result<()> {
+        if self.reindex {
+            Index::discard(dirs)?;
+        }
+        let mut filter = self.selection.to_filter(dirs, project);
+        filter.limit = self.limit.or(self.default_limit());
+        let index = Index::open(dirs)?;
+        let projects = Projects::of(&filter);
+        let mut out = BufWriter::new(out);
+        let mut count = 0;
+        let mut print = |record: Record| {
+            count += 1;
+            if self.json {
+                writeln!(out, "{}", text::printable_json(&line::json(&record)))?;
+            } else {
+                writeln!(out, "{}", line::text(dirs, &record.entry, projects))?;
+            }
+            if self.follow { out.flush() } else { Ok(()) }
+        };
+        if self.follow {
+            return follow::follow(dirs, index, &filter, &mut print);
+        }
+        index.each(&filter, &mut print)?;
+        out.flush()?;
+        if count == 0 && !self.json {
+            let scope = match projects {
+                Projects::One => " match in this project; --all covers the others",
+                Projects::All => "",
+            };
+            writeln!(out, "No records{scope}.")?;
+        } else if self.limit.is_none() && filter.limit == Some(count) {
+            eprintln!("These are the latest {DEFAULT_LIMIT}; --limit shows more.");
+        }
+        Ok(())
     }
 }
 
-fn check(dirs: &Dirs, json: bool, out: &mut dyn Write) -> anyhow::Result<Health> {
-    let report = verify::verify(dirs).context("cannot read the journal")?;
-    let is_intact = report.problems.is_empty();
-    if json {
-        let mut value = serde_json::to_value(&report)?;
-        (value["version"], value["intact"]) = (1.into(), is_intact.into());
-        writeln!(out, "{}", text::json(&value)?)?;
-        return Ok(Health::good_if(is_intact));
-    }
-    for (label, remarks) in [("note   ", &report.notes), ("PROBLEM", &report.problems)] {
-        remarks.iter().try_for_each(|remark| {
-            writeln!(out, "{label} {}: {}", remark.place, printable(&remark.what))
-        })?;
-    }
-    let signed = if report.signed_through == 0 {
-        "none signed yet".to_owned()
-    } else {
-        format!("signed through {}", report.signed_through)
-    };
-    let state = if is_intact {
-        "is intact"
-    } else {
-        "is NOT intact"
-    };
-    writeln!(
-        out,
-        "The journal in {} {state}: {} records, {signed}.",
-        printable_path(&segments::folder(dirs)),
-        report.records
-    )?;
-    Ok(Health::good_if(is_intact))
+fn write_report(
+    dirs: &Dirs,
+    filter: &Filter,
+    file: &Path,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let page = report::page(dirs, &Index::open(dirs)?, filter)?;
+    let name = printable_path(file);
+    storage::write_output(file, |file| Ok(file.write_all(page.as_bytes())?))
+        .with_context(|| format!("cannot write {name}"))?;
+    Ok(writeln!(out, "Wrote {name}.")?)
 }

@@ -3,28 +3,32 @@
 mod report;
 mod sarif;
 
+use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, ensure};
 use hookward_analysis::content::detect::Confidence;
-use hookward_core::hosts::Host;
 use hookward_core::policy::context::Context;
 use hookward_scan::baseline::Baseline;
-use hookward_scan::{Results, Totals};
+use hookward_scan::{Hit, IgnoreFiles, Results, Totals, deep_scan_paths};
 use hookward_support::text;
 use hookward_support::text::{printable, printable_path};
 use indicatif::{HumanBytes, ProgressBar};
 use report::{Format, Report};
+use serde_json::json;
 
 use crate::Health;
 
-const USUAL_BASELINE: &str = ".hookward-baseline.json";
+const DEFAULT_BASELINE: &str = ".hookward-baseline.json";
+const FILES_PER_UPDATE: u64 = 64;
 
+/// The arguments of `hookward scan`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  hookward scan\n  hookward scan --staged\n  hookward scan --history --format sarif\n\n\
+    after_help = "Examples:\n  hookward scan\n  hookward scan --staged\n  \
+    hookward scan --history --format sarif\n\n\
     Exits 1 if it finds a secret or cannot read a file. No value is ever printed."
 )]
 pub struct Scan {
@@ -43,14 +47,16 @@ pub struct Scan {
     #[arg(long)]
     no_ignore: bool,
     /// Report findings that are at least this sure
-    #[arg(long, value_name = "certain|likely|possible", default_value = "likely", value_parser = grade)]
+    #[arg(long, value_name = "certain|likely|possible", default_value = "likely")]
+    #[arg(value_parser = parse_confidence)]
     confidence: Confidence,
     #[arg(long, default_value = "text")]
     format: Format,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// Leave out the findings in this file [default: .hookward-baseline.json at the root, if it exists]
+    /// Leave out the findings in this file [default: .hookward-baseline.json at the root, if it
+    /// exists]
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Accept these findings, by adding them to the baseline
@@ -58,118 +64,151 @@ pub struct Scan {
     write_baseline: bool,
 }
 
-fn grade(name: &str) -> Result<Confidence, &'static str> {
+fn parse_confidence(name: &str) -> Result<Confidence, &'static str> {
     Confidence::ALL
         .into_iter()
-        .find(|grade| grade.name() == name)
+        .find(|confidence| confidence.name() == name)
         .ok_or("it is certain, likely or possible")
 }
 
-fn is_dotenv(path: &std::path::Path) -> bool {
+fn is_dotenv(path: &Path) -> bool {
     path.file_name()
         .and_then(|name| name.to_str())
         .is_some_and(|name| name.starts_with(".env.") || name.ends_with(".env"))
 }
 
 impl Scan {
+    /// Scans, and either reports the findings or adds them to the baseline.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, project) = crate::surroundings()?;
-        let context = Context::load(Host::Claude, dirs, project)?;
+        let context = crate::context()?;
         let root = &context.project.root;
-        let file = self
-            .baseline
-            .clone()
-            .unwrap_or_else(|| root.join(USUAL_BASELINE));
-        let baseline = match file.exists() || (self.baseline.is_some() && !self.write_baseline) {
-            true => Baseline::read(&file)
-                .with_context(|| format!("cannot read the baseline {}", printable_path(&file)))?,
-            false => Baseline::default(),
-        };
-
-        let bar = ProgressBar::new_spinner();
-        let progress = |totals: &Totals| {
-            let files = totals.files.load(Relaxed);
-            if files % 64 == 1 {
-                bar.set_message(format!(
-                    "{files} files, {}",
-                    HumanBytes(totals.bytes.load(Relaxed))
-                ));
-            }
-        };
-        let scan = hookward_scan::Scan::new(&context, &progress);
-        let done = self.search(&context, &scan);
-        bar.finish_and_clear();
-        done?;
-
-        let Results {
-            mut hits,
-            errors,
-            mut binary_files,
-        } = scan.results();
-        binary_files.retain(|path| !context.policy.is_excepted(path));
-        errors
-            .iter()
-            .for_each(|error| eprintln!("hookward: not scanned: {}", printable(error)));
-        hits.retain(|hit| hit.grade >= self.confidence && !context.policy.is_excepted(&hit.path));
+        let baseline_file = self.baseline.clone();
+        let baseline_file = baseline_file.unwrap_or_else(|| root.join(DEFAULT_BASELINE));
+        let baseline = self.read_baseline(&baseline_file)?;
+        let (mut results, totals) = self.find_secrets(&context)?;
         if self.write_baseline {
-            let (found, real) = (
-                hits.len(),
-                context.disk.real(&context.project.start.join(&file), true),
-            );
-            // A file in the repository gets committed.
-            hits.retain(|hit| hit.path.starts_with(root) || !real.starts_with(root));
-            baseline
-                .extend(&file, &hits, root)
-                .with_context(|| format!("cannot write {}", printable_path(&file)))?;
-            if self.json || !matches!(self.format, Format::Text) {
-                writeln!(
-                    out,
-                    "{}",
-                    text::json(
-                        &serde_json::json!({"version": 1, "accepted": hits.len(), "errors": errors})
-                    )?
-                )?;
-            } else {
-                writeln!(
-                    out,
-                    "Accepted {} findings in {}.",
-                    hits.len(),
-                    context.display(&file)
-                )?;
-            }
-            if found > hits.len() {
-                eprintln!(
-                    "hookward: findings outside the repository need a --baseline FILE outside it"
-                );
-            }
-            return Ok(Health::good_if(errors.is_empty()));
+            return self.accept(&context, results, baseline, &baseline_file, out);
         }
-        let (accepted, hits): (Vec<_>, Vec<_>) = hits
-            .into_iter()
-            .partition(|hit| baseline.accepts(hit, root));
+        let found = results.hits.len();
+        results.hits.retain(|hit| !baseline.accepts(hit, root));
         let report = Report {
             context: &context,
-            hits: &hits,
-            accepted: accepted.len(),
-            errors: &errors,
-            binary_files: &binary_files,
-            totals: &scan.totals,
+            hits: &results.hits,
+            accepted: found - results.hits.len(),
+            errors: &results.errors,
+            binary_files: &results.binary_files,
+            totals: &totals,
         };
-        report.write(if self.json { Format::Json } else { self.format }, out)?;
-        if !self.json && matches!(self.format, Format::Text) && !self.staged && !self.history {
-            let usual =
-                Some(root.join(".env")).filter(|file| self.paths.is_empty() && file.is_file());
-            let found = hits
-                .iter()
-                .map(|hit| hit.path.clone())
-                .filter(|path| path.starts_with(root) && is_dotenv(path));
-            let files: std::collections::BTreeSet<_> = found.chain(usual).collect();
-            if !files.is_empty() {
-                let may_ask = hits.iter().any(|hit| files.contains(&hit.path));
-                crate::vault::offer_import(&context, files.into_iter().collect(), may_ask, out)?;
-            }
+        report.write(self.output_format(), out)?;
+        if self.output_format() == Format::Text && !self.staged && !self.history {
+            self.offer_vault_import(&context, &results.hits, out)?;
         }
-        Ok(Health::good_if(hits.is_empty() && errors.is_empty()))
+        Ok(Health::good_if(
+            results.hits.is_empty() && results.errors.is_empty(),
+        ))
+    }
+
+    fn output_format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    /// Reads the baseline. One that was named must exist, unless it is about to be written.
+    fn read_baseline(&self, file: &Path) -> anyhow::Result<Baseline> {
+        let must_exist = self.baseline.is_some() && !self.write_baseline;
+        if !must_exist && !file.exists() {
+            return Ok(Baseline::default());
+        }
+        Baseline::read(file)
+            .with_context(|| format!("cannot read the baseline {}", printable_path(file)))
+    }
+
+    /// Scans behind a spinner, prints what could not be read, and drops the findings that the
+    /// policy excepts or that are not sure enough.
+    fn find_secrets(&self, context: &Context) -> anyhow::Result<(Results, Totals)> {
+        let spinner = ProgressBar::new_spinner();
+        let progress = |totals: &Totals| {
+            let files = totals.files.load(Relaxed);
+            if files % FILES_PER_UPDATE == 1 {
+                let size = HumanBytes(totals.bytes.load(Relaxed));
+                spinner.set_message(format!("{files} files, {size}"));
+            }
+        };
+        let scan = hookward_scan::Scan::new(context, &progress);
+        let searched = self.search(context, &scan);
+        spinner.finish_and_clear();
+        searched?;
+
+        let mut results = scan.results();
+        for error in &results.errors {
+            eprintln!("hookward: not scanned: {}", printable(error));
+        }
+        let is_excepted = |path: &Path| context.policy.is_excepted(path);
+        let counts = |hit: &Hit| hit.confidence >= self.confidence && !is_excepted(&hit.path);
+        results.hits.retain(counts);
+        results.binary_files.retain(|path| !is_excepted(path));
+        Ok((results, scan.totals))
+    }
+
+    /// Adds the findings to the baseline.
+    fn accept(
+        &self,
+        context: &Context,
+        results: Results,
+        baseline: Baseline,
+        file: &Path,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<Health> {
+        let root = &context.project.root;
+        let (mut hits, errors) = (results.hits, results.errors);
+        let found = hits.len();
+        // A baseline in the repository gets committed, so it must not tell of files outside.
+        let real_file = context.disk.real(&context.project.start.join(file), true);
+        if real_file.starts_with(root) {
+            hits.retain(|hit| hit.path.starts_with(root));
+        }
+        baseline
+            .add_and_save(file, &hits, root)
+            .with_context(|| format!("cannot write {}", printable_path(file)))?;
+        let accepted = hits.len();
+        if self.output_format() == Format::Text {
+            writeln!(
+                out,
+                "Accepted {accepted} findings in {}.",
+                context.display(file)
+            )?;
+        } else {
+            let report = json!({"version": 1, "accepted": accepted, "errors": errors});
+            writeln!(out, "{}", text::json(&report)?)?;
+        }
+        if found > accepted {
+            eprintln!(
+                "hookward: findings outside the repository need a --baseline FILE outside it"
+            );
+        }
+        Ok(Health::good_if(errors.is_empty()))
+    }
+
+    /// Offers to move the project's dotenv files into the vault.
+    fn offer_vault_import(
+        &self,
+        context: &Context,
+        hits: &[Hit],
+        out: &mut dyn Write,
+    ) -> anyhow::Result<()> {
+        let root = &context.project.root;
+        let mut files: BTreeSet<_> = hits
+            .iter()
+            .map(|hit| hit.path.clone())
+            .filter(|path| path.starts_with(root) && is_dotenv(path))
+            .collect();
+        let may_ask = !files.is_empty();
+        if self.paths.is_empty() && root.join(".env").is_file() {
+            files.insert(root.join(".env"));
+        }
+        if !files.is_empty() {
+            crate::vault::offer_import(context, files.into_iter().collect(), may_ask, out)?;
+        }
+        Ok(())
     }
 
     fn search(&self, context: &Context, scan: &hookward_scan::Scan) -> anyhow::Result<()> {
@@ -196,14 +235,16 @@ impl Scan {
         } else {
             &paths
         };
-        scan.tree(paths, !self.no_ignore);
-        if !self.no_ignore {
-            paths
-                .iter()
-                .for_each(|folder| scan.tracked_though_ignored(folder));
+        if self.no_ignore {
+            scan.tree(paths, IgnoreFiles::Disregard);
+        } else {
+            scan.tree(paths, IgnoreFiles::Honour);
+            for folder in paths {
+                scan.tracked_though_ignored(folder);
+            }
         }
         if self.deep {
-            scan.tree(&hookward_scan::deep_places(&context.dirs), false);
+            scan.tree(&deep_scan_paths(&context.dirs), IgnoreFiles::Disregard);
         }
         Ok(())
     }

@@ -12,13 +12,15 @@ use serde_json::{Value, json};
 
 const MAX_BINARY_FILES_SHOWN: usize = 10;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+/// The form in which findings are printed.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
     Json,
     Sarif,
 }
 
+/// The outcome of a scan, ready to be printed.
 pub struct Report<'a> {
     pub context: &'a Context,
     pub hits: &'a [Hit],
@@ -30,6 +32,7 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
+    /// Prints the report.
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => self.text(out),
@@ -38,6 +41,7 @@ impl Report<'_> {
         }
     }
 
+    /// Returns a path relative to the project's root, if it is inside.
     pub fn relative<'p>(&self, path: &'p Path) -> &'p Path {
         path.strip_prefix(&self.context.project.root)
             .unwrap_or(path)
@@ -62,28 +66,24 @@ impl Report<'_> {
     }
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        for hit @ Hit {
-            path,
-            line,
-            rule,
-            grade,
-            what,
-            ..
-        } in self.hits
-        {
-            let commit = hit
-                .commit
-                .as_ref()
-                .map(|hash| format!(", added in {hash:.12}"))
-                .unwrap_or_default();
-            writeln!(
+        for hit in self.hits {
+            let path = self.context.display(&hit.path);
+            let (line, confidence) = (hit.line, hit.confidence.name());
+            write!(
                 out,
-                "{}:{line}: {}: {what} [{rule}]{commit}",
-                self.context.display(path),
-                grade.name()
+                "{path}:{line}: {confidence}: {} [{}]",
+                hit.description, hit.rule
             )?;
+            if let Some(commit) = &hit.commit {
+                write!(out, ", added in {commit:.12}")?;
+            }
+            writeln!(out)?;
         }
         self.name_binary_files(out)?;
+        self.write_summary(out)
+    }
+
+    fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
         let Totals {
             files,
             bytes,
@@ -108,7 +108,8 @@ impl Report<'_> {
         if !self.hits.is_empty() {
             writeln!(
                 out,
-                "Rotate each real secret and move it out of the file. --write-baseline accepts the rest."
+                "Rotate each real secret and move it out of the file. --write-baseline accepts \
+                 the rest."
             )?;
         }
         Ok(())
@@ -117,8 +118,12 @@ impl Report<'_> {
     fn json(&self) -> Value {
         let finding = |hit: &Hit| {
             json!({
-                "path": self.relative(&hit.path).to_string_lossy(), "line": hit.line, "rule": hit.rule,
-                "confidence": hit.grade.name(), "description": hit.what, "commit": hit.commit,
+                "path": self.relative(&hit.path).to_string_lossy(),
+                "line": hit.line,
+                "rule": hit.rule,
+                "confidence": hit.confidence.name(),
+                "description": hit.description,
+                "commit": hit.commit,
             })
         };
         let Totals {
@@ -132,8 +137,14 @@ impl Report<'_> {
             .map(|path| self.relative(path).to_string_lossy())
             .collect();
         json!({
-            "version": 1, "findings": self.hits.iter().map(finding).collect::<Vec<_>>(), "accepted": self.accepted,
-            "files": files, "bytes": bytes, "binary": binary, "errors": self.errors, "binary_files": binary_files,
+            "version": 1,
+            "findings": self.hits.iter().map(finding).collect::<Vec<_>>(),
+            "accepted": self.accepted,
+            "files": files,
+            "bytes": bytes,
+            "binary": binary,
+            "errors": self.errors,
+            "binary_files": binary_files,
         })
     }
 }

@@ -12,16 +12,18 @@ use serde_json::{Value, json};
 
 use super::report::Report;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')
     .remove(b'_');
-const HELP: &str = "If the secret is real, rotate it and move it out of the file, for example with `hookward vault \
-    import`. Otherwise accept it with `hookward scan --write-baseline`.";
+const HELP: &str = "If the secret is real, rotate it and move it out of the file, for example \
+    with `hookward vault import`. Otherwise accept it with `hookward scan --write-baseline`.";
 
+/// Returns the whole SARIF document.
 pub fn log(report: &Report) -> Value {
     let rules: BTreeSet<_> = report.hits.iter().map(|hit| hit.rule).collect();
+    let rules: Vec<_> = rules.into_iter().map(rule).collect();
     let mut counts = HashMap::new();
     let mut results = Vec::new();
     for hit in report.hits {
@@ -33,7 +35,7 @@ pub fn log(report: &Report) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "Hookward", "version": VERSION, "rules": Vec::from_iter(rules.into_iter().map(rule))}},
+            "tool": {"driver": {"name": "Hookward", "version": VERSION, "rules": rules}},
             "invocations": [{
                 "executionSuccessful": report.errors.is_empty(),
                 "toolExecutionNotifications": notifications(report),
@@ -48,38 +50,45 @@ fn uri(path: &Path) -> String {
     let scheme = if path.is_absolute() { "file://" } else { "" };
     format!(
         "{scheme}{}",
-        percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH)
+        percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED_IN_PATH)
     )
 }
 
 fn rule(id: &str) -> Value {
+    let description =
+        format!("The rule {id} found a secret that anyone who can read the file can use.");
     json!({
         "id": id,
         "shortDescription": {"text": format!("Secret in a file ({id})")},
-        "fullDescription": {"text": format!("The rule {id} found a secret that anyone who can read the file can use.")},
+        "fullDescription": {"text": description},
         "help": {"text": HELP},
     })
 }
 
-/// `ordinal` counts this rule's findings in this file.
+/// Returns one finding. `ordinal` counts this rule's findings in this file.
 fn result(hit: &Hit, uri: &str, ordinal: usize) -> Value {
     // A hash of the value, or of its line, would let a guess be tested.
     let fingerprint = format!(
         "{:.16}:{ordinal}",
         sha256_hex(format!("{}\0{uri}", hit.rule).as_bytes())
     );
-    let region = json!({"startLine": hit.line, "startColumn": hit.column, "endLine": hit.end.line, "endColumn": hit.end.column});
+    let region = json!({
+        "startLine": hit.line,
+        "startColumn": hit.column,
+        "endLine": hit.end.line,
+        "endColumn": hit.end.column,
+    });
     json!({
         "ruleId": hit.rule,
-        "level": if hit.grade == Confidence::Possible { "warning" } else { "error" },
-        "message": {"text": format!("This is {}.", hit.what)},
+        "level": if hit.confidence == Confidence::Possible { "warning" } else { "error" },
+        "message": {"text": format!("This is {}.", hit.description)},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
-        "properties": {"confidence": hit.grade.name(), "commit": hit.commit},
+        "properties": {"confidence": hit.confidence.name(), "commit": hit.commit},
     })
 }
 
-/// What was not scanned.
+/// Returns a notification for each thing that was not scanned.
 fn notifications(report: &Report) -> Vec<Value> {
     let mut notifications = Vec::new();
     for error in report.errors {
@@ -87,10 +96,11 @@ fn notifications(report: &Report) -> Vec<Value> {
             .push(json!({"level": "error", "message": {"text": format!("Not scanned: {error}")}}));
     }
     for path in report.binary_files {
+        let uri = uri(report.relative(path));
         notifications.push(json!({
             "level": "note",
             "message": {"text": "This file is binary, and was not read."},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(report.relative(path))}}}],
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}}}],
         }));
     }
     notifications

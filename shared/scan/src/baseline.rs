@@ -1,4 +1,4 @@
-//! Findings that a person has accepted. An entry follows its secret within a file, wherever its line moves.
+//! Findings that a person has accepted.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Hit;
 
+/// The accepted findings. An entry follows its secret within a file, wherever its line moves.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
     findings: BTreeSet<Entry>,
@@ -36,12 +37,13 @@ impl Entry {
 }
 
 impl Baseline {
+    /// Reads a baseline. A missing file is an error.
     pub fn read(file: &Path) -> io::Result<Self> {
         file.metadata().and_then(|_| storage::read_json(file))
     }
 
-    /// Earlier entries stay: a scan may have covered only a part.
-    pub fn extend(mut self, file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
+    /// Adds hits and writes the file. Earlier entries stay, since a scan may cover only a part.
+    pub fn add_and_save(mut self, file: &Path, hits: &[Hit], root: &Path) -> io::Result<()> {
         self.findings
             .extend(hits.iter().map(|hit| Entry::of(hit, root)));
         let json = storage::versioned_json(&self)?;
@@ -52,6 +54,7 @@ impl Baseline {
         )
     }
 
+    /// Tells whether a hit is in the baseline. Paths are relative to `root`.
     pub fn accepts(&self, hit: &Hit, root: &Path) -> bool {
         self.findings.contains(&Entry::of(hit, root))
     }

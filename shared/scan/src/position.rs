@@ -1,6 +1,6 @@
 //! A place in a text, as an editor counts it.
 
-/// Both count from 1. The column is in characters.
+/// A line and a column, both counted from 1. The column is in characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     pub line: usize,
@@ -8,9 +8,10 @@ pub struct Position {
 }
 
 impl Position {
+    /// The position of the first character.
     pub(super) const START: Self = Self { line: 1, column: 1 };
 
-    /// The position after this UTF-8 text, which may be cut anywhere.
+    /// Returns the position after this UTF-8 text, which may be cut anywhere.
     pub(super) fn after(self, text: &[u8]) -> Self {
         let characters = |text: &[u8]| text.iter().filter(|byte| **byte & 0xc0 != 0x80).count();
         match memchr::memrchr(b'\n', text) {

@@ -9,8 +9,15 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::{Hit, Scan, locked};
 
-/// The person's secret files, shell histories and agent transcripts that exist.
-pub fn deep_places(dirs: &Dirs) -> Vec<PathBuf> {
+/// Whether a scan skips what git's ignore files leave out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IgnoreFiles {
+    Honour,
+    Disregard,
+}
+
+/// Returns those of the person's secret files, shell histories and agent transcripts that exist.
+pub fn deep_scan_paths(dirs: &Dirs) -> Vec<PathBuf> {
     let lists = [
         (&dirs.home, HOME_SECRET_FILES),
         (&dirs.home, HOME_SCAN_PLACES),
@@ -27,14 +34,17 @@ pub fn deep_places(dirs: &Dirs) -> Vec<PathBuf> {
 }
 
 impl Scan<'_> {
-    /// Hidden files are read; links below the given paths are not followed.
-    pub fn tree(&self, paths: &[PathBuf], honours_ignore_files: bool) {
+    /// Scans files and folders. Hidden files are read; links below the given paths are not
+    /// followed.
+    pub fn tree(&self, paths: &[PathBuf], ignore_files: IgnoreFiles) {
         let Some((first, others)) = paths.split_first() else {
             return;
         };
         let mut walk = WalkBuilder::new(first);
-        others.iter().for_each(|path| _ = walk.add(path));
-        walk.standard_filters(honours_ignore_files)
+        for path in others {
+            walk.add(path);
+        }
+        walk.standard_filters(ignore_files == IgnoreFiles::Honour)
             .hidden(false)
             .ignore(false)
             .require_git(false);
@@ -45,19 +55,20 @@ impl Scan<'_> {
                 Box::new(move |entry| {
                     let read = entry
                         .map_err(|error| error.to_string())
-                        .and_then(|entry| self.entry(&entry, &mut window));
+                        .and_then(|entry| self.scan_entry(&entry, &mut window));
                     match read {
                         Ok(hits) => locked(&self.hits).extend(hits),
-                        Err(error) => locked(&self.errors).push(error),
+                        Err(error) => self.add_error(error),
                     }
                     WalkState::Continue
                 })
             });
     }
 
-    fn entry(&self, entry: &DirEntry, window: &mut Vec<u8>) -> Result<Vec<Hit>, String> {
+    fn scan_entry(&self, entry: &DirEntry, window: &mut Vec<u8>) -> Result<Vec<Hit>, String> {
         let path = entry.path();
-        // A pipe or a device that was named is an error. Inside a folder it holds nothing to commit.
+        // A pipe or a device that was named is an error. Inside a folder it holds nothing to
+        // commit.
         let is_named = entry.depth() == 0 && !path.is_dir();
         if !is_named && !entry.file_type().is_some_and(|kind| kind.is_file()) {
             return Ok(Vec::new());
