@@ -138,7 +138,8 @@ impl Remember {
 /// The arguments of `hookward store remember-session`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  hookward store remember-session --turn 'user=Which port?' --turn 'assistant=8080'"
+    after_help = "Example:\n  hookward store remember-session --turn 'user=Which port?' \
+    --turn 'assistant=8080'"
 )]
 pub struct RememberSession {
     /// Can be repeated (default: a JSON list of {"role", "text"} on stdin)

@@ -44,7 +44,7 @@ pub struct Import {
 }
 
 /// Returns the variable that holds an export's passphrase: its own, or else the store's.
-fn export_variable<'a>(own: &'a Option<String>, call: &Call<'a>) -> Option<&'a str> {
+fn export_variable<'a>(own: &'a Option<String>, call: &'a Call) -> Option<&'a str> {
     own.as_deref().or(call.access.passphrase_env.as_deref())
 }
 

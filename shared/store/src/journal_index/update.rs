@@ -130,7 +130,8 @@ impl Inserter<'_> {
         if let Some(id) = self.name_ids.get(name) {
             return Ok(*id);
         }
-        let upsert = "INSERT INTO names (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING id";
+        let upsert = "INSERT INTO names (name) VALUES (?) \
+                      ON CONFLICT DO UPDATE SET name = name RETURNING id";
         let mut upsert = self.database.prepare_cached(upsert)?;
         let id = upsert.query_row([name], |row| row.get(0))?;
         self.name_ids.insert(name.to_owned(), id);

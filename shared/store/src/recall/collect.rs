@@ -59,7 +59,7 @@ impl Collector<'_> {
             let Some(mut record) = record.and_then(|record| self.unless_stale(record)) else {
                 continue;
             };
-            // Only a record that is returned sets the cutoff: a hidden one must not push others out.
+            // Only a returned record sets the cutoff: a hidden one must not push others out.
             if query.mode == Mode::Focused {
                 min_score = min_score.max(score * FOCUSED_CUTOFF);
             }

@@ -1,4 +1,4 @@
-//! Translating the ids in a file to ids in the store, so that its records still refer to each other.
+//! Translating a file's ids to the store's, so that its records still refer to each other.
 
 use std::collections::BTreeSet;
 use std::mem;

@@ -53,7 +53,7 @@ impl Import<'_, '_> {
         let mut record = stored.clone();
         record.source = source;
         if !synced.is_verified && record.trust == Trust::UserConfirmed {
-            // The person confirmed this text in the store itself, so it does not depend on the note.
+            // The person confirmed this text in the store, so it does not depend on the note.
             if synced_path(&stored).is_none() {
                 return Ok(());
             }
