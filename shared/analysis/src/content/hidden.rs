@@ -32,8 +32,10 @@ pub fn is_invisible(c: char) -> bool {
 }
 
 fn is_emoji(c: char) -> bool {
-    matches!(c, '©' | '®' | '\u{203c}' | '\u{2049}')
-        || matches!(c, '\u{2122}'..='\u{2bff}' | '\u{3030}'..='\u{3299}' | '\u{1f000}'..='\u{1faff}')
+    matches!(
+        c,
+        '©' | '®' | '\u{203c}' | '\u{2049}' | '\u{2122}'..='\u{2bff}'
+    ) || matches!(c, '\u{3030}'..='\u{3299}' | '\u{1f000}'..='\u{1faff}')
 }
 
 fn is_right_to_left(c: char) -> bool {
