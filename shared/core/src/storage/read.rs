@@ -37,6 +37,7 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
     Ok((file, metadata))
 }
 
+/// Returns the metadata if it is that of a regular file, and an error otherwise.
 pub(super) fn require_regular(metadata: fs::Metadata) -> io::Result<fs::Metadata> {
     if metadata.is_file() {
         Ok(metadata)

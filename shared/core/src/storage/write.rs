@@ -87,6 +87,7 @@ pub fn try_writing_in(folder: &Path) -> io::Result<()> {
     temporary_beside(&folder.join("probe"), &[0; 4096], PRIVATE_FILE).map(drop)
 }
 
+/// Returns the folder that holds `path`, which is `.` for a bare name.
 pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
