@@ -171,14 +171,6 @@ impl Tagger {
     }
 }
 
-/// On Linux, keeps debuggers, `/proc/PID/mem` and core files away from a process that is about to
-/// hold keys.
-pub fn harden_process() -> Result<()> {
-    #[cfg(target_os = "linux")]
-    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
