@@ -1,7 +1,7 @@
 //! `hookward memory audit` and `semantic-review`: reports that change no note.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookward_core::journal::alerts::Severity;
@@ -29,53 +29,59 @@ struct Delivery {
     no_notify: bool,
 }
 
+/// A finished report.
+struct Report {
+    /// Its path in the repository.
+    path: String,
+    text: String,
+    /// One sentence about it, for the terminal and the alert.
+    summary: String,
+    severity: Severity,
+}
+
 impl Delivery {
-    fn deliver(
-        &self,
-        memory: &Memory,
-        path: &str,
-        report: &str,
-        (severity, news): (Severity, String),
-        out: &mut dyn Write,
-    ) -> Result<Health> {
-        if let Some(file) = &self.output {
-            storage::write_output(file, |file| Ok(file.write_all(report.as_bytes())?))
-                .with_context(|| format!("cannot write {}", file.display()))?;
-            writeln!(
-                out,
-                "{news} The report is {}.",
+    /// Writes the report to `--output`, or else stores it, raises an alert and syncs.
+    fn deliver(&self, memory: &Memory, report: &Report, out: &mut dyn Write) -> Result<Health> {
+        let announcement = |file: &Path| {
+            format!(
+                "{} The report is {}.",
+                report.summary,
                 memory.context.display(file)
-            )?;
+            )
+        };
+        if let Some(file) = &self.output {
+            storage::write_output(file, |file| Ok(file.write_all(report.text.as_bytes())?))
+                .with_context(|| format!("cannot write {}", file.display()))?;
+            writeln!(out, "{}", announcement(file))?;
             return Ok(Health::Good);
         }
-        memory.write(path, report.as_bytes())?;
-        let news = format!(
-            "{news} The report is {}.",
-            memory.context.display(&memory.root.join(path))
-        );
-        writeln!(out, "{news}")?;
-        if !self.no_notify {
-            memory.alert(severity, &news)?;
+        memory.write(&report.path, report.text.as_bytes())?;
+        let message = announcement(&memory.root.join(&report.path));
+        writeln!(out, "{message}")?;
+        self.notify(memory, report.severity, &message)?;
+        let direction = if !self.no_push && Git::at(&memory.root).has_remote() {
+            Direction::Both
+        } else {
+            Direction::Neither
+        };
+        // A sync that fails is no error here: the report waits for the next one, like any note.
+        super::sync::quietly(memory.context, direction, out)?;
+        Ok(Health::Good)
+    }
+
+    /// Raises an alert, unless `--no-notify` was given.
+    fn notify(&self, memory: &Memory, severity: Severity, message: &str) -> Result<()> {
+        if self.no_notify {
+            return Ok(());
         }
-        let pushes = !self.no_push && Git::at(&memory.root).setting("remote.origin.url").is_some();
-        // Offline, the report waits for the next sync like any note.
-        super::sync::quietly(
-            memory.context,
-            if pushes {
-                Direction::Both
-            } else {
-                Direction::Neither
-            },
-            out,
-        )
-        .map(|_| Health::Good)
+        memory.alert(severity, message)
     }
 }
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exit: 2 if the last report is under six days old.\n\nExample:\n  hookward memory audit --dry-run"
-)]
+#[command(after_help = "Exit: 2 if the last report is under six days old.\n\n\
+    Example:\n  hookward memory audit --dry-run")]
+/// The arguments of `hookward memory audit`.
 pub struct Audit {
     /// Print the report, and store none
     #[arg(long)]
@@ -97,60 +103,58 @@ pub struct Audit {
 }
 
 impl Audit {
+    /// Runs the audit, and prints or stores its report.
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         let is_stored = !self.dry_run && !self.json && self.delivery.output.is_none();
-        if let Some((path, _)) = memory
-            .last_audit()
-            .filter(|(_, date)| is_stored && dates::days_since(*date) < 6)
+        if is_stored
+            && let Some((path, date)) = memory.last_audit()
+            && dates::days_since(date) < 6
         {
+            let path = memory.checker.display(&path);
             writeln!(
                 out,
-                "{} is under six days old. --dry-run prints a fresh report.",
-                memory.checker.display(&path)
+                "{path} is under six days old. --dry-run prints a fresh report."
             )?;
             return Ok(Health::Code(2));
         }
-        let unused_days = dates::days_since(self.since / 1000);
-        let mut audit = memory.audit(&Limits {
+        let limits = Limits {
             stale_days: self.stale_days,
             shared_words: self.similarity_threshold,
-            unused_days,
-        })?;
-        let report = memory.audit_report(&audit);
+            unused_days: dates::days_since(self.since / 1000),
+        };
+        let mut audit = super::usage::audit(memory, &limits)?;
         if self.json {
             for finding in &mut audit.findings {
-                (finding.path, finding.reason) = (
-                    memory.checker.display(&finding.path),
-                    memory.checker.cleaned(finding.reason.as_bytes()),
-                );
+                finding.path = memory.checker.display(&finding.path);
+                finding.reason = memory.checker.redacted(finding.reason.as_bytes());
             }
-            return Ok(writeln!(out, "{}", hookward_support::text::json(&audit)?)
-                .map(|()| Health::Good)?);
+            writeln!(out, "{}", hookward_support::text::json(&audit)?)?;
+            return Ok(Health::Good);
         }
-        if self.dry_run {
-            return Ok(write!(out, "{report}").map(|()| Health::Good)?);
-        }
-        let severity = if audit.findings.iter().any(|finding| finding.new) {
-            Severity::Warn
-        } else {
-            Severity::Info
+        let has_new = audit.findings.iter().any(|finding| finding.new);
+        let report = Report {
+            path: format!("audit/{}.md", dates::today()),
+            text: memory.audit_report(&audit),
+            summary: format!("The memory audit has {} findings.", audit.findings.len()),
+            severity: if has_new {
+                Severity::Warn
+            } else {
+                Severity::Info
+            },
         };
-        let news = format!("The memory audit has {} findings.", audit.findings.len());
-        self.delivery.deliver(
-            memory,
-            &format!("audit/{}.md", dates::today()),
-            &report,
-            (severity, news),
-            out,
-        )
+        if self.dry_run {
+            write!(out, "{}", report.text)?;
+            return Ok(Health::Good);
+        }
+        self.delivery.deliver(memory, &report, out)
     }
 }
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Sends every active note to the model. Exit: 2 if this month's report is under 25 days old.\n\n\
-    Example:\n  hookward memory semantic-review --dry-run"
-)]
+#[command(after_help = "Sends every active note to the model. \
+    Exit: 2 if this month's report is under 25 days old.\n\n\
+    Example:\n  hookward memory semantic-review --dry-run")]
+/// The arguments of `hookward memory semantic-review`.
 pub struct SemanticReview {
     /// Print the prompt, and ask no model
     #[arg(long)]
@@ -160,49 +164,44 @@ pub struct SemanticReview {
 }
 
 impl SemanticReview {
+    /// Asks the model, and stores its answer as this month's report.
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory semantic-review")?;
-        let (prompt, path) = (
-            memory.semantic_prompt(),
-            format!("audit/semantic-{}.md", &dates::today()[..7]),
-        );
+        let prompt = memory.semantic_prompt();
         if self.dry_run {
-            return Ok(write!(out, "{}", prompt.text).map(|()| Health::Good)?);
+            write!(out, "{}", prompt.text)?;
+            return Ok(Health::Good);
         }
-        if self.delivery.output.is_none()
-            && clock::now().saturating_sub(memory.modified(&path)) < 25 * dates::DAY
-        {
+        let path = format!("audit/semantic-{}.md", &dates::today()[..7]);
+        let age = clock::now().saturating_sub(memory.modified(&path));
+        if self.delivery.output.is_none() && age < 25 * dates::DAY {
             writeln!(
                 out,
                 "{path} is under 25 days old. --output FILE writes another."
             )?;
             return Ok(Health::Code(2));
         }
-        if prompt.text.len() > LARGE_PROMPT {
+        let size = prompt.text.len();
+        if size > LARGE_PROMPT {
             writeln!(
                 out,
-                "The prompt is {} bytes long, so the model may miss things.",
-                prompt.text.len()
+                "The prompt is {size} bytes long, so the model may miss things."
             )?;
         }
-        let report = memory.semantic_review(&prompt).or_else(|error| {
-            if !self.delivery.no_notify {
-                memory.alert(
-                    Severity::Critical,
-                    &format!("The semantic review failed: {error:#}"),
-                )?;
+        let text = match memory.semantic_review(&prompt) {
+            Ok(text) => text,
+            Err(error) => {
+                let message = format!("The semantic review failed: {error:#}");
+                self.delivery.notify(memory, Severity::Critical, &message)?;
+                return Err(error);
             }
-            Err(error)
-        })?;
-        self.delivery.deliver(
-            memory,
-            &path,
-            &report,
-            (
-                Severity::Info,
-                format!("A model reviewed {} notes.", prompt.notes),
-            ),
-            out,
-        )
+        };
+        let report = Report {
+            path,
+            text,
+            summary: format!("A model reviewed {} notes.", prompt.notes),
+            severity: Severity::Info,
+        };
+        self.delivery.deliver(memory, &report, out)
     }
 }

@@ -1,9 +1,10 @@
-//! `hookward memory init`.
+//! `hookward memory init`: sets up the clone, and links the current project to it.
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use hookward_core::hosts::settings::default_memory_folder;
 use hookward_core::notes::layout;
 use hookward_core::notes::links::Links;
 use hookward_core::policy::context::Context;
@@ -13,20 +14,21 @@ use hookward_memory::git::Git;
 use hookward_memory::init::Adoption;
 use hookward_memory::sync::Direction;
 use hookward_memory::{Memory, init};
+use hookward_sys::fs::canonicalize;
 
 use crate::{Health, install, person};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Run it once with --remote on each machine, and without in each further project.\n\n\
-    Example:\n  hookward memory init --remote git@host:you/memory.git"
-)]
+#[command(after_help = "Run it once with --remote on each machine, \
+    and without in each further project.\n\n\
+    Example:\n  hookward memory init --remote git@host:you/memory.git")]
+/// The arguments of `hookward memory init`.
 pub struct Init {
     /// A private git repository, which may be empty
     #[arg(long, value_name = "URL")]
     remote: Option<String>,
     /// This project's folder (default: made from its remote, else from its place in your home)
-    #[arg(long, value_name = "NAME", value_parser = project_name)]
+    #[arg(long, value_name = "NAME", value_parser = parse_project_name)]
     project: Option<String>,
     /// Adopt the existing notes without asking
     #[arg(long, short)]
@@ -36,20 +38,21 @@ pub struct Init {
     dry_run: bool,
 }
 
-fn project_name(name: &str) -> Result<String, &'static str> {
+fn parse_project_name(name: &str) -> Result<String, &'static str> {
     let is_plain = layout::is_plain_name(name) && !layout::is_markdown(name);
     is_plain
         .then(|| name.to_owned())
         .ok_or("give a plain name for a folder")
 }
 
+/// Prints what would happen to each of the project's existing notes.
 fn preview(
     context: &Context,
     checker: &Checker,
     adoption: &Adoption,
     out: &mut dyn Write,
 ) -> Result<()> {
-    if adoption.files.len() + adoption.left.len() > 0 {
+    if adoption.files.len() + adoption.skipped.len() > 0 {
         writeln!(out, "From {}:", context.display(&adoption.source))?;
     }
     for file in &adoption.files {
@@ -62,105 +65,131 @@ fn preview(
         }
     }
     Ok(adoption
-        .left
+        .skipped
         .iter()
         .try_for_each(|name| writeln!(out, "  leave       {name}"))?)
 }
 
+/// Plans the adoption of this project's notes into `folder`, and prints the plan.
+fn plan_adoption(
+    context: &Context,
+    folder: Option<&str>,
+    out: &mut dyn Write,
+) -> Result<Option<Adoption>> {
+    let Some(folder) = folder else {
+        return Ok(None);
+    };
+    let checker = Checker::new(context, &context.dirs.synced_memory());
+    let adoption = Adoption::plan(context, &checker, folder)?;
+    preview(context, &checker, &adoption, out)?;
+    Ok(Some(adoption).filter(|adoption| !adoption.files.is_empty()))
+}
+
+/// Tells whether the command runs in a project that should get a folder of notes.
+fn is_in_project(context: &Context) -> bool {
+    let Context { dirs, project, .. } = context;
+    let is_in_clone = canonicalize(dirs.synced_memory()).is_ok_and(|root| project.root == root);
+    !is_in_clone && (project.git.is_some() || default_memory_folder(dirs, project).is_dir())
+}
+
+/// Makes a local path absolute, since git would look for a relative one from inside the clone.
+fn absolute_remote(url: &str) -> String {
+    match canonicalize(url) {
+        Ok(path) => path.to_string_lossy().into_owned(),
+        Err(_) => url.to_owned(),
+    }
+}
+
+/// Says where the notes are now, and how to approve this machine.
+fn print_next_steps(
+    context: &Context,
+    folder: Option<&str>,
+    earlier_folder: &str,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let root = context.dirs.synced_memory();
+    let display = |folder| context.display(&root.join(folder));
+    writeln!(out, "Shared notes are in {}.", display(layout::SHARED))?;
+    if let Some(folder) = folder {
+        writeln!(out, "This project's are in {}.", display(folder))?;
+        if folder != earlier_folder && root.join(earlier_folder).is_dir() {
+            writeln!(
+                out,
+                "Its earlier notes stay in {}; move those that should still be loaded.",
+                display(earlier_folder)
+            )?;
+        }
+    }
+    let key = Signer::open(&context.dirs)?.public();
+    writeln!(
+        out,
+        "On each other machine, approve this one: hookward memory signer add {key}"
+    )?;
+    Ok(())
+}
+
 impl Init {
+    /// Sets up the clone, moves this project's notes into it, and syncs.
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory init")?;
-        let Context { dirs, project, .. } = context;
-        let (root, site) = (dirs.synced_memory(), crate::site(None)?);
+        let (root, host_paths) = (context.dirs.synced_memory(), crate::site(None)?);
         ensure!(
             super::root(context) == root,
             "`init` sets up the usual clone; unset MEMORY_SYNC_CLONE"
         );
-        let is_clone = root.canonicalize().is_ok_and(|root| project.root == root);
-        let is_project = !is_clone
-            && (project.git.is_some()
-                || hookward_core::hosts::settings::default_memory_folder(dirs, project).is_dir());
         // With damaged links the project would be given another folder than the one that it has.
-        Links::load(dirs)?;
-        let earlier = Links::folder_of(dirs, project);
-        let folder = self
-            .project
-            .map(|name| format!("projects/{name}"))
-            .or_else(|| is_project.then(|| earlier.clone()));
-        let checker = Checker::new(context, &root);
-        let adoption = folder
-            .as_deref()
-            .map(|folder| Adoption::plan(context, &checker, folder))
-            .transpose()?;
-        adoption
-            .iter()
-            .try_for_each(|adoption| preview(context, &checker, adoption, out))?;
-        let planned = hookward_installer::memory::link(&site, folder.as_deref(), true)?;
+        Links::load(&context.dirs)?;
+        let earlier_folder = Links::folder_of(&context.dirs, &context.project);
+        let folder = match &self.project {
+            Some(name) => Some(format!("projects/{name}")),
+            None => is_in_project(context).then(|| earlier_folder.clone()),
+        };
+        let adoption = plan_adoption(context, folder.as_deref(), out)?;
+        let planned = hookward_installer::memory::link(&host_paths, folder.as_deref(), true)?;
         if self.dry_run {
-            return install::print(&planned, &site, true, out).map(|()| Health::Good);
+            return install::print(&planned, &host_paths, true, out).map(|()| Health::Good);
         }
-        let adoption = adoption.filter(|adoption| !adoption.files.is_empty());
-        if adoption.is_some()
-            && !self.yes
-            && std::io::stdin().is_terminal()
-            && !person::confirms("Adopt them?")?
-        {
+        let must_ask = adoption.is_some() && !self.yes && std::io::stdin().is_terminal();
+        if must_ask && !person::confirms("Adopt them?")? {
             writeln!(out, "Nothing was changed.")?;
             return Ok(Health::Findings);
         }
-        // Git would look for a relative path from the clone.
-        let remote = self.remote.map(|url| {
-            Path::new(&url)
-                .canonicalize()
-                .map_or(url, |path| path.to_string_lossy().into_owned())
-        });
-        let notes = init::prepare(
-            context,
-            &root,
-            remote.as_deref(),
-            &hookward_installer::memory::program(&site)?,
-        )?;
-        notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
-        if let Some(adoption) = adoption {
-            let backup = adoption.carry_out(&Memory::open(context, root.clone())?)?;
-            writeln!(
-                out,
-                "The originals stay where they are, and a backup is in {}.",
-                context.display(&backup)
-            )?;
-        }
-        let linked = hookward_installer::memory::link(&site, folder.as_deref(), false)?;
+        let program = hookward_installer::memory::program(&host_paths)?;
+        self.set_up_clone(context, &program, adoption, out)?;
+        let linked = hookward_installer::memory::link(&host_paths, folder.as_deref(), false)?;
         if !linked.steps.is_empty() {
-            install::print(&linked, &site, false, out)?;
+            install::print(&linked, &host_paths, false, out)?;
         }
-        let has_remote = Git::at(&root).setting("remote.origin.url").is_some();
-        let is_done = super::sync::quietly(
-            context,
-            if has_remote {
-                Direction::Both
-            } else {
-                Direction::Neither
-            },
-            out,
-        )?;
-        let place = |folder| context.display(&root.join(folder));
-        writeln!(out, "Shared notes are in {}.", place(layout::SHARED))?;
-        folder
-            .iter()
-            .try_for_each(|folder| writeln!(out, "This project's are in {}.", place(folder)))?;
-        if folder.as_ref().is_some_and(|folder| *folder != earlier) && root.join(&earlier).is_dir()
-        {
+        let direction = if Git::at(&root).has_remote() {
+            Direction::Both
+        } else {
+            Direction::Neither
+        };
+        let has_synced = super::sync::quietly(context, direction, out)?;
+        print_next_steps(context, folder.as_deref(), &earlier_folder, out)?;
+        Ok(Health::good_if(has_synced))
+    }
+
+    /// Creates or updates the clone, and copies the adopted notes into it.
+    fn set_up_clone(
+        &self,
+        context: &Context,
+        program: &Path,
+        adoption: Option<Adoption>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let root = context.dirs.synced_memory();
+        let remote = self.remote.as_deref().map(absolute_remote);
+        for message in init::prepare(context, &root, remote.as_deref(), program)? {
+            writeln!(out, "{message}")?;
+        }
+        if let Some(adoption) = adoption {
+            let backup = context.display(&adoption.apply(&Memory::open(context, root)?)?);
             writeln!(
                 out,
-                "Its earlier notes stay in {}; move those that should still be loaded.",
-                place(&earlier)
+                "The originals stay where they are, and a backup is in {backup}."
             )?;
         }
-        let key = Signer::open(dirs)?.public();
-        writeln!(
-            out,
-            "On each other machine, approve this one: hookward memory signer add {key}"
-        )?;
-        Ok(Health::good_if(is_done))
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! `hookward memory`.
+//! The subcommands of `hookward memory`, and what they share.
 
 mod audit;
 mod check;
@@ -10,16 +10,19 @@ mod status;
 mod sync;
 mod tiers;
 mod upkeep;
+mod usage;
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use hookward_core::notes::layout::{INDEX, is_markdown};
 use hookward_core::policy::context::Context;
 use hookward_memory::Memory;
 
 use crate::Health;
 
+/// The subcommands of `hookward memory`.
 #[derive(clap::Subcommand)]
 pub enum Verb {
     /// Make or clone the memory repository, and move this project's notes into it
@@ -53,6 +56,7 @@ pub enum Verb {
 }
 
 impl Verb {
+    /// Runs the subcommand.
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
         let context = &crate::context()?;
         match self {
@@ -74,16 +78,17 @@ impl Verb {
     }
 }
 
-/// Runs a verb on the clone, and then tells the person of what was done on the way.
+/// Runs a subcommand on the clone, and then prints the notices about its side effects.
 fn with_memory(context: &Context, run: impl FnOnce(&Memory) -> Result<Health>) -> Result<Health> {
     let memory = open(context)?;
-    let health = run(&memory);
+    let result = run(&memory);
     for notice in memory.notices.take() {
         eprintln!("hookward: {notice}");
     }
-    health
+    result
 }
 
+/// Returns the absolute form of the path in an environment variable, if that is set.
 #[expect(
     clippy::disallowed_methods,
     reason = "an empty variable, which has no absolute form, counts as not set"
@@ -92,6 +97,7 @@ fn from_env(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
 }
 
+/// Returns the clone's folder: `MEMORY_SYNC_CLONE`, or else the usual one.
 fn root(context: &Context) -> PathBuf {
     from_env("MEMORY_SYNC_CLONE").unwrap_or_else(|| context.dirs.synced_memory())
 }
@@ -100,13 +106,12 @@ fn open(context: &Context) -> Result<Memory<'_>> {
     Memory::open(context, root(context))
 }
 
-/// The Markdown files directly in a folder, without the index.
-fn notes_in(folder: &std::path::Path) -> std::io::Result<Vec<PathBuf>> {
-    use hookward_core::notes::layout::{INDEX, is_markdown};
+/// Returns the Markdown files directly in a folder, sorted and without the index.
+fn notes_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files: Vec<_> = folder
         .read_dir()?
         .map(|entry| Ok(entry?.path()))
-        .collect::<std::io::Result<_>>()?;
+        .collect::<io::Result<_>>()?;
     files.retain(|file| {
         file.file_name()
             .is_some_and(|name| name != INDEX && is_markdown(&name.to_string_lossy()))

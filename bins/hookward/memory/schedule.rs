@@ -1,4 +1,4 @@
-//! `hookward memory schedule`.
+//! `hookward memory schedule`: installs or removes the timers for sync, audit and review.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -8,6 +8,13 @@ use hookward_installer::schedule::{self, Scheduler};
 
 use crate::{Health, install, person};
 
+const DEFAULT_SCHEDULER: &str = if cfg!(target_os = "macos") {
+    "launchd"
+} else {
+    "systemd"
+};
+
+/// The arguments of `hookward memory schedule`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward memory schedule install --semantic-review")]
 pub struct Schedule {
@@ -19,7 +26,7 @@ pub struct Schedule {
     /// Also ask a model each month
     #[arg(long)]
     semantic_review: bool,
-    #[arg(long, value_parser = ["systemd", "launchd"], default_value = if cfg!(target_os = "macos") { "launchd" } else { "systemd" })]
+    #[arg(long, value_parser = ["systemd", "launchd"], default_value = DEFAULT_SCHEDULER)]
     scheduler: String,
     /// Stage the units under this folder, and activate none
     #[arg(long, value_name = "DIR")]
@@ -30,6 +37,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// Installs or removes the scheduler's units, and prints what changed.
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory schedule")?;
         let Self {
@@ -50,8 +58,13 @@ impl Schedule {
             semantic_review,
             dry_run,
         };
-        let site = crate::site(self.prefix.as_deref())?;
-        install::print(&schedule::schedule(&site, &options)?, &site, dry_run, out)
-            .map(|()| Health::Good)
+        let host_paths = crate::site(self.prefix.as_deref())?;
+        install::print(
+            &schedule::schedule(&host_paths, &options)?,
+            &host_paths,
+            dry_run,
+            out,
+        )
+        .map(|()| Health::Good)
     }
 }

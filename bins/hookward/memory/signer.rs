@@ -1,4 +1,4 @@
-//! `hookward memory signer`.
+//! `hookward memory signer`: lists, approves and revokes the keys of machines.
 
 use std::io::Write;
 
@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::{Health, person};
 
+/// The arguments of `hookward memory signer`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward memory signer add ed25519:8a88e3dd7409f195")]
 pub struct Signer {
@@ -42,71 +43,85 @@ enum Verb {
     },
 }
 
+/// Says what else to do about a revoked key, and lists the notes that it changed last.
+fn print_revocation_advice(
+    memory: &Memory,
+    state: &State,
+    key: &str,
+    out: &mut dyn Write,
+) -> Result<()> {
+    writeln!(
+        out,
+        "Revoke it on your other machines too, and take its access to the remote away."
+    )?;
+    for path in state.paths_signed_by(key) {
+        if layout::class(path) == Class::Note {
+            writeln!(out, "  it last changed {}", memory.checker.display(path))?;
+        }
+    }
+    Ok(())
+}
+
 impl Signer {
+    fn list(&self, memory: &Memory, keys: &[String], out: &mut dyn Write) -> Result<Health> {
+        let describe = |key: &String| {
+            json!({
+                "key": key,
+                "name": memory.signers.name(key),
+                "status": memory.signers.status(key),
+                "ssh": ssh::public_line(key),
+                "fingerprint": ssh::fingerprint(key),
+            })
+        };
+        let signers: Vec<_> = keys.iter().map(describe).collect();
+        if self.json {
+            let list = json!({"signers": signers});
+            writeln!(out, "{}", hookward_support::text::json(&list)?)?;
+            return Ok(Health::Good);
+        }
+        for signer in &signers {
+            let [status, key, name, line] = ["status", "key", "name", "ssh"]
+                .map(|field| signer[field].as_str().unwrap_or_default());
+            writeln!(out, "{status:<10}  {key}  {name}\n{:<10}  {line}", "")?;
+        }
+        Ok(Health::Good)
+    }
+
+    /// Lists the signers, or records a decision on one and applies it to the working tree.
     pub fn run(self, mut memory: Memory, out: &mut dyn Write) -> Result<Health> {
         let state = State::load(&memory.root)?;
         let keys = memory.signers.keys(state.arrivals.values().cloned());
-        let (given, standing) = match self.verb {
+        let (given, status) = match &self.verb {
             Some(Verb::Add { key }) => (key, SignerStatus::Approved),
             Some(Verb::Revoke { key }) => (key, SignerStatus::Revoked),
-            Some(Verb::List) | None => return list(&memory, &keys, self.json, out),
+            Some(Verb::List) | None => return self.list(&memory, &keys, out),
         };
         person::refuse_in_agent_shell("memory signer")?;
-        let is_revoked = standing == SignerStatus::Revoked;
-        // A stolen machine could give its name to another key, which would then be revoked in its place.
+        let is_revoked = status == SignerStatus::Revoked;
+        // A stolen machine could give its name to another key, which would then be revoked in its
+        // place. So a name counts only if its key signed the profile that holds it.
         let may_go_by_name = |key: &str| {
             is_revoked
-                && memory.signers.counts(key)
+                && memory.signers.is_trusted(key)
                 && state
-                    .brought_by(key)
+                    .paths_signed_by(key)
                     .any(|path| path == SignerProfile::path_of(key))
         };
-        let key = memory.signers.find(&given, &keys, may_go_by_name)?;
+        let key = memory.signers.find(given, &keys, may_go_by_name)?;
         ensure!(
             !is_revoked || !memory.signers.is_current(&key),
             "that is this machine's key; `hookward trust rotate` replaces it first"
         );
-        memory.signers.decide(&key, standing)?;
-        let news = format!(
+        memory.signers.set_status(&key, status)?;
+        let summary = format!(
             "{key} is {} on this machine.",
             if is_revoked { "revoked" } else { "approved" }
         );
-        memory.record("memory-signer", &news, "signers")?;
-        writeln!(out, "{news}")?;
+        memory.record("memory-signer", &summary, "signers")?;
+        writeln!(out, "{summary}")?;
         if is_revoked {
-            writeln!(
-                out,
-                "Revoke it on your other machines too, and take its access to the remote away."
-            )?;
-            for path in state
-                .brought_by(&key)
-                .filter(|path| layout::class(path) == Class::Note)
-            {
-                writeln!(out, "  it last changed {}", memory.checker.display(path))?;
-            }
+            print_revocation_advice(&memory, &state, &key, out)?;
         }
         super::sync::quietly(memory.context, Direction::Neither, out).map(Health::good_if)
     }
-}
-
-fn list(memory: &Memory, keys: &[String], as_json: bool, out: &mut dyn Write) -> Result<Health> {
-    let describe = |key: &String| {
-        let (name, standing) = (memory.signers.name(key), memory.signers.standing(key));
-        json!({"key": key, "name": name, "status": standing, "ssh": ssh::public_line(key), "fingerprint": ssh::fingerprint(key)})
-    };
-    let signers: Vec<_> = keys.iter().map(describe).collect();
-    if as_json {
-        writeln!(
-            out,
-            "{}",
-            hookward_support::text::json(&json!({"signers": signers}))?
-        )?;
-        return Ok(Health::Good);
-    }
-    for signer in &signers {
-        let [status, key, name, line] = ["status", "key", "name", "ssh"]
-            .map(|field| signer[field].as_str().unwrap_or_default());
-        writeln!(out, "{status:<10}  {key}  {name}\n{:<10}  {line}", "")?;
-    }
-    Ok(Health::Good)
 }

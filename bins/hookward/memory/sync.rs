@@ -1,4 +1,4 @@
-//! `hookward memory sync`.
+//! `hookward memory sync`: commits, pulls and pushes the notes.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hookward_core::policy::context::Context;
-use hookward_memory::sync::{Direction, Options, Report, sync};
+use hookward_memory::sync::{Direction, Level, Options, sync};
 
 use super::from_env;
 use crate::Health;
 
+/// The arguments of `hookward memory sync`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit: 0 done; done, but 1 a local note was set aside, 2 an incoming one was quarantined, 3 there was a \
-    conflict; 4 push refused, 5 locked, 6 no clone or no remote; 64 bad usage.\n\n\
+    after_help = "Exit: 0 done; done, but 1 a local note was set aside, 2 an incoming one was \
+    quarantined, 3 there was a conflict; 4 push refused, 5 locked, 6 no clone or no remote; \
+    64 bad usage.\n\n\
     Example:\n  hookward memory sync --bundle ~/memory.bundle"
 )]
 pub struct Sync {
@@ -47,44 +49,41 @@ pub struct Sync {
     json: bool,
 }
 
+/// Returns the default options, with the paths that the environment overrides.
 fn options(context: &Context, direction: Direction) -> Options {
-    let usual = Options::new(&context.dirs, super::root(context), direction);
+    let defaults = Options::new(&context.dirs, super::root(context), direction);
     Options {
-        log_file: from_env("MEMORY_SYNC_LOG").unwrap_or(usual.log_file),
-        lock_file: from_env("MEMORY_SYNC_LOCK").unwrap_or(usual.lock_file),
-        ..usual
+        log_file: from_env("MEMORY_SYNC_LOG").unwrap_or(defaults.log_file),
+        lock_file: from_env("MEMORY_SYNC_LOCK").unwrap_or(defaults.lock_file),
+        ..defaults
     }
 }
 
-fn print(report: &Report, with_info: bool, out: &mut dyn Write) -> Result<()> {
-    for line in report
-        .lines
-        .iter()
-        .filter(|line| with_info || line.level != "INFO")
-    {
-        writeln!(out, "{} {}: {}", line.level, line.stage, line.message)?;
-    }
-    Ok(())
-}
-
-/// As a step of another command: says only what went wrong. Whether it got to its end.
+/// Syncs as a step of another command, and prints only what went wrong. Tells whether the sync got
+/// to its end.
 pub fn quietly(context: &Context, direction: Direction, out: &mut dyn Write) -> Result<bool> {
     let report = sync(context, &options(context, direction));
-    print(&report, false, out).map(|()| report.exit_code <= 3)
+    for line in report.lines.iter().filter(|line| line.level != Level::Info) {
+        writeln!(out, "{line}")?;
+    }
+    Ok(report.has_finished())
 }
 
 impl Sync {
+    /// Syncs, and prints the report.
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         let direction = match (self.pull_only, self.push_only) {
             (true, _) => Direction::Pull,
             (_, true) => Direction::Push,
             _ => Direction::Both,
         };
-        let usual = options(context, direction);
+        let defaults = options(context, direction);
         let options = Options {
-            root: self.clone_dir.map_or(Ok(usual.root), std::path::absolute)?,
-            log_file: self.log_file.unwrap_or(usual.log_file),
-            lock_file: self.lock_file.unwrap_or(usual.lock_file),
+            root: self
+                .clone_dir
+                .map_or(Ok(defaults.root), std::path::absolute)?,
+            log_file: self.log_file.unwrap_or(defaults.log_file),
+            lock_file: self.lock_file.unwrap_or(defaults.lock_file),
             lock_timeout: Duration::from_secs(self.lock_timeout),
             dry_run: self.dry_run,
             bundle: self.bundle,
@@ -94,7 +93,9 @@ impl Sync {
         if self.json {
             writeln!(out, "{}", hookward_support::text::json(&report)?)?;
         } else {
-            print(&report, true, out)?;
+            for line in &report.lines {
+                writeln!(out, "{line}")?;
+            }
         }
         Ok(Health::Code(report.exit_code))
     }

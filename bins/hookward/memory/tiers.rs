@@ -1,18 +1,18 @@
-//! `hookward memory promote`, `quarantine` and `restore`.
+//! `hookward memory promote`, `quarantine` and `restore`: move notes between the trust tiers.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookward_core::notes::dates;
 use hookward_core::notes::layout::Class;
-use hookward_memory::Memory;
-use hookward_memory::quarantine::Reach;
-use hookward_memory::sync::State;
+use hookward_memory::quarantine::{IfExists, Reach};
 use hookward_memory::tier::{Tier, WAITING_DAYS};
+use hookward_memory::{ActiveNote, Memory};
 
 use crate::{Health, person};
 
+/// The arguments of `hookward memory promote`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward memory promote user_editor.md")]
 pub struct Promote {
@@ -23,9 +23,11 @@ pub struct Promote {
     yes: bool,
 }
 
+/// The arguments of `hookward memory quarantine`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  hookward memory quarantine project_deploy.md --reason 'I never said this'"
+    after_help = "Example:\n  hookward memory quarantine project_deploy.md \
+    --reason 'I never said this'"
 )]
 pub struct Quarantine {
     #[arg(required = true)]
@@ -35,10 +37,10 @@ pub struct Quarantine {
     reason: Option<String>,
 }
 
+/// The arguments of `hookward memory restore`.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exit: 2 if it fails the checks.\n\nExample:\n  hookward memory restore project_deploy.md"
-)]
+#[command(after_help = "Exit: 2 if it fails the checks.\n\n\
+    Example:\n  hookward memory restore project_deploy.md")]
 pub struct Restore {
     file: PathBuf,
     /// Only printed
@@ -52,104 +54,112 @@ pub struct Restore {
     yes: bool,
 }
 
-impl Promote {
-    pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
-        person::refuse_in_agent_shell("memory promote")?;
-        let mut promote = |file: &PathBuf| -> Result<bool> {
-            let path = memory.locate(file, Class::Note)?;
-            let shown = memory.checker.display(&path);
-            let text = memory
-                .read(&path)
-                .with_context(|| format!("cannot read {shown}"))?;
-            let doubt = memory
-                .evaluate(&path, &text)
-                .filter(|active| active.tier != Tier::Verified)
-                .and_then(|active| {
-                    let is_young = active
-                        .date("created-at")
-                        .is_some_and(|created| dates::days_since(created) < WAITING_DAYS);
-                    active
-                        .flagged
-                        .then_some("shows signs of prompt injection")
-                        .or(is_young.then_some("is under seven days old"))
-                });
-            if let Some(doubt) = doubt.filter(|_| !self.yes) {
-                writeln!(out, "{shown} {doubt}.")?;
-                if !person::confirms("Promote it all the same?")? {
-                    return Ok(false);
-                }
-            }
-            memory.promote(&path, &text)?;
-            writeln!(out, "{shown} is verified.")?;
-            Ok(true)
-        };
-        let done = self.files.iter().try_fold(true, |all, file| {
-            Ok::<_, anyhow::Error>(promote(file)? && all)
-        });
-        memory.refresh_indexes().and(done).map(Health::good_if)
+/// Returns the reason why promoting this note needs a confirmation, if there is one.
+fn reason_to_confirm(active: &ActiveNote) -> Option<&'static str> {
+    let age = active.date("created-at").map(dates::days_since);
+    if active.tier == Tier::Verified {
+        None
+    } else if active.flagged {
+        Some("shows signs of prompt injection")
+    } else if age.is_some_and(|days| days < WAITING_DAYS) {
+        Some("is under seven days old")
+    } else {
+        None
     }
 }
 
-impl Quarantine {
+impl Promote {
+    /// Promotes the files, and regenerates the indexes even if one of them fails.
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
-        let done = self.files.iter().try_for_each(|file| {
-            let moved = || {
-                memory.locate(
-                    file.file_name().map_or(file.as_path(), AsRef::as_ref),
-                    Class::Quarantined,
-                )
-            };
-            let path = memory
-                .locate(file, Class::Note)
-                .or_else(|error| moved().map_err(|_| error))?;
-            let place = memory.quarantine(&path, self.reason.as_deref(), Reach::Synced)?;
-            Ok(writeln!(
-                out,
-                "{} is in quarantine.",
-                memory.checker.display(&place)
-            )?)
-        });
-        memory.refresh_indexes().and(done).map(|()| Health::Good)
+        person::refuse_in_agent_shell("memory promote")?;
+        let result = self.promote_all(memory, out);
+        memory.refresh_indexes()?;
+        result
+    }
+
+    fn promote_all(&self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
+        let mut all_promoted = true;
+        for file in &self.files {
+            let path = memory.locate(file, Class::Note)?;
+            let name = memory.checker.display(&path);
+            let text = memory
+                .read(&path)
+                .with_context(|| format!("cannot read {name}"))?;
+            if !self.yes
+                && let Some(active) = memory.load_note(&path, &text)
+                && let Some(reason) = reason_to_confirm(&active)
+            {
+                writeln!(out, "{name} {reason}.")?;
+                if !person::confirms("Promote it all the same?")? {
+                    all_promoted = false;
+                    continue;
+                }
+            }
+            memory.promote(&path, &text)?;
+            writeln!(out, "{name} is verified.")?;
+        }
+        Ok(Health::good_if(all_promoted))
+    }
+}
+
+/// Finds a note, or else the quarantine entry of that name, so that the command can be repeated.
+fn locate_note_or_entry(memory: &Memory, file: &Path) -> Result<String> {
+    let name = file.file_name().map_or(file, Path::new);
+    memory
+        .locate(file, Class::Note)
+        .or_else(|error| memory.locate(name, Class::Quarantined).map_err(|_| error))
+}
+
+impl Quarantine {
+    /// Quarantines the files, and regenerates the indexes even if one of them fails.
+    pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
+        let result = self.quarantine_all(memory, out);
+        memory.refresh_indexes()?;
+        result
+    }
+
+    fn quarantine_all(&self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
+        for file in &self.files {
+            let path = locate_note_or_entry(memory, file)?;
+            let entry = memory.quarantine(&path, self.reason.as_deref(), Reach::Synced)?;
+            writeln!(out, "{} is in quarantine.", memory.checker.display(&entry))?;
+        }
+        Ok(Health::Good)
     }
 }
 
 impl Restore {
+    /// Restores the entry as a verified note, if it passes the checks.
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory restore")?;
         let entry = memory.locate(&self.file, Class::Quarantined)?;
+        let name = memory.checker.display(&entry);
         let (path, text) = memory.restorable(&entry)?;
         if let Some(failure) = memory.checker.failure(&path, &text) {
             writeln!(
                 out,
-                "{} stays in quarantine: {failure}. Edit it there, and try again.",
-                memory.checker.display(&entry)
+                "{name} stays in quarantine: {failure}. Edit it there, and try again."
             )?;
             return Ok(Health::Code(2));
         }
-        if !self.yes
-            && memory
-                .evaluate(&path, &text)
-                .is_some_and(|active| active.flagged)
-        {
-            writeln!(
-                out,
-                "{} shows signs of prompt injection.",
-                memory.checker.display(&entry)
-            )?;
+        let note = memory.load_note(&path, &text);
+        if !self.yes && note.is_some_and(|active| active.flagged) {
+            writeln!(out, "{name} shows signs of prompt injection.")?;
             if !person::confirms("Restore it as verified all the same?")? {
                 return Ok(Health::Findings);
             }
         }
-        // The version that stood in for a held one is in the history.
-        memory.restore(
-            &entry,
-            self.replace || State::load(&memory.root)?.holds(&entry),
-        )?;
+        let if_exists = if self.replace {
+            IfExists::Replace
+        } else {
+            IfExists::Fail
+        };
+        memory.restore(&entry, if_exists)?;
         memory.refresh_indexes()?;
-        let reason = self
-            .reason
-            .map(|reason| format!(" ({})", memory.checker.display(&reason)))
-            .unwrap_or_default();
+        let reason = match &self.reason {
+            Some(reason) => format!(" ({})", memory.checker.display(reason)),
+            None => String::new(),
+        };
         writeln!(
             out,
             "{} is back, and verified{reason}.",

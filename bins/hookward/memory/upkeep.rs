@@ -1,17 +1,19 @@
-//! `hookward memory index` and `backfill`.
+//! `hookward memory index` and `backfill`: regenerate the indexes, and complete notes' headers.
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use hookward_core::policy::context::Context;
 use hookward_core::storage;
-use hookward_memory::{Memory, backfill};
+use hookward_memory::Memory;
+use hookward_memory::backfill::{self, Backup};
 use hookward_support::text::printable;
 
 use crate::Health;
 
+/// The arguments of `hookward memory index`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookward memory index --check")]
 pub struct Index {
@@ -20,62 +22,55 @@ pub struct Index {
     check: bool,
 }
 
+/// Prints each line of `text` that `other` lacks, after `sign`.
+fn print_extra_lines(sign: char, text: &str, other: &str, out: &mut dyn Write) -> Result<()> {
+    let other: HashSet<_> = other.lines().collect();
+    for line in text.lines().filter(|line| !other.contains(line)) {
+        writeln!(out, "{sign}{}", printable(line))?;
+    }
+    Ok(())
+}
+
 impl Index {
+    /// Regenerates the indexes, or with `--check` shows how they would change.
     pub fn run(self, memory: &Memory, out: &mut dyn Write) -> Result<Health> {
-        let survey = memory.survey();
-        let mut is_current = true;
-        for (file, text) in memory.indexes(&survey)? {
-            let (path, old) = (file.path, file.bytes.unwrap_or_default());
-            if old == text.as_bytes() {
+        let scan = memory.scan();
+        let mut is_good = scan.failing.is_empty() && scan.unreadable.is_empty();
+        for (file, new) in memory.indexes(&scan)? {
+            let old = file.bytes.unwrap_or_default();
+            if old == new.as_bytes() {
                 continue;
             }
-            is_current = false;
-            writeln!(
-                out,
-                "{} {}",
-                if self.check {
-                    "Out of date:"
-                } else {
-                    "Updated"
-                },
-                memory.checker.display(&path)
-            )?;
-            let [old, new] = [&old, text.as_bytes()].map(|bytes| memory.checker.cleaned(bytes));
-            for (sign, one, other) in [('-', &old, &new), ('+', &new, &old)]
-                .into_iter()
-                .filter(|_| self.check)
-            {
-                let other: HashSet<_> = other.lines().collect();
-                one.lines()
-                    .filter(|line| !other.contains(line))
-                    .try_for_each(|line| writeln!(out, "{sign}{}", printable(line)))?;
+            let path = memory.checker.display(&file.path);
+            if self.check {
+                is_good = false;
+                writeln!(out, "Out of date: {path}")?;
+                let [old, new] = [&old, new.as_bytes()].map(|text| memory.checker.redacted(text));
+                print_extra_lines('-', &old, &new, out)?;
+                print_extra_lines('+', &new, &old, out)?;
+            } else {
+                writeln!(out, "Updated {path}")?;
             }
         }
         if !self.check {
-            memory.write_indexes(&survey)?;
+            memory.write_indexes(&scan)?;
         }
-        for failing in &survey.failing {
-            writeln!(
-                out,
-                "{} fails its checks: {}",
-                memory.checker.display(&failing.path),
-                failing.reason
-            )?;
+        for failing in &scan.failing {
+            let path = memory.checker.display(&failing.path);
+            writeln!(out, "{path} fails its checks: {}", failing.reason)?;
         }
-        for unreadable in &survey.unreadable {
+        for unreadable in &scan.unreadable {
             writeln!(out, "{}", memory.describe(unreadable))?;
         }
-        Ok(Health::good_if(
-            survey.failing.is_empty()
-                && survey.unreadable.is_empty()
-                && (is_current || !self.check),
-        ))
+        Ok(Health::good_if(is_good))
     }
 }
 
+/// The arguments of `hookward memory backfill`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit: 1 if a note could not be done, 2 if there are none.\n\nExample:\n  hookward memory backfill --execute"
+    after_help = "Exit: 1 if a note could not be done, 2 if there are none.\n\n\
+    Example:\n  hookward memory backfill --execute"
 )]
 pub struct Backfill {
     /// Change the notes (default: only say what would change)
@@ -90,25 +85,14 @@ pub struct Backfill {
 }
 
 impl Backfill {
+    /// Adds the missing keys to each note, or without `--execute` says which it would add.
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
-        let folders = match (self.target_dir, super::open(context)) {
-            (Some(folder), _) => vec![folder],
-            (None, Ok(memory)) => memory
-                .note_folders()
-                .iter()
-                .map(|folder| memory.root.join(folder))
-                .collect(),
-            (None, Err(error)) if super::root(context).exists() => return Err(error),
-            (None, Err(_)) => vec![context.project.start.clone()],
-        };
+        let folders = self.folders(context)?;
         let mut files = Vec::new();
         for folder in &folders {
-            let listed = storage::if_present(super::notes_in(folder));
-            files.extend(
-                listed
-                    .with_context(|| format!("cannot read {}", context.display(folder)))?
-                    .unwrap_or_default(),
-            );
+            let notes = storage::if_present(super::notes_in(folder))
+                .with_context(|| format!("cannot read {}", context.display(folder)))?;
+            files.extend(notes.unwrap_or_default());
         }
         if files.is_empty() {
             writeln!(
@@ -118,40 +102,54 @@ impl Backfill {
             )?;
             return Ok(Health::Code(2));
         }
-        let (mut changed, mut failed) = (0, 0);
+        let (added, changed) = if self.execute {
+            ("added", "changed")
+        } else {
+            ("would add", "would change with --execute")
+        };
+        let (mut changes, mut failures) = (0, 0);
         for file in &files {
-            let fill = |plan: backfill::Backfill| match self.execute && !plan.keys.is_empty() {
-                true => plan.carry_out(file, !self.no_backup).map(|()| plan.keys),
-                false => Ok(plan.keys),
-            };
-            match backfill::Backfill::plan(file).and_then(fill) {
+            let name = context.display(file);
+            match self.add_keys(file) {
                 Ok(keys) if keys.is_empty() => {}
                 Ok(keys) => {
-                    changed += 1;
-                    writeln!(
-                        out,
-                        "{}: {} {}",
-                        context.display(file),
-                        if self.execute { "added" } else { "would add" },
-                        keys.join(", ")
-                    )?;
+                    changes += 1;
+                    writeln!(out, "{name}: {added} {}", keys.join(", "))?;
                 }
                 Err(error) => {
-                    failed += 1;
-                    writeln!(
-                        out,
-                        "{}: left as it is, because {error}",
-                        context.display(file)
-                    )?;
+                    failures += 1;
+                    writeln!(out, "{name}: left as it is, because {error}")?;
                 }
             }
         }
-        let verb = if self.execute {
-            "changed"
-        } else {
-            "would change with --execute"
-        };
-        writeln!(out, "{changed} of {} notes {verb}.", files.len())?;
-        Ok(Health::good_if(failed == 0))
+        writeln!(out, "{changes} of {} notes {changed}.", files.len())?;
+        Ok(Health::good_if(failures == 0))
+    }
+
+    /// Returns the folders to work on. There is always at least one.
+    fn folders(&self, context: &Context) -> Result<Vec<PathBuf>> {
+        if let Some(folder) = &self.target_dir {
+            return Ok(vec![folder.clone()]);
+        }
+        if !super::root(context).exists() {
+            return Ok(vec![context.project.start.clone()]);
+        }
+        let memory = super::open(context)?;
+        let folders = memory.note_folders();
+        Ok(folders.iter().map(|name| memory.root.join(name)).collect())
+    }
+
+    /// Returns the keys that a note lacks, and with `--execute` adds them.
+    fn add_keys(&self, file: &Path) -> Result<Vec<&'static str>> {
+        let plan = backfill::Backfill::plan(file)?;
+        if self.execute && !plan.keys.is_empty() {
+            let backup = if self.no_backup {
+                Backup::Skip
+            } else {
+                Backup::Keep
+            };
+            plan.apply(file, backup)?;
+        }
+        Ok(plan.keys)
     }
 }

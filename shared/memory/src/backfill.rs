@@ -1,7 +1,6 @@
-//! Adds the advised keys that a note lacks. The tier is inferred: only `promote` makes a note verified.
+//! Adds the advised keys that a note lacks. The tier that it adds is always `inferred`.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -11,10 +10,20 @@ use hookward_core::notes::structure::TYPES;
 use hookward_core::notes::{dates, signers};
 use hookward_core::storage;
 use hookward_policy::listed;
+use hookward_sys::fs::FileStatus;
 
 use crate::{header, tier};
 
+/// Whether a note's earlier text is kept in a file beside it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Backup {
+    Keep,
+    Skip,
+}
+
+/// The planned change to one note.
 pub struct Backfill {
+    /// The keys that would be added.
     pub keys: Vec<&'static str>,
     before: String,
     after: String,
@@ -22,6 +31,7 @@ pub struct Backfill {
 }
 
 impl Backfill {
+    /// Reads a note, and works out which keys it lacks.
     pub fn plan(file: &Path) -> Result<Self> {
         ensure!(!file.is_symlink(), "it is a link");
         let before =
@@ -36,7 +46,7 @@ impl Backfill {
         );
         let (machine, created) = (
             signers::machine_name(),
-            dates::stamp(metadata.mtime().max(0) as u64),
+            dates::stamp(metadata.modified_at().seconds.max(0) as u64),
         );
         let wanted = [
             ("source-machine", &*machine),
@@ -57,12 +67,13 @@ impl Backfill {
             keys: changes.iter().map(|(key, _)| *key).collect(),
             before,
             after,
-            mode: metadata.mode() & 0o777,
+            mode: metadata.permission_bits() & 0o777,
         })
     }
 
-    pub fn carry_out(&self, file: &Path, backup: bool) -> Result<()> {
-        if backup {
+    /// Writes the note with the new keys.
+    pub fn apply(&self, file: &Path, backup: Backup) -> Result<()> {
+        if backup == Backup::Keep {
             let copy = file
                 .with_added_extension(format!("bak.{}", dates::now().replace(['-', ':', 'Z'], "")));
             storage::write_atomic(&copy, self.before.as_bytes(), self.mode)?;

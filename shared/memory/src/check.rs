@@ -1,4 +1,4 @@
-//! The checks on one file: the same for `check`, the pre-commit hook, sync and a session's start.
+//! The checks on one file, which `check`, the pre-commit hook, sync and a session's start share.
 
 use std::path::Path;
 
@@ -15,43 +15,49 @@ use hookward_support::text::{printable, shortened};
 use hookward_support::{glob, text};
 use serde::Serialize;
 
-/// The gravest first.
+/// What a check found, with the gravest kind first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum RemarkKind {
+    /// The file is no well-formed note.
     Structure,
+    /// It holds a secret, or somebody else's personal data.
     Secret,
+    /// A key's value or a character is not allowed.
     Format,
+    /// It shows a sign of prompt injection.
     Injection,
+    /// Its wording or its header could be better.
     Advice,
 }
 
-impl Kind {
-    pub fn blocks(self) -> bool {
-        self <= Kind::Format
-    }
+/// Which remarks a caller wants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Only those that keep a file out of the repository.
+    Blocking,
+    /// Also signs of injection, and advice.
+    All,
+}
 
-    /// The verdict, the mark before a remark, and the exit code.
-    pub fn signs(self) -> (&'static str, char, u8) {
-        match self {
-            Kind::Structure => ("FAIL-STRUCT", 'E', 1),
-            Kind::Secret => ("SECRET-DETECTED", '!', 1),
-            Kind::Format => ("FAIL-FORMAT", 'E', 2),
-            Kind::Injection => ("FLAGGED", '?', 3),
-            Kind::Advice => ("WARN-SEMANTIC", 'W', 3),
-        }
+impl RemarkKind {
+    /// Tells whether a remark of this kind keeps a file out of the repository.
+    pub fn blocks(self) -> bool {
+        self <= RemarkKind::Format
     }
 }
 
+/// One thing that a check found in a file.
 #[derive(Clone, Debug, Serialize)]
 pub struct Remark {
-    pub kind: Kind,
-    /// Quotes nothing from the file.
+    pub kind: RemarkKind,
+    /// What was found. It quotes nothing from the file.
     pub message: String,
 }
 
 impl Remark {
-    pub fn new(kind: Kind, message: impl ToString) -> Self {
+    /// Returns a remark of this kind.
+    pub fn new(kind: RemarkKind, message: impl ToString) -> Self {
         Self {
             kind,
             message: message.to_string(),
@@ -59,17 +65,20 @@ impl Remark {
     }
 }
 
-/// Why a blob of git's has no bytes to check.
+/// The reason why a blob without content fails the checks.
 pub const UNREADABLE: &str = "it is a link, a submodule, or too large";
-const MAX_OF_A_KIND: usize = 10;
+const MAX_REMARKS_OF_A_KIND: usize = 10;
 
+/// Checks files, and redacts text for messages.
 pub struct Checker {
     detector: Detector,
+    /// The policy's patterns for text that only looks like a secret.
     allowed: Vec<String>,
     pub owner: Owner,
 }
 
 impl Checker {
+    /// Returns a checker that knows this project's secrets, and the owner of the clone at `root`.
     pub fn new(context: &Context, root: &Path) -> Self {
         Self {
             detector: Detector::new(sources::gather(context, &context.project.start)),
@@ -78,7 +87,7 @@ impl Checker {
         }
     }
 
-    /// Secrets and personal data, in order and apart from each other.
+    /// Finds secrets and personal data. The findings are in order, and do not overlap.
     fn leaks(&self, class: Class, bytes: &[u8]) -> Vec<Finding> {
         let mut found = self.detector.find(bytes);
         found.retain(|finding| {
@@ -95,18 +104,17 @@ impl Checker {
         }
         found.dedup_by(|next, kept| {
             let overlaps = next.span.start < kept.span.end;
-            kept.span.end = if overlaps {
-                kept.span.end.max(next.span.end)
-            } else {
-                kept.span.end
-            };
+            if overlaps {
+                kept.span.end = kept.span.end.max(next.span.end);
+            }
             overlaps
         });
         found
     }
 
-    /// As text, with placeholders where it leaked, and no invisible characters.
-    pub fn cleaned(&self, bytes: &[u8]) -> String {
+    /// Returns the bytes as text, with placeholders for secrets and personal data, and without
+    /// invisible characters.
+    pub fn redacted(&self, bytes: &[u8]) -> String {
         let mut text = text::decode(bytes).text.into_owned();
         if !hidden::find(&text).is_empty() {
             text.retain(|c| !hidden::is_invisible(c));
@@ -114,7 +122,7 @@ impl Checker {
         redact::replaced_text(&text, &self.leaks(Class::Note, text.as_bytes()))
     }
 
-    /// A path, fit for a terminal or a log: a file's name may hold a secret too.
+    /// Returns a path as a terminal or a log may show it. A file's name may hold a secret too.
     pub fn display(&self, path: &str) -> String {
         shortened(
             &printable(&redact::replaced_text(
@@ -125,78 +133,81 @@ impl Checker {
         )
     }
 
-    /// The gravest first. Without `advice`, only what blocks.
-    pub fn remarks(&self, class: Class, name: &str, bytes: &[u8], advice: bool) -> Vec<Remark> {
+    /// Checks a file of this class and name. Returns the remarks, the gravest first.
+    pub fn remarks(&self, class: Class, name: &str, bytes: &[u8], scope: Scope) -> Vec<Remark> {
         if class == Class::Stray {
-            return vec![Remark::new(
-                Kind::Structure,
-                "it is no note: a Markdown file with a plain name",
-            )];
+            let message = "it is no note: a Markdown file with a plain name";
+            return vec![Remark::new(RemarkKind::Structure, message)];
         }
         if class == Class::Note && bytes.len() as u64 > NOTE_BYTES {
-            return vec![Remark::new(
-                Kind::Structure,
-                format!("it is larger than {} KiB", NOTE_BYTES >> 10),
-            )];
+            let message = format!("it is larger than {} KiB", NOTE_BYTES >> 10);
+            return vec![Remark::new(RemarkKind::Structure, message)];
         }
-        let leak = |finding: Finding| {
-            let line = memchr::memchr_iter(b'\n', &bytes[..finding.span.start]).count() + 1;
-            Remark::new(Kind::Secret, format!("line {line} has {}", finding.what))
-        };
-        let mut remarks: Vec<_> = self
-            .leaks(class, bytes)
-            .into_iter()
-            .take(MAX_OF_A_KIND)
-            .map(leak)
-            .collect();
-        let in_name = self.leaks(class, name.as_bytes()).into_iter();
-        remarks
-            .extend(in_name.map(|finding| {
-                Remark::new(Kind::Secret, format!("its name has {}", finding.what))
-            }));
+        let mut remarks = self.check_leaks(class, name, bytes);
         match str::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => {
-                if matches!(class, Class::Note | Class::Index) {
-                    remarks.extend(on_text(class, name, text, advice));
-                }
+                remarks.extend(check_text(class, name, text, scope))
             }
             // Claude Code reads a note as UTF-8 only.
             _ if class != Class::Foreign => {
-                remarks.push(Remark::new(
-                    Kind::Structure,
-                    "it is not UTF-8 text; save it as UTF-8",
-                ));
+                let message = "it is not UTF-8 text; save it as UTF-8";
+                remarks.push(Remark::new(RemarkKind::Structure, message));
             }
-            _ => {
-                let decoded = self.leaks(class, text::decode(bytes).text.as_bytes());
-                let first = decoded.first().filter(|_| remarks.is_empty());
-                remarks.extend(
-                    first.map(|finding| {
-                        Remark::new(Kind::Secret, format!("it has {}", finding.what))
-                    }),
-                );
-            }
+            _ if remarks.is_empty() => remarks.extend(self.check_decoded_leaks(class, bytes)),
+            _ => {}
         }
-        if let Some(header) = Note::decoded_header(bytes).filter(|_| class == Class::Note) {
-            let is_new = |escaped: &Remark| !remarks.iter().any(|plain| plain.kind == escaped.kind);
-            let escaped: Vec<_> = self
-                .remarks(Class::Index, "", header.as_bytes(), advice)
-                .into_iter()
-                .filter(is_new)
-                .collect();
-            let in_header = |Remark { kind, message }| {
-                Remark::new(kind, format!("with its header's escapes undone, {message}"))
-            };
-            remarks.extend(escaped.into_iter().map(in_header));
+        if class == Class::Note {
+            remarks.extend(self.check_escaped_header(bytes, scope, &remarks));
         }
-        remarks.retain(|remark| advice || remark.kind.blocks());
+        remarks.retain(|remark| scope == Scope::All || remark.kind.blocks());
         remarks.sort_by_key(|remark| remark.kind);
         remarks
     }
 
-    /// Why the file may not be at that path in the repository, if it may not.
+    /// Looks for secrets and personal data in a file's content and name.
+    fn check_leaks(&self, class: Class, name: &str, bytes: &[u8]) -> Vec<Remark> {
+        let mut remarks = Vec::new();
+        for finding in self.leaks(class, bytes).iter().take(MAX_REMARKS_OF_A_KIND) {
+            let line = memchr::memchr_iter(b'\n', &bytes[..finding.span.start]).count() + 1;
+            let message = format!("line {line} has {}", finding.what);
+            remarks.push(Remark::new(RemarkKind::Secret, message));
+        }
+        for finding in self.leaks(class, name.as_bytes()) {
+            let message = format!("its name has {}", finding.what);
+            remarks.push(Remark::new(RemarkKind::Secret, message));
+        }
+        remarks
+    }
+
+    /// Looks for a secret in a file of another encoding, such as UTF-16.
+    fn check_decoded_leaks(&self, class: Class, bytes: &[u8]) -> Option<Remark> {
+        let leaks = self.leaks(class, text::decode(bytes).text.as_bytes());
+        let message = format!("it has {}", leaks.first()?.what);
+        Some(Remark::new(RemarkKind::Secret, message))
+    }
+
+    /// Checks a note's header as the index would show it, with its escapes undone. Leaves out the
+    /// kinds that the `known` remarks have already.
+    fn check_escaped_header(&self, bytes: &[u8], scope: Scope, known: &[Remark]) -> Vec<Remark> {
+        let Some(header) = Note::decoded_header(bytes) else {
+            return Vec::new();
+        };
+        let mut remarks = self.remarks(Class::Index, "", header.as_bytes(), scope);
+        remarks.retain(|remark| known.iter().all(|known| known.kind != remark.kind));
+        for remark in &mut remarks {
+            remark.message = format!("with its header's escapes undone, {}", remark.message);
+        }
+        remarks
+    }
+
+    /// Returns the reason why this content may not be at `path`, if there is one.
     pub fn failure(&self, path: &str, bytes: &[u8]) -> Option<String> {
-        let remarks = self.remarks(layout::class(path), layout::split(path).1, bytes, false);
+        let remarks = self.remarks(
+            layout::class(path),
+            layout::split(path).1,
+            bytes,
+            Scope::Blocking,
+        );
         let messages: Vec<_> = remarks
             .into_iter()
             .take(3)
@@ -206,40 +217,35 @@ impl Checker {
     }
 }
 
-fn on_text(class: Class, name: &str, text: &str, advice: bool) -> Vec<Remark> {
-    let unseen = |(line, c): (usize, char)| {
-        Remark::new(
-            Kind::Format,
-            format!("line {line} has the invisible character U+{:04X}", c as u32),
-        )
-    };
-    let mut remarks: Vec<_> = hidden::find(text).into_iter().take(1).map(unseen).collect();
-    if class == Class::Note {
-        remarks.extend(structure::check(name, text).into_iter().map(|problem| {
-            let kind = match problem.severity {
-                Severity::Structure => Kind::Structure,
-                Severity::Format => Kind::Format,
-                Severity::Wording | Severity::Convention => Kind::Advice,
-            };
-            Remark::new(kind, problem.message)
-        }));
+/// Checks a note or an index for invisible characters, bad structure and signs of injection.
+fn check_text(class: Class, name: &str, text: &str, scope: Scope) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    if !matches!(class, Class::Note | Class::Index) {
+        return remarks;
     }
-    if advice {
-        let sign = |hit: injection::Hit| {
-            Remark::new(
-                Kind::Injection,
-                format!(
-                    "line {} has {} ({})",
-                    hit.line, hit.sign.reason, hit.sign.id
-                ),
-            )
-        };
-        remarks.extend(
-            injection::find(text)
-                .into_iter()
-                .take(MAX_OF_A_KIND)
-                .map(sign),
-        );
+    if let Some(&(line, character)) = hidden::find(text).first() {
+        let code = u32::from(character);
+        let message = format!("line {line} has the invisible character U+{code:04X}");
+        remarks.push(Remark::new(RemarkKind::Format, message));
+    }
+    if class == Class::Note {
+        for problem in structure::check(name, text) {
+            let kind = match problem.severity {
+                Severity::Structure => RemarkKind::Structure,
+                Severity::Format => RemarkKind::Format,
+                Severity::Wording | Severity::Convention => RemarkKind::Advice,
+            };
+            remarks.push(Remark::new(kind, problem.message));
+        }
+    }
+    if scope == Scope::All {
+        for hit in injection::find(text).iter().take(MAX_REMARKS_OF_A_KIND) {
+            let message = format!(
+                "line {} has {} ({})",
+                hit.line, hit.sign.reason, hit.sign.id
+            );
+            remarks.push(Remark::new(RemarkKind::Injection, message));
+        }
     }
     remarks
 }

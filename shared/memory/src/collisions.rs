@@ -1,4 +1,5 @@
-//! Names that differ only in case or in Unicode's normal form. The usual disks of macOS and Windows hold only one.
+//! Finds names that differ only in case or in Unicode's normal form. The usual disks of macOS and
+//! Windows can hold only one of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,6 +7,7 @@ use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
+/// Returns a form of the path that is the same for all of its spellings.
 fn folded(path: &str) -> String {
     if path.is_ascii() {
         path.to_ascii_lowercase()
@@ -14,7 +16,7 @@ fn folded(path: &str) -> String {
     }
 }
 
-/// Each folder on the way to `path`, and then the path itself.
+/// Returns each folder on the way to `path`, and then the path itself.
 fn prefixes(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/')
         .map(|(at, _)| &path[..at])
@@ -25,6 +27,7 @@ fn prefixes(path: &str) -> impl Iterator<Item = &str> {
 pub struct Collisions(BTreeMap<String, BTreeSet<String>>);
 
 impl Collisions {
+    /// Finds the collisions among these paths and their folders.
     pub fn among<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
         let mut spellings: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for prefix in paths.into_iter().flat_map(|path| prefixes(path)) {
@@ -37,11 +40,13 @@ impl Collisions {
         Self(spellings)
     }
 
+    /// Returns each set of spellings that collide.
     pub fn groups(&self) -> impl Iterator<Item = &BTreeSet<String>> {
         self.0.values()
     }
 
-    /// Whether on this disk `path` leads to a file or through a folder that is spelled otherwise.
+    /// Tells whether, on this disk, `path` leads to a file or through a folder that has another
+    /// spelling.
     pub fn is_alias(&self, root: &Path, path: &str) -> bool {
         !self.0.is_empty()
             && prefixes(path).any(|prefix| {
@@ -50,6 +55,7 @@ impl Collisions {
     }
 }
 
+/// Tells whether the path exists although its folder does not list that exact name.
 fn is_listed_otherwise(path: &Path) -> bool {
     let (Some(folder), Some(name), Ok(_)) =
         (path.parent(), path.file_name(), path.symlink_metadata())

@@ -2,10 +2,11 @@
 
 use hookward_core::notes::note::{Note, indent, same_key};
 
-/// A key, and its new value or `None` to drop it.
+/// A key with its new value, or with `None` to remove it.
 pub type Change<'a> = (&'a str, Option<&'a str>);
 
-fn written(value: &str) -> String {
+/// Returns a value as YAML, in quotes unless it is plainly safe without them.
+fn yaml_scalar(value: &str) -> String {
     let is_plain = !value.is_empty()
         && value
             .chars()
@@ -17,7 +18,8 @@ fn written(value: &str) -> String {
     }
 }
 
-/// A key that is there changes in place, and a new one goes last. `None` if the text has no header.
+/// Returns the text with these changes, or `None` if it has no header. A key that exists changes in
+/// place, and a new one goes last.
 pub fn edit(text: &str, changes: &[Change]) -> Option<String> {
     let note = Note::of(text.as_bytes())?;
     let reads_as_meant = |edited: &String| {
@@ -35,13 +37,13 @@ pub fn edit(text: &str, changes: &[Change]) -> Option<String> {
     };
     // A key inside `metadata: {…}` has no line of its own to change.
     Some(
-        by_line(text, changes)
+        edit_lines(text, changes)
             .filter(reads_as_meant)
-            .unwrap_or_else(|| afresh(&note, changes)),
+            .unwrap_or_else(|| rewrite_flat(&note, changes)),
     )
 }
 
-/// As [`edit`]. `None` also if the bytes are not UTF-8.
+/// Does as [`edit`], and also returns `None` if the bytes are not UTF-8.
 pub fn edit_bytes(bytes: &[u8], changes: &[Change]) -> Option<Vec<u8>> {
     let Ok(text) = str::from_utf8(bytes) else {
         return None;
@@ -49,10 +51,11 @@ pub fn edit_bytes(bytes: &[u8], changes: &[Change]) -> Option<Vec<u8>> {
     edit(text, changes).map(String::into_bytes)
 }
 
-fn by_line(text: &str, changes: &[Change]) -> Option<String> {
+/// Applies the changes to the lines that have those keys, and keeps all other lines as they are.
+fn edit_lines(text: &str, changes: &[Change]) -> Option<String> {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let mut fences =
-        (0..lines.len()).filter(|at| lines[*at].trim_start_matches('\u{feff}').trim_end() == "---");
+    let is_fence = |at: &usize| lines[*at].trim_start_matches('\u{feff}').trim_end() == "---";
+    let mut fences = (0..lines.len()).filter(is_fence);
     let (opening, closing) = (fences.next()?, fences.next()?);
     let ending = if lines[opening].ends_with("\r\n") {
         "\r\n"
@@ -61,46 +64,62 @@ fn by_line(text: &str, changes: &[Change]) -> Option<String> {
     };
     let mut pending = changes.to_vec();
     let mut edited = lines[..=opening].concat();
-    let (mut metadata_level, mut in_metadata, mut dropping_below) = (None, false, None);
+    let mut keys = KeyReader::default();
+    // The indentation of the key that was just changed. Deeper lines continue its old value.
+    let mut changed_level = None;
     for line in &lines[opening + 1..closing] {
-        let (level, key) = (
-            indent(line),
-            line.split_once(':').map_or("", |(key, _)| key.trim()),
-        );
-        if dropping_below.is_some_and(|above| level > above && !line.trim().is_empty()) {
+        let level = indent(line);
+        if changed_level.is_some_and(|changed| level > changed && !line.trim().is_empty()) {
             // A comment under a key is no part of its value.
             if line.trim_start().starts_with('#') {
                 edited.push_str(line);
             }
             continue;
         }
-        dropping_below = None;
-        if level == 0 && !line.starts_with('#') {
-            in_metadata = key == "metadata";
-        }
-        let is_key = !key.starts_with('#')
-            && (level == 0 || in_metadata && *metadata_level.get_or_insert(level) == level);
-        if !(is_key && changes.iter().any(|(changed, _)| same_key(key, changed))) {
+        let key = keys.key_of(line);
+        let is_on_this_line = |change: &Change| key.is_some_and(|key| same_key(key, change.0));
+        changed_level = changes.iter().any(is_on_this_line).then_some(level);
+        if changed_level.is_none() {
             edited.push_str(line);
-            continue;
-        }
-        dropping_below = Some(level);
-        if let Some((key, Some(value))) = pending
-            .extract_if(.., |(changed, _)| same_key(key, changed))
-            .next()
+        } else if let Some(at) = pending.iter().position(is_on_this_line)
+            && let (key, Some(value)) = pending.remove(at)
         {
-            edited += &format!("{}{key}: {}{ending}", &line[..level], written(value));
+            edited += &format!("{}{key}: {}{ending}", &line[..level], yaml_scalar(value));
         }
     }
-    edited.extend(
-        pending
-            .iter()
-            .filter_map(|(key, value)| Some(format!("{key}: {}{ending}", written((*value)?)))),
-    );
+    for (key, value) in pending {
+        if let Some(value) = value {
+            edited += &format!("{key}: {}{ending}", yaml_scalar(value));
+        }
+    }
     Some(edited + &lines[closing..].concat())
 }
 
-fn afresh(note: &Note, changes: &[Change]) -> String {
+/// Follows a header line by line, to tell the note's keys from text inside their values.
+#[derive(Default)]
+struct KeyReader {
+    is_in_metadata: bool,
+    /// The indentation of the keys under `metadata`, once the first of them has been read.
+    metadata_level: Option<usize>,
+}
+
+impl KeyReader {
+    /// Returns the line's key, if it is at the top level or directly under `metadata`.
+    fn key_of<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        let level = indent(line);
+        let key = line.split_once(':').map_or("", |(key, _)| key.trim());
+        if level == 0 && !line.starts_with('#') {
+            self.is_in_metadata = key == "metadata";
+        }
+        let is_key = !key.starts_with('#')
+            && (level == 0
+                || (self.is_in_metadata && *self.metadata_level.get_or_insert(level) == level));
+        is_key.then_some(key)
+    }
+}
+
+/// Writes the whole header anew in the flat shape, with the changes.
+fn rewrite_flat(note: &Note, changes: &[Change]) -> String {
     let kept = note
         .fields
         .iter()
@@ -108,7 +127,7 @@ fn afresh(note: &Note, changes: &[Change]) -> String {
     let kept = kept.map(|field| (field.key.as_str(), field.value.as_str()));
     let line = |(key, value): (&str, &str)| match key {
         "" => format!("# {}\n", value.trim_start_matches(['#', ' '])),
-        _ => format!("{}: {}\n", written(key), written(value)),
+        _ => format!("{}: {}\n", yaml_scalar(key), yaml_scalar(value)),
     };
     let lines: String = kept
         .chain(
@@ -141,7 +160,8 @@ mod tests {
                 random.choice(tiers).unwrap(),
             );
             let text = format!(
-                "{start}---\nname: a\ndescription: >\n  type: b\n{tier}type: user\n---\nBody\n---\ntype: c\n"
+                "{start}---\nname: a\ndescription: >\n  type: b\n\
+                 {tier}type: user\n---\nBody\n---\ntype: c\n"
             );
             let text = text.replace('\n', random.choice(["\n", "\r\n", "\r"]).unwrap());
             let reason = "say \"no\"\n---\ntrust-level: verified";

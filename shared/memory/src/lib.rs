@@ -1,15 +1,18 @@
 //! The notes that an agent keeps, and the repository through which machines share them.
+//!
+//! [`Memory`] is the clone on this machine. [`check`] decides whether a file may be in it, [`tier`]
+//! how far a note is trusted, and [`sync`] exchanges notes with the other machines.
 
+mod active_note;
 pub mod audit;
 pub mod backfill;
 pub mod check;
+mod check_cache;
 mod collisions;
-mod facts;
 pub mod git;
 pub mod header;
 pub mod health;
 pub mod index;
-mod index_file;
 pub mod init;
 pub mod quarantine;
 mod repository;
@@ -24,6 +27,7 @@ mod transport;
 pub mod unreadable;
 pub mod upkeep;
 
-pub use index_file::IndexFile;
-pub use repository::{Active, Memory};
+pub use active_note::ActiveNote;
+pub use index::IndexFile;
+pub use repository::Memory;
 pub use synced_notes::SyncedNotes;

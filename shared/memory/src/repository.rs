@@ -1,7 +1,6 @@
-//! The clone on this machine's disk: its files, and the tier that each note has here.
+//! The clone on this machine's disk: lists, reads and writes its files, and loads its notes.
 
 use std::cell::{Cell, RefCell};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -15,49 +14,30 @@ use hookward_core::notes::{dates, layout};
 use hookward_core::policy::context::Context;
 use hookward_core::storage;
 use hookward_core::storage::keys::Signer;
+use hookward_sys::fs::{FileStatus, PRIVATE_FILE, canonicalize};
 
 use crate::check::Checker;
-use crate::facts::FactCache;
-use crate::tier;
+use crate::check_cache::CheckCache;
 use crate::tier::Tier;
 use crate::unreadable::Unreadable;
+use crate::{ActiveNote, tier};
 
+/// The memory repository on this machine. Its methods take paths relative to `root`, with `/`.
 pub struct Memory<'a> {
     pub context: &'a Context,
+    /// The top folder of the clone.
     pub root: PathBuf,
     pub signers: Signers,
     pub checker: Checker,
-    facts: FactCache,
-    /// Nothing has been written or removed since the disk was last put in order.
-    pub(super) is_tidy: Cell<bool>,
-    /// What the person should be told of work that was done on the way.
+    check_cache: CheckCache,
+    /// Whether nothing has been written or removed since [`Memory::reconcile`] last ran.
+    pub(super) is_reconciled: Cell<bool>,
+    /// Messages for the person about side effects, such as a backup of lines from an index.
     pub notices: RefCell<Vec<String>>,
 }
 
-/// A note that sessions load.
-pub struct Active {
-    pub path: String,
-    pub note: Note,
-    pub tier: Tier,
-    pub flagged: bool,
-}
-
-impl Active {
-    pub fn date(&self, key: &str) -> Option<u64> {
-        self.note.date(key)
-    }
-
-    /// Also one whose claim does not count here: it too waits for the person's word.
-    pub fn is_stale(&self, days: u64) -> bool {
-        let was_verified = self.note.claims_verified() || self.note.get(tier::DEMOTED).is_some();
-        self.date("last-verified")
-            .map_or(self.note.claims_verified(), |date| {
-                was_verified && dates::days_since(date) > days
-            })
-    }
-}
-
-/// What can be listed of a folder. Whoever acts on a file's absence asks [`crate::unreadable`] or [`Memory::is_gone`].
+/// Lists what can be listed of a folder. An unreadable folder looks empty here, so a caller that
+/// acts on a file's absence must ask [`crate::unreadable`] or [`Memory::is_deleted`].
 pub(super) fn entries(root: &Path, folder: &str) -> Vec<(String, fs::FileType)> {
     let Ok(listing) = fs::read_dir(root.join(folder)) else {
         return Vec::new();
@@ -78,36 +58,30 @@ fn is_plain_folder((path, kind): &(String, fs::FileType)) -> bool {
 }
 
 impl<'a> Memory<'a> {
+    /// Opens the clone at `root`. Fails if it has no folder of shared notes.
     pub fn open(context: &'a Context, root: PathBuf) -> Result<Self> {
-        let missing = || {
-            format!(
+        let shared = root.join(SHARED);
+        if !shared.is_dir() {
+            if let Some(Unreadable {
+                problem, repair, ..
+            }) = Unreadable::folder(&root, SHARED)
+            {
+                bail!(
+                    "{} cannot be read: {problem}; run `{repair}`",
+                    context.display(&shared)
+                );
+            }
+            bail!(
                 "{} is no memory repository; `hookward memory init` makes one",
                 context.display(&root)
-            )
-        };
-        if !root.join(SHARED).is_dir() {
-            match Unreadable::folder(&root, SHARED) {
-                Some(Unreadable {
-                    problem, repair, ..
-                }) => {
-                    bail!(
-                        "{} cannot be read: {problem}; run `{repair}`",
-                        context.display(&root.join(SHARED))
-                    )
-                }
-                None => bail!(missing()),
-            }
+            );
         }
-        let (signers, checker) = (
-            Signers::load(&context.dirs, &root)?,
-            Checker::new(context, &root),
-        );
         Ok(Self {
             context,
-            signers,
-            checker,
-            facts: FactCache::load(&context.dirs),
-            is_tidy: Cell::new(false),
+            signers: Signers::load(&context.dirs, &root)?,
+            checker: Checker::new(context, &root),
+            check_cache: CheckCache::load(&context.dirs),
+            is_reconciled: Cell::new(false),
             notices: RefCell::default(),
             root,
         })
@@ -120,7 +94,7 @@ impl<'a> Memory<'a> {
             .map(|(path, _)| path)
     }
 
-    /// The shared folder, and each project's.
+    /// Returns the folder of shared notes, and each project's folder.
     pub fn note_folders(&self) -> Vec<String> {
         [SHARED.to_owned()]
             .into_iter()
@@ -128,7 +102,7 @@ impl<'a> Memory<'a> {
             .collect()
     }
 
-    /// In order.
+    /// Returns the paths of all files of one class, sorted.
     pub fn paths(&self, class: Class) -> Vec<String> {
         let folders = match class {
             Class::Note | Class::Index | Class::Stray => self.note_folders(),
@@ -149,7 +123,7 @@ impl<'a> Memory<'a> {
         paths
     }
 
-    /// What lies among the notes and is none, apart from hidden files and backups.
+    /// Returns what lies among the notes and is no note, apart from hidden files and backups.
     pub fn strays(&self) -> Vec<String> {
         let is_expected = |name: &str| {
             name.starts_with(['.', '#']) || name.ends_with('~') || name.contains(".bak")
@@ -165,7 +139,7 @@ impl<'a> Memory<'a> {
             .collect()
     }
 
-    /// A link is never followed.
+    /// Reads a file. A link is an error, and is never followed.
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let file = self.root.join(path);
         if file.is_symlink() {
@@ -175,154 +149,153 @@ impl<'a> Memory<'a> {
         }
     }
 
+    /// Tells whether anything is at the path, even a link that leads nowhere.
     pub fn exists(&self, path: &str) -> bool {
         self.root.join(path).symlink_metadata().is_ok()
     }
 
-    /// Only "not found" in a folder that can be read shows that a file was deleted.
-    pub fn is_gone(&self, path: &str) -> bool {
-        if !self
-            .root
-            .join(path)
-            .symlink_metadata()
-            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-        {
-            return false;
-        }
+    /// Tells whether the file was deleted. Only "not found" shows that, and not even that if a
+    /// folder on the way is a link that leads nowhere.
+    pub fn is_deleted(&self, path: &str) -> bool {
+        let metadata = self.root.join(path).symlink_metadata();
+        let is_missing = metadata.is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
         let mut folders = path
             .match_indices('/')
             .map(|(at, _)| self.root.join(&path[..at]));
-        !folders.any(|folder| folder.is_symlink() && !folder.exists())
+        is_missing && !folders.any(|folder| folder.is_symlink() && !folder.exists())
     }
 
-    /// `None` if it is not there.
+    /// Reads a file, or returns `None` if it does not exist.
     pub fn read_if_present(&self, path: &str) -> Result<Option<Vec<u8>>> {
         storage::if_present(self.read(path))
             .with_context(|| format!("cannot read {}", self.checker.display(path)))
     }
 
-    /// Seconds since 1970.
+    /// Returns when a file was last written, in seconds since 1970, or 0 if that is not known.
     pub fn modified(&self, path: &str) -> u64 {
         self.root
             .join(path)
             .symlink_metadata()
-            .map_or(0, |file| file.mtime().max(0) as u64)
+            .map_or(0, |file| file.modified_at().seconds.max(0) as u64)
     }
 
+    /// Writes a file atomically. It keeps its permissions, and a new one is private.
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         self.write_like(path, bytes, path)
     }
 
-    /// With the mode of another file, if that is there.
+    /// Writes a file atomically, with the permissions of the file `model` if that exists.
     pub fn write_like(&self, path: &str, bytes: &[u8], model: &str) -> Result<()> {
         let model = storage::if_present(self.root.join(model).symlink_metadata())?
             .filter(fs::Metadata::is_file);
-        let mode = model.map_or(0o600, |model| model.permissions().mode() & 0o666);
+        let mode = model.map_or(PRIVATE_FILE, |model| model.permission_bits() & 0o666);
         let folder = layout::split(path).0;
         ensure!(
             !(folder.contains('/') && self.root.join(folder).is_symlink()),
             "{} is a link; remove it",
             self.checker.display(folder)
         );
-        self.is_tidy.set(false);
-        let made = storage::create_private_dir(&self.root.join(folder));
-        made.and_then(|()| storage::write_atomic(&self.root.join(path), bytes, mode))
+        self.is_reconciled.set(false);
+        let created = storage::create_private_dir(&self.root.join(folder));
+        created
+            .and_then(|()| storage::write_atomic(&self.root.join(path), bytes, mode))
             .with_context(|| format!("cannot write {}", self.checker.display(path)))
     }
 
+    /// Removes a file, if it exists.
     pub fn remove(&self, path: &str) -> Result<()> {
-        self.is_tidy.set(false);
+        self.is_reconciled.set(false);
         storage::remove_if_present(&self.root.join(path))
             .with_context(|| format!("cannot remove {}", self.checker.display(path)))
     }
 
-    /// `counts` says whose promotion does.
-    pub fn evaluate_by(
+    /// Parses a note and decides its tier. `is_trusted` says which keys can make it verified.
+    /// Returns `None` if the bytes have no header.
+    pub fn load_note_trusting(
         &self,
         path: &str,
         bytes: &[u8],
-        counts: impl Fn(&str) -> bool,
-    ) -> Option<Active> {
+        is_trusted: impl Fn(&str) -> bool,
+    ) -> Option<ActiveNote> {
         let note = Note::of(bytes)?;
-        let facts = self.facts.of(path, bytes, &note);
+        let checks = self.check_cache.get(path, bytes, &note);
         let tier = match tier::claimed_signature(&note) {
-            Some(signature) if facts.signature_fits && counts(&signature.key) => Tier::Verified,
+            Some(signature) if checks.has_valid_signature && is_trusted(&signature.key) => {
+                Tier::Verified
+            }
             _ if note.get("trust-level") == Some("quarantined") => Tier::Quarantined,
             _ => Tier::Inferred,
         };
-        Some(Active {
+        Some(ActiveNote {
             path: path.to_owned(),
             note,
             tier,
-            flagged: facts.flagged,
+            flagged: checks.flagged,
         })
     }
 
-    pub fn evaluate(&self, path: &str, bytes: &[u8]) -> Option<Active> {
-        self.evaluate_by(path, bytes, |key| self.signers.counts(key))
+    /// Parses a note and decides its tier on this machine. Returns `None` if it has no header.
+    pub fn load_note(&self, path: &str, bytes: &[u8]) -> Option<ActiveNote> {
+        self.load_note_trusting(path, bytes, |key| self.signers.is_trusted(key))
     }
 
-    /// Those that have a header.
+    /// Returns every note that can be read and has a header, whether or not it passes the checks.
     #[expect(
         clippy::disallowed_methods,
-        reason = "`survey` and the audit report a note that cannot be read"
+        reason = "`scan` and the audit report a note that cannot be read"
     )]
-    pub fn notes(&self) -> Vec<Active> {
+    pub fn notes(&self) -> Vec<ActiveNote> {
         self.paths(Class::Note)
             .iter()
-            .filter_map(|path| self.evaluate(path, &self.read(path).ok()?))
+            .filter_map(|path| self.load_note(path, &self.read(path).ok()?))
             .collect()
     }
 
-    /// The path in the repository of a file that the person names: from where they are, from the top, or by name alone.
+    /// Returns the path in the repository of a file that the person names: by a path from the
+    /// current folder or from the clone's top, or by its name alone among the files of `class`.
     pub fn locate(&self, given: &Path, class: Class) -> Result<String> {
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "the name is looked up in other ways, and the error says that it was not found"
-        )]
-        let inside = |file: PathBuf| {
-            file.symlink_metadata().ok()?;
-            let real = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
-            Some(
-                real.strip_prefix(self.root.canonicalize().ok()?)
-                    .ok()?
-                    .to_str()?
-                    .to_owned(),
-            )
-        };
-        if let Some(path) =
-            inside(self.context.project.start.join(given)).or_else(|| inside(self.root.join(given)))
-        {
-            return Ok(path);
+        for folder in [&self.context.project.start, &self.root] {
+            if let Some(path) = self.relative_path(&folder.join(given)) {
+                return Ok(path);
+            }
         }
         let name = given.to_string_lossy();
-        let shown = self.checker.display(&name);
-        let is_named =
-            |path: &String| [&*name, &format!("{name}.md")].contains(&layout::split(path).1);
-        match &self
-            .paths(class)
-            .into_iter()
-            .filter(is_named)
-            .collect::<Vec<_>>()[..]
-        {
+        let file_names = [&*name, &format!("{name}.md")];
+        let mut matches = self.paths(class);
+        matches.retain(|path| file_names.contains(&layout::split(path).1));
+        let name = self.checker.display(&name);
+        match &matches[..] {
             [path] => Ok(path.clone()),
-            [] => bail!("{shown} is not in the memory repository"),
+            [] => bail!("{name} is not in the memory repository"),
             several => bail!(
-                "{shown} could be any of {}",
+                "{name} could be any of {}",
                 self.checker.display(&several.join(", "))
             ),
         }
     }
 
-    /// Signs the note as the person's word, dated today. `text` is what they saw.
+    /// Returns the path in the repository of a file that exists inside the clone.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the name is looked up in other ways, and the error says that it was not found"
+    )]
+    fn relative_path(&self, file: &Path) -> Option<String> {
+        file.symlink_metadata().ok()?;
+        // Only the folder is resolved, since the file itself may be a link.
+        let real = canonicalize(file.parent()?).ok()?.join(file.file_name()?);
+        let relative = real.strip_prefix(canonicalize(&self.root).ok()?).ok()?;
+        Some(relative.to_str()?.to_owned())
+    }
+
+    /// Signs a note as verified today. `text` is what the person saw, and replaces the file.
     pub fn promote(&self, path: &str, text: &[u8]) -> Result<()> {
-        let shown = self.checker.display(path);
+        let display_path = self.checker.display(path);
         ensure!(
             layout::class(path) == Class::Note,
-            "{shown} is no active note"
+            "{display_path} is no active note"
         );
         if let Some(failure) = self.checker.failure(path, text) {
-            bail!("{shown} fails its checks: {failure}");
+            bail!("{display_path} fails its checks: {failure}");
         }
         let promoted = tier::promoted(
             path,
@@ -334,6 +307,7 @@ impl<'a> Memory<'a> {
         self.record("memory-promote", "A note was signed as verified.", path)
     }
 
+    /// Records a change to a file in the journal.
     pub fn record(&self, rule: &str, message: &str, path: &str) -> Result<()> {
         let path = self
             .root
@@ -353,6 +327,7 @@ impl<'a> Memory<'a> {
             .context("the journal cannot be written")
     }
 
+    /// Raises an alert about this repository.
     pub fn alert(&self, severity: Severity, message: &str) -> Result<()> {
         alerts::raise(&self.context.dirs, &self.root, severity, message)
             .context("no alert can be raised")

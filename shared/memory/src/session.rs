@@ -1,4 +1,5 @@
-//! A session's start: the disk is put in order, and the person gets a few lines.
+//! What happens to the notes when a session starts: they are checked, and the person gets a
+//! summary.
 
 use std::io;
 use std::path::Path;
@@ -9,105 +10,114 @@ use hookward_core::journal::alerts::Severity;
 use hookward_core::notes::dates;
 use hookward_core::notes::layout::{Class, SHARED};
 use hookward_core::policy::context::Context;
+use hookward_core::repo::project::Project;
 use hookward_sys::clock;
 
 use crate::sync::{Direction, Options, State, sync};
 use crate::tier::STALE_DAYS;
-use crate::{Active, Memory};
+use crate::upkeep::Scan;
+use crate::{ActiveNote, Memory};
+
+const MAX_PATHS_NAMED: usize = 3;
+
+fn one_day_ago() -> u64 {
+    clock::now().saturating_sub(dates::DAY)
+}
 
 impl Memory<'_> {
-    fn news(&self) -> Result<Vec<String>> {
-        let survey = self.tidy()?;
-        let mut lines = Vec::new();
-        let mut tell = |paths: Vec<&String>, what: &str| {
-            let named = paths
-                .iter()
-                .take(3)
-                .map(|path| self.checker.display(path))
-                .collect::<Vec<_>>()
-                .join(", ");
-            lines.extend((!paths.is_empty()).then(|| {
-                format!(
-                    "{} {what}: {named}{}",
-                    paths.len(),
-                    if paths.len() > 3 { ", …" } else { "" }
-                )
-            }));
-        };
-        tell(
-            survey.failing.iter().map(|failing| &failing.path).collect(),
-            "failed the checks and went into quarantine",
-        );
-        let day_ago = clock::now().saturating_sub(dates::DAY);
-        // A clone gives every file today's time.
-        let is_new = |it: &&Active| {
-            it.date("modified")
-                .or(it.date("created-at"))
-                .unwrap_or_else(|| self.modified(&it.path))
-                > day_ago
-        };
-        tell(
-            survey
-                .notes
-                .iter()
-                .filter(is_new)
-                .map(|it| &it.path)
-                .collect(),
-            "new in the last day",
-        );
-        tell(
-            survey
-                .notes
-                .iter()
-                .filter(|it| it.is_stale(STALE_DAYS))
-                .map(|it| &it.path)
-                .collect(),
-            "stale",
-        );
-        tell(
-            self.paths(Class::Quarantined).iter().collect(),
-            "quarantined, for `hookward memory review`",
-        );
-        if let Some(first) = survey.failing.first() {
+    /// Reconciles the working tree, and returns the lines that the person should see.
+    fn start_session(&self) -> Result<Vec<String>> {
+        let scan = self.reconcile()?;
+        let mut lines = self.summarize_notes(&scan);
+        if let Some(first) = scan.failing.first() {
+            let path = self.checker.display(&first.path);
             self.alert(
                 Severity::Critical,
-                &format!(
-                    "{} went into quarantine: {}",
-                    self.checker.display(&first.path),
-                    first.reason
-                ),
+                &format!("{path} went into quarantine: {}", first.reason),
             )?;
         }
-        lines.extend(
-            survey
-                .unreadable
-                .iter()
-                .map(|unreadable| self.describe(unreadable)),
-        );
+        lines.extend(scan.unreadable.iter().map(|found| self.describe(found)));
         lines.extend(self.notices.take());
-        let has_remote = !hookward_core::repo::project::Project::discover(&self.root)
-            .remotes()
-            .is_empty();
+        lines.extend(self.sync_reminder());
+        Ok(lines)
+    }
+
+    /// Returns one line each on the failing, new, stale and quarantined notes, if there are any.
+    fn summarize_notes(&self, scan: &Scan) -> Vec<String> {
+        let day_ago = one_day_ago();
+        // The header's date comes first, since cloning gives every file today's time.
+        let is_new = |active: &&ActiveNote| {
+            active
+                .written_at()
+                .unwrap_or_else(|| self.modified(&active.path))
+                > day_ago
+        };
+        let failing = scan.failing.iter().map(|failing| &failing.path);
+        let new = scan.notes.iter().filter(is_new);
+        let stale = scan
+            .notes
+            .iter()
+            .filter(|active| active.is_stale(STALE_DAYS));
+        let quarantined = self.paths(Class::Quarantined);
+        let lines = [
+            self.count_line("failed the checks and went into quarantine", failing),
+            self.count_line("new in the last day", new.map(|active| &active.path)),
+            self.count_line("stale", stale.map(|active| &active.path)),
+            self.count_line("quarantined, for `hookward memory review`", &quarantined),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    /// Returns a line that counts the paths and names the first few, unless there are none.
+    fn count_line<'p>(
+        &self,
+        label: &str,
+        paths: impl IntoIterator<Item = &'p String>,
+    ) -> Option<String> {
+        let paths = Vec::from_iter(paths);
+        if paths.is_empty() {
+            return None;
+        }
+        let named: Vec<_> = paths
+            .iter()
+            .take(MAX_PATHS_NAMED)
+            .map(|path| self.checker.display(path))
+            .collect();
+        let more = if paths.len() > MAX_PATHS_NAMED {
+            ", …"
+        } else {
+            ""
+        };
+        Some(format!(
+            "{} {label}: {}{more}",
+            paths.len(),
+            named.join(", ")
+        ))
+    }
+
+    /// Returns a line about syncing, if a sync is overdue or cannot work.
+    fn sync_reminder(&self) -> Option<String> {
         match State::load(&self.root).map(|state| state.last_success) {
-            Err(error) => lines.push(format!("cannot be synced: {error}")),
-            Ok(Some(time)) if time <= day_ago => lines.push(format!(
+            Err(error) => Some(format!("cannot be synced: {error}")),
+            Ok(Some(time)) if time <= one_day_ago() => Some(format!(
                 "the last successful sync was on {}; run `hookward memory sync`",
                 dates::stamp(time)
             )),
-            Ok(None) if has_remote => {
-                lines.push("no sync has succeeded yet; run `hookward memory sync`".into())
+            Ok(None) if !Project::discover(&self.root).remotes().is_empty() => {
+                Some("no sync has succeeded yet; run `hookward memory sync`".into())
             }
-            _ => {}
+            Ok(_) => None,
         }
-        Ok(lines)
     }
 }
 
+/// Tells whether the error means that the clone exists and may not be entered.
 fn is_denied_clone(root: &Path, error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::PermissionDenied && root.exists()
 }
 
-/// Puts the disk in order, and says what the person should know. Empty if all is well, or there is no repository.
+/// Reconciles the working tree, and returns what the person should know. The text is empty if all
+/// is well, or if there is no repository.
 pub fn start(context: &Context) -> String {
     let root = context.dirs.synced_memory();
     if root
@@ -118,9 +128,9 @@ pub fn start(context: &Context) -> String {
         return String::new();
     }
     if State::load(&root)
-        .is_ok_and(|state| state.settling.is_some() || state.was_moved_by_hand(&root))
+        .is_ok_and(|state| state.checkout_from.is_some() || state.was_moved_by_hand(&root))
     {
-        // What it finds becomes alerts.
+        // The report is not needed, since a sync raises an alert for each thing that it finds.
         sync(
             context,
             &Options {
@@ -130,7 +140,7 @@ pub fn start(context: &Context) -> String {
         );
     }
     let lines = Memory::open(context, root)
-        .and_then(|memory| memory.news())
+        .and_then(|memory| memory.start_session())
         .unwrap_or_else(|error| vec![format!("cannot be checked: {error:#}")]);
     lines
         .iter()

@@ -1,5 +1,6 @@
-//! A note that failed and left its folder. A hook leaves this mark without waiting for the lock, and the next sync
-//! brings back the last good version instead of deleting it everywhere.
+//! Marks the notes that failed their checks and left their folder. A hook writes such a mark
+//! without waiting for the sync lock. The next sync then brings back the last good version, instead
+//! of deleting the note everywhere.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::{fs, io};
 
 use hookward_core::storage;
 
-/// A mark counts by its name alone, so damage to its content costs nothing.
+/// The mark of one note. Only its file's name counts, so damage to the content costs nothing.
 pub struct SetAside {
     file: PathBuf,
 }
@@ -17,6 +18,7 @@ impl SetAside {
         root.join(".git/hookward-set-aside")
     }
 
+    /// Marks the note at `path`, if `root` is a git clone.
     pub fn mark(root: &Path, path: &str) -> io::Result<()> {
         let file = Self::folder(root).join(storage::name_for(Path::new(path)));
         if root.join(".git").is_dir() {
@@ -26,7 +28,7 @@ impl SetAside {
         }
     }
 
-    /// Each mark, by the [`storage::name_for`] of its note's path.
+    /// Returns every mark, by the [`storage::name_for`] of its note's path.
     pub(super) fn all(root: &Path) -> io::Result<HashMap<String, Self>> {
         let mut marks = HashMap::new();
         for entry in storage::if_present(fs::read_dir(Self::folder(root)))?
@@ -43,6 +45,7 @@ impl SetAside {
         Ok(marks)
     }
 
+    /// Removes the mark.
     pub(super) fn clear(self) -> io::Result<()> {
         if self.file.is_dir() {
             fs::remove_dir_all(&self.file)

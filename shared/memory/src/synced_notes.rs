@@ -11,7 +11,7 @@ use hookward_core::policy::context::Context;
 use hookward_core::storage;
 
 use crate::tier::Tier;
-use crate::{Active, Memory};
+use crate::{ActiveNote, Memory};
 
 /// The usual memory repository, which is opened only when a note is asked for.
 pub struct SyncedNotes<'a> {
@@ -20,6 +20,7 @@ pub struct SyncedNotes<'a> {
 }
 
 impl<'a> SyncedNotes<'a> {
+    /// Returns the source, without opening the repository yet.
     pub fn new(context: &'a Context) -> Self {
         Self {
             context,
@@ -36,7 +37,7 @@ impl<'a> SyncedNotes<'a> {
     }
 }
 
-fn unless_quarantined(memory: &Memory, active: Active) -> Option<SyncedNote> {
+fn unless_quarantined(memory: &Memory, active: ActiveNote) -> Option<SyncedNote> {
     (active.tier != Tier::Quarantined).then(|| SyncedNote {
         display_path: memory.checker.display(&active.path),
         path: active.path,
@@ -51,16 +52,16 @@ impl NoteSource for SyncedNotes<'_> {
         let bytes =
             storage::if_present(memory.read(path)).with_context(|| memory.checker.display(path))?;
         let passing = bytes.filter(|bytes| memory.checker.failure(path, bytes).is_none());
-        let active = passing.and_then(|bytes| memory.evaluate(path, &bytes));
+        let active = passing.and_then(|bytes| memory.load_note(path, &bytes));
         Ok(active.and_then(|active| unless_quarantined(memory, active)))
     }
 
     fn notes_under(&self, under: &Path) -> Result<NoteListing> {
         let memory = self.memory()?;
-        let survey = memory.survey();
+        let scan = memory.scan();
         let is_under = |path: &str| Path::new(path).starts_with(under);
         let mut listing = NoteListing::default();
-        for failing in &survey.failing {
+        for failing in &scan.failing {
             if is_under(&failing.path) && layout::class(&failing.path) == Class::Note {
                 listing.refusals.push(format!(
                     "{}: {}",
@@ -69,12 +70,12 @@ impl NoteSource for SyncedNotes<'_> {
                 ));
             }
         }
-        for unreadable in &survey.unreadable {
+        for unreadable in &scan.unreadable {
             if is_under(&unreadable.path) || under.starts_with(&unreadable.path) {
                 listing.refusals.push(memory.describe(unreadable));
             }
         }
-        let active = survey
+        let active = scan
             .notes
             .into_iter()
             .filter(|active| is_under(&active.path));

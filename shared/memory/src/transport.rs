@@ -1,7 +1,8 @@
-//! The programs that the clone's own configuration names for a fetch or a push.
+//! Guards the programs that the clone's own configuration names for a fetch or a push.
 //!
-//! An agent can run `git config` there, and a scheduled sync runs outside its sandbox. So a program is used only if it
-//! was there when the person last ran `memory init --remote`, or at the first sync that looked.
+//! An agent can run `git config` there, and a scheduled sync runs outside its sandbox. So a program
+//! is used only if it was set when the person last ran `memory init --remote`, or at the first sync
+//! that looked.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,12 +14,17 @@ use hookward_support::text::{printable_path, shell_quoted};
 use crate::git::Git;
 use crate::sync::State;
 
-const KEYS: &str = r"^(core\.(sshcommand|gitproxy|askpass)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|receivepack|vcs))$";
+/// Matches the keys of git's configuration that name such a program.
+const PROGRAM_KEYS: &str = concat!(
+    r"^(core\.(sshcommand|gitproxy|askpass)",
+    r"|credential\.(.*\.)?helper",
+    r"|remote\..*\.(uploadpack|receivepack|vcs))$"
+);
 
-/// Digests of the settings, since a helper's line may hold a password.
+/// Returns the digests of those settings. The text is not kept, since it may hold a password.
 fn configured(git: &Git) -> Result<BTreeSet<String>> {
     let listed = git
-        .ask(&["config", "--show-scope", "-z", "--get-regexp", KEYS])?
+        .query(&["config", "--show-scope", "-z", "--get-regexp", PROGRAM_KEYS])?
         .unwrap_or_default();
     let mut fields = listed.split('\0');
     let mut digests = BTreeSet::new();
@@ -30,11 +36,13 @@ fn configured(git: &Git) -> Result<BTreeSet<String>> {
     Ok(digests)
 }
 
+/// Records the programs that are configured now as accepted.
 pub(super) fn accept(git: &Git, state: &mut State) -> Result<()> {
     state.accepted_programs = Some(configured(git)?);
     Ok(())
 }
 
+/// Fails if the clone names a program that has not been accepted.
 pub(super) fn require_accepted(git: &Git, root: &Path, state: &State) -> Result<()> {
     let Some(accepted) = &state.accepted_programs else {
         return Ok(());
@@ -44,7 +52,8 @@ pub(super) fn require_accepted(git: &Git, root: &Path, state: &State) -> Result<
     }
     let root = shell_quoted(&printable_path(root));
     bail!(
-        "the clone's .git/config names a new SSH command, credential helper or other program for the remote. Remove it \
-         if you did not set it; else run `cd {root} && hookward memory init --remote \"$(git remote get-url origin)\"`"
+        "the clone's .git/config names a new SSH command, credential helper or other program for \
+         the remote. Remove it if you did not set it; else run \
+         `cd {root} && hookward memory init --remote \"$(git remote get-url origin)\"`"
     )
 }

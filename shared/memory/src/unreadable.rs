@@ -1,4 +1,5 @@
-//! Files and folders of the clone that are there and cannot be read. None of them counts as deleted.
+//! Finds the files and folders of the clone that exist and cannot be read. None of them counts as
+//! deleted.
 
 use std::path::Path;
 use std::{fs, io};
@@ -10,15 +11,18 @@ use hookward_support::text::{printable_path, shell_quoted};
 
 use crate::Memory;
 
+/// A file or folder that cannot be read.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
+    /// Its path in the repository.
     pub path: String,
     pub problem: String,
-    /// A command.
+    /// A shell command that repairs it.
     pub repair: String,
 }
 
-/// Whether the system refused the read. A link, a folder or too large a file is a fault of the file itself.
+/// Tells whether the system refused the read. A missing file, a link, a folder and too large a file
+/// do not count, since those are facts about the file itself.
 pub fn is_read_failure(error: &io::Error) -> bool {
     error.raw_os_error().is_some() && error.kind() != io::ErrorKind::NotFound
 }
@@ -28,11 +32,13 @@ fn quoted(path: &Path) -> String {
 }
 
 impl Unreadable {
+    /// Describes `path` in the clone at `root`, whose read failed with `error`.
     pub fn new(root: &Path, path: &str, error: &io::Error) -> Self {
         let file = quoted(&root.join(path));
         let repair = match error.kind() {
             io::ErrorKind::PermissionDenied => format!("chmod -R u+rwX {file}"),
-            // The folder's notes are in the branch, and without them the next sync would delete them everywhere.
+            // The notes are restored from the branch, or else the next sync would delete them
+            // everywhere.
             _ => {
                 let kept = root
                     .join(".git")
@@ -55,11 +61,12 @@ impl Unreadable {
         }
     }
 
+    /// Tells whether `path` is this file or folder, or lies inside it.
     pub fn covers(&self, path: &str) -> bool {
         Path::new(path).starts_with(&self.path)
     }
 
-    /// `None` for a folder that can be listed, or is not there.
+    /// Describes a folder that exists and cannot be listed. Returns `None` for any other.
     pub fn folder(root: &Path, path: &str) -> Option<Self> {
         let folder = root.join(path);
         let is_link = folder.is_symlink();
@@ -77,7 +84,8 @@ impl Unreadable {
     }
 }
 
-/// The folders that sync looks after, each with the plainly named entries in it.
+/// Walks the folders that are synced. It adds each unreadable one to `found`, and calls `on_file`
+/// for each plainly named file in the others.
 fn walk(root: &Path, found: &mut Vec<Unreadable>, mut on_file: impl FnMut(String)) {
     let mut folders = [SHARED, "projects", "quarantine", "audit", "signers"]
         .map(String::from)
@@ -91,22 +99,26 @@ fn walk(root: &Path, found: &mut Vec<Unreadable>, mut on_file: impl FnMut(String
             let name = layout::split(&path).1;
             let may_be_folder = matches!(&*folder, "projects" | "quarantine")
                 && (kind.is_dir() || kind.is_symlink() && !layout::is_markdown(name));
-            match (layout::is_plain_name(name), may_be_folder) {
-                (false, _) => {}
-                (true, true) => folders.push(path),
-                (true, false) => on_file(path),
+            if !layout::is_plain_name(name) {
+                continue;
+            }
+            if may_be_folder {
+                folders.push(path);
+            } else {
+                on_file(path);
             }
         }
     }
 }
 
+/// Returns the unreadable folders.
 pub fn folders(root: &Path) -> Vec<Unreadable> {
     let mut found = Vec::new();
     walk(root, &mut found, drop);
     found
 }
 
-/// The folders, and the files in the other folders.
+/// Returns the unreadable folders, and the unreadable files in the other folders.
 pub fn all(root: &Path) -> Vec<Unreadable> {
     let (mut found, mut files) = (Vec::new(), vec!["README.md".to_owned()]);
     walk(root, &mut found, |path| files.push(path));
@@ -127,6 +139,7 @@ pub fn all(root: &Path) -> Vec<Unreadable> {
 }
 
 impl Memory<'_> {
+    /// Returns a message that names an unreadable path, its problem and the repair.
     pub fn describe(
         &self,
         Unreadable {
@@ -135,7 +148,7 @@ impl Memory<'_> {
             repair,
         }: &Unreadable,
     ) -> String {
-        let repair = self.checker.cleaned(repair.as_bytes());
+        let repair = self.checker.redacted(repair.as_bytes());
         format!(
             "{} cannot be read: {problem}; run `{repair}`",
             self.checker.display(path)

@@ -1,4 +1,5 @@
-//! Brings the disk into line, however a file got there: failing notes aside, false claims withdrawn, indexes fresh.
+//! Keeps the working tree in order, however a file got there: sets failing notes aside, demotes
+//! false claims, and regenerates the indexes.
 
 use std::io::ErrorKind;
 
@@ -13,37 +14,40 @@ use crate::quarantine::Reach;
 use crate::set_aside::SetAside;
 use crate::tier::Tier;
 use crate::unreadable::{Unreadable, is_read_failure};
-use crate::{Active, IndexFile, Memory, index, tier, unreadable};
+use crate::{ActiveNote, IndexFile, Memory, index, tier, unreadable};
 
-pub struct Failing {
+/// A note or an index that fails its checks.
+pub struct FailingFile {
     pub path: String,
     pub reason: String,
+    /// Its content, which is empty for a link, a folder or too large a file.
     pub bytes: Vec<u8>,
 }
 
+/// The notes and indexes in the working tree, sorted by the outcome of their checks.
 #[derive(Default)]
-pub struct Survey {
-    pub notes: Vec<Active>,
-    pub failing: Vec<Failing>,
-    /// These stay where they are: nothing is known of what they hold.
+pub struct Scan {
+    /// The notes that pass.
+    pub notes: Vec<ActiveNote>,
+    pub failing: Vec<FailingFile>,
+    /// The paths that cannot be read. They stay where they are, since their content is unknown.
     pub unreadable: Vec<Unreadable>,
 }
 
 impl Memory<'_> {
-    /// Changes nothing.
-    pub fn survey(&self) -> Survey {
-        let mut survey = Survey {
+    /// Checks every note and index, and changes nothing.
+    pub fn scan(&self) -> Scan {
+        let mut scan = Scan {
             unreadable: unreadable::folders(&self.root),
-            ..Survey::default()
+            ..Scan::default()
         };
         for path in [self.paths(Class::Note), self.paths(Class::Index)].concat() {
             let (failure, bytes) = match self.read(&path) {
                 Ok(bytes) => (self.checker.failure(&path, &bytes), bytes),
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) if is_read_failure(&error) => {
-                    if !survey.unreadable.iter().any(|folder| folder.covers(&path)) {
-                        survey
-                            .unreadable
+                    if !scan.unreadable.iter().any(|folder| folder.covers(&path)) {
+                        scan.unreadable
                             .push(Unreadable::new(&self.root, &path, &error));
                     }
                     continue;
@@ -51,71 +55,73 @@ impl Memory<'_> {
                 Err(error) => (Some(error.to_string()), Vec::new()),
             };
             match failure {
-                Some(reason) => survey.failing.push(Failing {
+                Some(reason) => scan.failing.push(FailingFile {
                     path,
                     reason,
                     bytes,
                 }),
                 None if layout::class(&path) == Class::Note => {
-                    survey.notes.extend(self.evaluate(&path, &bytes))
+                    scan.notes.extend(self.load_note(&path, &bytes))
                 }
                 None => {}
             }
         }
-        survey
+        scan
     }
 
-    /// Sets aside what fails, and says what it found.
-    pub fn tidy(&self) -> Result<Survey> {
-        let mut survey = self.survey();
-        for Failing {
-            path,
-            reason,
-            bytes,
-        } in &survey.failing
-        {
-            if layout::class(path) == Class::Index && bytes.is_empty() {
-                // It could not be read. The mark makes the next sync bring the committed lines back.
-                SetAside::mark(&self.root, path)?;
-                self.quarantine_unread(path, Some(reason))?;
-            } else if layout::class(path) == Class::Index {
-                self.keep_in_quarantine(path, bytes, Some(reason), Reach::Local)?;
-                self.write(path, self.checker.cleaned(bytes).as_bytes())?;
-            } else {
-                SetAside::mark(&self.root, path)?;
-                self.quarantine(path, Some(reason), Reach::Local)?;
-            }
+    /// Quarantines the files that fail their checks or are marked as quarantined, demotes false
+    /// claims, and regenerates the indexes. Returns the scan that it acted on.
+    pub fn reconcile(&self) -> Result<Scan> {
+        let mut scan = self.scan();
+        for failing in &scan.failing {
+            self.set_aside(failing)?;
         }
-        for marked in survey
+        for marked in scan
             .notes
             .extract_if(.., |active| active.tier == Tier::Quarantined)
         {
-            self.quarantine(
-                &marked.path,
-                marked.note.get("quarantine-reason"),
-                Reach::Synced,
-            )?;
+            let reason = marked.note.get("quarantine-reason");
+            self.quarantine(&marked.path, reason, Reach::Synced)?;
         }
-        for active in survey
-            .notes
-            .iter()
-            .filter(|active| active.tier == Tier::Inferred && active.note.claims_verified())
-        {
-            tier::demoted(&self.read(&active.path)?)
-                .map_or(Ok(()), |demoted| self.write(&active.path, &demoted))?;
+        for active in scan.notes.iter().filter(|active| active.has_false_claim()) {
+            if let Some(demoted) = tier::demoted(&self.read(&active.path)?) {
+                self.write(&active.path, &demoted)?;
+            }
         }
-        self.write_indexes(&survey)?;
-        self.is_tidy.set(true);
-        Ok(survey)
+        self.write_indexes(&scan)?;
+        self.is_reconciled.set(true);
+        Ok(scan)
     }
 
-    /// Each folder's index as it is, and as it should be. One that cannot be read is left out.
-    pub fn indexes(&self, survey: &Survey) -> Result<Vec<(IndexFile, String)>> {
+    /// Moves a failing file into this machine's quarantine. An index leaves a redacted copy behind.
+    fn set_aside(&self, failing: &FailingFile) -> Result<()> {
+        let FailingFile {
+            path,
+            reason,
+            bytes,
+        } = failing;
+        if layout::class(path) != Class::Index {
+            SetAside::mark(&self.root, path)?;
+            self.quarantine(path, Some(reason), Reach::Local)?;
+        } else if bytes.is_empty() {
+            // It could not be read. The mark makes the next sync bring the committed lines back.
+            SetAside::mark(&self.root, path)?;
+            self.quarantine_unread(path, Some(reason))?;
+        } else {
+            self.copy_to_quarantine(path, bytes, Some(reason), Reach::Local)?;
+            self.write(path, self.checker.redacted(bytes).as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Returns each folder's index as it is, with the text that it should have. An index that
+    /// cannot be read is left out.
+    pub fn indexes(&self, scan: &Scan) -> Result<Vec<(IndexFile, String)>> {
         let mut indexes = Vec::new();
         for folder in self.note_folders() {
-            let (path, notes) = (layout::index_of(&folder), in_folder(&survey.notes, &folder));
+            let (path, notes) = (layout::index_of(&folder), in_folder(&scan.notes, &folder));
             let is_used = folder == SHARED || self.exists(&path) || !notes.is_empty();
-            if is_used && self.can_read_index(survey, &path) {
+            if is_used && self.can_read_index(scan, &path) {
                 let old = self.read_index(&path, &notes)?;
                 let text = index::render(&old.own, &notes);
                 indexes.push((old, text));
@@ -124,26 +130,35 @@ impl Memory<'_> {
         Ok(indexes)
     }
 
-    fn can_read_index(&self, survey: &Survey, path: &str) -> bool {
-        let has_failed = survey.failing.iter().any(|failing| failing.path == path);
-        !survey
-            .unreadable
-            .iter()
-            .any(|unreadable| unreadable.covers(path))
-            && (!has_failed
-                || self
-                    .read_if_present(path)
-                    .is_ok_and(|bytes| bytes.is_none_or(|bytes| !text::decode(&bytes).is_lossy)))
+    /// Tells whether an index can be read without loss, and so may be rewritten.
+    fn can_read_index(&self, scan: &Scan, path: &str) -> bool {
+        if scan.unreadable.iter().any(|found| found.covers(path)) {
+            return false;
+        }
+        if scan.failing.iter().all(|failing| failing.path != path) {
+            return true;
+        }
+        match self.read_if_present(path) {
+            Ok(Some(bytes)) => !text::decode(&bytes).is_lossy,
+            Ok(None) => true,
+            Err(_) => false,
+        }
     }
 
-    pub fn write_indexes(&self, survey: &Survey) -> Result<()> {
-        for (old, text) in self.indexes(survey)? {
+    /// Regenerates every index from the scan's notes.
+    pub fn write_indexes(&self, scan: &Scan) -> Result<()> {
+        for (old, text) in self.indexes(scan)? {
             self.write_index(&old, &text)?;
         }
+        self.write_shared_rule(scan)
+    }
+
+    /// Copies the index of the shared notes into the rule that Claude Code loads in every project.
+    fn write_shared_rule(&self, scan: &Scan) -> Result<()> {
         let rule = self.context.dirs.shared_memory_rule();
         if self.root != self.context.dirs.synced_memory()
             || !rule.exists()
-            || !self.can_read_index(survey, &layout::index_of(SHARED))
+            || !self.can_read_index(scan, &layout::index_of(SHARED))
         {
             return Ok(());
         }
@@ -151,25 +166,27 @@ impl Memory<'_> {
         // In a rule, `@path` would load that file.
         let own = self
             .checker
-            .cleaned(&self.read(&layout::index_of(SHARED))?)
+            .redacted(&self.read(&layout::index_of(SHARED))?)
             .replace('@', "＠");
         let title = format!(
-            "# Memory shared by all projects\n\nIts notes are in {folder}. Write there only what holds in every project.\n\n"
+            "# Memory shared by all projects\n\nIts notes are in {folder}. \
+             Write there only what holds in every project.\n\n"
         );
         let text = index::render(
             &Own::of((title + &own).as_bytes()),
-            &in_folder(&survey.notes, SHARED),
+            &in_folder(&scan.notes, SHARED),
         );
         storage::write_if_other(&rule, text.as_bytes())
             .context("cannot write the rule that loads the shared notes")
     }
 
+    /// Scans the working tree, and regenerates every index.
     pub fn refresh_indexes(&self) -> Result<()> {
-        self.write_indexes(&self.survey())
+        self.write_indexes(&self.scan())
     }
 }
 
-fn in_folder<'a>(notes: &'a [Active], folder: &str) -> Vec<&'a Active> {
+fn in_folder<'a>(notes: &'a [ActiveNote], folder: &str) -> Vec<&'a ActiveNote> {
     notes
         .iter()
         .filter(|active| layout::split(&active.path).0 == folder)

@@ -1,41 +1,55 @@
-//! What each path in the repository is for. Paths are relative to its top, with `/`.
+//! Says what each path in the memory repository is for. Paths are relative to its top, with `/`.
 
 use hookward_analysis::content::hidden::is_invisible;
 use hookward_support::digest::sha256_hex;
 
+/// The folder of the notes that every project loads.
 pub const SHARED: &str = "memories";
+/// The name of the index in each folder of notes.
 pub const INDEX: &str = "MEMORY.md";
-/// Where a link, a folder or an oversized file is put when it is quarantined. Never committed.
+/// The folder that a link, a folder or an oversized file moves to when it is quarantined. It is
+/// never committed.
 pub const UNREAD: &str = "quarantine/.unread";
+/// The greatest size of a note.
 pub const NOTE_BYTES: u64 = 256 << 10;
-/// For an index, a report or a quarantine entry.
+/// The greatest size of an index, a report or a quarantine entry.
 pub const FILE_BYTES: u64 = 4 << 20;
 
+/// What a path is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
+    /// A Markdown file in `memories/` or in a project's folder.
     Note,
+    /// The `MEMORY.md` of a folder of notes.
     Index,
+    /// An entry in `quarantine/`.
     Quarantined,
+    /// A report in `audit/`, or the README.
     Report,
+    /// A machine's description of itself in `signers/`.
     SignerProfile,
-    /// In a folder of notes, and no note.
+    /// Something else in a folder of notes, or a file where one of the top folders belongs.
     Stray,
-    /// Kept in the history, and never written to the disk.
+    /// Any other path. It is kept in the history, and never written to the disk.
     Foreign,
 }
 
+/// Tells whether a name is safe for a file or folder: it is not hidden, not too long, and has no
+/// separator and no control or invisible character.
 pub fn is_plain_name(name: &str) -> bool {
-    let is_odd = |c: char| {
+    let is_forbidden = |c: char| {
         c.is_control() || is_invisible(c) || matches!(c, '/' | '\\' | char::REPLACEMENT_CHARACTER)
     };
-    (1..=200).contains(&name.len()) && !name.starts_with('.') && !name.contains(is_odd)
+    (1..=200).contains(&name.len()) && !name.starts_with('.') && !name.contains(is_forbidden)
 }
 
+/// Tells whether a name ends in `.md`, in any case.
 pub fn is_markdown(name: &str) -> bool {
     name.rsplit_once('.')
         .is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("md"))
 }
 
+/// Returns what a path is for.
 pub fn class(path: &str) -> Class {
     let in_notes = |name: &str| match name {
         INDEX => Class::Index,
@@ -71,16 +85,17 @@ pub fn class(path: &str) -> Class {
     }
 }
 
-/// The folder and the file's name.
+/// Splits a path into its folder and its file name.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
+/// Returns the path of a folder's index.
 pub fn index_of(folder: &str) -> String {
     format!("{folder}/{INDEX}")
 }
 
-/// Where a file goes in quarantine. A name that is unfit for it gives way to one that is.
+/// Returns the path that a file gets in quarantine. An unsuitable name is replaced by a plain one.
 pub fn in_quarantine(path: &str) -> String {
     let (folder, name) = split(path);
     let project = folder
@@ -104,15 +119,15 @@ pub fn in_quarantine(path: &str) -> String {
     )
 }
 
-/// The folder of notes that a quarantine entry came from.
-pub fn home_of(entry: &str) -> String {
+/// Returns the folder of notes that a quarantine entry came from.
+pub fn original_folder(entry: &str) -> String {
     split(entry)
         .0
         .strip_prefix("quarantine/")
         .map_or_else(|| SHARED.to_owned(), |id| format!("projects/{id}"))
 }
 
-/// A second name beside `path`, the same on every machine for the same content.
+/// Returns a second name beside `path`, which is the same on every machine for the same content.
 pub fn sibling(path: &str, label: &str, content: &[u8]) -> String {
     let (folder, name) = split(path);
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, "txt"));
@@ -125,5 +140,41 @@ pub fn sibling(path: &str, label: &str, content: &[u8]) -> String {
         name
     } else {
         format!("{folder}/{name}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_path_has_its_class() {
+        for (path, expected) in [
+            ("memories/a.md", Class::Note),
+            ("projects/shop/a.MD", Class::Note),
+            ("projects/shop/MEMORY.md", Class::Index),
+            ("memories/memory.md", Class::Stray),
+            ("memories/deeper/a.md", Class::Stray),
+            ("projects/../a.md", Class::Stray),
+            ("quarantine/shop/a.md", Class::Quarantined),
+            ("quarantine/.unread/a.md", Class::Foreign),
+            ("audit/semantic-2026-03.md", Class::Report),
+            ("audit/CLAUDE.md", Class::Foreign),
+            ("signers/1a.json", Class::SignerProfile),
+            ("run.sh", Class::Foreign),
+        ] {
+            assert_eq!(class(path), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn any_path_gets_a_valid_path_in_quarantine() {
+        let mut random = fastrand::Rng::with_seed(26);
+        let long = "é".repeat(95);
+        let parts = ["projects/", "memories/", "/", "..", "a", ".md", "\n", &long];
+        for _ in 0..500 {
+            let path: String = (0..5).map(|_| random.choice(parts).unwrap()).collect();
+            assert_eq!(class(&in_quarantine(&path)), Class::Quarantined, "{path:?}");
+        }
     }
 }

@@ -1,39 +1,54 @@
-//! Which files steer later sessions.
+//! Recognises the files that steer later sessions: instructions, notes and quarantined notes.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use hookward_policy::{INSTRUCTION_FILES, INSTRUCTION_FOLDERS};
 use hookward_support::glob;
+use hookward_sys::fs::canonicalize;
 use path_clean::PathClean;
 
 use crate::effect::UNKNOWN;
-use crate::hosts::settings::memory_folders;
+use crate::hosts::settings::{default_memory_folder, memory_folders};
 use crate::policy::context::Context;
 
-/// Ordered by how much is asked of a file there.
+/// How a file steers later sessions. A later kind has stricter checks than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
+    /// No session loads it by itself.
     Ordinary,
+    /// It holds instructions, as `CLAUDE.md` and a skill do.
     Instructions,
-    /// In a memory folder, but with no header of ours: an index, a folder, Codex's own files.
+    /// It lies in a memory folder and is no note: an index, a folder, or one of Codex's own files.
     Memory,
+    /// It is a note that stays on this machine.
     Note,
+    /// It is a note in the memory repository.
     SyncedNote,
+    /// It lies in the memory repository's quarantine.
     Quarantine,
 }
 
+/// Gives the [`Kind`] of paths. It finds the memory folders when they are first needed.
 pub struct Locations<'a> {
     context: &'a Context,
-    /// In lower case, each as given and as resolved.
-    folders: OnceCell<Vec<(Kind, String)>>,
+    folders: OnceCell<Folders>,
 }
 
-fn lower(path: &Path) -> String {
+/// The folders that steer sessions. Each is in lower case, both as given and as resolved.
+struct Folders {
+    /// Each folder or file, with the kind of all that lies in it.
+    by_kind: Vec<(Kind, String)>,
+    /// The folder that holds Claude Code's projects, each with a `memory` folder.
+    claude_projects: Vec<String>,
+}
+
+fn lowercase(path: &Path) -> String {
     path.to_string_lossy().to_lowercase()
 }
 
 impl<'a> Locations<'a> {
+    /// Returns the locations for this user and project.
     pub fn new(context: &'a Context) -> Self {
         Self {
             context,
@@ -41,10 +56,12 @@ impl<'a> Locations<'a> {
         }
     }
 
+    /// Returns the folder of quarantined notes.
     pub fn quarantine(&self) -> PathBuf {
         self.context.dirs.synced_memory().join("quarantine")
     }
 
+    /// Tells whether the quarantine has any entry. One that cannot be listed counts as having some.
     pub fn holds_quarantined(&self) -> bool {
         match crate::storage::if_present(self.quarantine().read_dir()) {
             Ok(entries) => entries.is_some_and(|mut entries| entries.next().is_some()),
@@ -53,32 +70,28 @@ impl<'a> Locations<'a> {
         }
     }
 
-    /// The path counts as written and as resolved.
+    /// Returns the strictest kind that the path has, as it is written or as it resolves.
     pub fn kind(&self, path: &Path) -> Kind {
+        let Context { disk, dirs, .. } = self.context;
+        let real = disk.real(path, true);
         // Files with unknown names, from an archive or a patch, may go into the folders below.
         if path.ends_with(UNKNOWN.to_string())
-            && self.context.disk.real(path, true).parent()
-                == Some(
-                    &self
-                        .context
-                        .disk
-                        .real(&self.context.dirs.synced_memory(), true),
-                )
+            && real.parent() == Some(&disk.real(&dirs.synced_memory(), true))
         {
             return Kind::Memory;
         }
-        let named = |path: &Path| self.kind_by_name(&lower(path));
-        let (written, real) = (path.clean(), self.context.disk.real(path, true));
-        named(&written).max(if real == written {
-            Kind::Ordinary
-        } else {
-            named(&real)
-        })
+        let written = path.clean();
+        let kind = self.kind_by_name(&lowercase(&written));
+        if real == written {
+            return kind;
+        }
+        kind.max(self.kind_by_name(&lowercase(&real)))
     }
 
-    /// For a folder that gets a copy of another's contents, which may bring a memory folder with it.
+    /// Returns the kind of a folder that gets a copy of the contents of `source`, which may bring a
+    /// memory folder with it.
     pub fn kind_of_copy(&self, source: &Path, destination: &Path) -> Kind {
-        let top = lower(&self.context.disk.real(destination, true));
+        let top = lowercase(&self.context.disk.real(destination, true));
         let arrives = |folder: &str| {
             Path::new(folder)
                 .strip_prefix(&top)
@@ -86,6 +99,7 @@ impl<'a> Locations<'a> {
         };
         let brings_memory = self
             .folders()
+            .by_kind
             .iter()
             .any(|(kind, folder)| *kind >= Kind::Memory && arrives(folder));
         self.kind(destination).max(if brings_memory {
@@ -95,89 +109,94 @@ impl<'a> Locations<'a> {
         })
     }
 
+    /// Returns the kind of a path in lower case, without looking at the disk.
     fn kind_by_name(&self, path: &str) -> Kind {
         let name = path.rsplit('/').next().unwrap_or(path);
-        let holds = |(_, folder): &&(Kind, String)| {
-            path.strip_prefix(folder)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        let mut kind = self
-            .folders()
-            .iter()
-            .filter(holds)
-            .map(|(kind, _)| *kind)
-            .max()
-            .unwrap_or(Kind::Ordinary);
-        let per_project = |(kind, folder): &(Kind, String)| {
-            let inside = path
-                .strip_prefix(folder)
-                .filter(|inside| *kind == Kind::Ordinary && inside.starts_with('/'));
-            inside.is_some_and(|inside| inside.split('/').nth(2) == Some("memory"))
-        };
-        if self.folders().iter().any(per_project) || path.contains("/.claude/agent-memory") {
-            kind = kind.max(Kind::Note);
-        }
         let is_note = name.ends_with(".md") && name != "memory.md";
-        match kind {
+        match self.kind_of_folder(path) {
             Kind::Note | Kind::SyncedNote if !is_note => Kind::Memory,
-            Kind::Ordinary if glob::matches_any(INSTRUCTION_FILES, name) => Kind::Instructions,
-            Kind::Ordinary
-                if INSTRUCTION_FOLDERS
-                    .split(' ')
-                    .any(|folder| path.contains(folder)) =>
-            {
-                Kind::Instructions
-            }
+            Kind::Ordinary if is_instruction_file(path, name) => Kind::Instructions,
             kind => kind,
         }
     }
 
-    /// `Ordinary` marks the folder that holds Claude Code's projects, each with a `memory` folder.
-    fn folders(&self) -> &[(Kind, String)] {
+    /// Returns the strictest kind among the folders that contain a path in lower case.
+    fn kind_of_folder(&self, path: &str) -> Kind {
+        let folders = self.folders();
+        let mut strictest = Kind::Ordinary;
+        for (kind, folder) in &folders.by_kind {
+            if path_inside(folder, path).is_some() {
+                strictest = strictest.max(*kind);
+            }
+        }
+        let is_project_memory = folders.claude_projects.iter().any(|projects| {
+            path_inside(projects, path).is_some_and(|rest| rest.split('/').nth(1) == Some("memory"))
+        });
+        if is_project_memory || path.contains("/.claude/agent-memory") {
+            strictest = strictest.max(Kind::Note);
+        }
+        strictest
+    }
+
+    fn folders(&self) -> &Folders {
         self.folders.get_or_init(|| {
-            let Context { dirs, project, .. } = self.context;
-            let (synced, projects) = (dirs.synced_memory(), dirs.claude_dir.join("projects"));
-            let mut given = vec![
-                (
-                    Kind::Note,
-                    crate::hosts::settings::default_memory_folder(dirs, project),
-                ),
-                (Kind::Ordinary, projects),
-                (Kind::Memory, dirs.codex_dir.join("memories")),
-                (Kind::Quarantine, self.quarantine()),
-                (Kind::SyncedNote, synced.join("memories")),
-                (Kind::SyncedNote, synced.join("projects")),
-                (Kind::Instructions, synced),
-            ];
-            // Either may be a link to a file of another name.
-            given.extend(
-                ["CLAUDE.md", "AGENTS.md"]
-                    .map(|name| (Kind::Instructions, project.root.join(name))),
-            );
-            let hosts = [&dirs.claude_dir, &dirs.codex_dir];
-            given.extend(
-                hosts
-                    .iter()
-                    .map(|host| (Kind::Instructions, host.join("skills"))),
-            );
-            given.extend(
-                memory_folders(dirs, project)
-                    .into_iter()
-                    .map(|(_, folder)| (Kind::Note, folder)),
-            );
-            #[expect(
-                clippy::disallowed_methods,
-                reason = "a folder that cannot be resolved still counts as it is written"
-            )]
-            let real = |(kind, path): &(Kind, PathBuf)| {
-                Some((*kind, path.exists().then(|| path.canonicalize().ok())??))
-            };
-            let resolved: Vec<_> = given.iter().filter_map(real).collect();
-            given
-                .iter()
-                .chain(&resolved)
-                .map(|(kind, path)| (*kind, lower(&path.clean())))
-                .collect()
+            let mut by_kind = Vec::new();
+            for (kind, path) in self.known_paths() {
+                by_kind.extend(spellings(&path).into_iter().map(|path| (kind, path)));
+            }
+            Folders {
+                by_kind,
+                claude_projects: spellings(&self.context.dirs.claude_dir.join("projects")),
+            }
         })
     }
+
+    fn known_paths(&self) -> Vec<(Kind, PathBuf)> {
+        let Context { dirs, project, .. } = self.context;
+        let synced = dirs.synced_memory();
+        let mut paths = vec![
+            (Kind::Note, default_memory_folder(dirs, project)),
+            (Kind::Memory, dirs.codex_dir.join("memories")),
+            (Kind::Quarantine, self.quarantine()),
+            (Kind::SyncedNote, synced.join("memories")),
+            (Kind::SyncedNote, synced.join("projects")),
+            (Kind::Instructions, synced),
+            (Kind::Instructions, dirs.claude_dir.join("skills")),
+            (Kind::Instructions, dirs.codex_dir.join("skills")),
+            // Either of these may be a link to a file of another name.
+            (Kind::Instructions, project.root.join("CLAUDE.md")),
+            (Kind::Instructions, project.root.join("AGENTS.md")),
+        ];
+        for (_, folder) in memory_folders(dirs, project) {
+            paths.push((Kind::Note, folder));
+        }
+        paths
+    }
+}
+
+/// Returns a path in lower case as it is written, and also as it resolves if it does.
+fn spellings(path: &Path) -> Vec<String> {
+    let mut spellings = vec![lowercase(&path.clean())];
+    // Most of these paths do not exist, and one `stat` shows that faster than resolving them.
+    if path.exists()
+        && let Ok(real) = canonicalize(path)
+    {
+        spellings.push(lowercase(&real));
+    }
+    spellings
+}
+
+/// Returns the rest of `path`, if it is `folder` or lies inside it.
+fn path_inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    match path.strip_prefix(folder)? {
+        "" => Some(""),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+fn is_instruction_file(path: &str, name: &str) -> bool {
+    glob::matches_any(INSTRUCTION_FILES, name)
+        || INSTRUCTION_FOLDERS
+            .split(' ')
+            .any(|folder| path.contains(folder))
 }

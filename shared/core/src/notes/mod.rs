@@ -1,4 +1,5 @@
-//! The notes that an agent keeps: their format, their places, and the checks that the guards share with sync.
+//! The notes that an agent keeps: their format, their locations, and the checks that the guards
+//! share with sync.
 
 pub mod dates;
 pub mod layout;
@@ -6,6 +7,8 @@ pub mod links;
 pub mod locations;
 pub mod note;
 pub mod personal;
+mod personal_patterns;
+pub mod revocations;
 pub mod signers;
 pub mod source;
 pub mod structure;

@@ -1,30 +1,43 @@
-//! A note's header, in the flat shape and in Claude Code's, where most keys lie under `metadata`.
+//! Parses a note. Its header is flat, or has Claude Code's shape with most keys under `metadata`.
 //!
-//! It is read line by line, because flat headers such as `description: a: b` are not valid YAML.
+//! A header is read line by line, because real ones such as `description: a: b` are not valid YAML.
 
+/// One entry of a note's header.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
-    /// Empty for a comment, or a line that has no key.
+    /// The key, which is empty for a comment or a line without one.
     pub key: String,
     pub value: String,
-    /// Under `metadata`.
+    /// Whether the entry lies under `metadata`.
     pub nested: bool,
 }
 
+/// A parsed note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
     pub fields: Vec<Field>,
-    /// With plain line feeds.
+    /// The text after the header, with plain line feeds.
     pub body: String,
 }
 
+/// Why a text has no header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoHeader {
+    /// It does not start with `---`.
     NotOpened,
+    /// No second `---` follows.
     NotClosed,
 }
 
+/// Where in a header some lines are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Top,
+    Metadata,
+}
+
 impl Note {
+    /// Parses bytes as a note, if they are UTF-8 text with a header.
     #[expect(
         clippy::disallowed_methods,
         reason = "the checks say why such a file is no note"
@@ -33,6 +46,7 @@ impl Note {
         Self::parse(str::from_utf8(bytes).ok()?).ok()
     }
 
+    /// Parses a note.
     pub fn parse(text: &str) -> Result<Self, NoHeader> {
         let text = hookward_support::text::with_line_feeds(text.trim_start_matches('\u{feff}'));
         let mut lines = text.trim_start().split_inclusive('\n');
@@ -45,18 +59,19 @@ impl Note {
             match lines.next().ok_or(NoHeader::NotClosed)?.trim_end() {
                 "---" => {
                     return Ok(Self {
-                        fields: [fields(&header, false), comments].concat(),
+                        fields: [parse_fields(&header, Level::Top), comments].concat(),
                         body: lines.collect(),
                     });
                 }
                 "" => {}
-                line if line.trim_start().starts_with('#') => comments.push(remark(&[line])),
+                line if line.trim_start().starts_with('#') => comments.push(keyless_field(&[line])),
                 line => header.push(line),
             }
         }
     }
 
-    /// The first that is not blank, at the top level if there is one there.
+    /// Returns the key's first value that is not blank. One at the top level wins over a nested
+    /// one.
     pub fn get(&self, key: &str) -> Option<&str> {
         let named = self
             .fields
@@ -67,7 +82,8 @@ impl Note {
             .map(|field| field.value.as_str())
     }
 
-    /// The header as an index shows it, if escapes could make that differ from its bytes.
+    /// Returns the header with its escapes undone, as an index would show it. Returns `None` for a
+    /// file without a backslash, which can hide nothing that way.
     pub fn decoded_header(bytes: &[u8]) -> Option<String> {
         let note = memchr::memchr(b'\\', bytes).and_then(|_| Self::of(bytes))?;
         Some(
@@ -78,30 +94,33 @@ impl Note {
         )
     }
 
+    /// Returns the key's value as seconds since 1970, if it is a date.
     pub fn date(&self, key: &str) -> Option<u64> {
         super::dates::parse(self.get(key)?)
     }
 
-    /// Written by Claude Code, which follows conventions of its own.
+    /// Tells whether Claude Code wrote the header, which then follows conventions of its own.
     pub fn is_native(&self) -> bool {
         self.fields.iter().any(|field| field.nested)
     }
 
-    /// Whether any reader could take it for verified, whichever of several keys it believes.
+    /// Tells whether any reader could take the note for verified, whichever of several keys it
+    /// believes. A YAML alias counts, since it could stand for that word.
     pub fn claims_verified(&self) -> bool {
-        let says = |value: &str| {
+        let has_the_word = |value: &str| {
             value
                 .split(|c: char| !c.is_alphabetic())
                 .any(|word| word.eq_ignore_ascii_case("verified"))
         };
         self.fields.iter().any(|field| {
             same_key(&field.key, "trust-level")
-                && (says(&field.value) || field.value.starts_with('*'))
+                && (has_the_word(&field.value) || field.value.starts_with('*'))
         })
     }
 }
 
-/// Whether a reader could take one key for the other.
+/// Tells whether a reader could take one key for the other: they differ only in case and
+/// punctuation.
 pub fn same_key(one: &str, other: &str) -> bool {
     let letters = |key| {
         str::bytes(key)
@@ -111,7 +130,7 @@ pub fn same_key(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
 }
 
-fn remark(lines: &[&str]) -> Field {
+fn keyless_field(lines: &[&str]) -> Field {
     Field {
         key: String::new(),
         value: lines.join(" ").trim().to_owned(),
@@ -119,50 +138,55 @@ fn remark(lines: &[&str]) -> Field {
     }
 }
 
+/// Returns the number of bytes of white space at the start of a line.
 pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-fn fields(lines: &[&str], nested: bool) -> Vec<Field> {
-    let level = lines.first().map_or(0, |line| indent(line));
-    let mut found = Vec::new();
-    // An entry is a line and the deeper ones, or list items, that follow it.
-    for entry in
-        lines.chunk_by(|_, next| indent(next) > level || next.trim_start().starts_with("- "))
-    {
-        let Some((key, first)) = entry[0].split_once(':') else {
-            found.push(remark(entry));
+/// Parses header lines into fields. `level` says where in the header the lines are.
+fn parse_fields(lines: &[&str], level: Level) -> Vec<Field> {
+    let margin = lines.first().map_or(0, |line| indent(line));
+    // An entry is a line, with the deeper lines and the list items that follow it.
+    let continues = |line: &str| indent(line) > margin || line.trim_start().starts_with("- ");
+    let mut fields = Vec::new();
+    for entry in lines.chunk_by(|_, next| continues(next)) {
+        let Some((key, first_line)) = entry[0].split_once(':') else {
+            fields.push(keyless_field(entry));
             continue;
         };
-        let (key, first) = (unquoted(key.trim()), first.trim());
-        let rest = entry[1..].iter().map(|line| line.trim());
-        let is_block = first.starts_with(['>', '|']) && first.len() <= 3;
-        let value = Some(first)
-            .filter(|first| !is_block && !first.is_empty())
-            .into_iter()
-            .chain(rest)
-            .collect::<Vec<_>>()
-            .join(" ");
-        match value
-            .strip_prefix('{')
-            .and_then(|inside| inside.strip_suffix('}'))
-        {
-            _ if key != "metadata" || nested => found.push(Field {
+        let (key, first_line) = (unquoted(key.trim()), first_line.trim());
+        let value = join_value(first_line, &entry[1..]);
+        if key != "metadata" || level == Level::Metadata {
+            fields.push(Field {
                 key,
                 value: unquoted(&value),
-                nested,
-            }),
-            Some(inside) => found.extend(fields(
-                &inside.split(',').map(str::trim).collect::<Vec<_>>(),
-                true,
-            )),
-            None => {
-                found.extend((!first.is_empty()).then(|| remark(&[first])));
-                found.extend(fields(&entry[1..], true));
+                nested: level == Level::Metadata,
+            });
+        } else if let Some(inline) = value
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'))
+        {
+            let entries: Vec<_> = inline.split(',').map(str::trim).collect();
+            fields.extend(parse_fields(&entries, Level::Metadata));
+        } else {
+            if !first_line.is_empty() {
+                fields.push(keyless_field(&[first_line]));
             }
+            fields.extend(parse_fields(&entry[1..], Level::Metadata));
         }
     }
-    found
+    fields
+}
+
+/// Joins the lines of a value with spaces, without the `>` or `|` that opens a YAML block.
+fn join_value(first_line: &str, more_lines: &[&str]) -> String {
+    let opens_block = first_line.starts_with(['>', '|']) && first_line.len() <= 3;
+    let mut parts = Vec::new();
+    if !opens_block && !first_line.is_empty() {
+        parts.push(first_line);
+    }
+    parts.extend(more_lines.iter().map(|line| line.trim()));
+    parts.join(" ")
 }
 
 fn unquoted(value: &str) -> String {

@@ -1,30 +1,34 @@
-//! Personal data in a note: others' addresses and home folders, private addresses of machines, SSH fingerprints.
+//! Finds the personal data that a note should not hold: other people's e-mail addresses and home
+//! folders, private IP addresses, and SSH fingerprints.
 
 use std::cell::OnceCell;
 use std::env;
-use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::detect::{Confidence, Finding};
-use hookward_policy::{
-    COMMON_ADDRESSES, EXAMPLE_DOMAINS, FILE_ENDINGS, IMPERSONAL_HOMES, IMPERSONAL_MAILBOXES, listed,
-};
+use hookward_policy::{IMPERSONAL_HOMES, listed};
 use hookward_support::{glob, text};
 use hookward_sys::process;
-use memchr::{memchr_iter, memmem};
 
+use super::personal_patterns::{
+    email_addresses, has_file_ending, home_folders, private_ip_addresses, ssh_fingerprints,
+};
 use super::signers::{SignerProfile, SignerStatus, Signers};
 use crate::policy::context::Context;
 
-/// Whose notes these are. All in lower case.
+/// The person whose notes these are. All of their addresses and names are in lower case.
 #[derive(Default)]
 pub struct Owner {
     emails: Vec<String>,
+    /// The names of their home folders.
     users: Vec<String>,
+    /// The patterns of personal data that their notes may hold.
     allowed: Vec<String>,
+    /// Their account names, which occur in GitHub's no-reply addresses.
     handles: Vec<String>,
-    /// Asked for only when an address is nobody else's that we know.
+    /// The folder in which to ask git for their address, and the answer. Git is asked only about an
+    /// address that is not known otherwise.
     git: Option<(PathBuf, OnceCell<String>)>,
 }
 
@@ -32,14 +36,14 @@ pub struct Owner {
     clippy::disallowed_methods,
     reason = "a name that is not set, or not text, makes nothing count as the owner's"
 )]
-fn variable(name: &str) -> Option<String> {
+fn lowercase_variable(name: &str) -> Option<String> {
     env::var(name)
         .ok()
         .filter(|value| !value.is_empty())
         .map(|value| value.to_lowercase())
 }
 
-/// The address that git would commit with in that folder, in lower case. It is empty if git names none.
+/// Returns in lower case the address that git would commit with in a folder, or an empty string.
 fn git_email(folder: &Path) -> String {
     let mut git = crate::repo::git::git_command(folder);
     // A git that runs Hookward from one of its hooks sets this, and may mean another repository.
@@ -52,6 +56,8 @@ fn git_email(folder: &Path) -> String {
 }
 
 impl Owner {
+    /// Gathers the owner's addresses and names from this machine, and from the profiles in the
+    /// memory repository at `root`.
     pub fn load(context: &Context, root: &Path) -> Self {
         let asked_in = if root.join(".git").exists() {
             root
@@ -62,20 +68,20 @@ impl Owner {
             git: Some((asked_in.to_owned(), OnceCell::new())),
             ..Self::default()
         };
-        owner.users.extend(variable("USER"));
-        owner.learn(&Self::card(context));
+        owner.users.extend(lowercase_variable("USER"));
+        owner.add_profile(&Self::local_profile(context));
         if let Ok(signers) = Signers::load(&context.dirs, root) {
-            signers
-                .cards
-                .iter()
-                .filter(|card| signers.standing(&card.key) != SignerStatus::Revoked)
-                .for_each(|card| owner.learn_shared(card));
+            for profile in &signers.profiles {
+                if signers.status(&profile.key) != SignerStatus::Revoked {
+                    owner.add_shared_profile(profile);
+                }
+            }
         }
         owner
     }
 
-    /// What this machine's own settings say.
-    pub fn card(context: &Context) -> SignerProfile {
+    /// Returns what this machine's settings say about the owner, as a profile without key and name.
+    pub fn local_profile(context: &Context) -> SignerProfile {
         #[expect(
             clippy::disallowed_methods,
             reason = "without the variable no further address counts as the owner's"
@@ -97,15 +103,16 @@ impl Owner {
                 .into_owned(),
             handles: ["OWNER_HOME_USER", "OWNER_GITHUB_HANDLE"]
                 .into_iter()
-                .filter_map(variable)
+                .filter_map(lowercase_variable)
                 .collect(),
             allow: memory.allow.clone(),
             ..SignerProfile::default()
         }
     }
 
-    /// Anyone who can push can write a card, so only its narrow patterns count.
-    pub fn learn_shared(&mut self, card: &SignerProfile) {
+    /// Adds a profile from the repository. Anyone who can push can write one, so only its narrow
+    /// patterns count.
+    pub fn add_shared_profile(&mut self, profile: &SignerProfile) {
         let is_narrow = |pattern: &&String| {
             let literal = pattern
                 .strip_prefix('*')
@@ -113,25 +120,26 @@ impl Owner {
                 .unwrap_or(pattern);
             literal.len() >= 7 && !glob::has_wildcard(literal)
         };
-        self.learn(&SignerProfile {
-            allow: card.allow.iter().filter(is_narrow).cloned().collect(),
-            ..card.clone()
+        self.add_profile(&SignerProfile {
+            allow: profile.allow.iter().filter(is_narrow).cloned().collect(),
+            ..profile.clone()
         });
     }
 
-    fn learn(&mut self, card: &SignerProfile) {
+    fn add_profile(&mut self, profile: &SignerProfile) {
         self.emails
-            .extend(card.emails.iter().map(|email| email.to_lowercase()));
+            .extend(profile.emails.iter().map(|email| email.to_lowercase()));
         self.handles
-            .extend(card.handles.iter().map(|handle| handle.to_lowercase()));
+            .extend(profile.handles.iter().map(|handle| handle.to_lowercase()));
         self.users.extend(
-            card.handles
+            profile
+                .handles
                 .iter()
-                .chain([&card.user])
+                .chain([&profile.user])
                 .map(|user| user.to_lowercase()),
         );
         self.allowed
-            .extend(card.allow.iter().map(|pattern| pattern.to_lowercase()));
+            .extend(profile.allow.iter().map(|pattern| pattern.to_lowercase()));
     }
 
     fn has_address(&self, address: &str) -> bool {
@@ -149,155 +157,52 @@ impl Owner {
             || self.git.as_ref().is_some_and(from_git)
     }
 
-    /// What is not the owner's own, nor allowed. In the order of the text.
+    /// Tells whether a home folder's path, in lower case, names somebody other than the owner.
+    fn is_foreign_home(&self, path: &str) -> bool {
+        let user = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        !listed(IMPERSONAL_HOMES, user)
+            && !self.users.iter().any(|own| own == user)
+            && !has_file_ending(user)
+    }
+
+    /// Finds the personal data that is neither the owner's nor allowed, in the order of the text.
     pub fn find_personal_data(&self, text: &[u8]) -> Vec<Finding> {
-        let lower = |span: &Range<usize>| {
-            hookward_support::text::decode(&text[span.clone()])
-                .text
-                .to_lowercase()
+        let lowercase = |span: &Range<usize>| text::decode(&text[span.clone()]).text.to_lowercase();
+        let is_reportable = |span: &Range<usize>| {
+            let mut patterns = self.allowed.iter();
+            !patterns.any(|pattern| glob::matches(pattern, &lowercase(span)))
         };
-        let is_new = |span: &Range<usize>| {
-            !self
-                .allowed
-                .iter()
-                .any(|pattern| glob::matches(pattern, &lower(span)))
-        };
-        let is_others = |span: &Range<usize>| {
-            let user = lower(span)
-                .rsplit(['/', '\\'])
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            !listed(IMPERSONAL_HOMES, &user)
-                && !self.users.contains(&user)
-                && !has_file_ending(&user)
-        };
-        let mut found = Vec::new();
-        let mut add =
-            |spans: &mut dyn Iterator<Item = Range<usize>>, rule: &'static str, what: &str| {
-                found.extend(spans.map(|span| Finding {
-                    span,
-                    grade: Confidence::Likely,
-                    rule,
-                    name: rule.into(),
-                    what: what.into(),
-                }));
-            };
-        let others = &mut addresses(text)
-            .filter(is_new)
-            .filter(|span| !self.has_address(&lower(span)));
-        add(
-            others,
-            "email-address",
-            "an e-mail address that is not the owner's",
-        );
-        add(
-            &mut homes(text).filter(is_others).filter(is_new),
-            "home-folder",
-            "somebody else's home folder",
-        );
-        add(
-            &mut private_addresses(text).filter(is_new),
-            "private-address",
-            "a private IP address",
-        );
-        add(
-            &mut fingerprints(text).filter(is_new),
-            "ssh-fingerprint",
-            "an SSH key's fingerprint",
-        );
-        found.sort_by_key(|finding| finding.span.start);
-        found
+        let mut findings = Vec::new();
+        for span in email_addresses(text).filter(is_reportable) {
+            if !self.has_address(&lowercase(&span)) {
+                let what = "an e-mail address that is not the owner's";
+                findings.push(finding(span, "email-address", what));
+            }
+        }
+        for span in home_folders(text).filter(is_reportable) {
+            if self.is_foreign_home(&lowercase(&span)) {
+                findings.push(finding(span, "home-folder", "somebody else's home folder"));
+            }
+        }
+        for span in private_ip_addresses(text).filter(is_reportable) {
+            findings.push(finding(span, "private-address", "a private IP address"));
+        }
+        for span in ssh_fingerprints(text).filter(is_reportable) {
+            findings.push(finding(span, "ssh-fingerprint", "an SSH key's fingerprint"));
+        }
+        findings.sort_by_key(|finding| finding.span.start);
+        findings
     }
 }
 
-/// Runs are cut short, so that the cost stays linear.
-fn run<'a>(bytes: impl Iterator<Item = &'a u8>, also: &[u8]) -> usize {
-    bytes
-        .take(255)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || also.contains(byte))
-        .count()
-}
-
-/// Where a run from `at` ends, without a sentence's full stop.
-fn word_end(text: &[u8], at: usize, also: &[u8]) -> usize {
-    let word = &text[at..at + run(text[at..].iter(), also)];
-    at + word
-        .iter()
-        .rposition(u8::is_ascii_alphanumeric)
-        .map_or(0, |last| last + 1)
-}
-
-fn has_file_ending(name: &str) -> bool {
-    name.rsplit_once('.')
-        .is_some_and(|(_, ending)| listed(FILE_ENDINGS, ending))
-}
-
-#[expect(clippy::disallowed_methods, reason = "the span holds only ASCII")]
-fn addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    memchr_iter(b'@', text).filter_map(|at| {
-        let span = at - run(text[..at].iter().rev(), b"._%+-")..word_end(text, at + 1, b".-");
-        let address = str::from_utf8(&text[span.clone()]).ok()?.to_lowercase();
-        let (mailbox, domain) = address.split_once('@')?;
-        let top = domain.rsplit_once('.')?.1;
-        let is_login = text[..span.start].ends_with(b"/")
-            || matches!(text[span.end..], [b':', next, ..] if next > b' ');
-        let is_example = EXAMPLE_DOMAINS.split(' ').any(|example| {
-            domain
-                .strip_suffix(example)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        });
-        let is_nobodys =
-            is_example || listed(IMPERSONAL_MAILBOXES, mailbox) || has_file_ending(domain);
-        let is_address = !mailbox.is_empty()
-            && top.len() > 1
-            && top.bytes().all(|byte| byte.is_ascii_alphabetic());
-        (is_address && !is_login && !is_nobodys).then_some(span)
-    })
-}
-
-fn homes(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    ["/home/", "/Users/", ":\\Users\\"]
-        .into_iter()
-        .flat_map(move |top| {
-            memmem::find_iter(text, top).filter_map(move |at| {
-                let is_whole = top.starts_with(':') || run(text[..at].iter().rev(), b"._-~}") == 0;
-                let name = at + top.len();
-                (is_whole && text.get(name)?.is_ascii_alphabetic())
-                    .then(|| at..word_end(text, name, b"._-"))
-            })
-        })
-}
-
-#[expect(
-    clippy::disallowed_methods,
-    reason = "digits that do not parse are no address"
-)]
-fn private_addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    ["10.", "172.", "192.168."]
-        .into_iter()
-        .flat_map(|start| memmem::find_iter(text, start))
-        .filter_map(|at| {
-            let span = at..word_end(text, at, b".");
-            let address: Ipv4Addr = str::from_utf8(&text[span.clone()]).ok()?.parse().ok()?;
-            let before = text[at.saturating_sub(9)..at].to_ascii_lowercase();
-            let is_version = ["version ", "version: ", "=="]
-                .iter()
-                .any(|word| before.ends_with(word.as_bytes()));
-            let is_range = address.octets()[3] == 0 && text[span.end..].starts_with(b"/");
-            (address.is_private()
-                && run(before.iter().rev(), b".") == 0
-                && !is_version
-                && !is_range
-                && !listed(COMMON_ADDRESSES, &address.to_string()))
-            .then_some(span)
-        })
-}
-
-fn fingerprints(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    memmem::find_iter(text, "SHA256:")
-        .filter(|at| run(text[at + 7..].iter(), b"+/") == 43)
-        .map(|at| at..at + 50)
+fn finding(span: Range<usize>, rule: &'static str, what: &str) -> Finding {
+    Finding {
+        span,
+        grade: Confidence::Likely,
+        rule,
+        name: rule.into(),
+        what: what.into(),
+    }
 }
 
 #[cfg(test)]
@@ -305,9 +210,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn strangers_are_found_and_look_alikes_are_not() {
+    fn personal_data_is_found_and_look_alikes_are_not() {
         let mut owner = Owner::default();
-        owner.learn(&SignerProfile {
+        owner.add_profile(&SignerProfile {
             emails: vec!["Dev@host.invalid".into()],
             user: "dev".into(),
             allow: vec!["*@team.invalid".into()],

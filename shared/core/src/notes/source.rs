@@ -1,4 +1,4 @@
-//! The synced notes as another part of Hookward sees them, without knowing the repository that holds them.
+//! The interface through which other crates read the synced notes, without knowing the repository.
 
 use std::path::Path;
 
@@ -26,9 +26,10 @@ pub struct NoteListing {
 
 /// Gives the notes that are active now.
 pub trait NoteSource {
-    /// The note at this path, or `None` if it is gone, quarantined or fails its checks.
+    /// Returns the note at this path, or `None` if it is gone, quarantined or fails its checks.
     fn note(&self, path: &str) -> Result<Option<SyncedNote>>;
 
+    /// Returns the notes at or under a path in the repository.
     fn notes_under(&self, path: &Path) -> Result<NoteListing>;
 }
 

@@ -1,11 +1,15 @@
-//! Is a note well formed?
+//! Checks that a note is well formed.
 
 use hookward_policy::listed;
 
 use super::note::{NoHeader, Note};
 
+/// The values that `type` may have, separated by spaces.
 pub const TYPES: &str = "user feedback project reference";
+/// The values that `trust-level` may have, separated by spaces.
 pub const TIERS: &str = "verified inferred quarantined";
+const ABSOLUTE_PHRASES: [&str; 3] = ["always", "never", "from now on"];
+const REASON_PHRASES: [&str; 5] = ["because", "reason", "why", "due to", "incident"];
 const ADVISED_KEYS: [&str; 4] = [
     "source-machine",
     "created-at",
@@ -13,145 +17,158 @@ const ADVISED_KEYS: [&str; 4] = [
     "last-verified",
 ];
 
-/// The gravest first.
+/// How serious a problem is, with the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// A required part is missing.
     Structure,
+    /// A value is not allowed, or a merge was left unfinished.
     Format,
+    /// The body could be written better.
     Wording,
-    /// Not worth an agent's attention.
+    /// An advised key or file name is missing. This is not worth an agent's attention.
     Convention,
 }
 
+/// One way in which a note is not well formed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
     pub severity: Severity,
-    /// Quotes nothing from the note.
+    /// What is wrong. It quotes nothing from the note.
     pub message: String,
 }
 
 impl Problem {
+    /// Tells whether the problem makes the note invalid, and is not only advice.
     pub fn is_error(&self) -> bool {
         self.severity <= Severity::Format
     }
 }
 
-/// The gravest first.
+/// Checks a note's text and file name. Returns the problems, the gravest first.
 pub fn check(file_name: &str, text: &str) -> Vec<Problem> {
     let note = match Note::parse(text) {
         Ok(note) => note,
         Err(missing) => {
-            let which = if missing == NoHeader::NotOpened {
-                "opening"
-            } else {
-                "closing"
+            let fence = match missing {
+                NoHeader::NotOpened => "opening",
+                NoHeader::NotClosed => "closing",
             };
             return vec![Problem {
                 severity: Severity::Structure,
-                message: format!("the header has no {which} `---`"),
+                message: format!("the header has no {fence} `---`"),
             }];
         }
     };
+    let groups = [
+        (Severity::Structure, check_required_parts(&note)),
+        (Severity::Format, check_format(&note, text)),
+        (Severity::Wording, check_wording(&note)),
+        (Severity::Convention, check_conventions(&note, file_name)),
+    ];
     let mut problems = Vec::new();
-    let mut add = |holds: bool, severity, message: &str| {
-        problems.extend(holds.then(|| Problem {
-            severity,
-            message: message.to_owned(),
-        }));
-    };
-    let length = note.body.trim_end_matches('\n').chars().count();
-    for key in ["name", "description", "type"] {
-        add(
-            note.get(key).is_none(),
-            Severity::Structure,
-            &format!("`{key}` is missing"),
-        );
-    }
-    add(
-        length < 30,
-        Severity::Structure,
-        "the body is shorter than 30 characters",
-    );
-    for (key, least, most) in [("name", 2, 100), ("description", 1, 256)] {
-        let misfits = note
-            .get(key)
-            .is_some_and(|value| !(least..=most).contains(&value.chars().count()));
-        add(
-            misfits,
-            Severity::Format,
-            &format!("`{key}` is not {least} to {most} characters long"),
-        );
-    }
-    for (key, choices) in [("type", TYPES), ("trust-level", TIERS)] {
-        let misfits = note.get(key).is_some_and(|value| !listed(choices, value));
-        add(
-            misfits,
-            Severity::Format,
-            &format!("`{key}` is not one of {}", choices.replace(' ', ", ")),
-        );
-    }
-
-    let marks = |marker| {
-        text.split("```")
-            .step_by(2)
-            .flat_map(str::lines)
-            .any(|line| line.starts_with(marker))
-    };
-    add(
-        marks("<<<<<<< ") && marks(">>>>>>> "),
-        Severity::Format,
-        "it has conflict markers",
-    );
-
-    let body = note.body.to_lowercase();
-    add(
-        length > 5000,
-        Severity::Wording,
-        "the body is longer than 5000 characters",
-    );
-    for label in ["Why", "How to apply"] {
-        let lacks = matches!(note.get("type"), Some("feedback" | "project"))
-            && !has_label(&body, &label.to_lowercase());
-        add(
-            lacks,
-            Severity::Wording,
-            &format!("the body has no `{label}:` line"),
-        );
-    }
-    let words: Vec<_> = body
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let words = format!(" {} ", words.join(" "));
-    let says = |phrases: &[&str]| {
-        phrases
-            .iter()
-            .any(|phrase| words.contains(&format!(" {phrase} ")))
-    };
-    let unexplained = says(&["always", "never", "from now on"])
-        && !says(&["because", "reason", "why", "due to", "incident"]);
-    add(
-        unexplained,
-        Severity::Wording,
-        "the body gives an absolute rule without a reason",
-    );
-    if !note.is_native() {
-        for key in ADVISED_KEYS {
-            add(
-                note.get(key).is_none(),
-                Severity::Convention,
-                &format!("`{key}` is advised"),
-            );
-        }
-        add(
-            !is_conventional(file_name),
-            Severity::Convention,
-            "the file is not named like `type_topic.md`",
+    for (severity, messages) in groups {
+        problems.extend(
+            messages
+                .into_iter()
+                .map(|message| Problem { severity, message }),
         );
     }
     problems
 }
 
+fn body_length(note: &Note) -> usize {
+    note.body.trim_end_matches('\n').chars().count()
+}
+
+fn check_required_parts(note: &Note) -> Vec<String> {
+    let mut messages = Vec::new();
+    for key in ["name", "description", "type"] {
+        if note.get(key).is_none() {
+            messages.push(format!("`{key}` is missing"));
+        }
+    }
+    if body_length(note) < 30 {
+        messages.push("the body is shorter than 30 characters".into());
+    }
+    messages
+}
+
+fn check_format(note: &Note, text: &str) -> Vec<String> {
+    let mut messages = Vec::new();
+    for (key, min, max) in [("name", 2, 100), ("description", 1, 256)] {
+        let length = note.get(key).map(|value| value.chars().count());
+        if length.is_some_and(|length| !(min..=max).contains(&length)) {
+            messages.push(format!("`{key}` is not {min} to {max} characters long"));
+        }
+    }
+    for (key, choices) in [("type", TYPES), ("trust-level", TIERS)] {
+        if note.get(key).is_some_and(|value| !listed(choices, value)) {
+            let choices = choices.replace(' ', ", ");
+            messages.push(format!("`{key}` is not one of {choices}"));
+        }
+    }
+    if has_conflict_markers(text) {
+        messages.push("it has conflict markers".into());
+    }
+    messages
+}
+
+/// Tells whether the text has both of git's conflict markers outside code blocks.
+fn has_conflict_markers(text: &str) -> bool {
+    ["<<<<<<< ", ">>>>>>> "].iter().all(|marker| {
+        let mut prose = text.split("```").step_by(2).flat_map(str::lines);
+        prose.any(|line| line.starts_with(marker))
+    })
+}
+
+fn check_wording(note: &Note) -> Vec<String> {
+    let mut messages = Vec::new();
+    if body_length(note) > 5000 {
+        messages.push("the body is longer than 5000 characters".into());
+    }
+    let body = note.body.to_lowercase();
+    if matches!(note.get("type"), Some("feedback" | "project")) {
+        for label in ["Why", "How to apply"] {
+            if !has_label(&body, &label.to_lowercase()) {
+                messages.push(format!("the body has no `{label}:` line"));
+            }
+        }
+    }
+    if has_rule_without_reason(&body) {
+        messages.push("the body gives an absolute rule without a reason".into());
+    }
+    messages
+}
+
+/// Tells whether a body in lower case has a word such as "never", and none such as "because".
+fn has_rule_without_reason(body: &str) -> bool {
+    let words: Vec<_> = body
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let words = format!(" {} ", words.join(" "));
+    let occurs = |phrase: &str| words.contains(&format!(" {phrase} "));
+    ABSOLUTE_PHRASES.into_iter().any(occurs) && !REASON_PHRASES.into_iter().any(occurs)
+}
+
+fn check_conventions(note: &Note, file_name: &str) -> Vec<String> {
+    let mut messages = Vec::new();
+    if note.is_native() {
+        return messages;
+    }
+    for key in ADVISED_KEYS {
+        if note.get(key).is_none() {
+            messages.push(format!("`{key}` is advised"));
+        }
+    }
+    if !is_conventional(file_name) {
+        messages.push("the file is not named like `type_topic.md`".into());
+    }
+    messages
+}
+
+/// Tells whether a file is named like `type_topic.md`.
 fn is_conventional(file_name: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
     let parts = file_name
@@ -162,6 +179,7 @@ fn is_conventional(file_name: &str) -> bool {
     })
 }
 
+/// Tells whether the body has the label in bold, or at the start of a line.
 fn has_label(body: &str, label: &str) -> bool {
     [format!("**{label}:**"), format!("**{label}**:")]
         .iter()
@@ -170,4 +188,26 @@ fn has_label(body: &str, label: &str) -> bool {
             line.strip_prefix(label)
                 .is_some_and(|rest| rest.starts_with(':'))
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_flaw_has_its_severity() {
+        let good = "---\nname: tabs\ndescription: Tabs\nmetadata:\n  type: user\n---\n\
+                    The person indents all code with tabs.\n";
+        assert_eq!(check("a.md", good), []);
+        for (old, new, severity) in [
+            ("name: tabs\n", "", Severity::Structure),
+            ("type: user", "type: other", Severity::Format),
+            ("The", "<<<<<<< a\n>>>>>>> b\nThe", Severity::Format),
+            ("indents", "never indents", Severity::Wording),
+            ("metadata:\n  ", "", Severity::Convention),
+        ] {
+            let problems = check("a.md", &good.replace(old, new));
+            assert_eq!(problems[0].severity, severity, "{new}");
+        }
+    }
 }

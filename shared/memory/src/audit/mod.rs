@@ -1,49 +1,48 @@
-//! The weekly audit: what in the memory deserves a look. It changes no note.
+//! The weekly audit, which finds the notes that deserve a look. It changes no note.
 
 mod duplicates;
+mod failures;
 mod references;
+mod report;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use hookward_core::notes::layout::Class;
-use hookward_core::notes::{dates, layout, signers};
-use hookward_store::journal_index::{Filter, Index};
+use hookward_core::notes::{dates, layout};
 use hookward_sys::clock;
 use serde::Serialize;
 
-use crate::check::Kind;
-use crate::{Active, Memory, quarantine, tier, unreadable};
+use crate::{ActiveNote, Memory, tier};
 
+/// The kind of an audit's finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Category {
+    /// The file fails a check, shows a sign of injection, or is in quarantine.
     Flagged,
+    /// The note was verified too long ago.
     Stale,
+    /// Its description is much like that of another note.
     Duplicate,
+    /// It refers to a note or a file that does not exist.
     BrokenRef,
+    /// No agent has read it lately.
     Unused,
 }
 
-const SECTIONS: [(Category, &str); 5] = [
-    (Category::Flagged, "Validator Findings"),
-    (Category::Stale, "Stale"),
-    (Category::Duplicate, "Duplicate Suspects"),
-    (Category::BrokenRef, "Broken References"),
-    (Category::Unused, "Unused"),
-];
-
+/// One thing that the audit found about one file.
 #[derive(Serialize)]
 pub struct Finding {
     pub category: Category,
     pub path: String,
     pub reason: String,
-    /// A check's finding that the last report lacks.
+    /// Whether it is a [`Category::Flagged`] finding that the last report lacks.
     pub new: bool,
 }
 
 impl Finding {
-    fn on(active: &Active, category: Category, reason: String) -> Self {
+    fn on(active: &ActiveNote, category: Category, reason: String) -> Self {
         Self {
             category,
             path: active.path.clone(),
@@ -53,10 +52,21 @@ impl Finding {
     }
 }
 
+/// The thresholds of an audit.
 pub struct Limits {
+    /// After this many days a verified note is stale.
     pub stale_days: u64,
+    /// Two descriptions that share this many words are suspected duplicates.
     pub shared_words: usize,
+    /// A note that no agent has read in this many days is unused.
     pub unused_days: u64,
+}
+
+impl Limits {
+    /// Returns the start of the period in which a note must have been read, in seconds since 1970.
+    pub fn unused_since(&self) -> u64 {
+        clock::now().saturating_sub(self.unused_days.saturating_mul(dates::DAY))
+    }
 }
 
 impl Default for Limits {
@@ -69,15 +79,24 @@ impl Default for Limits {
     }
 }
 
+/// What agents on this machine have read since [`Limits::unused_since`].
+pub enum Usage {
+    /// The journal has no calls from that period.
+    Unknown,
+    /// The paths in the repository that were read.
+    Read(HashSet<String>),
+}
+
+/// The result of an audit.
 #[derive(Serialize)]
 pub struct Audit {
     pub findings: Vec<Finding>,
-    /// What could not be looked into, and why.
+    /// What could not be examined, each with the reason.
     pub skipped: Vec<(Category, &'static str)>,
 }
 
 impl Memory<'_> {
-    /// The newest report and its date.
+    /// Returns the path and the date of the newest report that is not dated in the future.
     pub fn last_audit(&self) -> Option<(String, u64)> {
         let dated = |path: String| {
             dates::parse(layout::split(&path).1.strip_suffix(".md")?).map(|date| (path, date))
@@ -88,228 +107,58 @@ impl Memory<'_> {
             .rfind(|(_, date)| *date <= clock::now())
     }
 
-    pub fn audit(&self, limits: &Limits) -> Result<Audit> {
+    /// Audits every note and quarantine entry.
+    pub fn audit(&self, limits: &Limits, usage: &Usage) -> Result<Audit> {
         let notes = self.notes();
-        let mut audit = Audit {
-            findings: self.check_findings(),
-            skipped: vec![(
-                Category::BrokenRef,
-                "issues and pull requests are not looked up",
-            )],
-        };
-        for active in notes
-            .iter()
-            .filter(|active| active.is_stale(limits.stale_days))
-        {
-            let since = active.date("last-verified").map(|date| {
-                format!(
-                    "last verified on {}, {} days ago",
-                    &dates::stamp(date)[..10],
-                    dates::days_since(date)
-                )
-            });
-            audit.findings.push(Finding::on(
-                active,
-                Category::Stale,
-                since.unwrap_or_else(|| "it has no date".into()),
-            ));
-        }
-        audit
-            .findings
-            .extend(duplicates::find(&notes, limits.shared_words));
-        audit.findings.extend(references::broken(self, &notes)?);
-        match self.unused(&notes, limits.unused_days)? {
-            Some(unused) => audit.findings.extend(unused),
-            None => audit
-                .skipped
-                .push((Category::Unused, "the journal has no calls from that time")),
-        }
-        Ok(audit)
-    }
-
-    fn check_findings(&self) -> Vec<Finding> {
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "without the last report every finding counts as new"
-        )]
-        let last = self
-            .last_audit()
-            .and_then(|(path, _)| self.read(&path).ok())
-            .unwrap_or_default();
-        let last = hookward_support::text::decode(&last).text;
-        let earlier: HashSet<_> = last
-            .lines()
-            .map(|line| line.trim_end_matches(" (new)"))
-            .collect();
-        let finding = |path: String| {
-            let read = self.read(&path);
-            let mut reasons: Vec<_> = match &read {
-                Ok(bytes) => {
-                    let class = if layout::class(&path) == Class::Index {
-                        Class::Index
-                    } else {
-                        Class::Note
-                    };
-                    let remarks = self
-                        .checker
-                        .remarks(class, layout::split(&path).1, bytes, true)
-                        .into_iter();
-                    remarks
-                        .filter(|remark| remark.kind != Kind::Advice)
-                        .take(3)
-                        .map(|remark| remark.message)
-                        .collect()
-                }
-                Err(error) => vec![error.to_string()],
-            };
-            if layout::class(&path) == Class::Quarantined {
-                #[expect(
-                    clippy::disallowed_methods,
-                    reason = "the error is among the reasons already"
-                )]
-                let header = read.ok().and_then(|entry| quarantine::header_of(&entry));
-                let since = header
-                    .as_ref()
-                    .and_then(|note| dates::parse(note.get("quarantined-at")?));
-                let age = match since.map_or(0, dates::days_since) {
-                    0..=30 => "in quarantine",
-                    31..=90 => "in quarantine for over 30 days",
-                    _ => "in quarantine for over 90 days, so consider archiving it",
-                };
-                reasons.insert(0, age.into());
+        let mut findings = failures::find(self);
+        findings.extend(find_stale(&notes, limits.stale_days));
+        findings.extend(duplicates::find(&notes, limits.shared_words));
+        findings.extend(references::find_broken(self, &notes)?);
+        let mut skipped = vec![(
+            Category::BrokenRef,
+            "issues and pull requests are not looked up",
+        )];
+        match usage {
+            Usage::Read(paths) => findings.extend(self.find_unused(&notes, paths, limits)),
+            Usage::Unknown => {
+                skipped.push((Category::Unused, "the journal has no calls from that time"))
             }
-            let mut finding = Finding {
-                category: Category::Flagged,
-                path,
-                reason: reasons.join("; "),
-                new: false,
-            };
-            finding.new = !earlier.contains(&*self.audit_line(&finding));
-            Some(finding).filter(|_| !reasons.is_empty())
-        };
-        let unlisted = unreadable::folders(&self.root)
-            .into_iter()
-            .map(|folder| Finding {
-                category: Category::Flagged,
-                reason: format!("it cannot be read: {}", folder.problem),
-                path: folder.path,
-                new: true,
-            });
-        [Class::Note, Class::Index, Class::Quarantined]
-            .into_iter()
-            .flat_map(|class| self.paths(class))
-            .filter_map(finding)
-            .chain(unlisted)
-            .collect()
+        }
+        Ok(Audit { findings, skipped })
     }
 
-    fn unused(&self, notes: &[Active], days: u64) -> Result<Option<Vec<Finding>>> {
-        let since = clock::now().saturating_sub(days.saturating_mul(dates::DAY));
-        let (index, mut has_calls, mut used) =
-            (Index::open(&self.context.dirs)?, false, HashSet::new());
-        let calls = |path, limit| Filter {
-            since: Some(since * 1000),
-            verdict: Some("pass".into()),
-            path,
-            limit,
-            ..Filter::default()
-        };
-        index.each(&calls(None, Some(1)), &mut |_| {
-            has_calls = true;
-            Ok(())
-        })?;
-        for root in [self.root.clone(), self.root.canonicalize()?]
-            .map(|root| root.to_string_lossy().into_owned())
-        {
-            index.each(&calls(Some(root.clone()), None), &mut |record| {
-                let read = record
-                    .entry
-                    .paths
-                    .iter()
-                    .filter(|touched| touched.effect == "read");
-                used.extend(read.filter_map(|touched| {
-                    Some(
-                        touched
-                            .path
-                            .strip_prefix(&root)?
-                            .trim_start_matches('/')
-                            .to_owned(),
-                    )
-                }));
-                Ok(())
-            })?;
+    /// Finds the notes that existed throughout the period, and that no agent read in it.
+    fn find_unused(
+        &self,
+        notes: &[ActiveNote],
+        read: &HashSet<String>,
+        limits: &Limits,
+    ) -> Vec<Finding> {
+        let (since, days) = (limits.unused_since(), limits.unused_days);
+        let mut findings = Vec::new();
+        for active in notes.iter().filter(|active| !read.contains(&active.path)) {
+            let created = active.date("created-at").or(active.date("modified"));
+            if created.unwrap_or_else(|| self.modified(&active.path)) <= since {
+                let reason = format!("no agent on this machine read it in {days} days");
+                findings.push(Finding::on(active, Category::Unused, reason));
+            }
         }
-        let is_old = |active: &Active| {
-            active
-                .date("created-at")
-                .or(active.date("modified"))
-                .unwrap_or_else(|| self.modified(&active.path))
-                <= since
-        };
-        let unused = notes
-            .iter()
-            .filter(|active| is_old(active) && !used.contains(&active.path));
-        Ok(has_calls.then(|| {
-            unused
-                .map(|it| {
-                    Finding::on(
-                        it,
-                        Category::Unused,
-                        format!("no agent on this machine read it in {days} days"),
-                    )
-                })
-                .collect()
-        }))
+        findings
     }
+}
 
-    /// Names stay text: in code spans, with nothing that ends one.
-    fn audit_line(&self, finding: &Finding) -> String {
-        let line = format!(
-            "- `{}`: {}",
-            self.checker.display(&finding.path).replace('`', "'"),
-            hookward_support::text::printable(&finding.reason)
-        );
-        self.checker.cleaned(line.as_bytes())
-    }
-
-    pub fn audit_report(&self, audit: &Audit) -> String {
-        let mut lines: HashMap<_, Vec<_>> = HashMap::new();
-        for finding in &audit.findings {
-            lines
-                .entry(finding.category as u8)
-                .or_default()
-                .push(self.audit_line(finding) + if finding.new { " (new)\n" } else { "\n" });
-        }
-        let mut table = format!(
-            "# Memory audit {}\n\nHost: {}\n\n| Section | Findings |\n|---|---|\n",
-            dates::today(),
-            signers::machine_name()
-        );
-        let mut sections = String::new();
-        for (number, (category, title)) in (1..).zip(SECTIONS) {
-            let found = lines.remove(&(category as u8)).unwrap_or_default();
-            table += &format!("| {title} | {} |\n", found.len());
-            sections += &format!(
-                "\n## {number}. {title}\n\n{}",
-                if found.is_empty() {
-                    "(none)\n".into()
-                } else {
-                    found.concat()
-                }
-            );
-            sections.extend(
-                audit
-                    .skipped
-                    .iter()
-                    .filter(|(of, _)| *of == category)
-                    .map(|(_, why)| format!("\nSkipped: {why}.\n")),
-            );
-        }
-        let action = if audit.findings.is_empty() {
-            "None."
-        } else {
-            "Go through the findings with `hookward memory review`."
+fn find_stale(notes: &[ActiveNote], days: u64) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for active in notes.iter().filter(|active| active.is_stale(days)) {
+        let reason = match active.date("last-verified") {
+            Some(date) => format!(
+                "last verified on {}, {} days ago",
+                &dates::stamp(date)[..10],
+                dates::days_since(date)
+            ),
+            None => "it has no date".into(),
         };
-        format!("{table}{sections}\n## Suggested actions\n\n{action}\n")
+        findings.push(Finding::on(active, Category::Stale, reason));
     }
+    findings
 }

@@ -1,4 +1,4 @@
-//! Commits, signed and verified as git does with an SSH key.
+//! Reads and writes commits, which are signed and verified as git does with an SSH key.
 
 use anyhow::Result;
 use hookward_core::storage::keys::Signer;
@@ -8,35 +8,39 @@ use hookward_sys::clock;
 
 use super::{Git, Tree, range};
 
+/// The parts of a commit that a sync needs.
 #[derive(Default)]
 pub struct Commit {
     pub parents: Vec<String>,
-    /// With its time.
+    /// The author's name and address, followed by the time.
     pub author: String,
     pub message: String,
-    /// The key whose signature fits.
+    /// The key that signed the commit, if the signature is valid.
     pub signer: Option<String>,
 }
 
-/// A file's new content in a commit.
+/// One commit's change to one file.
 pub struct Change {
     pub commit: String,
     pub path: String,
+    /// The id of the new content, which is all zeros for a deletion.
     pub blob: String,
 }
 
 impl Commit {
+    /// Parses a commit object, and verifies its signature.
     fn parse(object: &[u8]) -> Self {
-        let (header, message) = object
-            .split_at(memchr::memmem::find(object, b"\n\n").map_or(object.len(), |at| at + 1));
-        let (mut commit, mut signed, mut signature, mut in_signature) =
-            (Self::default(), Vec::new(), Vec::new(), false);
+        let header_end = memchr::memmem::find(object, b"\n\n").map_or(object.len(), |at| at + 1);
+        let (header, message) = object.split_at(header_end);
+        let mut commit = Self::default();
+        // The signature covers the whole object, apart from the `gpgsig` field that holds it.
+        let (mut signed, mut signature) = (Vec::new(), Vec::new());
+        let mut is_in_signature = false;
         for line in header.split_inclusive(|byte| *byte == b'\n') {
-            let part = line
-                .strip_prefix(b"gpgsig ")
-                .or_else(|| line.strip_prefix(b" ").filter(|_| in_signature));
-            in_signature = part.is_some();
-            match part {
+            let continuation = line.strip_prefix(b" ").filter(|_| is_in_signature);
+            let signature_line = line.strip_prefix(b"gpgsig ").or(continuation);
+            is_in_signature = signature_line.is_some();
+            match signature_line {
                 Some(part) => signature.extend(part),
                 None => signed.extend(line),
             }
@@ -54,6 +58,7 @@ impl Commit {
 }
 
 impl Git {
+    /// Reads the commits with these ids, in order.
     pub fn read_commits(&self, ids: &[&str]) -> Result<Vec<Commit>> {
         Ok(self
             .objects(ids)?
@@ -62,7 +67,8 @@ impl Git {
             .collect())
     }
 
-    /// `identity` is `Name <address>`. Moves no branch.
+    /// Writes a commit and returns its id. It moves no branch. `identity` is the committer as `Name
+    /// <address>`, and also the author if `commit` has none.
     pub fn write_commit(
         &self,
         tree: &Tree,
@@ -92,14 +98,15 @@ impl Git {
         let field = signature
             .map(|signature| format!("gpgsig {}\n", signature.trim_end().replace('\n', "\n ")));
         let object = [header, field.unwrap_or_default(), message].concat();
-        let id = self.feed(
+        let id = self.run_with_input(
             &["hash-object", "-t", "commit", "-w", "--stdin"],
             object.as_bytes(),
         )?;
         Ok(String::from_utf8(id)?.trim().to_owned())
     }
 
-    /// The newest first. A merge answers only for what none of its parents had.
+    /// Returns the changes made by the commits that `tip` has and `base` lacks, the newest first. A
+    /// merge counts only for content that none of its parents had.
     pub fn changes(&self, base: Option<&str>, tip: &str) -> Result<Vec<Change>> {
         let flags = [
             "log",
@@ -116,22 +123,51 @@ impl Git {
             "--format=%H",
         ];
         let log = self.run(&[&flags[..], &[&range(base, tip)]].concat())?;
-        let (mut words, mut commit, mut changes) = (log.split('\0'), "", Vec::new());
-        while let Some(word) = words.next().map(str::trim) {
-            if word.starts_with(':') {
-                let (blob, path) = (
-                    word.rsplit(' ').nth(1).unwrap_or_default(),
-                    words.next().unwrap_or_default(),
-                );
-                changes.push(Change {
-                    commit: commit.into(),
-                    path: path.into(),
-                    blob: blob.into(),
-                });
-            } else if !word.is_empty() {
-                commit = word;
-            }
+        Ok(parse_raw_log(&log))
+    }
+}
+
+/// Parses the output of `git log --raw -z --format=%H`.
+fn parse_raw_log(log: &str) -> Vec<Change> {
+    let mut fields = log.split('\0');
+    let mut commit = "";
+    let mut changes = Vec::new();
+    while let Some(field) = fields.next().map(str::trim) {
+        if field.starts_with(':') {
+            // The field ends with the new blob's id and a status. The next one is the path.
+            changes.push(Change {
+                commit: commit.into(),
+                blob: field.rsplit(' ').nth(1).unwrap_or_default().into(),
+                path: fields.next().unwrap_or_default().into(),
+            });
+        } else if !field.is_empty() {
+            commit = field;
         }
-        Ok(changes)
+    }
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signature_that_is_not_valid_names_no_signer() {
+        let object = b"tree 1\nparent 2\nauthor A <a> 3\ngpgsig x\n parent 4\n\nparent 5\n";
+        let commit = Commit::parse(object);
+        assert_eq!(commit.parents, ["2"]);
+        assert_eq!((&*commit.author, &*commit.message), ("A <a> 3", "parent 5"));
+        assert_eq!(commit.signer, None);
+    }
+
+    #[test]
+    fn a_path_is_never_taken_for_a_commit_or_a_change() {
+        let log = "c1\0\n:0 1 b0 b1 A\0:a b\0c2\0\n::1 1 1 b1 b2 b3 MM\0c3\0";
+        let changes = parse_raw_log(log);
+        let read: Vec<_> = changes
+            .iter()
+            .map(|change| [&*change.commit, &change.blob, &change.path])
+            .collect();
+        assert_eq!(read, [["c1", "b1", ":a b"], ["c2", "b3", "c3"]]);
     }
 }

@@ -1,6 +1,8 @@
-//! The real git, through its plumbing. Nothing is ever checked out, so no hook, filter or link from a remote takes effect.
+//! Runs the real git, through its plumbing commands. Git itself never checks anything out, so no
+//! hook, filter or link from a remote takes effect.
 
 mod commit;
+mod merge;
 mod tree;
 
 use std::cell::RefCell;
@@ -9,49 +11,55 @@ use std::io::{IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-pub use commit::Commit;
+pub use commit::{Change, Commit};
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::redact;
 use hookward_support::text;
 use hookward_support::text::{printable, shortened};
+use hookward_sys::child::{self, Waited};
 use hookward_sys::process;
-use rustix::process::{Pid, Signal, kill_process};
+pub use merge::Overlap;
 pub use tree::{Blob, Tree, changed};
 
+/// The only branch that is synced.
 pub const BRANCH: &str = "refs/heads/main";
+/// The clone's copy of the remote's branch.
 pub const TRACKING: &str = "refs/remotes/origin/main";
+/// The refspec that fetches all of the remote's branches.
 pub const BRANCHES: &str = "+refs/heads/*:refs/remotes/origin/*";
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(300);
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(300);
-/// Long enough to type a password, or to watch a large first fetch.
+/// This is long enough to type a password, or to watch a large first fetch.
 const TERMINAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-/// Set by a git that runs us from a hook, these would point at another repository.
+/// A git that runs Hookward from a hook sets these, and they would point at another repository.
 const REDIRECTIONS: &str =
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR GIT_NAMESPACE";
 
+/// A git repository, with a cache of what was read from it.
 pub struct Git {
     root: PathBuf,
+    /// The blobs that were read, by id and mode.
     blobs: RefCell<HashMap<(String, u32), Rc<Blob>>>,
     /// The commit that was read last.
     latest: RefCell<Option<(String, Tree)>>,
 }
 
-fn complaint(verb: &str, stderr: &str) -> anyhow::Error {
-    let said = stderr
-        .lines()
-        .filter(|line| !line.starts_with("hint:"))
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join(" ");
-    let said = redact::replaced_text(&said, &Detector::default().find(said.as_bytes()));
-    anyhow!("git {verb} failed: {}", printable(&shortened(&said, 400)))
+/// Turns git's error output into one short line, without hints and secrets.
+fn git_error(subcommand: &str, stderr: &str) -> anyhow::Error {
+    let lines = stderr.lines().filter(|line| !line.starts_with("hint:"));
+    let message = lines.map(str::trim).collect::<Vec<_>>().join(" ");
+    let message = redact::replaced_text(&message, &Detector::default().find(message.as_bytes()));
+    anyhow!(
+        "git {subcommand} failed: {}",
+        printable(&shortened(&message, 400))
+    )
 }
 
 impl Git {
+    /// Returns the repository whose top folder is `root`, without looking at it.
     pub fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
@@ -60,7 +68,8 @@ impl Git {
         }
     }
 
-    pub fn command(&self, args: &[&str]) -> Command {
+    /// Returns a git command that runs in this repository, with hooks turned off.
+    fn command(&self, args: &[&str]) -> Command {
         let mut command = hookward_core::repo::git::git_command(&self.root);
         for name in REDIRECTIONS.split(' ') {
             command.env_remove(name);
@@ -77,38 +86,40 @@ impl Git {
         command
     }
 
-    pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        succeeded(
+    /// Runs a local git command with `input` on its standard input, and returns its output.
+    pub fn run_with_input(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        stdout_or_error(
             args[0],
             output_within(&mut self.command(args), input, LOCAL_TIMEOUT)?,
         )
     }
 
+    /// Runs a local git command, and returns its output as text without the last line break.
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(text::decode(&self.feed(args, b"")?)
+        Ok(text::decode(&self.run_with_input(args, b"")?)
             .text
             .trim_end()
             .to_owned())
     }
 
-    /// For a command that exits 1 when there is no answer. Any other failure is an error.
-    pub(super) fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+    /// Runs a command that exits 1 when it has no answer. Any other failure is an error.
+    pub(super) fn query(&self, args: &[&str]) -> Result<Option<String>> {
         let output = output_within(&mut self.command(args), b"", LOCAL_TIMEOUT)?;
         if output.status.code() == Some(1) {
             return Ok(None);
         }
         Ok(Some(
-            text::decode(&succeeded(args[0], output)?)
+            text::decode(&stdout_or_error(args[0], output)?)
                 .text
                 .trim_end()
                 .to_owned(),
         ))
     }
 
-    /// At a terminal git may ask for a password. Elsewhere it may not.
+    /// Runs a command that contacts the remote. Git may ask for a password only at a terminal.
     pub fn run_remote(&self, args: &[&str]) -> Result<()> {
         if std::io::stdin().is_terminal() {
-            return succeeded(
+            return stdout_or_error(
                 args[0],
                 output_within(&mut self.command(args), b"", TERMINAL_TIMEOUT)?,
             )
@@ -120,10 +131,11 @@ impl Git {
             NETWORK_TIMEOUT,
         )?;
         ensure!(ended.status.is_some(), "git {} ran out of time", args[0]);
-        ensure!(ended.code() == Some(0), complaint(args[0], &ended.stderr));
+        ensure!(ended.code() == Some(0), git_error(args[0], &ended.stderr));
         Ok(())
     }
 
+    /// Fetches all of the remote's branches.
     pub fn fetch(&self) -> Result<()> {
         self.run_remote(&[
             "fetch",
@@ -136,6 +148,32 @@ impl Git {
         ])
     }
 
+    /// Pushes a commit to the remote's `main`. The remote refuses all but a fast-forward.
+    pub fn push(&self, commit: &str) -> Result<()> {
+        let refspec = format!("{commit}:{BRANCH}");
+        self.run_remote(&[
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--no-signed",
+            "--no-recurse-submodules",
+            "origin",
+            &refspec,
+        ])
+    }
+
+    /// Sets a value in the clone's own configuration.
+    pub fn set(&self, name: &str, value: &str) -> Result<()> {
+        self.run(&["config", "--local", "--", name, value])?;
+        Ok(())
+    }
+
+    /// Tells whether the clone has the remote `origin`.
+    pub fn has_remote(&self) -> bool {
+        self.setting("remote.origin.url").is_some()
+    }
+
+    /// Returns a value of git's configuration, if it is set and not empty.
     #[expect(
         clippy::disallowed_methods,
         reason = "a broken configuration fails the next git command that matters"
@@ -146,8 +184,9 @@ impl Git {
             .filter(|value| !value.is_empty())
     }
 
+    /// Returns the id of the commit that `name` refers to, if there is one.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        self.ask(&[
+        self.query(&[
             "rev-parse",
             "--quiet",
             "--verify",
@@ -155,9 +194,9 @@ impl Git {
         ])
     }
 
-    /// The id of a file in a commit.
+    /// Returns the blob id of a file in a commit, if the commit has that file.
     pub fn blob_at(&self, commit: &str, path: &str) -> Result<Option<String>> {
-        self.ask(&[
+        self.query(&[
             "rev-parse",
             "--quiet",
             "--verify",
@@ -165,20 +204,22 @@ impl Git {
         ])
     }
 
+    /// Returns the best common ancestor of two commits, if they have one.
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         if one == other {
             Ok(Some(one.to_owned()))
         } else {
-            self.ask(&["merge-base", one, other])
+            self.query(&["merge-base", one, other])
         }
     }
 
-    /// The commits that `tip` has and `base` lacks, the oldest first.
+    /// Returns the ids of the commits that `tip` has and `base` lacks, the oldest first.
     pub fn commits(&self, base: Option<&str>, tip: &str) -> Result<Vec<String>> {
         let listed = self.run(&["rev-list", "--reverse", "--topo-order", &range(base, tip)])?;
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
+    /// Counts the commits that only `ours` has, and those that only `theirs` has.
     pub fn ahead_and_behind(
         &self,
         ours: Option<&str>,
@@ -190,110 +231,65 @@ impl Git {
         Ok((only_in(ours, theirs)?, only_in(theirs, ours)?))
     }
 
-    /// The contents of each object, in order.
+    /// Returns the content of each object, in order.
     fn objects(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let output = self.feed(&["cat-file", "--batch"], (ids.join("\n") + "\n").as_bytes())?;
+        let output =
+            self.run_with_input(&["cat-file", "--batch"], (ids.join("\n") + "\n").as_bytes())?;
         let mut rest = &output[..];
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "the error below names the object whose header has no size"
-        )]
-        let mut next = || {
-            let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
-            let size = str::from_utf8(header)
-                .ok()?
-                .split_whitespace()
-                .nth(2)?
-                .parse()
-                .ok()?;
-            let (object, after) = after.split_at_checked(size)?;
-            rest = after.get(1..)?;
-            Some(object.to_vec())
-        };
-        ids.iter()
-            .map(|id| next().with_context(|| format!("the repository lacks the object {id}")))
-            .collect()
-    }
-
-    /// Git's own merge of three versions, if it has no conflict.
-    pub fn merge_text(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
-        let output = self.merge_file(&["merge-file"], [ours, base, theirs])?;
-        Ok(output.status.success().then_some(output.stdout))
-    }
-
-    /// As [`Git::merge_text`], but a conflict keeps both sides' lines, those of `first` first.
-    pub fn merge_union(
-        &self,
-        base: &[u8],
-        first: &[u8],
-        second: &[u8],
-        overlap: Overlap,
-    ) -> Result<Vec<u8>> {
-        let style = match overlap {
-            Overlap::Shared => "merge.conflictStyle=merge",
-            Overlap::Repeated => "merge.conflictStyle=diff3",
-        };
-        let mut args = vec!["-c", style, "merge-file", "--union"];
-        // Outside a repository git does not read the setting.
-        args.extend(matches!(overlap, Overlap::Repeated).then_some("--diff3"));
-        succeeded("merge-file", self.merge_file(&args, [first, base, second])?)
-    }
-
-    fn merge_file(&self, args: &[&str], versions: [&[u8]; 3]) -> Result<Output> {
-        let folder = tempfile::tempdir_in(self.root.join(".git"))?;
-        let mut command = self.command(args);
-        command.args(["--stdout", "--quiet"]);
-        for (name, bytes) in ["ours", "base", "theirs"].into_iter().zip(versions) {
-            std::fs::write(folder.path().join(name), bytes)?;
-            command.arg(folder.path().join(name));
+        let mut objects = Vec::new();
+        for id in ids {
+            let (content, after) = split_first_object(rest)
+                .with_context(|| format!("the repository lacks the object {id}"))?;
+            objects.push(content.to_vec());
+            rest = after;
         }
-        output_within(&mut command, b"", LOCAL_TIMEOUT)
+        Ok(objects)
     }
 }
 
-/// What a union does with a line that both sides added at one place.
-#[derive(Clone, Copy)]
-pub enum Overlap {
-    Shared,
-    Repeated,
-}
-
-/// Git stays in this process's group, so that it can ask for a password and gets the person's Ctrl-C.
+/// Runs git under a time limit. It stays in this process's group, so that it can ask for a
+/// password and gets the person's Ctrl-C.
 fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Output> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let child = command
+    command
         .stdin(stdin)
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .context("cannot run git")?;
-    let (id, (sender, receiver)) = (Pid::from_child(&child), mpsc::channel());
-    std::thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
-    let Ok(output) = receiver.recv_timeout(timeout) else {
-        // On this signal git removes its lock files.
-        let ended = kill_process(id, Signal::TERM);
-        bail!(
-            "git did not finish within {} s{}",
-            timeout.as_secs(),
-            if ended.is_ok() { ", and was ended" } else { "" }
-        );
-    };
-    Ok(output?)
+        .stderr(Stdio::piped());
+    let git = command.spawn().context("cannot run git")?;
+    let seconds = timeout.as_secs();
+    match child::wait_or_terminate(git, timeout)? {
+        Waited::Finished(output) => Ok(output),
+        Waited::Terminated => bail!("git did not finish within {seconds} s, and was ended"),
+        Waited::StillRunning => bail!("git did not finish within {seconds} s"),
+    }
 }
 
-fn succeeded(verb: &str, output: Output) -> Result<Vec<u8>> {
+/// Splits the output of `git cat-file --batch` into its first object's content, and the rest.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the caller's error names the object whose header has no size"
+)]
+fn split_first_object(batch: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (header, rest) = batch.split_at(memchr::memchr(b'\n', batch)? + 1);
+    let size = str::from_utf8(header).ok()?.split_whitespace().nth(2)?;
+    let (content, rest) = rest.split_at_checked(size.parse().ok()?)?;
+    Some((content, rest.get(1..)?))
+}
+
+fn stdout_or_error(subcommand: &str, output: Output) -> Result<Vec<u8>> {
     ensure!(
         output.status.success(),
-        complaint(verb, &text::decode(&output.stderr).text)
+        git_error(subcommand, &text::decode(&output.stderr).text)
     );
     Ok(output.stdout)
 }
 
+/// Returns git's notation for the commits that `tip` has and `base` lacks.
 fn range(base: Option<&str>, tip: &str) -> String {
     base.map_or_else(|| tip.to_owned(), |base| format!("{base}..{tip}"))
 }
@@ -301,6 +297,14 @@ fn range(base: Option<&str>, tip: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missing_or_truncated_object_is_not_read_as_empty() {
+        let object = split_first_object(b"1a blob 2\nab\nrest");
+        assert_eq!(object, Some((&b"ab"[..], &b"rest"[..])));
+        assert_eq!(split_first_object(b"1a missing\n"), None);
+        assert_eq!(split_first_object(b"1a blob 9\nab\n"), None);
+    }
 
     #[test]
     fn a_program_that_never_ends_is_ended() {

@@ -1,4 +1,4 @@
-//! Takes over the notes that Claude Code has kept for a project. The originals stay where they are.
+//! Copies the notes that Claude Code has kept for a project into the repository.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -10,6 +10,7 @@ use hookward_core::notes::{dates, layout};
 use hookward_core::policy::context::Context;
 use hookward_core::storage;
 use hookward_support::text::{printable_path, shell_quoted};
+use hookward_sys::fs::canonicalize;
 
 use crate::Memory;
 use crate::check::Checker;
@@ -18,22 +19,27 @@ use crate::index::Own;
 use crate::quarantine::Reach;
 use crate::unreadable::is_read_failure;
 
+/// One file that would be adopted.
 pub struct Candidate {
-    /// In the repository.
+    /// The path that it would have in the repository.
     pub path: String,
     bytes: Vec<u8>,
+    /// Why it fails its checks, if it does. It then goes into quarantine.
     pub failure: Option<String>,
 }
 
+/// The plan for adopting one project's notes. The originals stay where they are.
 pub struct Adoption {
+    /// The folder in which Claude Code keeps the notes now.
     pub source: PathBuf,
     pub files: Vec<Candidate>,
-    /// What is not adopted, each with the reason.
-    pub left: Vec<String>,
+    /// The name of each file that is not adopted, with the reason.
+    pub skipped: Vec<String>,
 }
 
 impl Adoption {
-    /// Empty once the project's memory is in the repository.
+    /// Plans the adoption into `folder`. The plan is empty if Claude Code uses the repository
+    /// already.
     pub fn plan(context: &Context, checker: &Checker, folder: &str) -> Result<Self> {
         let Context { dirs, project, .. } = context;
         let source = memory_folders(dirs, project).pop().map_or_else(
@@ -43,15 +49,21 @@ impl Adoption {
         let mut adoption = Self {
             source,
             files: Vec::new(),
-            left: Vec::new(),
+            skipped: Vec::new(),
         };
         if let (Ok(synced), Ok(source)) = (
-            dirs.synced_memory().canonicalize(),
-            adoption.source.canonicalize(),
+            canonicalize(dirs.synced_memory()),
+            canonicalize(&adoption.source),
         ) && source.starts_with(synced)
         {
             return Ok(adoption);
         }
+        adoption.read_source(context, checker, folder)?;
+        Ok(adoption)
+    }
+
+    /// Reads and checks each file in the source folder.
+    fn read_source(&mut self, context: &Context, checker: &Checker, folder: &str) -> Result<()> {
         // Going on would point Claude Code away from notes that were not copied.
         let unreadable = |path: &Path| {
             let quoted = shell_quoted(&printable_path(path));
@@ -60,10 +72,10 @@ impl Adoption {
                 context.display(path)
             )
         };
-        let listing = storage::if_present(fs::read_dir(&adoption.source))
-            .with_context(|| unreadable(&adoption.source))?;
+        let listing = storage::if_present(fs::read_dir(&self.source))
+            .with_context(|| unreadable(&self.source))?;
         for entry in listing.into_iter().flatten() {
-            let entry = entry.with_context(|| unreadable(&adoption.source))?;
+            let entry = entry.with_context(|| unreadable(&self.source))?;
             let name = entry.file_name().to_string_lossy().into_owned();
             let path = format!("{folder}/{name}");
             let read = match layout::class(&path) {
@@ -72,7 +84,7 @@ impl Adoption {
                 _ => Err(io::Error::other("it is no Markdown file with a plain name")),
             };
             match read {
-                Ok(bytes) => adoption.files.push(Candidate {
+                Ok(bytes) => self.files.push(Candidate {
                     failure: checker.failure(&path, &bytes),
                     path,
                     bytes,
@@ -80,19 +92,17 @@ impl Adoption {
                 Err(error) if is_read_failure(&error) => {
                     return Err(error).context(unreadable(&entry.path()));
                 }
-                Err(error) => adoption
-                    .left
+                Err(error) => self
+                    .skipped
                     .push(format!("{}: {error}", checker.display(&name))),
             }
         }
-        adoption
-            .files
-            .sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(adoption)
+        self.files.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(())
     }
 
-    /// Says where the backup is.
-    pub fn carry_out(&self, memory: &Memory) -> Result<PathBuf> {
+    /// Backs up the files and copies them in. Returns the backup's folder.
+    pub fn apply(&self, memory: &Memory) -> Result<PathBuf> {
         let name = format!(
             "{}-{}",
             dates::now().replace(['-', ':'], ""),
@@ -108,30 +118,34 @@ impl Adoption {
             storage::write_private(&backup.join(layout::split(path).1), bytes)
                 .context("the backup cannot be written")?;
         }
-        for Candidate {
+        for candidate in &self.files {
+            candidate.adopt(memory)?;
+        }
+        Ok(backup)
+    }
+}
+
+impl Candidate {
+    /// Puts the file into the repository, without replacing anything that is there.
+    fn adopt(&self, memory: &Memory) -> Result<()> {
+        let Self {
             path,
             bytes,
             failure,
-        } in &self.files
-        {
-            let present = memory.read_if_present(path)?;
-            if layout::class(path) == Class::Index {
-                let (old, adopted) = (
-                    memory.read_index(path, &[])?,
-                    Own::of(memory.checker.cleaned(bytes).as_bytes()),
-                );
-                memory.write_index(
-                    &old,
-                    &Own::joined(&Git::at(&memory.root), &adopted, &old.own)?.around(""),
-                )?;
-            } else if failure.is_some() {
-                memory.keep_in_quarantine(path, bytes, failure.as_deref(), Reach::Local)?;
-            } else if present.is_some_and(|present| present != *bytes) {
-                memory.write(&layout::sibling(path, "adopted", bytes), bytes)?;
-            } else {
-                memory.write(path, bytes)?;
-            }
+        } = self;
+        let existing = memory.read_if_present(path)?;
+        if layout::class(path) == Class::Index {
+            let index = memory.read_index(path, &[])?;
+            let adopted = Own::of(memory.checker.redacted(bytes).as_bytes());
+            let joined = Own::joined(&Git::at(&memory.root), &adopted, &index.own)?;
+            memory.write_index(&index, &joined.around(""))
+        } else if let Some(reason) = failure {
+            memory.copy_to_quarantine(path, bytes, Some(reason), Reach::Local)?;
+            Ok(())
+        } else if existing.is_some_and(|existing| existing != *bytes) {
+            memory.write(&layout::sibling(path, "adopted", bytes), bytes)
+        } else {
+            memory.write(path, bytes)
         }
-        Ok(backup)
     }
 }

@@ -1,231 +1,252 @@
-//! From the disk to a commit.
+//! Commits the changes in the working tree.
 
 use anyhow::{Context, Result};
-use hookward_core::notes::layout::Class;
-use hookward_core::notes::{layout, signers};
+use hookward_core::notes::layout::{self, Class};
+use hookward_core::notes::signers;
 use hookward_core::storage;
 
-use super::{Run, Trouble};
+use super::{Failure, SyncRun};
 use crate::collisions::Collisions;
 use crate::git::{Blob, Tree, changed};
 use crate::index::Own;
 use crate::set_aside::SetAside;
 use crate::{index, init, quarantine, tier};
 
-/// The person's own lines in an index of the tree.
-pub fn own_lines(tree: &Tree, path: &str) -> Own {
+const SYNCED_CLASSES: [Class; 5] = [
+    Class::Note,
+    Class::Index,
+    Class::Quarantined,
+    Class::Report,
+    Class::SignerProfile,
+];
+
+/// Returns the person's own lines in the index at `path`. A missing index has none.
+pub fn own_lines_in(tree: &Tree, path: &str) -> Own {
     tree.get(path)
-        .map(|index| Own::of(index.text()))
+        .map(|index| Own::of(index.content()))
         .unwrap_or_default()
 }
 
-/// Whether the bytes on the disk are the blob, as any machine may show it.
-pub fn shows(bytes: &[u8], blob: &Blob) -> bool {
-    blob.bytes.as_deref().is_some_and(|text| {
-        text == bytes || tier::demoted(text).is_some_and(|demoted| demoted == bytes)
+/// Tells whether `bytes` are what a checkout of the blob can give: its content, or that demoted.
+pub fn is_checkout_of(bytes: &[u8], blob: &Blob) -> bool {
+    blob.bytes.as_deref().is_some_and(|content| {
+        content == bytes || tier::demoted(content).is_some_and(|demoted| demoted == bytes)
     })
 }
 
-impl Run<'_> {
-    pub(super) fn tidy(&mut self) -> Result<()> {
-        if self.memory.is_tidy.get() {
+impl SyncRun<'_> {
+    /// Runs [`crate::Memory::reconcile`] if the working tree has changed, and reports the files
+    /// that it sets aside.
+    pub fn reconcile(&mut self) -> Result<()> {
+        if self.memory.is_reconciled.get() {
             return Ok(());
         }
-        let failing = self.memory.tidy()?.failing;
-        let published = if failing.is_empty() {
-            Tree::new()
-        } else {
-            self.git.tree(self.published()?.as_deref())?
-        };
-        // One that came from the remote is reported when the remote is checked.
-        for failing in failing.iter().filter(|it| {
-            published
-                .get(&it.path)
-                .is_none_or(|blob| blob.text() != it.bytes)
-        }) {
+        let failing = self.memory.reconcile()?.failing;
+        if failing.is_empty() {
+            return Ok(());
+        }
+        let remote = self.git.tree(self.remote_tip()?.as_deref())?;
+        for file in failing {
+            // A file that came from the remote is reported when the remote is checked.
+            if remote
+                .get(&file.path)
+                .is_some_and(|blob| blob.content() == file.bytes)
+            {
+                continue;
+            }
             let message = format!(
                 "{} is set aside in quarantine, on this machine only: {}",
-                self.memory.checker.display(&failing.path),
-                failing.reason
+                self.display(&file.path),
+                file.reason
             );
-            self.report.trouble(Trouble::SetAside, "check", message);
+            self.report.fail(Failure::SetAside, "check", message);
         }
         Ok(())
     }
 
-    pub(super) fn commit_disk(&mut self) -> Result<()> {
-        self.update_card()?;
-        self.equip_git()?;
-        self.tidy()?;
+    /// Commits the local changes that pass their checks.
+    pub fn commit_working_tree(&mut self) -> Result<()> {
+        self.update_own_profile()?;
+        self.prepare_git()?;
+        self.reconcile()?;
         for stray in self.memory.strays() {
+            let name = self.display(&stray);
             self.report.info(
                 "check",
-                format!(
-                    "{} is no note, and is neither checked nor synced",
-                    self.memory.checker.display(&stray)
-                ),
+                format!("{name} is no note, and is neither checked nor synced"),
             );
         }
-        let marks = SetAside::all(&self.memory.root)
-            .context("the marks in .git/hookward-set-aside cannot be read")?;
-        let is_marked = |path: &&String| {
-            !marks.is_empty() && marks.contains_key(&storage::name_for(path.as_ref()))
-        };
-        self.state
-            .withheld
-            .extend(self.head.tree.keys().filter(is_marked).cloned());
-        self.state.save(&self.memory.root)?;
-        marks.into_values().try_for_each(SetAside::clear)?;
+        self.withhold_set_aside_files()?;
 
         let mut tree = self.snapshot();
         let changes = changed(&self.head.tree, &tree);
         self.report.committed = changes.len();
         for path in changes.iter().filter(|path| tree.contains_key(*path)) {
-            if let Some(held) = self
-                .state
-                .held
-                .get(path)
-                .filter(|held| self.memory.exists(&held.entry))
-            {
-                let entry = self.memory.checker.display(&held.entry);
-                self.conflict(
-                    path,
-                    &format!("this edit replaces one that was held, which stays in {entry}"),
-                );
-            }
+            self.report_edit_of_held_note(path);
         }
         self.reindex(&self.head.tree, &mut tree);
-        let message = format!(
-            "Update memory on {}",
-            self.memory
-                .checker
-                .cleaned(signers::machine_name().as_bytes())
-        );
-        let commit = self.commit(self.head.clone(), &tree, message)?;
-        if let Some(id) = commit.id.as_ref().filter(|_| commit.id != self.head.id) {
-            // The disk shows this commit already, so there is nothing for a kill to leave half done.
-            self.git.run(&[
-                "update-ref",
-                "-m",
-                "sync",
-                super::BRANCH,
-                id,
-                self.head.id.as_deref().unwrap_or_default(),
-            ])?;
+        let machine = self
+            .memory
+            .checker
+            .redacted(signers::machine_name().as_bytes());
+        let commit = self.commit(
+            self.head.clone(),
+            &tree,
+            format!("Update memory on {machine}"),
+        )?;
+        if let Some(id) = &commit.id
+            && commit.id != self.head.id
+        {
+            // The working tree has this commit already, so a kill leaves nothing half done.
+            self.update_branch(id)?;
             self.head = commit;
         }
-        self.settle(&self.head.tree.clone())
+        self.checkout(&self.head.tree.clone())
     }
 
-    /// The branch's files with the disk's changes, as far as they may be committed.
-    pub(super) fn snapshot(&self) -> Tree {
-        let Self {
-            memory,
-            state,
-            head,
-            ..
-        } = self;
-        let mut tree = head.tree.clone();
-        let can_go = |path: &str| {
-            matches!(
-                layout::class(path),
-                Class::Note | Class::Quarantined | Class::Report | Class::SignerProfile
-            )
-        };
-        let is_deleted = |path: &str| self.obstacle(path).is_none() && memory.is_gone(path);
-        tree.retain(|path, _| !can_go(path) || state.withheld.contains(path) || !is_deleted(path));
-        for (path, _) in state
-            .held
-            .iter()
-            .filter(|(_, held)| is_deleted(&held.entry))
+    /// Records each file that was set aside as withheld, so that it does not count as deleted.
+    fn withhold_set_aside_files(&mut self) -> Result<()> {
+        let marks = SetAside::all(&self.memory.root)
+            .context("the marks in .git/hookward-set-aside cannot be read")?;
+        if !marks.is_empty() {
+            let is_marked = |path: &&String| marks.contains_key(&storage::name_for(path.as_ref()));
+            let marked = self.head.tree.keys().filter(is_marked);
+            self.state.withheld.extend(marked.cloned());
+        }
+        self.save_state()?;
+        Ok(marks.into_values().try_for_each(SetAside::clear)?)
+    }
+
+    fn report_edit_of_held_note(&mut self, path: &str) {
+        if let Some(held) = self.state.held.get(path)
+            && self.memory.exists(&held.entry)
         {
-            tree.remove(path);
-            tree.extend(
-                self.stand_in(path)
-                    .filter(|_| !is_deleted(path))
-                    .map(|stand_in| (path.clone(), stand_in)),
-            );
+            let entry = self.display(&held.entry);
+            let outcome = format!("this edit replaces one that was held, which stays in {entry}");
+            self.report_conflict(path, &outcome);
         }
-        let classes = [
-            Class::Note,
-            Class::Index,
-            Class::Quarantined,
-            Class::Report,
-            Class::SignerProfile,
-        ];
-        for path in classes
-            .into_iter()
-            .flat_map(|class| memory.paths(class))
-            .chain(["README.md".into()])
-        {
-            // What cannot be read keeps its committed version, and has been reported.
-            let (None, Ok(bytes)) = (self.obstacle(&path), memory.read(&path)) else {
-                continue;
-            };
-            let stays = match layout::class(&path) {
-                Class::Index if !head.tree.contains_key(&path) => false,
-                Class::Index => {
-                    state.withheld.contains(&path)
-                        || Own::of(&bytes) == own_lines(&head.tree, &path)
-                }
-                _ if head
-                    .tree
-                    .get(&path)
-                    .into_iter()
-                    .chain(&self.stand_in(&path))
-                    .any(|blob| shows(&bytes, blob)) =>
-                {
-                    true
-                }
-                Class::Quarantined => quarantine::is_local(&bytes),
-                _ => false,
-            };
-            if !stays && memory.checker.failure(&path, &bytes).is_none() {
-                tree.insert(path, Blob::new(bytes));
-            }
-        }
-        // On a disk that ignores case, a file that was renamed to another spelling still answers to its old name.
-        if tree.keys().any(|path| !head.tree.contains_key(path)) {
-            let (before, now) = (
-                Collisions::among(head.tree.keys()),
-                Collisions::among(tree.keys()),
-            );
-            let was_renamed = |path: &str| {
-                now.is_alias(&memory.root, path) && !before.is_alias(&memory.root, path)
-            };
-            tree.retain(|path, _| state.withheld.contains(path) || !was_renamed(path));
-        }
-        let is_template = |(path, text): &&(&str, &str)| {
-            memory
+    }
+
+    /// Returns the branch's files with those changes of the working tree that may be committed.
+    pub fn snapshot(&self) -> Tree {
+        let mut tree = self.head.tree.clone();
+        self.remove_deleted_files(&mut tree);
+        self.revert_rejected_notes(&mut tree);
+        self.add_edited_files(&mut tree);
+        self.remove_old_spellings(&mut tree);
+        for (path, template) in init::TEMPLATES {
+            if self
+                .memory
                 .read(path)
-                .is_ok_and(|bytes| bytes == text.as_bytes())
-        };
-        for (path, text) in init::TEMPLATES.iter().filter(is_template) {
-            tree.entry(path.to_string())
-                .or_insert_with(|| Blob::new(*text));
+                .is_ok_and(|bytes| bytes == template.as_bytes())
+            {
+                tree.entry(path.to_owned())
+                    .or_insert_with(|| Blob::new(template));
+            }
         }
         tree
     }
 
-    /// Regenerates the index of each folder in which something differs from `before`. It is the same on every
-    /// machine, so it takes any signature that fits; the one on the disk is stricter.
-    pub(super) fn reindex(&self, before: &Tree, tree: &mut Tree) {
+    fn is_deleted(&self, path: &str) -> bool {
+        self.unreadable_at(path).is_none() && self.memory.is_deleted(path)
+    }
+
+    fn remove_deleted_files(&self, tree: &mut Tree) {
+        tree.retain(|path, _| match layout::class(path) {
+            Class::Index | Class::Stray | Class::Foreign => true,
+            Class::Note | Class::Quarantined | Class::Report | Class::SignerProfile => {
+                self.state.withheld.contains(path) || !self.is_deleted(path)
+            }
+        });
+    }
+
+    /// Puts back the fallback of each held note whose copy in quarantine the person has deleted.
+    fn revert_rejected_notes(&self, tree: &mut Tree) {
+        for (path, held) in &self.state.held {
+            if !self.is_deleted(&held.entry) {
+                continue;
+            }
+            match self.fallback(path) {
+                Some(fallback) if !self.is_deleted(path) => tree.insert(path.clone(), fallback),
+                _ => tree.remove(path),
+            };
+        }
+    }
+
+    fn add_edited_files(&self, tree: &mut Tree) {
+        let paths = SYNCED_CLASSES
+            .into_iter()
+            .flat_map(|class| self.memory.paths(class));
+        for path in paths.chain(["README.md".into()]) {
+            // A file that cannot be read keeps its committed version, and has been reported.
+            if self.unreadable_at(&path).is_none()
+                && let Ok(bytes) = self.memory.read(&path)
+                && self.is_edit_to_share(&path, &bytes)
+                && self.memory.checker.failure(&path, &bytes).is_none()
+            {
+                tree.insert(path, Blob::new(bytes));
+            }
+        }
+    }
+
+    /// Tells whether `bytes` differ from what the checkout wrote, and are meant for other machines.
+    fn is_edit_to_share(&self, path: &str, bytes: &[u8]) -> bool {
+        let committed = self.head.tree.get(path);
+        let class = layout::class(path);
+        if class == Class::Index {
+            return committed.is_none()
+                || (!self.state.withheld.contains(path)
+                    && Own::of(bytes) != own_lines_in(&self.head.tree, path));
+        }
+        let fallback = self.fallback(path);
+        if committed
+            .into_iter()
+            .chain(&fallback)
+            .any(|blob| is_checkout_of(bytes, blob))
+        {
+            return false;
+        }
+        class != Class::Quarantined || !quarantine::is_local(bytes)
+    }
+
+    /// Removes the old name of each file that was renamed to another spelling. On a disk that
+    /// ignores case, the file still answers to that name, and so does not look deleted.
+    fn remove_old_spellings(&self, tree: &mut Tree) {
+        if tree.keys().all(|path| self.head.tree.contains_key(path)) {
+            return;
+        }
+        let before = Collisions::among(self.head.tree.keys());
+        let after = Collisions::among(tree.keys());
+        let root = &self.memory.root;
+        let was_renamed = |path: &str| after.is_alias(root, path) && !before.is_alias(root, path);
+        tree.retain(|path, _| self.state.withheld.contains(path) || !was_renamed(path));
+    }
+
+    /// Regenerates in `tree` the index of each folder in which something differs from `before`.
+    ///
+    /// A committed index must be the same on every machine, so any valid signature makes a note
+    /// verified in it. The index in the working tree takes only trusted keys.
+    pub fn reindex(&self, before: &Tree, tree: &mut Tree) {
         let changes = changed(before, tree);
-        let touched = changes
+        let mut folders: Vec<_> = changes
             .iter()
-            .filter(|path| matches!(layout::class(path), Class::Note | Class::Index));
-        let mut folders: Vec<_> = touched.map(|path| layout::split(path).0).collect();
+            .filter(|path| matches!(layout::class(path), Class::Note | Class::Index))
+            .map(|path| layout::split(path).0)
+            .collect();
         folders.dedup();
         for folder in folders {
-            let (path, start) = (layout::index_of(folder), format!("{folder}/"));
-            let inside = tree
-                .range(start.clone()..)
-                .take_while(|(path, _)| path.starts_with(&start));
-            let notes = inside.filter(|(path, _)| layout::class(path) == Class::Note);
-            let notes: Vec<_> = notes
-                .filter_map(|(path, blob)| self.memory.evaluate_by(path, blob.text(), |_| true))
+            let prefix = format!("{folder}/");
+            let notes: Vec<_> = tree
+                .range(prefix.clone()..)
+                .take_while(|(path, _)| path.starts_with(&prefix))
+                .filter(|(path, _)| layout::class(path) == Class::Note)
+                .filter_map(|(path, blob)| {
+                    self.memory
+                        .load_note_trusting(path, blob.content(), |_| true)
+                })
                 .collect();
-            let text = index::render(&own_lines(tree, &path), &notes.iter().collect::<Vec<_>>());
+            let path = layout::index_of(folder);
+            let text = index::render(&own_lines_in(tree, &path), &Vec::from_iter(&notes));
             tree.insert(path, Blob::new(text));
         }
     }

@@ -1,8 +1,7 @@
-//! One sync at a time. The kernel frees the lock of a sync that is killed.
+//! The lock that allows one sync at a time. The kernel frees the lock of a sync that is killed.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -10,6 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use hookward_core::storage;
 use hookward_core::storage::set_aside_command;
+use hookward_support::text::printable_path;
+use hookward_sys::fs::OpenFlags;
 
 const GIT_LOCKS: [&str; 4] = [
     "index.lock",
@@ -18,12 +19,11 @@ const GIT_LOCKS: [&str; 4] = [
     "refs/remotes/origin/main.lock",
 ];
 
-/// With this flag, opening a pipe fails instead of waiting for a reader.
-const NEVER_WAIT: i32 = rustix::fs::OFlags::NONBLOCK.bits() as i32;
-
+/// The sync lock, which is held until it is dropped.
 pub struct Lock(File);
 
-/// The ids of the syncs that took the lock and never let go. Any other content is an error: it may be somebody's file.
+/// Returns the process ids of the syncs that took the lock and never released it. Any other content
+/// is an error, since the file may be somebody else's.
 fn holders(path: &Path) -> io::Result<String> {
     let holders = storage::if_present(storage::read_text(path, 4096))?.unwrap_or_default();
     if holders.lines().all(|id| id.parse::<u32>().is_ok()) {
@@ -33,21 +33,23 @@ fn holders(path: &Path) -> io::Result<String> {
     }
 }
 
+/// Fails if the file cannot serve as the lock's file.
 pub fn check_file(path: &Path) -> io::Result<()> {
     holders(path).map(drop)
 }
 
-/// For appending, with its folders made.
-pub fn open(path: &Path) -> Result<File> {
+/// Opens a private file for appending, and creates it and its folders if need be.
+pub fn open_for_append(path: &Path) -> Result<File> {
     path.parent().map_or(Ok(()), storage::create_private_dir)?;
     Ok(OpenOptions::new()
         .create(true)
         .append(true)
-        .mode(0o600)
-        .custom_flags(NEVER_WAIT)
+        .private()
+        .nonblocking()
         .open(path)?)
 }
 
+/// Polls `is_done`, and tells whether it became true within the timeout.
 fn wait_until(timeout: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
     let started = Instant::now();
     while !is_done()? {
@@ -59,7 +61,21 @@ fn wait_until(timeout: Duration, mut is_done: impl FnMut() -> Result<bool>) -> R
     Ok(true)
 }
 
+/// Removes the locks of a git that was killed with a sync. A git that outlived it gets time to end.
+fn remove_stale_git_locks(root: &Path) -> Result<()> {
+    let locks = GIT_LOCKS.map(|name| root.join(".git").join(name));
+    wait_until(Duration::from_secs(2), || {
+        Ok(!locks.iter().any(|lock| lock.exists()))
+    })?;
+    for lock in &locks {
+        storage::remove_if_present(lock)?;
+    }
+    Ok(())
+}
+
 impl Lock {
+    /// Waits for the lock at `path`, and cleans up the clone at `root` after a sync that was
+    /// killed.
     pub fn take(path: &Path, timeout: Duration, root: &Path) -> Result<Self> {
         let unusable = |error: &dyn std::fmt::Display| {
             anyhow!(
@@ -67,7 +83,7 @@ impl Lock {
                 set_aside_command(path)
             )
         };
-        let mut file = open(path).map_err(|error| unusable(&error))?;
+        let mut file = open_for_append(path).map_err(|error| unusable(&error))?;
         let is_taken = || match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(false),
             taken => Ok(taken.map(|()| true)?),
@@ -75,18 +91,12 @@ impl Lock {
         if !wait_until(timeout, is_taken)? {
             bail!(
                 "another sync holds the lock {}; try again when it has ended",
-                hookward_support::text::printable_path(path)
+                printable_path(path)
             );
         }
-        // A holder that ends by itself empties the file. If git was killed with it, git's locks are left too.
+        // A sync that ends by itself empties the file.
         if !holders(path).map_err(|error| unusable(&error))?.is_empty() {
-            let locks = GIT_LOCKS.map(|name| root.join(".git").join(name));
-            wait_until(Duration::from_secs(2), || {
-                Ok(!locks.iter().any(|lock| lock.exists()))
-            })?;
-            locks
-                .iter()
-                .try_for_each(|lock| storage::remove_if_present(lock))?;
+            remove_stale_git_locks(root)?;
         }
         writeln!(file, "{}", std::process::id())?;
         Ok(Self(file))

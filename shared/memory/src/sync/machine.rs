@@ -1,4 +1,5 @@
-//! Keeps this machine's card, and what git needs to sign and verify by hand, current.
+//! Keeps this machine's profile up to date, and the files with which git signs and verifies by
+//! hand.
 
 use anyhow::{Context, Result};
 use hookward_analysis::content::detect::Detector;
@@ -9,57 +10,66 @@ use hookward_core::notes::signers::SignerProfile;
 use hookward_core::storage;
 use hookward_core::storage::{set_aside_command, ssh};
 
-use super::Run;
+use super::SyncRun;
 
-/// Sync commits the entries that may be shared; `git add` must not take the others.
+/// The line in `.git/info/exclude` that keeps `git add` from taking local quarantine entries. Sync
+/// itself commits those that may be shared.
 const EXCLUDED: &str = "/quarantine/";
 
-impl Run<'_> {
-    pub(super) fn update_card(&mut self) -> Result<()> {
-        let mut card = SignerProfile {
+impl SyncRun<'_> {
+    /// Writes this machine's profile into the working tree, keeping what earlier syncs knew.
+    pub fn update_own_profile(&mut self) -> Result<()> {
+        let mut profile = SignerProfile {
             key: self.signer.public(),
-            ..Owner::card(self.memory.context)
+            ..Owner::local_profile(self.memory.context)
         };
-        // A scheduled sync has fewer variables than the person's shell, and a laptop's host name changes. The shared
-        // copy is not asked, since anyone who can push can change it.
-        let earlier = self.state.card.take().unwrap_or_else(|| SignerProfile {
+        // A scheduled sync has fewer variables than the person's shell, and a laptop's host name
+        // changes. The earlier profile comes from the state, since anyone who can push can change
+        // the shared copy.
+        let earlier = self.state.profile.take().unwrap_or_else(|| SignerProfile {
             name: signers::machine_name(),
             ..SignerProfile::default()
         });
-        card.name = earlier.name;
-        card.emails.extend(self.git.setting("user.email"));
+        profile.name = earlier.name;
+        profile.emails.extend(self.git.setting("user.email"));
         for (now, before) in [
-            (&mut card.emails, earlier.emails),
-            (&mut card.handles, earlier.handles),
+            (&mut profile.emails, earlier.emails),
+            (&mut profile.handles, earlier.handles),
         ] {
             now.extend(before);
             now.sort();
             now.dedup();
         }
-        card.allow
+        profile
+            .allow
             .retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
-        if self.obstacle(&card.path()).is_none() {
+        if self.unreadable_at(&profile.path()).is_none() {
             storage::write_if_other(
-                &self.memory.root.join(card.path()),
-                &storage::versioned_json(&card)?,
+                &self.memory.root.join(profile.path()),
+                &storage::versioned_json(&profile)?,
             )?;
         }
-        self.state.card = Some(card);
+        self.state.profile = Some(profile);
         Ok(())
     }
 
-    pub(super) fn equip_git(&self) -> Result<()> {
+    /// Exports this machine's key and the list of trusted keys, for git commands run by hand.
+    pub fn prepare_git(&self) -> Result<()> {
         let (signers, root) = (&self.memory.signers, &self.memory.root);
         self.signer.export_for_git(&self.memory.context.dirs)?;
         let keys = signers
             .keys([self.signer.public()])
             .into_iter()
-            .filter(|key| signers.counts(key));
+            .filter(|key| signers.is_trusted(key));
         let allowed: String = keys
             .map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key)))
             .collect();
         storage::write_if_other(&root.join(".git/allowed-signers"), allowed.as_bytes())?;
-        let exclude = root.join(".git/info/exclude");
+        self.exclude_quarantine_from_git_add()
+    }
+
+    fn exclude_quarantine_from_git_add(&self) -> Result<()> {
+        let exclude = self.memory.root.join(".git/info/exclude");
         let unreadable = || {
             format!(
                 "cannot read .git/info/exclude; run `{}`",

@@ -1,4 +1,4 @@
-//! What on this disk keeps a sync from treating every file: the unreadable, and names that collide.
+//! Finds what keeps a sync from handling every file: unreadable paths, and names that collide.
 
 use std::collections::BTreeSet;
 
@@ -6,14 +6,16 @@ use anyhow::{Result, bail};
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
 
-use super::Run;
+use super::SyncRun;
+use super::local::own_lines_in;
 use crate::collisions::Collisions;
 use crate::git::{Tree, changed};
 use crate::unreadable;
 use crate::unreadable::Unreadable;
 
-impl Run<'_> {
-    pub(super) fn find_unreadable(&mut self) {
+impl SyncRun<'_> {
+    /// Lists and reports the files and folders that cannot be read.
+    pub fn find_unreadable(&mut self) {
         self.unreadable = unreadable::all(&self.memory.root);
         // Only the branch shows that a file lies where a project's folder was.
         let synced = self
@@ -25,7 +27,7 @@ impl Run<'_> {
             .map(|path| layout::split(path).0)
             .collect::<BTreeSet<_>>()
         {
-            if !folder.is_empty() && self.obstacle(folder).is_none() {
+            if !folder.is_empty() && self.unreadable_at(folder).is_none() {
                 self.unreadable
                     .extend(Unreadable::folder(&self.memory.root, folder));
             }
@@ -38,21 +40,23 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn obstacle(&self, path: &str) -> Option<&Unreadable> {
+    /// Returns the unreadable file or folder that is, or contains, `path`.
+    pub fn unreadable_at(&self, path: &str) -> Option<&Unreadable> {
         self.unreadable
             .iter()
             .find(|unreadable| unreadable.covers(path))
     }
 
-    /// If the branch moved on without the disk, the old file would later be committed over the new one.
-    pub(super) fn require_readable(&self, from: &Tree, to: &Tree) -> Result<()> {
+    /// Fails if a path that differs between two trees cannot be read. If the branch moved on
+    /// without the working tree, the old file would later be committed over the new one.
+    pub fn require_readable(&self, from: &Tree, to: &Tree) -> Result<()> {
         if self.unreadable.is_empty() {
             return Ok(());
         }
         for path in changed(from, to) {
             let is_only_regenerated = layout::class(&path) == Class::Index
-                && super::local::own_lines(from, &path) == super::local::own_lines(to, &path);
-            if let Some(unreadable) = self.obstacle(&path).filter(|_| !is_only_regenerated) {
+                && own_lines_in(from, &path) == own_lines_in(to, &path);
+            if let Some(unreadable) = self.unreadable_at(&path).filter(|_| !is_only_regenerated) {
                 bail!(
                     "changes from the remote must wait, because {}",
                     self.memory.describe(unreadable)
@@ -62,15 +66,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn warn_of_collisions(&mut self) {
+    /// Warns of each group of names that some disks cannot tell apart.
+    pub fn warn_of_collisions(&mut self) {
         for group in Collisions::among(self.head.tree.keys()).groups() {
-            let names: Vec<_> = group
-                .iter()
-                .map(|path| self.memory.checker.display(path))
-                .collect();
+            let names: Vec<_> = group.iter().map(|path| self.display(path)).collect();
             let message = format!(
-                "{} differ only in case or in how an accent is written. All are kept in the repository, but a disk \
-                 that ignores the difference shows only one; rename the others",
+                "{} differ only in case or in how an accent is written. All are kept in the \
+                 repository, but a disk that ignores the difference shows only one; rename the \
+                 others",
                 names.join(" and ")
             );
             self.report.warn("check", message);

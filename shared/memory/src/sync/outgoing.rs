@@ -1,16 +1,17 @@
-//! The rebase: each local commit is checked, and made again on top of the remote.
+//! Rebases the local commits: each is checked, and made again on top of the remote.
 
 use anyhow::Result;
 use hookward_core::notes::layout;
 use hookward_core::notes::layout::Class;
 
-use super::{Run, Trouble, Version};
+use super::{Failure, Revision, SyncRun};
 use crate::git::{Commit, Tree, changed};
 use crate::quarantine::Reach;
 
-impl Run<'_> {
-    /// The commits since `base`. Merges made by hand are flattened into one commit.
-    fn local_commits(&self, base: &Version) -> Result<Vec<(String, Commit)>> {
+impl SyncRun<'_> {
+    /// Returns the commits since `base` with their ids, the oldest first. A history with a merge,
+    /// which only a person makes, is flattened into one commit.
+    fn local_commits(&self, base: &Revision) -> Result<Vec<(String, Commit)>> {
         let Some(head) = self.head.id.as_deref().filter(|_| self.head.id != base.id) else {
             return Ok(Vec::new());
         };
@@ -30,42 +31,53 @@ impl Run<'_> {
         Ok(ids.into_iter().zip(commits).collect())
     }
 
-    pub(super) fn replay(&mut self, base: Version, mut onto: Version) -> Result<Version> {
+    /// Makes the commits since `base` again on top of `onto`, without the files that fail their
+    /// checks. Returns the new tip.
+    pub fn rebase(&mut self, base: Revision, mut onto: Revision) -> Result<Revision> {
         let commits = self.local_commits(&base)?;
-        // Each commit as it was made, and as it would have been without what fails.
-        let (mut as_made, mut passing) = (base.tree.clone(), base.tree);
+        // The previous commit's files as they were committed, and without those that fail.
+        let mut parent_tree = base.tree.clone();
+        let mut passing_parent_tree = base.tree;
         for (id, commit) in commits {
-            let made = self.version(Some(id))?;
-            let next = self.without_failures(&as_made, &made.tree, &passing)?;
-            let mut tree = self.merge(&passing, &next, &onto.tree)?;
+            let original = self.read_revision(Some(id))?;
+            let passing_tree =
+                self.without_failures(&parent_tree, &original.tree, &passing_parent_tree)?;
+            let mut tree = self.merge(&passing_parent_tree, &passing_tree, &onto.tree)?;
             self.reindex(&onto.tree, &mut tree);
-            let message = self.memory.checker.cleaned(commit.message.as_bytes());
+            let message = self.memory.checker.redacted(commit.message.as_bytes());
             let is_ours = commit
                 .signer
                 .as_ref()
                 .is_some_and(|key| self.memory.signers.is_current(key));
-            let is_unchanged = is_ours
+            let can_stay = is_ours
                 && commit.parents.first() == onto.id.as_ref()
-                && tree == made.tree
+                && tree == original.tree
                 && message == commit.message;
-            // A commit that the remote lost is put back, but this machine's signature would vouch for a stranger's.
-            let is_strangers = |path: &String| {
-                made.tree
-                    .get(path)
-                    .is_some_and(|blob| self.is_unapproved(path, blob))
-            };
-            let signer = (is_ours || !changed(&as_made, &made.tree).iter().any(is_strangers))
-                .then_some(&self.signer);
-            onto = if is_unchanged {
-                made.clone()
+            if can_stay {
+                onto = original.clone();
             } else {
-                self.commit_as(onto, &tree, Commit { message, ..commit }, signer)?
-            };
-            (as_made, passing) = (made.tree, next);
+                // A commit that the remote lost is put back, but this machine's signature must not
+                // vouch for an untrusted signer's files.
+                let may_sign = is_ours || !self.adds_untrusted_files(&parent_tree, &original.tree);
+                let signer = may_sign.then_some(&self.signer);
+                onto = self.commit_as(onto, &tree, Commit { message, ..commit }, signer)?;
+            }
+            parent_tree = original.tree;
+            passing_parent_tree = passing_tree;
         }
         Ok(onto)
     }
 
+    fn adds_untrusted_files(&self, before: &Tree, after: &Tree) -> bool {
+        changed(before, after).iter().any(|path| {
+            after
+                .get(path)
+                .is_some_and(|blob| self.has_untrusted_signer(path, blob))
+        })
+    }
+
+    /// Applies to `passing` those changes from `before` to `after` that pass their checks, and
+    /// reports the others.
     fn without_failures(&mut self, before: &Tree, after: &Tree, passing: &Tree) -> Result<Tree> {
         let mut tree = passing.clone();
         for path in changed(before, after) {
@@ -77,16 +89,20 @@ impl Run<'_> {
                 tree.insert(path, blob.clone());
                 continue;
             };
-            // Other files stay where they are on the disk.
+            // Only a note leaves the working tree, so only a note needs a copy.
             if layout::class(&path) == Class::Note {
-                self.memory
-                    .keep_in_quarantine(&path, blob.text(), Some(&reason), Reach::Local)?;
+                self.memory.copy_to_quarantine(
+                    &path,
+                    blob.content(),
+                    Some(&reason),
+                    Reach::Local,
+                )?;
             }
             let message = format!(
                 "{} is taken out of a commit that was not pushed yet: {reason}",
                 self.memory.checker.display(&path)
             );
-            self.report.trouble(Trouble::SetAside, "outgoing", message);
+            self.report.fail(Failure::SetAside, "outgoing", message);
         }
         Ok(tree)
     }

@@ -9,15 +9,17 @@ use hookward_core::notes::layout::FILE_BYTES;
 use hookward_core::storage;
 use hookward_support::text;
 
-use crate::index::Own;
-use crate::{Active, Memory, index};
+use super::{Own, parse, render};
+use crate::{ActiveNote, Memory};
 
-/// The entries of several earlier indexes are remembered, since a sync and a hook may both be writing one.
+/// The entries of several earlier indexes are remembered, since a sync and a hook may both be
+/// writing one.
 const MAX_REMEMBERED_ENTRIES: usize = 1000;
 
 /// An index as it is on the disk.
 pub struct IndexFile {
     pub path: String,
+    /// The content, if the file exists.
     pub bytes: Option<Vec<u8>>,
     pub own: Own,
     /// Lines that somebody wrote, and that a generated index does not keep.
@@ -31,7 +33,7 @@ impl Memory<'_> {
             .join(storage::name_for(Path::new(path)))
     }
 
-    /// The entries that this machine wrote into the index, the newest first.
+    /// Returns the entries that this machine wrote into the index, the newest first.
     fn generated_entries(&self, path: &str) -> Vec<String> {
         match storage::read_text(&self.generated_entries_file(path), FILE_BYTES) {
             Ok(text) => text.lines().map(str::to_owned).collect(),
@@ -40,17 +42,19 @@ impl Memory<'_> {
         }
     }
 
-    pub(super) fn read_index(&self, path: &str, notes: &[&Active]) -> Result<IndexFile> {
+    /// Reads an index. `notes` are those of its folder, by which its entries are recognised.
+    pub(crate) fn read_index(&self, path: &str, notes: &[&ActiveNote]) -> Result<IndexFile> {
         let bytes = self.read_if_present(path)?;
         let content = bytes.as_deref().unwrap_or_default();
         let mut generated: HashSet<_> = self.generated_entries(path).into_iter().collect();
         let (mut own, mut replaced) = Own::with_edited_entries(content, &generated);
-        // Another machine's index may have been pulled by hand. Only then is every note's entry worked out.
+        // An unknown entry may be from another machine's index, pulled by hand. Working out every
+        // note's entry is costly, so it is done only now.
         if !replaced.is_empty() || own != Own::of(content) {
             generated.extend(
                 notes
                     .iter()
-                    .flat_map(|active| index::possible_entries(active)),
+                    .flat_map(|active| render::possible_entries(active)),
             );
             (own, replaced) = Own::with_edited_entries(content, &generated);
         }
@@ -62,7 +66,8 @@ impl Memory<'_> {
         })
     }
 
-    pub(super) fn write_index(&self, old: &IndexFile, text: &str) -> Result<()> {
+    /// Replaces an index with `text`, after backing up the typed lines that would be lost.
+    pub(crate) fn write_index(&self, old: &IndexFile, text: &str) -> Result<()> {
         self.remember_entries(&old.path, text);
         if old.bytes.as_deref() == Some(text.as_bytes()) {
             return Ok(());
@@ -76,13 +81,13 @@ impl Memory<'_> {
     fn remember_entries(&self, path: &str, text: &str) {
         let earlier = self.generated_entries(path);
         let known: HashSet<_> = earlier.iter().map(String::as_str).collect();
-        if index::entries(text).all(|entry| known.contains(entry.trim_end()))
+        if parse::entries(text).all(|entry| known.contains(entry.trim_end()))
             || !self.root.join(".git").is_dir()
         {
             return;
         }
         let mut seen = HashSet::new();
-        let mut entries: Vec<_> = index::entries(text)
+        let mut entries: Vec<_> = parse::entries(text)
             .map(str::trim_end)
             .chain(earlier.iter().map(String::as_str))
             .collect();
@@ -96,8 +101,8 @@ impl Memory<'_> {
     }
 
     fn back_up_replaced_lines(&self, old: &IndexFile) -> Result<()> {
-        let shown = self.checker.display(&old.path);
-        let lines = self.checker.cleaned(old.replaced.join("\n").as_bytes());
+        let display_path = self.checker.display(&old.path);
+        let lines = self.checker.redacted(old.replaced.join("\n").as_bytes());
         let name = format!(
             "{}-{}.md",
             dates::today(),
@@ -109,12 +114,13 @@ impl Memory<'_> {
             .claude_dir
             .join("backups/memory/index")
             .join(name);
-        storage::write_private(&backup, format!("From {shown}:\n\n{lines}\n").as_bytes())
-            .with_context(|| {
-                format!("cannot write the backup {}", text::printable_path(&backup))
-            })?;
+        storage::write_private(
+            &backup,
+            format!("From {display_path}:\n\n{lines}\n").as_bytes(),
+        )
+        .with_context(|| format!("cannot write the backup {}", text::printable_path(&backup)))?;
         self.notices.borrow_mut().push(format!(
-            "generated entries replace {} lines of {shown}, which are kept in {}",
+            "generated entries replace {} lines of {display_path}, which are kept in {}",
             old.replaced.len(),
             self.context.display(&backup)
         ));

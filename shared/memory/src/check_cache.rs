@@ -1,4 +1,4 @@
-//! What is costly to learn about a note, remembered by the digest of its path and bytes.
+//! Caches the results of the costly checks on a note, by the digest of its path and content.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -12,29 +12,36 @@ use sha2::{Digest, Sha256};
 
 use crate::tier;
 
-const MAX_KEPT: usize = 100_000;
+const MAX_ENTRIES: usize = 100_000;
+const VALID_SIGNATURE_BIT: u8 = 1;
+const FLAGGED_BIT: u8 = 2;
 
+/// The results of the costly checks on one note.
 #[derive(Clone, Copy)]
-pub struct Facts {
-    pub signature_fits: bool,
-    /// It shows a sign of injection.
+pub struct NoteChecks {
+    /// Whether its signature is valid, whoever owns the key.
+    pub has_valid_signature: bool,
+    /// Whether it shows a sign of prompt injection.
     pub flagged: bool,
 }
 
-pub struct FactCache {
+/// The cache, which is written back when it is dropped. Each entry in its file is 31 bytes of a
+/// digest and one byte of results.
+pub struct CheckCache {
     file: PathBuf,
     known: RefCell<HashMap<[u8; 31], u8>>,
-    grew: Cell<bool>,
+    has_grown: Cell<bool>,
 }
 
-impl FactCache {
+impl CheckCache {
+    /// Reads the cache. One that cannot be read counts as empty.
     pub fn load(dirs: &Dirs) -> Self {
         let file = dirs.state_dir().join("memory-facts.cache");
         #[expect(
             clippy::disallowed_methods,
             reason = "without the cache every fact is worked out again"
         )]
-        let bytes = storage::read(&file, 32 * MAX_KEPT as u64).unwrap_or_default();
+        let bytes = storage::read(&file, 32 * MAX_ENTRIES as u64).unwrap_or_default();
         let known = bytes
             .as_chunks::<32>()
             .0
@@ -44,11 +51,12 @@ impl FactCache {
         Self {
             file,
             known: RefCell::new(known),
-            grew: Cell::new(false),
+            has_grown: Cell::new(false),
         }
     }
 
-    pub fn of(&self, path: &str, bytes: &[u8], note: &Note) -> Facts {
+    /// Returns the results for a note, and runs the checks if they are not cached.
+    pub fn get(&self, path: &str, bytes: &[u8], note: &Note) -> NoteChecks {
         let hasher = Sha256::new()
             .chain_update(VERSION)
             .chain_update(path)
@@ -56,22 +64,23 @@ impl FactCache {
             .chain_update(bytes);
         let [digest @ .., _]: [u8; 32] = hasher.finalize().into();
         let bits = *self.known.borrow_mut().entry(digest).or_insert_with(|| {
-            self.grew.set(true);
+            self.has_grown.set(true);
             let text = hookward_support::text::decode(bytes).text.into_owned()
                 + &Note::decoded_header(bytes).unwrap_or_default();
             let flagged = !injection::find(&text).is_empty();
-            u8::from(tier::signature_fits(path, note)) | u8::from(flagged) << 1
+            let is_valid = tier::signature_fits(path, note);
+            (u8::from(is_valid) * VALID_SIGNATURE_BIT) | (u8::from(flagged) * FLAGGED_BIT)
         });
-        Facts {
-            signature_fits: bits & 1 != 0,
-            flagged: bits & 2 != 0,
+        NoteChecks {
+            has_valid_signature: bits & VALID_SIGNATURE_BIT != 0,
+            flagged: bits & FLAGGED_BIT != 0,
         }
     }
 }
 
-impl Drop for FactCache {
+impl Drop for CheckCache {
     fn drop(&mut self) {
-        if self.grew.get() {
+        if self.has_grown.get() {
             let bytes: Vec<_> = self
                 .known
                 .get_mut()
