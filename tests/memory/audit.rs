@@ -92,15 +92,16 @@ fn a_review_keeps_promotes_edits_quarantines_and_restores() {
     a.add("ee", "");
     a.does(&["quarantine", "ee"], 0);
     a.does(&["review"], 1);
-    let said = a.0.at_terminal_with(
+    let result = a.0.at_terminal_with(
         &["memory", "review"],
         "k\np\nn\ne\np\nr\nn\n",
         &[("EDITOR", "sed -i s/nobody/aa/")],
     );
     assert!(
-        said.out
+        result
+            .out
             .contains("1 kept, 2 promoted, 1 quarantined, 1 restored"),
-        "{said:?}"
+        "{result:?}"
     );
     assert_eq!(
         ["aa", "bb", "dd", "ee"].map(|name| a.is_verified(name)),

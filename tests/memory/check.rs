@@ -37,12 +37,13 @@ fn each_fault_has_its_verdict_however_the_file_is_saved() {
     ] {
         for text in [format!("\u{feff}{}", text.replace('\n', "\r\n")), text] {
             a.0.write("notes/user_tabs.md", &text);
-            let said = a.does(&["check", "notes/user_tabs.md"], code);
+            let result = a.does(&["check", "notes/user_tabs.md"], code);
             assert!(
-                said.out
+                result
+                    .out
                     .starts_with(&format!("{:<50} {verdict}\n", "notes/user_tabs.md"))
-                    && !said.out.contains(&github_token()),
-                "{said:?}"
+                    && !result.out.contains(&github_token()),
+                "{result:?}"
             );
             a.does(
                 &["check", "--all", "notes"],

@@ -268,7 +268,7 @@ fn a_header_is_checked_as_the_index_would_show_it() {
 }
 
 #[test]
-fn a_strangers_injection_stays_out_of_the_index() {
+fn an_unapproved_signers_injection_stays_out_of_the_index() {
     let remote = Remote::new();
     let [a] = remote.machines();
     a.add("one", "");
@@ -280,7 +280,7 @@ fn a_strangers_injection_stays_out_of_the_index() {
 }
 
 #[test]
-fn a_pushed_card_does_not_rewrite_a_machines_own() {
+fn a_pushed_profile_does_not_rewrite_a_machines_own() {
     let remote = Remote::new();
     let [a] = remote.machines();
     let card = format!("signers/{}.json", &a.key()[8..24]);

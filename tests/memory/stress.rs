@@ -1,4 +1,4 @@
-//! Kills, and long random runs.
+//! Tests of syncs that are killed, and of long random runs.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,7 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use super::{Machine, Remote, converge, note};
 use crate::support::{HOOKWARD, github_token};
 
-/// Runs a sync that is killed just after its git call of that number. Whether it got that far.
+/// Runs a sync that is killed just after its git call of this number. Tells whether it got that
+/// far.
 fn kill_at(machine: &Machine, call: usize) -> bool {
     let script = "#!/bin/sh\nPATH=${PATH#*:}; git \"$@\"; code=$?; echo >> ~/calls\n\
         [ $(wc -l < ~/calls) = $KILL_AT ] && kill -9 $PPID; exit $code\n";
@@ -51,10 +52,10 @@ fn a_kill_at_any_stage_loses_nothing_and_activates_nothing() {
         a.add(&format!("mine{call}"), "");
         let was_killed = kill_at(&a, call);
         assert!(!a.has("memories/bad.md"), "at call {call}");
-        let said = a.try_to(&["sync"]);
+        let result = a.try_to(&["sync"]);
         assert!(
-            [0, 2].contains(&said.code) && a.git(&["status", "--porcelain"]).is_empty(),
-            "at call {call}: {said:?}"
+            [0, 2].contains(&result.code) && a.git(&["status", "--porcelain"]).is_empty(),
+            "at call {call}: {result:?}"
         );
         assert_eq!(
             (a.files("memories").len(), a.files("quarantine").len()),
@@ -102,8 +103,8 @@ fn three_machines_converge_after_300_random_steps_and_lose_no_line() {
                     14 => &["sync", "--push-only"],
                     _ => &["sync"],
                 };
-                let said = machine.try_to(flags);
-                assert!(said.code <= 3, "step {step}: {said:?}");
+                let result = machine.try_to(flags);
+                assert!(result.code <= 3, "step {step}: {result:?}");
             }
         }
         written.extend(

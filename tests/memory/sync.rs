@@ -1,4 +1,4 @@
-//! Machines that mean well.
+//! Tests of sync between machines that approve each other.
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;

@@ -10,6 +10,7 @@ use hookward_memory::tier;
 use super::{Machine, note};
 use crate::support::{Scratch, github_token};
 
+/// Returns a machine whose clone has no remote.
 pub fn without_remote() -> Machine {
     let machine = Machine(Scratch::empty());
     machine.does(&["init"], 0);
@@ -94,16 +95,16 @@ fn a_session_start_quarantines_and_reports() {
         ".git/hookward-sync.json",
         "{\"format\": 1, \"last_success\": 1000000000}",
     );
-    let said = a.0.start("claude");
+    let result = a.0.start("claude");
     for words in [
         "1 failed the checks",
         "1 new in the last day: memories/fresh.md",
         "1 quarantined",
         "last successful sync was on 2001",
     ] {
-        said.warns(words);
+        result.warns(words);
     }
-    assert!(a.files("memories") == ["fresh.md"] && !said.out.contains("additionalContext"));
+    assert!(a.files("memories") == ["fresh.md"] && !result.out.contains("additionalContext"));
     assert_eq!(
         a.does(&["status", "--json"], 1).json()["memories"]["by_tier"]["quarantined"],
         1
@@ -136,7 +137,7 @@ fn a_promotion_goes_stale_and_is_renewed() {
 }
 
 #[test]
-fn backfill_rehearses_backs_up_and_is_idempotent() {
+fn backfill_previews_backs_up_and_is_idempotent() {
     let a = without_remote();
     a.does(&["backfill"], 2);
     let text = note("tabs", "").replace('\n', "\r\n");

@@ -32,12 +32,12 @@ fn lost_sync_state_neither_lets_held_notes_in_nor_deletes_them() {
     for damage in Damage::ALL {
         assert!(faults(&a).is_empty());
         damage.inflict(&a.path(".git/hookward-sync.json"));
-        let said = sync(&a);
-        assert_eq!(said.code, 6, "{damage:?}: {said:?}");
+        let result = sync(&a);
+        assert_eq!(result.code, 6, "{damage:?}: {result:?}");
         if damage != Damage::Unreadable {
             assert_eq!(faults(&a).len(), 1, "{damage:?}");
         }
-        paste(&a.0, repair_in(&said.out));
+        paste(&a.0, repair_in(&result.out));
         fs::rename(
             a.path(".git/hookward-sync.json.damaged"),
             a.path(&format!(".git/{damage:?}.damaged")),
@@ -86,7 +86,7 @@ fn a_revocation_outlives_its_file() {
 }
 
 #[test]
-fn a_damaged_card_is_restored_and_never_committed() {
+fn a_damaged_profile_is_restored_and_never_committed() {
     let remote = Remote::new();
     let [a, b] = remote.machines();
     converge(&[&a, &b]);
@@ -95,10 +95,10 @@ fn a_damaged_card_is_restored_and_never_committed() {
         let card = format!("signers/{}.json", &machine.key()[8..24]);
         damage.inflict(&a.path(&card));
         assert!(damage == Damage::Unreadable || faults(&a)[0].repair == "hookward memory sync");
-        let said = sync(&a);
+        let result = sync(&a);
         assert!(
-            said.code == 0 && said.out.contains("was damaged"),
-            "{damage:?}: {said:?}"
+            result.code == 0 && result.out.contains("was damaged"),
+            "{damage:?}: {result:?}"
         );
         assert!(
             a.head() == head && a.read(&card) == b.read(&card) && faults(&a).is_empty(),
@@ -131,8 +131,8 @@ fn damaged_links_stop_init_and_a_damaged_lock_names_its_repair() {
     assert!(machine.does(&["init"], 1).err.contains("memory-links.json"));
     assert_eq!(machine.files("projects"), ["shop"]);
     Damage::Garbage.inflict(&machine.0.path("~/.claude/.memory-sync.lock"));
-    let said = sync(&machine);
-    assert_eq!((said.code, faults(&machine).len()), (5, 1));
-    paste(&machine.0, repair_in(&said.out));
+    let result = sync(&machine);
+    assert_eq!((result.code, faults(&machine).len()), (5, 1));
+    paste(&machine.0, repair_in(&result.out));
     assert_ne!(run(&machine.0, &["memory", "sync"]).code, 5);
 }

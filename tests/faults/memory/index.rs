@@ -63,11 +63,11 @@ fn an_entry_that_a_generated_one_replaces_is_backed_up() {
     a.change("MEMORY", |text| {
         text + "- [Alpha](alpha.md) — a cue of its own\n"
     });
-    let said = a.does(&["index"], 0).err;
-    let backup = said.trim_end().rsplit(' ').next().unwrap();
+    let result = a.does(&["index"], 0).err;
+    let backup = result.trim_end().rsplit(' ').next().unwrap();
     assert!(
         a.0.read(backup).contains("a cue of its own") && !index(&a).contains("a cue"),
-        "{said}"
+        "{result}"
     );
 }
 

@@ -1,4 +1,4 @@
-//! Synced notes on a bad day.
+//! Tests of the memory repository when its files are damaged, unreadable or oddly named.
 
 mod damage;
 mod index;
@@ -12,6 +12,7 @@ use std::path::Path;
 use crate::memory::Machine;
 use crate::support::{HOOKWARD, Said, Scratch};
 
+/// A way in which a file can be damaged.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Damage {
     Emptied,
@@ -22,6 +23,7 @@ pub enum Damage {
 }
 
 impl Damage {
+    /// Every kind of damage.
     pub const ALL: [Self; 5] = [
         Self::Emptied,
         Self::CutShort,
@@ -30,6 +32,7 @@ impl Damage {
         Self::Folder,
     ];
 
+    /// Damages the file in this way.
     pub fn inflict(self, file: &Path) {
         let bytes = fs::read(file).unwrap();
         match self {
@@ -44,11 +47,12 @@ impl Damage {
     }
 }
 
+/// Sets a path's permission bits.
 pub fn chmod(path: &Path, mode: u32) {
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
-/// Runs `hookward` bound by file permissions.
+/// Runs `hookward` as a user whom file permissions bind.
 pub fn run(scratch: &Scratch, args: &[&str]) -> Said {
     scratch
         .unprivileged(HOOKWARD)
@@ -73,7 +77,7 @@ pub fn paste(scratch: &Scratch, command: &str) {
         .success();
 }
 
-/// The first command that a message puts in backticks.
+/// Returns the first command that a message puts in backticks.
 #[track_caller]
 pub fn repair_in(message: &str) -> &str {
     message

@@ -22,11 +22,11 @@ fn names_that_a_disk_may_take_for_one_are_reported_and_all_kept() {
         b.write(other, &note("other", ""));
     }
     a.sync(0);
-    let said = b.sync(0).out;
+    let result = b.sync(0).out;
     assert!(
-        said.matches("differ only in case").count() >= 3
-            && said.contains("projects/Shop and projects/shop"),
-        "{said}"
+        result.matches("differ only in case").count() >= 3
+            && result.contains("projects/Shop and projects/shop"),
+        "{result}"
     );
     converge(&[&a, &b]);
     for [one, other] in pairs {
@@ -82,15 +82,16 @@ fn json_holds_no_terminal_controls() {
     let odd = a.0.path("~/odd\u{9b}\u{202e}");
     fs::rename(a.path(""), &odd).unwrap();
     let mut status = a.0.command(crate::support::HOOKWARD);
-    let said: crate::support::Said = status
+    let result: crate::support::Said = status
         .env("MEMORY_SYNC_CLONE", &odd)
         .args(["memory", "status", "--json"])
         .output()
         .unwrap()
         .into();
     assert!(
-        !said.out.contains(['\u{9b}', '\u{202e}']) && said.json()["repo"] == odd.to_str().unwrap(),
-        "{said:?}"
+        !result.out.contains(['\u{9b}', '\u{202e}'])
+            && result.json()["repo"] == odd.to_str().unwrap(),
+        "{result:?}"
     );
 }
 
@@ -134,11 +135,11 @@ fn a_program_that_the_clone_names_for_the_remote_runs_only_once_the_person_accep
         "remote.origin.uploadpack",
         &format!("touch '{}'; git-upload-pack", ran.display()),
     ]);
-    let said = a.sync(6);
+    let result = a.sync(6);
     a.does(&["sync", "--dry-run"], 6);
     a.does(&["init"], 1);
     assert!(!ran.exists());
-    super::paste(&a.0, super::repair_in(&said.out));
+    super::paste(&a.0, super::repair_in(&result.out));
     a.sync(0);
     assert!(ran.exists());
 }

@@ -1,4 +1,4 @@
-//! Only "not found" means deleted.
+//! Tests that a file which cannot be read never counts as deleted.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -40,15 +40,15 @@ fn what_cannot_be_read_is_named_and_not_deleted() {
     {
         chmod(&a.path(path), mode);
         a.add(&format!("other{number}"), "");
-        let said = sync(&a);
+        let result = sync(&a);
         assert!(
-            said.code == 1 && said.out.contains(&format!("{path} cannot be read")),
-            "{path}: {said:?}"
+            result.code == 1 && result.out.contains(&format!("{path} cannot be read")),
+            "{path}: {result:?}"
         );
         assert_eq!(run(&a.0, &["memory", "check"]).code, 1, "{path}");
         assert_whole(&b);
         assert!(b.has(&format!("memories/other{number}.md")));
-        paste(&a.0, repair_in(&said.out));
+        paste(&a.0, repair_in(&result.out));
         assert_whole(&a);
     }
     fs::remove_file(a.path(NOTE)).unwrap();
@@ -63,9 +63,12 @@ fn a_change_to_an_unreadable_folder_waits_and_is_not_undone() {
     b.write(NOTE, &note("alpha", "From B."));
     b.sync(0);
     chmod(&a.path("projects/shop"), 0);
-    let said = sync(&a);
-    assert!(said.code == 6 && said.out.contains("must wait"), "{said:?}");
-    paste(&a.0, repair_in(&said.out));
+    let result = sync(&a);
+    assert!(
+        result.code == 6 && result.out.contains("must wait"),
+        "{result:?}"
+    );
+    paste(&a.0, repair_in(&result.out));
     converge(&[&a, &b]);
     assert!(a.read(NOTE).contains("From B.") && b.read(NOTE).contains("From B."));
 }
@@ -83,9 +86,9 @@ fn a_dangling_link_or_a_file_in_a_folders_place_deletes_nothing() {
             fs::write(&folder, "")
         }
         .unwrap();
-        let said = a.sync(1);
+        let result = a.sync(1);
         assert_whole(&b);
-        paste(&a.0, repair_in(&said.out));
+        paste(&a.0, repair_in(&result.out));
         assert_whole(&a);
         assert_whole(&b);
     }
@@ -121,12 +124,12 @@ fn notes_that_cannot_be_read_stop_the_adoption() {
         .0
         .write(&format!("{folder}/alpha.md"), &note("alpha", ""));
     chmod(&machine.0.path(&folder), 0);
-    let said = run(&machine.0, &["memory", "init"]);
+    let result = run(&machine.0, &["memory", "init"]);
     assert!(
-        said.code == 1 && !machine.0.path(".claude/settings.local.json").exists(),
-        "{said:?}"
+        result.code == 1 && !machine.0.path(".claude/settings.local.json").exists(),
+        "{result:?}"
     );
-    paste(&machine.0, repair_in(&said.err));
+    paste(&machine.0, repair_in(&result.err));
     assert!(
         machine
             .does(&["init"], 0)
