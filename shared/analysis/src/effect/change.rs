@@ -6,6 +6,7 @@ use crate::effect::patch::{self, Chunk};
 use crate::limits::{Budget, Result};
 use crate::word::{FilePath, Word};
 
+/// What a write does to a file's text.
 #[derive(Debug)]
 pub enum Change {
     Text {
@@ -22,6 +23,7 @@ pub enum Change {
     Fragment(String),
 }
 
+/// One stretch of the text that a call writes.
 #[derive(Debug)]
 pub enum Part {
     /// Text that is known in full.
@@ -47,6 +49,7 @@ impl Part {
     }
 }
 
+/// One replacement that an edit tool makes.
 #[derive(Debug)]
 pub struct Replacement {
     pub old: String,
@@ -55,6 +58,7 @@ pub struct Replacement {
 }
 
 impl Change {
+    /// Creates the change that replaces all of a file with this text.
     pub fn whole(text: &str) -> Self {
         Change::Text {
             parts: vec![Part::Text(text.to_owned())],
@@ -62,7 +66,7 @@ impl Change {
         }
     }
 
-    /// Whether the call itself holds text for the file.
+    /// Tells whether the call itself holds text for the file.
     pub fn spells_text(&self) -> bool {
         match self {
             Change::Text { parts, .. } => parts.iter().any(Part::is_spelled_out),
@@ -71,7 +75,7 @@ impl Change {
     }
 }
 
-/// `None` if the host would refuse the edit.
+/// Returns the text after the replacements, or `None` if the host would refuse the edit.
 pub fn replaced(
     before: &str,
     replacements: &[Replacement],
@@ -100,7 +104,8 @@ pub fn replaced(
     Ok(Some(text))
 }
 
-/// The lines that an edit takes away and those that it adds, for one that cannot be applied.
+/// Returns the lines that an edit takes away and those that it adds, for one that cannot be
+/// applied.
 pub fn removed_and_added(change: &Change) -> (String, String) {
     let lines =
         |texts: &mut dyn Iterator<Item = &str>| texts.flat_map(|text| [text, "\n"]).collect();

@@ -6,6 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::word::encoding::UNKNOWN;
 
+/// The dialect of a search pattern, as grep's `-F`, `-G` and `-E` select it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Syntax {
     Fixed,
@@ -14,6 +15,7 @@ pub enum Syntax {
     Extended,
 }
 
+/// The patterns and options of a search.
 #[derive(Debug, Default)]
 pub struct Query {
     pub patterns: Vec<String>,
@@ -29,7 +31,8 @@ pub struct Query {
 }
 
 impl Query {
-    /// `None` when the pattern is not simple enough to tell.
+    /// Tells whether the search prints this line. Returns `None` if the pattern is not simple
+    /// enough to tell.
     pub fn selects(&self, line: &[u8]) -> Option<bool> {
         Some(
             self.compiled
@@ -40,6 +43,7 @@ impl Query {
         )
     }
 
+    /// Does as [`Query::selects`] for any line of a text.
     pub fn selects_any_line(&self, text: &[u8]) -> Option<bool> {
         for line in text
             .strip_suffix(b"\n")
@@ -134,7 +138,7 @@ fn take_char(text: &mut &str) -> Option<char> {
     Some(c)
 }
 
-/// A bracket expression whose `[` has been read.
+/// Translates a bracket expression whose `[` has been read.
 fn bracket(rest: &mut &str) -> Option<String> {
     let negated = rest.starts_with('^');
     *rest = &rest[usize::from(negated)..];

@@ -1,51 +1,52 @@
-//! One command: its assignments, its redirects, and who gets its words.
+//! One simple command: its assignments, and the alias, function or program that gets its words.
 
-use std::mem;
 use std::rc::Rc;
 
-use hookward_policy::PRINT_CREDENTIAL;
 use hookward_support::text::shell_quoted;
-use path_clean::PathClean;
 
 use super::Shell;
-use super::state::State;
-use super::stream::{Piece, Stream};
-use super::syntax::{Assigned, Assignment, Node, Part, Redirect, RedirectKind, Word};
-use crate::effect::Access;
+use super::state::{ExitStatus, Function, State};
+use super::syntax::{Assigned, Assignment, Part, Word};
+use super::variables::LOCALS;
 use crate::limits::Result;
-use crate::word::encoding::UNKNOWN;
+
+/// Commands whose arguments may be the settings of a dotenv file.
+const TAKING_SETTINGS: [&str; 4] = ["env", "eval", "source", "."];
 
 impl Shell<'_> {
+    /// Runs a simple command.
     pub fn simple(
         &mut self,
         assignments: &[Assignment],
         words: &[Word],
         mut state: State,
     ) -> Result<Vec<State>> {
-        let takes_settings = matches!(words.first().map(Vec::as_slice), Some([Part::Text { text, .. }]) if ["env", "eval", "source", "."].contains(&text.as_str()));
-        let arguments = if takes_settings {
-            self.expand_settings(words, &mut state)?
-        } else {
-            self.expand(words, &mut state)?
+        let arguments = match literal_program(words) {
+            Some(program) if TAKING_SETTINGS.contains(&program) => {
+                self.expand_settings(words, &mut state)?
+            }
+            _ => self.expand(words, &mut state)?,
         };
+        // Assignments before a command last only while it runs.
         let before = (!assignments.is_empty() && !arguments.is_empty()).then(|| state.clone());
         for assignment in assignments {
             self.assign(assignment, &mut state)?;
         }
         if arguments.is_empty() {
-            return Ok(vec![state.ended(None)]);
+            return Ok(vec![state.with_status(ExitStatus::Unknown)]);
         }
         let mut after = self.execute(&arguments, state)?;
         if let Some(before) = before {
             for state in &mut after {
-                assignments
-                    .iter()
-                    .for_each(|assignment| state.restore(&assignment.name, &before));
+                for assignment in assignments {
+                    state.restore(&assignment.name, &before);
+                }
             }
         }
         Ok(after)
     }
 
+    /// Expands the value of an assignment, and sets its variable.
     pub fn assign(&mut self, assignment: &Assignment, state: &mut State) -> Result<()> {
         let Assignment {
             name,
@@ -53,35 +54,34 @@ impl Shell<'_> {
             subscript,
             value,
         } = assignment;
-        let kept = *append || subscript.is_some();
-        let mut values = state
-            .variables
-            .get(name)
-            .filter(|_| kept)
-            .cloned()
-            .unwrap_or_default();
+        let mut elements = match state.variables.get(name) {
+            Some(elements) if *append || subscript.is_some() => elements.clone(),
+            _ => Vec::new(),
+        };
         self.bytes
-            .spend(values.iter().map(|value| value.len() + 1).sum())?;
+            .spend(elements.iter().map(|element| element.len() + 1).sum())?;
         match value {
-            Assigned::Array(words) => values.extend(self.expand(words, state)?),
+            Assigned::Array(words) => elements.extend(self.expand(words, state)?),
             Assigned::Scalar(word) => {
                 let text = self.expand_text(word, state)?;
-                let index = subscript
-                    .as_ref()
-                    .map(|word| self.expand_text(word, state))
-                    .transpose()?;
-                match values.get_mut(index.map_or(0, |index| index.parse().unwrap_or(usize::MAX))) {
-                    Some(value) if *append => value.push_str(&text),
-                    Some(value) => *value = text,
-                    None => values.push(text),
+                let index = match subscript {
+                    // An index that is not a plain number adds an element.
+                    Some(word) => self.expand_text(word, state)?.parse().unwrap_or(usize::MAX),
+                    None => 0,
+                };
+                match elements.get_mut(index) {
+                    Some(element) if *append => element.push_str(&text),
+                    Some(element) => *element = text,
+                    None => elements.push(text),
                 }
             }
         }
-        state.set_array(name, values);
+        state.set_array(name, elements);
         Ok(())
     }
 
-    pub fn execute(&mut self, arguments: &[String], state: State) -> Result<Vec<State>> {
+    /// Runs expanded words. An alias may be turned off, so the command is run both with and without.
+    fn execute(&mut self, arguments: &[String], state: State) -> Result<Vec<State>> {
         let Some((name, rest)) = arguments.split_first() else {
             return Ok(vec![state]);
         };
@@ -91,151 +91,45 @@ impl Shell<'_> {
             Rc::make_mut(&mut inside.aliases).remove(name);
             self.run_text(&format!("{text} {}", words.join(" ")), inside)?;
         }
-        if let Some(function) = state.functions.get(name).cloned() {
-            self.uncalled.retain(|uncalled| *uncalled != function);
-            let mut inside = State {
-                arguments: Some(arguments.into()),
-                ..state.clone()
-            };
-            // A function that calls itself is followed once.
-            Rc::make_mut(&mut inside.functions).remove(name);
-            let returned = |mut after: State| {
-                Rc::make_mut(&mut after.functions).insert(name.clone(), function.clone());
-                for local in after
-                    .variables
-                    .get(super::builtins::LOCALS)
-                    .cloned()
-                    .unwrap_or_default()
-                {
-                    after.restore(&local, &state);
-                }
-                after.restore(super::builtins::LOCALS, &state);
-                State {
-                    arguments: state.arguments.clone(),
-                    left: state.left,
-                    ..after
-                }
-            };
-            inside.set_array(super::builtins::LOCALS, Vec::new());
-            return Ok(self
-                .nested(|shell| shell.run(&function.0, inside))?
-                .into_iter()
-                .map(returned)
-                .collect());
+        match state.functions.get(name) {
+            Some(function) => self.call_function(name, function, arguments, &state),
+            None => self.builtin(name, rest, state),
         }
-        self.builtin(name, rest, state)
     }
 
-    pub fn redirected(
+    fn call_function(
         &mut self,
-        node: &Node,
-        redirects: &[Redirect],
-        mut state: State,
+        name: &str,
+        function: &Function,
+        arguments: &[String],
+        caller: &State,
     ) -> Result<Vec<State>> {
-        let outer_stdin = self.stdin.clone();
-        let (mut output, mut input_effects) = (None, None);
-        for Redirect {
-            descriptor,
-            kind,
-            word,
-        } in redirects
-        {
-            if *kind == RedirectKind::Text {
-                self.stdin = Stream::text(self.expand_text(word, &mut state)?);
-                continue;
-            }
-            for target in self.expand(std::slice::from_ref(word), &mut state)? {
-                let is_descriptor = target
-                    .trim_end_matches('-')
-                    .bytes()
-                    .all(|byte| byte.is_ascii_digit());
-                match kind {
-                    RedirectKind::Duplicate if is_descriptor => {
-                        if *descriptor == 1 {
-                            output = Some((None, false));
-                        }
-                    }
-                    RedirectKind::Read | RedirectKind::ReadWrite => {
-                        let start = self.mark();
-                        self.touch(Access::Read, &state, &target);
-                        if *kind == RedirectKind::ReadWrite {
-                            self.touch(Access::Write, &state, &target);
-                        }
-                        if *descriptor == 0 {
-                            input_effects = Some((start, self.mark()));
-                            self.stdin = self.file_stream(&state, &target);
-                        } else if *descriptor == 1
-                            && let Some((Some(file), _)) = output.replace((Some(target), true))
-                        {
-                            self.touch(Access::Write, &state, &file);
-                        }
-                    }
-                    _ if *descriptor == 1 => {
-                        let earlier = output.replace((Some(target), *kind == RedirectKind::Append));
-                        if let Some((Some(file), _)) = earlier {
-                            self.touch(Access::Write, &state, &file);
-                        }
-                    }
-                    _ => self.touch(Access::Write, &state, &target),
-                }
-            }
-        }
-        self.took_stdin = false;
-        let after = match output {
-            None => self.run(node, state)?,
-            Some((file, append)) => {
-                let is_silenced = file.as_deref() == Some("/dev/null");
-                self.side_effects += usize::from(!is_silenced);
-                let (after, text) = self.capture(|shell| {
-                    shell.silenced_at = (is_silenced && matches!(node, Node::Simple { .. }))
-                        .then_some(shell.depth + 1);
-                    shell.run(node, state.clone())
-                })?;
-                if let Some(file) = file {
-                    self.write_file(&state, &file, text, append)?;
-                }
-                after
-            }
+        self.uncalled.retain(|uncalled| uncalled != function);
+        let mut inside = State {
+            arguments: Some(arguments.into()),
+            ..caller.clone()
         };
-        if let Some((start, end)) =
-            input_effects.filter(|_| self.took_stdin && matches!(node, Node::Simple { .. }))
-        {
-            self.hand_over(start, end);
+        // A function that calls itself is followed once.
+        Rc::make_mut(&mut inside.functions).remove(name);
+        inside.set_array(LOCALS, Vec::new());
+        let mut after = self.nested(|shell| shell.run(&function.0, inside))?;
+        for state in &mut after {
+            Rc::make_mut(&mut state.functions).insert(name.to_owned(), function.clone());
+            for local in state.variables.get(LOCALS).cloned().unwrap_or_default() {
+                state.restore(&local, caller);
+            }
+            state.restore(LOCALS, caller);
+            state.arguments.clone_from(&caller.arguments);
+            state.has_exited = caller.has_exited;
         }
-        self.stdin = outer_stdin;
         Ok(after)
     }
+}
 
-    pub fn write_file(
-        &mut self,
-        state: &State,
-        typed: &str,
-        text: Stream,
-        append: bool,
-    ) -> Result<()> {
-        let start = self.effects.len();
-        self.touch(Access::Write, state, typed);
-        self.note_text(start, &text, append)?;
-        let is_stored = self.effects.len() > start && !typed.starts_with("/dev/std");
-        if is_stored && self.holds_environment(&text)? {
-            self.refuse(&PRINT_CREDENTIAL, "env");
-        }
-        let path = state.path(typed).clean();
-        let mut pieces = match self.written.remove(&path).filter(|_| append) {
-            Some(earlier) => earlier.into_pieces(),
-            None if append => vec![Piece::Text(format!("{UNKNOWN}\n"))],
-            None => Vec::new(),
-        };
-        pieces.extend(text.into_pieces());
-        self.written.insert(path, Stream::Pieces(Rc::new(pieces)));
-        Ok(())
-    }
-
-    /// Runs `work` with other input.
-    pub fn with_stdin<T>(&mut self, stdin: Stream, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = mem::replace(&mut self.stdin, stdin);
-        let done = work(self);
-        self.stdin = outer;
-        done
+/// Returns the first word of a command, if it is plain text.
+pub fn literal_program(words: &[Word]) -> Option<&str> {
+    match words.first()?.as_slice() {
+        [Part::Text { text, .. }] => Some(text),
+        _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! Secrets on their way through variables: loading one is fine, and printing it afterwards is not.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hookward_policy::PRINT_CREDENTIAL;
 use hookward_support::text;
@@ -12,23 +12,26 @@ use super::stream::Piece;
 use super::syntax::Word;
 use crate::content::{dotenv, values};
 use crate::disk::LastLink;
-use crate::effect::{Access, Command, Effect, FileEffect, Reach};
+use crate::effect::{Access, Command, Effect, Reach};
 use crate::limits::{JUDGED_FILE_BYTES, Result};
 use crate::word::FilePath;
 use crate::word::encoding::{
-    INHERITED_SECRET, LISTED_SECRET, LOADED_SECRET, UNKNOWN, decode, path_of_word, unknown,
+    INHERITED_SECRET, LISTED_SECRET, LOADED_SECRET, decode, has_unknown, path_of_word, unknown,
     word_from_path,
 };
 
+/// A shorter value counts as secret only if its name says so.
+const MIN_SECRET_BYTES: usize = 6;
+
 /// A point in the analysis, to look back to.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct Checkpoint {
     effects: usize,
     side_effects: usize,
 }
 
 impl Shell<'_> {
-    /// `None` if nothing is known of the variable.
+    /// Returns the possible values of a variable, or `None` if nothing is known of it.
     pub fn variable(&self, state: &State, name: &str) -> Option<Vec<String>> {
         if state.variables.contains_key(name) {
             return Some(state.possible_values(name).flatten().cloned().collect());
@@ -65,7 +68,7 @@ impl Shell<'_> {
 
     /// Puts a dotenv file into the state's environment.
     pub fn load(&mut self, access: Access, state: &mut State, typed: &str) {
-        self.touch(
+        self.record_access(
             if state.tracing { Access::Read } else { access },
             state,
             typed,
@@ -77,12 +80,13 @@ impl Shell<'_> {
                 Ok(entries) => entries
                     .iter()
                     .for_each(|(name, _)| self.note_loaded(state, path.join(name))),
-                Err(fault) => self.fault = Some(fault),
+                Err(error) => self.deferred_error = Some(error),
             }
         }
         self.note_loaded(state, path);
     }
 
+    /// Sets a variable for each setting of a file, if the file is secret.
     fn note_loaded(&mut self, state: &mut State, path: PathBuf) {
         if !self.is_secret(&path) {
             return;
@@ -90,16 +94,13 @@ impl Shell<'_> {
         match self.disk.read(&path, JUDGED_FILE_BYTES) {
             Ok(Some(bytes)) => {
                 for setting in dotenv::parse(&text::decode(&bytes).text).settings {
-                    let trivial = setting.value.len() < 6 && !values::is_secret_name(&setting.name)
-                        || values::is_ordinary(&setting.name, &setting.value);
-                    state.set(
-                        &setting.name,
-                        if trivial {
-                            unknown()
-                        } else {
-                            LOADED_SECRET.to_owned()
-                        },
-                    );
+                    let is_short = setting.value.len() < MIN_SECRET_BYTES
+                        && !values::is_secret_name(&setting.name);
+                    if is_short || values::is_ordinary(&setting.name, &setting.value) {
+                        state.set(&setting.name, unknown());
+                    } else {
+                        state.set(&setting.name, LOADED_SECRET.to_owned());
+                    }
                 }
                 state.secrets = state.secrets.max(Secrets::Named);
             }
@@ -110,13 +111,14 @@ impl Shell<'_> {
         }
     }
 
-    pub fn is_secret(&self, path: &std::path::Path) -> bool {
+    /// Tells whether the file is secret, by its path as written or as resolved.
+    pub fn is_secret(&self, path: &Path) -> bool {
         let rules = self.session.workspace.rules;
         rules.is_secret(&path.clean())
             || rules.is_secret(&self.disk.resolve(path, LastLink::Follow))
     }
 
-    /// The text is shown to the agent, or left where it can read it.
+    /// Records that a text is shown to the agent, or left where it can read it.
     pub fn show(&mut self, text: &str, program: &str) {
         if text.contains(LOADED_SECRET) {
             self.effects.extend(
@@ -130,8 +132,9 @@ impl Shell<'_> {
         }
     }
 
+    /// Records that the value of a variable is shown.
     pub fn show_variable(&mut self, state: &State, name: &str, program: &str) {
-        let value = if name.contains(UNKNOWN) && state.secrets != Secrets::None {
+        let value = if has_unknown(name) && state.secrets != Secrets::None {
             Some(vec![LOADED_SECRET.to_owned()])
         } else {
             self.variable(state, name)
@@ -139,6 +142,7 @@ impl Shell<'_> {
         self.show(&value.unwrap_or_default().concat(), program);
     }
 
+    /// Records that all variables are shown.
     pub fn show_environment(&mut self, state: &State, program: &str) {
         let mut values = state
             .variables
@@ -150,8 +154,9 @@ impl Shell<'_> {
         }
     }
 
-    /// Follows the secrets that the shell inherited into the output of `env` and its like. On the terminal,
-    /// output-guard redacts them. Nothing would in a file, a commit message or a request.
+    /// Follows the secrets that the shell inherited into the output of `env` and its like. On the
+    /// terminal, output-guard redacts them. Nothing would in a file, a commit message or a
+    /// request.
     pub fn emit_environment(&mut self, state: &State) {
         if self.stdout.is_none() || state.remote {
             return;
@@ -168,15 +173,17 @@ impl Shell<'_> {
         }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark {
+    /// Returns the current point in the analysis.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
             effects: self.effects.len(),
             side_effects: self.side_effects,
         }
     }
 
-    /// What was read between two marks went only to a program that uses it without showing it.
-    pub fn hand_over(&mut self, start: Mark, end: Mark) {
+    /// Records that what was read between two points went only to a program that uses it without
+    /// showing it.
+    pub fn record_consumed(&mut self, start: Checkpoint, end: Checkpoint) {
         for effect in self.only_filtered(start, end) {
             match effect {
                 Effect::File(file) if file.access.shows() => file.access = Access::Consume,
@@ -199,29 +206,14 @@ impl Shell<'_> {
         let mut arguments = Vec::new();
         let mut among_settings = true;
         for word in words {
-            let start = self.mark();
+            let start = self.checkpoint();
             let fields = self.expand(std::slice::from_ref(word), state)?;
-            if among_settings && word.len() == 1 && !state.tracing {
-                let end = self.mark();
-                let mut files = Vec::new();
-                for effect in self.only_filtered(start, end) {
-                    if let Effect::File(FileEffect {
-                        access: access @ Access::Read,
-                        path,
-                        reach: Reach::File,
-                        ..
-                    }) = effect
-                    {
-                        *access = Access::Source;
-                        files.push(path.stand_in().to_owned());
-                    }
-                }
-                if files.iter().any(|path| self.is_secret(path)) {
-                    files
-                        .into_iter()
-                        .for_each(|path| self.note_loaded(state, path));
-                    continue;
-                }
+            if among_settings
+                && word.len() == 1
+                && !state.tracing
+                && self.load_files_read_since(start, state)
+            {
+                continue;
             }
             // After the command's name, a substitution is an argument that the command may print.
             among_settings &= arguments.is_empty()
@@ -233,7 +225,29 @@ impl Shell<'_> {
         Ok(arguments)
     }
 
-    fn only_filtered(&mut self, start: Mark, end: Mark) -> &mut [Effect] {
+    /// Counts the files that were only filtered since `start` as sourced instead of read. Tells
+    /// whether one of them is secret, in which case their settings are now in the state.
+    fn load_files_read_since(&mut self, start: Checkpoint, state: &mut State) -> bool {
+        let mut files = Vec::new();
+        for effect in self.only_filtered(start, self.checkpoint()) {
+            if let Effect::File(file) = effect
+                && matches!((&file.access, &file.reach), (Access::Read, Reach::File))
+            {
+                file.access = Access::Source;
+                files.push(file.path.stand_in().to_owned());
+            }
+        }
+        if !files.iter().any(|path| self.is_secret(path)) {
+            return false;
+        }
+        for path in files {
+            self.note_loaded(state, path);
+        }
+        true
+    }
+
+    /// Returns the effects between two points, or none if a command there did more than filter.
+    fn only_filtered(&mut self, start: Checkpoint, end: Checkpoint) -> &mut [Effect] {
         if start.side_effects == end.side_effects {
             &mut self.effects[start.effects..end.effects]
         } else {

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use hookward_support::glob;
 
-use super::state::State;
+use super::state::{State, is_variable_name};
 use super::stream::FileText;
 use super::syntax::{Node, Part, RedirectKind, Word};
 use super::{Shell, brace};
 use crate::effect::Access;
 use crate::limits::Result;
-use crate::word::encoding::{UNKNOWN, unknown};
+use crate::word::encoding::{has_unknown, unknown};
 
 /// The fields of one word, each as a glob in which quoted characters are escaped.
 #[derive(Default)]
@@ -21,7 +21,17 @@ pub struct Fields {
     separators: Option<String>,
 }
 
+/// What happens to the unquoted text that a word itself holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LiteralText {
+    /// It stays in one field.
+    Whole,
+    /// It is split as a value is. That is so for the word in `${x:-word}`.
+    Split,
+}
+
 impl Fields {
+    /// Adds text that is neither split nor read as a glob.
     pub fn push_quoted(&mut self, text: &str) {
         glob::push_escaped(self.current.get_or_insert_default(), text);
     }
@@ -32,23 +42,22 @@ impl Fields {
             .push_str(&text.replace('\\', r"\\"));
     }
 
-    pub fn push_value(&mut self, value: &str, quoted: bool) {
-        match self.separators.clone() {
-            _ if quoted => self.push_quoted(value),
-            None => self.push_pattern(value),
-            Some(separators) => {
-                for (index, piece) in value.split(|c| separators.contains(c)).enumerate() {
-                    if index > 0 {
-                        self.end_field();
-                    }
-                    if !piece.is_empty() {
-                        self.push_pattern(piece);
-                    }
-                }
+    /// Adds an unquoted value, whose wildcards count and which is split at the separators.
+    pub fn push_unquoted(&mut self, value: &str) {
+        let Some(separators) = self.separators.clone() else {
+            return self.push_pattern(value);
+        };
+        for (index, piece) in value.split(|c| separators.contains(c)).enumerate() {
+            if index > 0 {
+                self.end_field();
+            }
+            if !piece.is_empty() {
+                self.push_pattern(piece);
             }
         }
     }
 
+    /// Ends the current field, or adds a space where the word stays whole.
     pub fn end_field(&mut self) {
         match self.separators {
             Some(_) => self.done.extend(self.current.take()),
@@ -58,28 +67,19 @@ impl Fields {
 }
 
 impl Shell<'_> {
+    /// Expands words into arguments.
     pub fn expand(&mut self, words: &[Word], state: &mut State) -> Result<Vec<String>> {
         let mut arguments = Vec::new();
         for word in words {
             let braces = brace::expand(word, &self.steps, &self.bytes)?;
             for word in braces.as_deref().unwrap_or(std::slice::from_ref(word)) {
-                let separators = state
-                    .scalar("IFS")
-                    .filter(|set| !set.contains(UNKNOWN))
-                    .unwrap_or(" \t\n");
-                let mut fields = Fields {
-                    separators: Some(separators.to_owned()),
-                    ..Fields::default()
-                };
-                self.expand_parts(word, state, &mut fields, false)?;
-                fields.end_field();
-                self.steps.spend(fields.done.len())?;
-                for pattern in fields.done {
+                for pattern in self.split_into_fields(word, state)? {
                     let matched = if glob::has_wildcard(&pattern) {
                         self.pathnames(&pattern, state)?
                     } else {
                         Vec::new()
                     };
+                    // A glob that matches nothing stays as it is.
                     if matched.is_empty() {
                         arguments.push(glob::unescaped(&pattern));
                     }
@@ -91,7 +91,19 @@ impl Shell<'_> {
         Ok(arguments)
     }
 
-    /// One string: no splitting and no globs.
+    fn split_into_fields(&mut self, word: &Word, state: &mut State) -> Result<Vec<String>> {
+        let separators = state.scalar("IFS").filter(|set| !has_unknown(set));
+        let mut fields = Fields {
+            separators: Some(separators.unwrap_or(" \t\n").to_owned()),
+            ..Fields::default()
+        };
+        self.expand_parts(word, state, &mut fields, LiteralText::Whole)?;
+        fields.end_field();
+        self.steps.spend(fields.done.len())?;
+        Ok(fields.done)
+    }
+
+    /// Expands a word into one string, without splitting it or matching globs.
     pub fn expand_text(&mut self, word: &Word, state: &mut State) -> Result<String> {
         if let [Part::Text { text, quoted: true }] = word.as_slice() {
             self.bytes.spend(text.len())?;
@@ -100,19 +112,20 @@ impl Shell<'_> {
         Ok(glob::unescaped(&self.expand_pattern(word, state)?))
     }
 
+    /// Expands a word into one glob, in which quoted characters are escaped.
     pub fn expand_pattern(&mut self, word: &Word, state: &mut State) -> Result<String> {
         let mut fields = Fields::default();
-        self.expand_parts(word, state, &mut fields, false)?;
+        self.expand_parts(word, state, &mut fields, LiteralText::Whole)?;
         Ok(fields.current.unwrap_or_default())
     }
 
-    /// `as_value` is for the word in `${x:-word}`, whose own text is split too.
+    /// Expands the parts of a word into fields.
     pub fn expand_parts(
         &mut self,
         word: &Word,
         state: &mut State,
         fields: &mut Fields,
-        as_value: bool,
+        literal_text: LiteralText,
     ) -> Result<()> {
         for (index, part) in word.iter().enumerate() {
             match part {
@@ -123,10 +136,10 @@ impl Shell<'_> {
                     } else {
                         text
                     };
-                    if *quoted || as_value {
-                        fields.push_value(rest, *quoted)
-                    } else {
-                        fields.push_pattern(rest)
+                    match literal_text {
+                        _ if *quoted => fields.push_quoted(rest),
+                        LiteralText::Split => fields.push_unquoted(rest),
+                        LiteralText::Whole => fields.push_pattern(rest),
                     }
                 }
                 Part::Parameter { parameter, quoted } => {
@@ -134,7 +147,12 @@ impl Shell<'_> {
                 }
                 Part::Output { body, quoted } => {
                     let output = self.output_of(body, state)?;
-                    fields.push_value(output.trim_end_matches('\n'), *quoted);
+                    let output = output.trim_end_matches('\n');
+                    if *quoted {
+                        fields.push_quoted(output)
+                    } else {
+                        fields.push_unquoted(output)
+                    }
                 }
                 Part::Process(body) => {
                     let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
@@ -153,6 +171,7 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// Runs a command substitution, and returns what it prints.
     fn output_of(&mut self, body: &Node, state: &mut State) -> Result<String> {
         // `$(< file)` is the file's text.
         if let Node::Sequence(nodes) = body
@@ -165,14 +184,15 @@ impl Shell<'_> {
             let files = self
                 .expand(std::slice::from_ref(&redirect.word), state)?
                 .join("\n");
-            self.touch(Access::Read, state, &files);
+            self.record_access(Access::Read, state, &files);
             return self.text_of(&self.file_stream(state, &files), FileText::Words);
         }
         let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
         self.text_of(&output, FileText::Words)
     }
 
-    /// Expands a tilde at the start of a word, or after its `name=`. Gives what is left.
+    /// Expands a tilde at the start of a word, or after its `name=`. Returns the rest of the
+    /// text.
     fn tilde<'t>(
         &self,
         text: &'t str,
@@ -180,12 +200,9 @@ impl Shell<'_> {
         state: &State,
         fields: &mut Fields,
     ) -> &'t str {
-        let is_name = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
         let start = text
             .split_once('=')
-            .filter(|(name, _)| is_name(name))
+            .filter(|(name, _)| is_variable_name(name))
             .map_or(0, |(name, _)| name.len() + 1);
         let Some(after) = text[start..].strip_prefix('~') else {
             return text;

@@ -4,15 +4,23 @@ use std::rc::Rc;
 
 use path_clean::PathClean;
 
-use super::branches::{Output, merged, split_for};
-use super::state::{Function, State};
+use super::branches::merged;
+use super::split::{Output, split_for};
+use super::state::{ExitStatus, Function, State};
 use super::syntax::Node;
 use super::{Shell, lower, too_large};
-use crate::effect::{Access, Effect, FileEffect};
+use crate::effect::{Access, Effect};
 use crate::limits::Result;
 use crate::word::encoding::TOO_LARGE;
 
+/// The states after a command that runs only on success, or only on failure.
+struct Branch {
+    ran: Vec<State>,
+    skipped: Vec<State>,
+}
+
 impl Shell<'_> {
+    /// Parses and runs shell text. Returns the states that the shell could be in afterwards.
     pub fn run_text(&mut self, text: &str, state: State) -> Result<Vec<State>> {
         self.bytes.spend(text.len())?;
         if text.contains(TOO_LARGE) {
@@ -21,28 +29,24 @@ impl Shell<'_> {
         self.run(&lower::parse(text)?, state)
     }
 
-    /// Runs text that may be meant for a shell, or may be anything else. A shell runs the lines before a syntax
-    /// error, so each line that parses is run, and the words of the others are judged as paths.
+    /// Runs text that may be meant for a shell, or may be anything else. A shell runs the lines
+    /// before a syntax error, so each line that parses is run, and the words of the others are
+    /// judged as paths.
     pub fn run_doubtful_text(&mut self, text: &str, state: State) -> Result<Vec<State>> {
         match self.run_text(text, state.clone()) {
-            Err(fault) if fault.is_syntax() => {}
-            done => return done,
+            Err(error) if error.is_syntax() => {}
+            result => return result,
         }
         let mut states = vec![state];
         for line in text.lines() {
             let mut after = Vec::new();
             for state in states {
                 match self.run_text(line, state.clone()) {
-                    Err(fault) if fault.is_syntax() => {
-                        let words =
-                            line.split(|c: char| c.is_whitespace() || "\"'`;&|<>(){}".contains(c));
-                        for word in words.filter(|word| !word.is_empty()) {
-                            self.steps.spend(1)?;
-                            self.guess(&state, word);
-                        }
+                    Err(error) if error.is_syntax() => {
+                        self.guess_words(line, &state)?;
                         after.push(state);
                     }
-                    done => after.extend(done?),
+                    result => after.extend(result?),
                 }
             }
             states = merged(after, &self.steps)?;
@@ -50,6 +54,16 @@ impl Shell<'_> {
         Ok(states)
     }
 
+    fn guess_words(&mut self, line: &str, state: &State) -> Result<()> {
+        let words = line.split(|c: char| c.is_whitespace() || "\"'`;&|<>(){}".contains(c));
+        for word in words.filter(|word| !word.is_empty()) {
+            self.steps.spend(1)?;
+            self.record_guess(state, word);
+        }
+        Ok(())
+    }
+
+    /// Runs a node once in each state.
     pub fn run_each(&mut self, node: &Node, states: Vec<State>) -> Result<Vec<State>> {
         let mut after = Vec::new();
         for state in states {
@@ -58,6 +72,7 @@ impl Shell<'_> {
         merged(after, &self.steps)
     }
 
+    /// Runs a node. Returns the states that the shell could be in afterwards.
     pub fn run(&mut self, node: &Node, state: State) -> Result<Vec<State>> {
         let output = if self.stdout.is_some() {
             Output::Captured
@@ -71,22 +86,19 @@ impl Shell<'_> {
         let mut after = self.run_node(node, state)?;
         if let Some(missing) = &missing {
             for effect in &mut self.effects[start..] {
-                if let Effect::File(FileEffect {
-                    access: access @ (Access::Write | Access::Replace),
-                    path,
-                    ..
-                }) = effect
-                    && path.stand_in().clean() == *missing
+                if let Effect::File(file) = effect
+                    && matches!(file.access, Access::Write | Access::Replace)
+                    && file.path.stand_in().clean() == *missing
                 {
-                    *access = Access::Create;
+                    file.access = Access::Create;
                 }
             }
         }
         // What a test found counts only in the branch that it leads to.
         if matches!(node, Node::AndOr(..) | Node::If { .. }) {
-            after
-                .iter_mut()
-                .for_each(|state| state.missing.clone_from(&missing));
+            for state in &mut after {
+                state.missing.clone_from(&missing);
+            }
         }
         Ok(after)
     }
@@ -102,137 +114,166 @@ impl Shell<'_> {
                 words,
             } => self.declare(name, assignments, words, state),
             Node::Redirected(node, redirects) => self.redirected(node, redirects, state),
-            Node::Sequence(nodes) => self.nested(|shell| {
-                nodes.iter().try_fold(vec![state], |states, node| {
-                    let fresh = states.into_iter().map(|state| State {
-                        missing: None,
-                        ..state.ended(None)
-                    });
-                    shell.run_each(node, merged(fresh.collect(), &shell.steps)?)
-                })
-            }),
-            Node::AndOr(first, rest) => {
-                rest.iter()
-                    .try_fold(self.run(first, state)?, |states, (on_success, node)| {
-                        let (ran, skipped) = self.run_if(*on_success, node, states)?;
-                        merged([ran, skipped].concat(), &self.steps)
-                    })
-            }
+            Node::Sequence(nodes) => self.nested(|shell| shell.sequence(nodes, state)),
+            Node::AndOr(first, rest) => self.and_or(first, rest, state),
             Node::If {
                 branches,
                 otherwise,
-            } => {
-                let (mut done, mut undecided) = (Vec::new(), vec![state]);
-                for (condition, body) in branches {
-                    let tested = self.run_each(condition, undecided)?;
-                    let (ran, skipped) = self.run_if(true, body, tested.clone())?;
-                    done.extend(ran);
-                    undecided = if skipped.is_empty() {
-                        tested
-                            .into_iter()
-                            .map(|state| State {
-                                left: true,
-                                ..state
-                            })
-                            .collect()
-                    } else {
-                        skipped
-                    };
-                }
-                done.extend(match otherwise {
-                    Some(body) => self.run_each(body, undecided)?,
-                    None => undecided
-                        .into_iter()
-                        .map(|state| state.ended(None))
-                        .collect(),
-                });
-                merged(done, &self.steps)
-            }
-            Node::Cases(bodies) => {
-                let mut after = Vec::new();
-                for body in bodies {
-                    after.extend(self.run(body, state.clone())?);
-                }
-                after.push(state.ended(None));
-                merged(after, &self.steps)
-            }
+            } => self.conditional(branches, otherwise.as_deref(), state),
+            Node::Cases(bodies) => self.cases(bodies, state),
             Node::Pipeline(stages) => self.pipeline(stages, state),
-            Node::Not(node) => {
-                let inverted = |state: State| State {
-                    succeeded: state.succeeded.map(|succeeded| !succeeded),
-                    ..state
-                };
-                Ok(self.run(node, state)?.into_iter().map(inverted).collect())
+            Node::Not(node) => self.negation(node, state),
+            Node::While { condition, body } => self.while_loop(condition, body, state),
+            Node::Function { name, body } => self.define_function(name, body, state),
+            Node::Subshell(node) => {
+                self.run(node, state.clone())?;
+                Ok(vec![state.with_status(ExitStatus::Unknown)])
             }
-            Node::Subshell(node) => self
-                .run(node, state.clone())
-                .map(|_| vec![state.ended(None)]),
             Node::For { name, words, body } => {
                 let items = self.expand(words, &mut state)?;
                 self.for_each(items, body, vec![state], |state, item| {
                     state.set(name, item.to_owned())
                 })
             }
-            Node::While { condition, body } => self.while_loop(condition, body, state),
-            Node::Function { name, body } => {
-                let function = Function(Rc::clone(body));
-                self.steps.spend(self.uncalled.len() / 64)?;
-                self.uncalled.push(function.clone());
-                Rc::make_mut(&mut state.functions).insert(name.clone(), function);
-                Ok(vec![state.ended(Some(true))])
-            }
             Node::Evaluate(words) => {
                 for word in words {
                     self.expand_text(word, &mut state)?;
                 }
-                Ok(vec![state.ended(None)])
+                Ok(vec![state.with_status(ExitStatus::Unknown)])
             }
             Node::Leave => Ok(vec![State {
-                left: true,
+                has_exited: true,
                 ..state
             }]),
         }
     }
 
-    /// Runs a node in the states whose last status may be `wanted`. Gives those states, and the others.
-    fn run_if(
+    fn sequence(&mut self, nodes: &[Node], state: State) -> Result<Vec<State>> {
+        let mut states = vec![state];
+        for node in nodes {
+            for state in &mut states {
+                (state.missing, state.status) = (None, ExitStatus::Unknown);
+            }
+            states = self.run_each(node, merged(states, &self.steps)?)?;
+        }
+        Ok(states)
+    }
+
+    fn and_or(
         &mut self,
-        wanted: bool,
-        node: &Node,
-        states: Vec<State>,
-    ) -> Result<(Vec<State>, Vec<State>)> {
-        let with = |status: bool| -> Vec<State> {
-            states
+        first: &Node,
+        rest: &[(ExitStatus, Node)],
+        state: State,
+    ) -> Result<Vec<State>> {
+        let mut states = self.run(first, state)?;
+        for (wanted, node) in rest {
+            let Branch { mut ran, skipped } = self.run_if(*wanted, node, &states)?;
+            ran.extend(skipped);
+            states = merged(ran, &self.steps)?;
+        }
+        Ok(states)
+    }
+
+    fn conditional(
+        &mut self,
+        branches: &[(Node, Node)],
+        otherwise: Option<&Node>,
+        state: State,
+    ) -> Result<Vec<State>> {
+        let (mut after, mut undecided) = (Vec::new(), vec![state]);
+        for (condition, body) in branches {
+            let tested = self.run_each(condition, undecided)?;
+            let Branch { ran, skipped } = self.run_if(ExitStatus::Success, body, &tested)?;
+            after.extend(ran);
+            undecided = skipped;
+            // Later branches cannot be reached. They are run all the same, but leave no state.
+            if undecided.is_empty() {
+                undecided.extend(tested.into_iter().map(|state| State {
+                    has_exited: true,
+                    ..state
+                }));
+            }
+        }
+        match otherwise {
+            Some(body) => after.extend(self.run_each(body, undecided)?),
+            None => after.extend(
+                undecided
+                    .into_iter()
+                    .map(|state| state.with_status(ExitStatus::Unknown)),
+            ),
+        }
+        merged(after, &self.steps)
+    }
+
+    /// Runs a node in the states whose last status may be `wanted`.
+    fn run_if(&mut self, wanted: ExitStatus, node: &Node, states: &[State]) -> Result<Branch> {
+        let assuming = |status: ExitStatus| -> Vec<State> {
+            let possible = states
                 .iter()
-                .filter(|state| state.succeeded != Some(!status))
-                .map(|state| state.clone().ended(Some(status)))
+                .filter(|state| state.status != status.negated());
+            possible
+                .map(|state| state.clone().with_status(status))
                 .collect()
         };
-        let (taken, skipped) = (with(wanted), with(!wanted));
+        let (taken, skipped) = (assuming(wanted), assuming(wanted.negated()));
+        // Code that seems unreachable still has its effects recorded.
         if taken.is_empty() {
-            self.run_each(node, states)?;
+            self.run_each(node, states.to_vec())?;
         }
-        Ok((self.run_each(node, taken)?, skipped))
+        Ok(Branch {
+            ran: self.run_each(node, taken)?,
+            skipped,
+        })
+    }
+
+    fn cases(&mut self, bodies: &[Node], state: State) -> Result<Vec<State>> {
+        let mut after = Vec::new();
+        for body in bodies {
+            after.extend(self.run(body, state.clone())?);
+        }
+        after.push(state.with_status(ExitStatus::Unknown));
+        merged(after, &self.steps)
+    }
+
+    fn negation(&mut self, node: &Node, state: State) -> Result<Vec<State>> {
+        let mut after = self.run(node, state)?;
+        for state in &mut after {
+            state.status = state.status.negated();
+        }
+        Ok(after)
+    }
+
+    fn define_function(
+        &mut self,
+        name: &str,
+        body: &Rc<Node>,
+        mut state: State,
+    ) -> Result<Vec<State>> {
+        let function = Function(Rc::clone(body));
+        self.steps.spend(self.uncalled.len() / 64)?;
+        self.uncalled.push(function.clone());
+        Rc::make_mut(&mut state.functions).insert(name.to_owned(), function);
+        Ok(vec![state.with_status(ExitStatus::Success)])
     }
 
     fn pipeline(&mut self, stages: &[Node], state: State) -> Result<Vec<State>> {
         let outer_stdin = self.stdin.clone();
-        let start = self.mark();
+        let start = self.checkpoint();
         for (index, stage) in stages.iter().enumerate() {
-            let before = self.mark();
+            let before = self.checkpoint();
             self.took_stdin = false;
             if index + 1 < stages.len() {
-                self.stdin = self.capture(|shell| shell.run(stage, state.clone()))?.1;
+                (_, self.stdin) = self.capture(|shell| shell.run(stage, state.clone()))?;
             } else {
                 self.run(stage, state.clone())?;
             }
             if self.took_stdin && index > 0 && is_one_command(stage) {
-                self.hand_over(start, before);
+                self.record_consumed(start, before);
             }
         }
         self.stdin = outer_stdin;
         self.took_stdin = false;
-        Ok(vec![state.ended(None)])
+        Ok(vec![state.with_status(ExitStatus::Unknown)])
     }
 }
 

@@ -5,18 +5,21 @@ use std::mem;
 
 use super::Shell;
 use super::branches::{items, merged};
-use super::builtins::assign_line;
-use super::state::State;
+use super::command::literal_program;
+use super::state::{ExitStatus, State};
 use super::stream::{FileText, Stream};
-use super::syntax::{Node, Part, Word};
+use super::syntax::{Node, Word};
+use super::variables::assign_line;
 use crate::limits::{Budget, Error, Result};
-use crate::word::encoding::{UNKNOWN, unknown, word_from_path};
+use crate::word::encoding::{UNKNOWN, has_unknown, unknown, word_from_path};
 
 const MAX_PASSES: usize = 1024;
-/// A value that only grows or counts, as in `dir=$dir/..`, never settles. It is followed for this many passes.
+/// The number of passes for a value that only grows or counts, as in `dir=$dir/..`, and so
+/// never becomes stable.
 const MAX_GROWING_PASSES: usize = 4;
 
 impl Shell<'_> {
+    /// Runs a body once for each item, after `assign` has put the item into the state.
     pub fn for_each(
         &mut self,
         mut items: Vec<String>,
@@ -28,19 +31,12 @@ impl Shell<'_> {
         if items.is_empty() {
             items.push(unknown.clone());
         }
-        let left = states.iter().all(|state| state.left);
+        let has_exited = states.iter().all(|state| state.has_exited);
         for item in items {
             let pass = |shell: &mut Self, mut states: Vec<State>| {
                 states.iter_mut().for_each(|state| assign(state, &item));
                 let after = shell.run_each(body, merged(states, &shell.steps)?)?;
-                Ok(after
-                    .into_iter()
-                    .map(|state| State {
-                        left,
-                        succeeded: None,
-                        ..state
-                    })
-                    .collect())
+                Ok(back_at_loop(after, has_exited))
             };
             // An unknown item stands for any number of them.
             states = if item == unknown {
@@ -53,6 +49,7 @@ impl Shell<'_> {
         Ok(states)
     }
 
+    /// Runs a `while` or `until` loop. `while read` gets one pass for each line of its input.
     pub fn while_loop(
         &mut self,
         condition: &Node,
@@ -75,25 +72,18 @@ impl Shell<'_> {
             self.stdin = input;
             return after;
         }
-        let left = state.left;
-        let before = state.ended(None);
+        let has_exited = state.has_exited;
+        let before = state.with_status(ExitStatus::Unknown);
         let mut after = self.repeat_until_stable(vec![before.clone()], |shell, states| {
             let tested = shell.run_each(condition, states)?;
             let after = shell.run_each(body, tested)?;
-            Ok(after
-                .into_iter()
-                .map(|state| State {
-                    left,
-                    succeeded: None,
-                    ..state
-                })
-                .collect())
+            Ok(back_at_loop(after, has_exited))
         })?;
         after.push(before);
         merged(after, &self.steps)
     }
 
-    /// Gives the states after one pass or more.
+    /// Repeats a pass until it brings nothing new, and returns the states after one pass or more.
     fn repeat_until_stable(
         &mut self,
         mut states: Vec<State>,
@@ -122,6 +112,15 @@ impl Shell<'_> {
     }
 }
 
+/// Returns the states at the end of a pass. A `continue` in the body does not end the shell, so each
+/// gets back the `has_exited` that the loop began with.
+fn back_at_loop(mut states: Vec<State>, has_exited: bool) -> Vec<State> {
+    for state in &mut states {
+        (state.has_exited, state.status) = (has_exited, ExitStatus::Unknown);
+    }
+    states
+}
+
 /// What each variable, the folder and the arguments have held so far.
 #[derive(Default)]
 struct SeenValues {
@@ -130,7 +129,7 @@ struct SeenValues {
 }
 
 impl SeenValues {
-    /// Says whether the states hold anything that another pass should see.
+    /// Records the states, and tells whether they hold anything that another pass should see.
     fn add(&mut self, states: &[State], pass: usize, bytes: &Budget) -> Result<bool> {
         let mut is_new = false;
         for state in states {
@@ -177,6 +176,7 @@ impl SeenValues {
         Ok(is_new)
     }
 
+    /// Records one item of a variable, and tells whether it is worth another pass.
     fn add_item(&mut self, name: &str, item: &str, pass: usize) -> bool {
         let seen = self.by_name.entry(name.to_owned()).or_default();
         if seen.contains(item) {
@@ -187,22 +187,19 @@ impl SeenValues {
             item.contains(earlier) || without_digits(item) == without_digits(earlier)
         };
         // What grows by an unknown part names no more than it did before.
-        let is_followed = pass < MAX_GROWING_PASSES && !item.contains(UNKNOWN);
+        let is_followed = pass < MAX_GROWING_PASSES && !has_unknown(item);
         let only_grows = !is_followed && seen.iter().any(continues);
         seen.insert(item.to_owned());
         !only_grows && item.chars().any(|c| c != UNKNOWN)
     }
 }
 
-/// The words of the `read` that a loop's condition starts with.
+/// Returns the words of the `read` that a loop's condition starts with.
 fn read_command(condition: &Node) -> Option<&[Word]> {
     match condition {
         Node::Sequence(nodes) => read_command(nodes.first()?),
         Node::AndOr(first, _) => read_command(first),
-        Node::Simple { words, .. } => {
-            matches!(words.first()?.as_slice(), [Part::Text { text, .. }] if text == "read")
-                .then_some(words)
-        }
+        Node::Simple { words, .. } => (literal_program(words)? == "read").then_some(words),
         _ => None,
     }
 }

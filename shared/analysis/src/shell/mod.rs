@@ -1,12 +1,12 @@
-//! What a bash command would do to files, worked out without running it.
+//! Works out what a shell command would do, without running it.
 //!
-//! `lower` turns the parser's tree into `syntax`; `interpret` walks that with the few states the
-//! shell could be in; `programs` gives each command its meaning from the tables in `policy/`.
+//! `lower` turns the parser's tree into `syntax`. `interpret` walks that with the few states that
+//! the shell could be in, and `expand` turns its words into arguments. `programs` gives each
+//! command its meaning from the tables in `policy/`.
 
 mod brace;
 mod branches;
 mod builtins;
-
 mod command;
 mod environment;
 mod expand;
@@ -23,11 +23,15 @@ mod parameter;
 mod pathnames;
 pub mod powershell;
 mod programs;
+mod redirect;
+mod split;
 mod state;
 mod stream;
+mod substring;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod variables;
 mod zsh;
 
 use std::cell::RefCell;
@@ -44,7 +48,10 @@ use stream::{Piece, Stream};
 use crate::disk::{DiskView, LastLink, Workspace};
 use crate::effect::{Access, Effect};
 use crate::limits::{Budget, Error, NESTING, Result};
-use crate::word::encoding::{TOO_LARGE, word_from_bytes};
+use crate::word::encoding::{TOO_LARGE, word_from_bytes, word_from_path};
+
+/// The length of the longest path that the system opens.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// Everything outside a command that its effects depend on.
 pub struct Session<'a> {
@@ -71,7 +78,7 @@ pub fn effects(session: &Session, command: &str, cwd: &Path) -> Result<Vec<Effec
     let state = State::new(cwd);
     analyse(session, |shell| {
         shell.run_text(&command, state.clone())?;
-        // A function that is never called here may be a trap's, or be called in the same shell later.
+        // A function that is not called here may be a trap's, or be called by a later command.
         while let Some(function) = shell.uncalled.pop() {
             shell.run(&function.0, state.clone())?;
         }
@@ -94,15 +101,15 @@ pub fn folder_before(command: &str, ended_in: &Path) -> PathBuf {
     start.unwrap_or(ended_in).to_owned()
 }
 
+/// Runs an analysis, and runs it again with every file if those that it left out could matter.
 fn analyse(session: &Session, run: impl Fn(&mut Shell) -> Result<()>) -> Result<Vec<Effect>> {
     let mut shell = Shell::new(session);
     run(&mut shell)?;
+    let resolve = |path: &Path| session.workspace.disk.resolve(path, LastLink::Keep);
     if shell
         .omitted
         .get_mut()
-        .could_matter(&shell.effects, |path| {
-            session.workspace.disk.resolve(path, LastLink::Keep)
-        })
+        .could_matter(&shell.effects, resolve)
     {
         shell = Shell::new(session);
         shell.omitted.get_mut().keeps_all = true;
@@ -111,47 +118,54 @@ fn analyse(session: &Session, run: impl Fn(&mut Shell) -> Result<()>) -> Result<
     shell.finish()
 }
 
+/// Creates the error for a path or a command that is made from text too large to follow.
 fn too_large() -> Error {
     Error::limit(format!(
-        "it takes a path or a command from a file of more than {} MiB ({} MiB for a list of names or a patch), \
-         or from more than {} combinations of strings",
+        "it takes a path or a command from a file of more than {} MiB ({} MiB for a list of names \
+         or a patch), or from more than {} combinations of strings",
         stream::MAX_WORDS_FILE_BYTES >> 20,
         stream::MAX_NAMES_FILE_BYTES >> 20,
         inline::MAX_COMBINED_STRINGS,
     ))
 }
 
+/// The interpreter. It holds what all branches of a command share; a [`State`] holds the rest.
 struct Shell<'a> {
     session: &'a Session<'a>,
     disk: &'a DiskView,
     effects: Vec<Effect>,
+    /// The budget for commands and words.
     steps: Budget,
+    /// The budget for expanded text.
     bytes: Budget,
+    /// How deeply the current command is nested.
     depth: usize,
     stdin: Stream,
-    /// `None` while output goes to the terminal.
+    /// The output so far if it is captured, or `None` while it goes to the terminal.
     stdout: Option<Vec<Piece>>,
     /// The depth of the one command whose output goes to /dev/null.
     silenced_at: Option<usize>,
-    /// Paths that came from a glob or a listing, rather than being typed.
+    /// The paths that came from a glob or a listing, rather than being typed.
     discovered: HashSet<String>,
     /// What the call has written to files so far.
     written: BTreeMap<PathBuf, Stream>,
+    /// The folders that the call has made so far.
     made_folders: HashSet<PathBuf>,
     /// The paths whose mode or owner the call has changed so far.
     chmod_paths: Vec<PathBuf>,
-    /// Secret files whose values the call has put into an environment.
+    /// The secret files whose values the call has put into an environment.
     loaded: Vec<PathBuf>,
+    /// The functions that have been defined and not yet called.
     uncalled: Vec<Function>,
-    /// Counts the commands that do more than turn input into output.
+    /// The number of commands so far that do more than turn input into output.
     side_effects: usize,
-    /// The last command used its input without showing it.
+    /// Whether the last command used its input without showing it.
     took_stdin: bool,
     /// Whether some stream may hold a listing of the environment.
     listed_environment: bool,
     omitted: RefCell<OmittedFiles>,
-    /// A fault that was met where none can be returned. It ends the analysis all the same.
-    fault: Option<Error>,
+    /// An error that was met where none can be returned. It fails the analysis at its end.
+    deferred_error: Option<Error>,
 }
 
 impl<'a> Shell<'a> {
@@ -176,19 +190,20 @@ impl<'a> Shell<'a> {
             took_stdin: false,
             listed_environment: false,
             omitted: RefCell::default(),
-            fault: None,
+            deferred_error: None,
         }
     }
 
+    /// Returns the effects, unless one of them could not be worked out within the limits.
     fn finish(self) -> Result<Vec<Effect>> {
-        if let Some(fault) = self.fault {
-            return Err(fault);
+        if let Some(error) = self.deferred_error {
+            return Err(error);
         }
         for effect in &self.effects {
             if let Effect::File(file) = effect
+                && file.path.is_partial()
                 && !matches!(file.access, Access::List | Access::Consume)
-                && word_from_bytes(file.path.stand_in().as_os_str().as_encoded_bytes())
-                    .contains(TOO_LARGE)
+                && word_from_path(file.path.stand_in()).contains(TOO_LARGE)
             {
                 return Err(too_large());
             }
@@ -196,37 +211,41 @@ impl<'a> Shell<'a> {
         Ok(self.effects)
     }
 
-    /// The paths in a word. A quoted substitution holds a line for each thing that it might print.
+    /// Returns the paths in a word. A quoted substitution holds a line for each thing that it might
+    /// print.
     fn names_in<'w>(&mut self, word: &'w str) -> impl Iterator<Item = &'w str> + use<'w> {
         let names = |word: &'w str| {
             word.split('\n')
                 .filter(|name| !matches!(*name, "" | "-" | "/dev/null"))
         };
         // The first was counted as a word.
-        if let Err(fault) = self.steps.spend(names(word).skip(1).count()) {
-            self.fault = Some(fault);
+        if let Err(error) = self.steps.spend(names(word).skip(1).count()) {
+            self.deferred_error = Some(error);
             return names("");
         }
         names(word)
     }
 
+    /// Runs `work` one level deeper, unless that exceeds the nesting limit.
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= NESTING {
             return Err(Error::nesting());
         }
         self.depth += 1;
-        let done = work(self);
+        let result = work(self);
         self.depth -= 1;
-        done
+        result
     }
 
-    fn touch(&mut self, access: Access, state: &State, typed: &str) {
+    /// Records an access to each file that a word names.
+    fn record_access(&mut self, access: Access, state: &State, typed: &str) {
         for name in self.names_in(typed) {
             self.effects
                 .push(Effect::file(access.clone(), state.path(name)));
         }
     }
 
+    /// Records that a built-in rule refuses this use of a program.
     fn refuse(&mut self, refusal: &'static Refusal, program: &str) {
         self.effects.push(Effect::Refused {
             program: program.to_owned(),
@@ -234,13 +253,14 @@ impl<'a> Shell<'a> {
         });
     }
 
-    /// Stands for a temporary file or folder that the call makes.
+    /// Returns a path that stands for a temporary file or folder which the call makes.
     fn scratch_path(&mut self) -> String {
         let path = format!("/tmp/tmp.{:010}", self.made_folders.len());
         self.made_folders.insert(path.clone().into());
         path
     }
 
+    /// Tells whether the path is a folder now, or the call has made it one or a link to one.
     fn is_folder(&self, path: &Path) -> bool {
         self.disk.is_folder(path)
             || self.made_folders.contains(&path_clean::clean(path))

@@ -1,6 +1,8 @@
-//! A glob or a listing leaves out most of the files that no rule applies to, since they cost time and decide nothing.
-//! That holds only while their names are used as they are. A command that makes other names from them, such as
-//! `cp docs/* .claude/` or `cat "${name%.pub}"`, is judged again with every file.
+//! Keeps track of the files that globs and listings leave out.
+//!
+//! Most files that no rule applies to are left out, since they cost time and decide nothing. That
+//! holds only while their names are used as they are. A command that makes other names from them,
+//! such as `cp docs/* .claude/` or `cat "${name%.pub}"`, is judged again with every file.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,8 +10,10 @@ use std::path::{Path, PathBuf};
 use crate::effect::Effect;
 use crate::word::encoding::word_from_path;
 
+/// The number of files that no rule applies to which one glob or listing keeps.
 pub const MAX_ORDINARY_FILES: usize = 200;
 
+/// What is needed to tell whether leaving files out could have changed the result.
 #[derive(Default)]
 pub struct OmittedFiles {
     /// Set for the second run.
@@ -22,7 +26,7 @@ pub struct OmittedFiles {
 }
 
 impl OmittedFiles {
-    /// Whether a list that has `count` ordinary files so far keeps one more.
+    /// Tells whether a list that has `count` ordinary files so far keeps one more.
     pub fn keeps(&mut self, count: usize, path: impl FnOnce() -> PathBuf) -> bool {
         if self.keeps_all || count > MAX_ORDINARY_FILES {
             return self.keeps_all;
@@ -41,7 +45,7 @@ impl OmittedFiles {
         true
     }
 
-    /// Whether a sample's name turns up in a path that no list gave.
+    /// Tells whether the command makes other names from those of a list that was cut short.
     pub fn could_matter(&self, effects: &[Effect], real: impl Fn(&Path) -> PathBuf) -> bool {
         if self.samples.is_empty() {
             return false;

@@ -3,6 +3,7 @@
 use crate::limits::{Budget, Result};
 use crate::word::encoding::{bytes_of_word, word_from_bytes};
 
+/// Returns what `echo` prints.
 pub fn echo(arguments: &[String]) -> String {
     let is_option = |word: &&String| {
         word.len() > 1 && word.starts_with('-') && word[1..].chars().all(|c| "neE".contains(c))
@@ -10,33 +11,39 @@ pub fn echo(arguments: &[String]) -> String {
     let options: Vec<_> = arguments.iter().take_while(is_option).collect();
     let has = |letter| options.iter().any(|option| option.contains(letter));
     let text = arguments[options.len()..].join(" ");
-    (if has('e') {
+    let mut text = if has('e') {
         unescaped_as(&text, Escapes::Bytes)
     } else {
         text
-    }) + if has('n') { "" } else { "\n" }
+    };
+    if !has('n') {
+        text.push('\n');
+    }
+    text
 }
 
+/// Returns what `printf` prints. Widths and precisions are ignored.
 pub fn printf(format: &str, arguments: &[String], bytes: &Budget) -> Result<String> {
     let format = unescaped_as(format, Escapes::Bytes);
     let mut arguments = arguments.iter();
     let mut text = String::new();
     loop {
         bytes.spend(format.len())?;
-        let left = arguments.len();
+        let remaining = arguments.len();
         let mut chars = format.chars();
         while let Some(c) = chars.next() {
+            if c != '%' {
+                text.push(c);
+                continue;
+            }
             let mut argument = || arguments.next().map_or("", String::as_str);
-            match (c == '%')
-                .then(|| chars.find(|c| c.is_ascii_alphabetic() || *c == '%'))
-                .flatten()
-            {
+            match chars.find(|c| c.is_ascii_alphabetic() || *c == '%') {
                 None | Some('%') => text.push(c),
                 Some('b') => text.push_str(&unescaped_as(argument(), Escapes::Bytes)),
                 Some(_) => text.push_str(argument()),
             }
         }
-        if arguments.len() == 0 || arguments.len() == left {
+        if arguments.len() == 0 || arguments.len() == remaining {
             return Ok(text);
         }
     }
@@ -51,7 +58,7 @@ pub enum Escapes {
     Characters,
 }
 
-/// The backslash escapes that shells and the usual languages share.
+/// Replaces the backslash escapes that shells and the usual languages share.
 pub fn unescaped_as(text: &str, escapes: Escapes) -> String {
     let mut plain = Vec::with_capacity(text.len());
     let mut rest = text;
@@ -70,7 +77,7 @@ pub fn unescaped_as(text: &str, escapes: Escapes) -> String {
     word_from_bytes(&plain).into_owned()
 }
 
-/// The code of the escape whose backslash has been read, and its length.
+/// Returns the code and the length of the escape whose backslash has been read.
 fn escape_at(text: &str) -> Option<(u32, usize)> {
     let number = |skip: usize, radix: u32, most: usize| {
         let digits = text[skip..]

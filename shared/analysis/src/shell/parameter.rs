@@ -1,18 +1,15 @@
 //! `$name` and the operations of `${…}`.
 
-use hookward_support::glob;
-
-use super::expand::Fields;
+use super::expand::{Fields, LiteralText};
 use super::state::State;
-use super::syntax::{Operation, Parameter};
+use super::substring::{MAX_MATCHED_BYTES, replaced, trimmed};
+use super::syntax::{Operation, Parameter, Word};
 use super::{Shell, lower};
 use crate::limits::Result;
-use crate::word::encoding::{UNKNOWN, obscured, unknown};
-
-/// Matching a pattern against every part of a value costs its length squared or cubed.
-const MAX_MATCHED_BYTES: usize = 1024;
+use crate::word::encoding::{has_unknown, is_unknown, obscured, unknown};
 
 impl Shell<'_> {
+    /// Expands a parameter, and adds its values to the fields of a word.
     pub fn parameter(
         &mut self,
         parameter: &Parameter,
@@ -25,156 +22,160 @@ impl Shell<'_> {
             subscript,
             operation,
         } = parameter;
-        let subscript = subscript
-            .as_ref()
-            .map(|word| self.expand_text(word, state))
-            .transpose()?;
-        let is_list = matches!(subscript.as_deref().unwrap_or(name), "@" | "*");
-        let values = self.values(name, subscript.as_deref(), state);
+        let subscript = match subscript {
+            Some(word) => Some(self.expand_text(word, state)?),
+            None => None,
+        };
+        let selector = subscript.as_deref().unwrap_or(name);
+        let known = self.values(name, subscript.as_deref(), state);
         self.bytes
-            .spend(values.iter().flatten().map(|value| value.len() + 1).sum())?;
-        let is_set = values.as_ref().is_some_and(|values| {
-            values
-                .iter()
-                .any(|value| !value.is_empty() && *value != unknown())
-        });
-        let is_empty = values
-            .as_ref()
-            .is_some_and(|values| values.concat().is_empty());
-        let mut values = values.unwrap_or_else(|| vec![unknown()]);
+            .spend(known.iter().flatten().map(|value| value.len() + 1).sum())?;
+        let mut values = known.unwrap_or_else(|| vec![unknown()]);
         if !matches!(operation, Operation::Value)
             && values.iter().any(|value| self.discovered.contains(value))
         {
             self.omitted.get_mut().names_edited = true;
         }
-        let mut edit = |change: &dyn Fn(&str) -> String| {
-            values.iter_mut().for_each(|value| *value = change(value))
-        };
+        let may_be_unset = values
+            .iter()
+            .all(|value| value.is_empty() || is_unknown(value));
+        let may_be_set = values.iter().any(|value| !value.is_empty());
         match operation {
-            Operation::Value => {}
-            Operation::Default { word, assign: true } if !is_set => {
+            Operation::Default { word, assign: true } if may_be_unset => {
                 values = vec![self.expand_text(word, state)?];
                 state.set_array(name, values.clone());
             }
-            Operation::Default { word, .. } if !is_set => {
-                return self.expand_parts(word, state, fields, true);
+            Operation::Default { word, .. } if may_be_unset => {
+                return self.expand_parts(word, state, fields, LiteralText::Split);
             }
-            Operation::Alternative(word) if !is_empty => {
-                return self.expand_parts(word, state, fields, true);
+            Operation::Alternative(word) if may_be_set => {
+                return self.expand_parts(word, state, fields, LiteralText::Split);
             }
-            // Expanded all the same: the real shell may see another value.
-            Operation::Default { word, .. } | Operation::Alternative(word) => {
-                drop(self.expand_text(word, state)?)
-            }
-            Operation::Trim {
-                pattern,
-                suffix,
-                longest,
-            } => {
-                let pattern = self.expand_pattern(pattern, state)?;
-                edit(&|value| keep_secrecy(value, trimmed(value, &pattern, *suffix, *longest)));
-            }
-            Operation::Replace { pattern, with, all } => {
-                let (pattern, with) = (
-                    self.expand_pattern(pattern, state)?,
-                    self.expand_text(with, state)?,
-                );
-                let longest = values
-                    .iter()
-                    .map(String::len)
-                    .max()
-                    .unwrap_or(0)
-                    .min(MAX_MATCHED_BYTES);
-                self.bytes
-                    .spend(values.len() * longest * (longest + with.len()))?;
-                let total: usize = values
-                    .iter()
-                    .map(String::len)
-                    .filter(|length| *length > MAX_MATCHED_BYTES)
-                    .sum();
-                self.bytes
-                    .spend(total / pattern.len().max(1) * with.len())?;
-                let replace =
-                    |value: &String| keep_secrecy(value, replaced(value, &pattern, &with, *all));
-                values = values.iter().map(replace).collect();
-            }
-            Operation::Slice(offset, length) => {
-                let offset = number(&self.expand_text(offset, state)?);
-                let length = length
-                    .as_ref()
-                    .map(|word| self.expand_text(word, state))
-                    .transpose()?;
-                match (
-                    offset,
-                    length.map_or(Some(usize::MAX), |length| number(&length)),
-                ) {
-                    (Some(offset), Some(length)) if is_list => {
-                        values = values
-                            .into_iter()
-                            .skip(offset.saturating_sub(usize::from(subscript.is_none())))
-                            .take(length)
-                            .collect();
-                    }
-                    (Some(offset), Some(length)) => edit(&|value| {
-                        if value.contains(UNKNOWN) {
-                            obscured(value)
-                        } else {
-                            value.chars().skip(offset).take(length).collect()
-                        }
-                    }),
-                    _ => edit(&obscured),
-                }
-            }
-            Operation::Case { upper } => edit(&|value| {
-                if *upper {
-                    value.to_uppercase()
-                } else {
-                    value.to_lowercase()
-                }
-            }),
-            Operation::Indirect => {
-                let name = values.concat();
-                let subscript = state.choices.contains_key(&name).then_some("@");
-                values = self
-                    .values(&name, subscript, state)
-                    .unwrap_or_else(|| vec![unknown()])
-            }
-            Operation::Prompt => {
-                values = vec![self.expand_text(&lower::parse_template(&values.concat())?, state)?]
-            }
-            Operation::Other(word) => {
-                self.expand_text(word, state)?;
-                edit(&obscured);
-            }
+            _ => values = self.operate(parameter, selector, values, state)?,
         }
-        if values.is_empty() && !is_list {
+        if values.is_empty() && !is_list(selector) {
             values.push(String::new());
         }
         for (index, value) in values.iter().enumerate() {
-            if index > 0 && quoted && subscript.as_deref().unwrap_or(name) == "*" {
+            if index > 0 && quoted && selector == "*" {
                 fields.push_quoted(" ");
             } else if index > 0 {
                 fields.end_field();
             }
-            fields.push_value(value, quoted);
+            if quoted {
+                fields.push_quoted(value)
+            } else {
+                fields.push_unquoted(value)
+            }
         }
         Ok(())
     }
 
+    /// Applies an operation that starts from the parameter's own values.
+    fn operate(
+        &mut self,
+        parameter: &Parameter,
+        selector: &str,
+        values: Vec<String>,
+        state: &mut State,
+    ) -> Result<Vec<String>> {
+        let edited =
+            |edit: &dyn Fn(&str) -> String| values.iter().map(|value| edit(value)).collect();
+        Ok(match &parameter.operation {
+            Operation::Value => values,
+            // The word is expanded all the same, since the real shell may see another value.
+            Operation::Default { word, .. } | Operation::Alternative(word) => {
+                self.expand_text(word, state)?;
+                values
+            }
+            Operation::Trim {
+                pattern,
+                side,
+                greed,
+            } => {
+                let pattern = self.expand_pattern(pattern, state)?;
+
+                edited(&|value| keep_secrecy(value, trimmed(value, &pattern, *side, *greed)))
+            }
+            Operation::Replace {
+                pattern,
+                with,
+                occurrences,
+            } => {
+                let pattern = self.expand_pattern(pattern, state)?;
+                let with = self.expand_text(with, state)?;
+                self.spend_on_replacing(&values, &pattern, &with)?;
+
+                edited(&|value| keep_secrecy(value, replaced(value, &pattern, &with, *occurrences)))
+            }
+            Operation::Slice(offset, length) => {
+                match self.slice_bounds(offset, length.as_ref(), state)? {
+                    Some((offset, length)) if is_list(selector) => {
+                        // The offsets of `$@` start at 1, and those of an array at 0.
+                        let offset =
+                            offset.saturating_sub(usize::from(parameter.subscript.is_none()));
+                        values.into_iter().skip(offset).take(length).collect()
+                    }
+                    Some((offset, length)) => edited(&|value| sliced(value, offset, length)),
+                    None => edited(&obscured),
+                }
+            }
+            Operation::Case { upper: true } => edited(&str::to_uppercase),
+            Operation::Case { upper: false } => edited(&str::to_lowercase),
+            Operation::Indirect => {
+                let name = values.concat();
+                let subscript = state.choices.contains_key(&name).then_some("@");
+                self.values(&name, subscript, state)
+                    .unwrap_or_else(|| vec![unknown()])
+            }
+            Operation::Prompt => {
+                vec![self.expand_text(&lower::parse_template(&values.concat())?, state)?]
+            }
+            Operation::Other(word) => {
+                self.expand_text(word, state)?;
+                edited(&obscured)
+            }
+        })
+    }
+
+    /// Spends the most that matching the short values and rewriting the long ones could cost.
+    fn spend_on_replacing(&self, values: &[String], pattern: &str, with: &str) -> Result<()> {
+        let lengths = || values.iter().map(String::len);
+        let longest = lengths().max().unwrap_or(0).min(MAX_MATCHED_BYTES);
+        self.bytes
+            .spend(values.len() * longest * (longest + with.len()))?;
+        let long_total: usize = lengths().filter(|length| *length > MAX_MATCHED_BYTES).sum();
+        self.bytes
+            .spend(long_total / pattern.len().max(1) * with.len())
+    }
+
+    /// Returns the offset and the length of a slice, unless one is arithmetic that is not worked out.
+    fn slice_bounds(
+        &mut self,
+        offset: &Word,
+        length: Option<&Word>,
+        state: &mut State,
+    ) -> Result<Option<(usize, usize)>> {
+        let offset = self.expand_text(offset, state)?.trim().parse();
+        let length = match length {
+            Some(word) => self.expand_text(word, state)?.trim().parse(),
+            None => Ok(usize::MAX),
+        };
+        Ok(match (offset, length) {
+            (Ok(offset), Ok(length)) => Some((offset, length)),
+            _ => None,
+        })
+    }
+
+    /// Returns the values of a variable or of the arguments, or `None` if they are not known.
     fn values(&self, name: &str, subscript: Option<&str>, state: &State) -> Option<Vec<String>> {
-        if matches!(name, "@" | "*") {
+        if is_list(name) {
             return Some(state.arguments.as_ref()?.iter().skip(1).cloned().collect());
         }
         if let Ok(position) = name.parse::<usize>() {
-            return Some(
-                state
-                    .arguments
-                    .as_ref()?
-                    .get(position)
-                    .cloned()
-                    .into_iter()
-                    .collect(),
-            );
+            return Some(Vec::from_iter(
+                state.arguments.as_ref()?.get(position).cloned(),
+            ));
         }
         if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             || name.contains(['=', '\0'])
@@ -185,116 +186,30 @@ impl Shell<'_> {
         Some(match subscript.unwrap_or("0").trim().parse::<usize>() {
             Ok(index) if index < values.len() => vec![values.swap_remove(index)],
             Ok(_) => Vec::new(),
-            // `@`, or an index that could be any.
+            // The subscript is `@`, or an index that could be any.
             Err(_) => values,
         })
     }
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "anything else is arithmetic, whose value is not worked out"
-)]
-fn number(text: &str) -> Option<usize> {
-    text.trim().parse().ok()
+/// Tells whether a name or a subscript stands for all arguments or all elements.
+fn is_list(selector: &str) -> bool {
+    matches!(selector, "@" | "*")
 }
 
-/// A long value that a pattern may have changed: the names that it holds, and something unknown.
-fn roughly(value: &str) -> String {
-    format!("{value}\n{UNKNOWN}")
+fn sliced(value: &str, offset: usize, length: usize) -> String {
+    if has_unknown(value) {
+        return obscured(value);
+    }
+    value.chars().skip(offset).take(length).collect()
 }
 
-/// Part of a secret is still secret, whatever was cut from its stand-in.
+/// Returns an edited value, or the mark that the edit cut from it. Part of a secret is still secret.
 fn keep_secrecy(before: &str, after: String) -> String {
-    let rest = obscured(before);
-    if rest != unknown() && !after.contains(&rest) {
-        rest
-    } else {
+    let mark = obscured(before);
+    if is_unknown(&mark) || after.contains(&mark) {
         after
-    }
-}
-
-fn cuts(text: &str) -> Vec<usize> {
-    (0..=text.len())
-        .filter(|cut| text.is_char_boundary(*cut))
-        .collect()
-}
-
-fn trimmed(value: &str, pattern: &str, suffix: bool, longest: bool) -> String {
-    if value.len() > MAX_MATCHED_BYTES {
-        return trimmed_long(value, pattern, suffix, longest);
-    }
-    let mut cuts = cuts(value);
-    if suffix != longest {
-        cuts.reverse();
-    }
-    let parts = cuts
-        .into_iter()
-        .map(|cut| value.split_at(cut))
-        .map(|(head, tail)| if suffix { (tail, head) } else { (head, tail) });
-    let mut kept = parts
-        .filter(|(removed, _)| glob::matches(pattern, removed))
-        .map(|(_, kept)| kept);
-    match kept.next().unwrap_or(value) {
-        "" if value.contains(UNKNOWN) => unknown(),
-        kept => kept.to_owned(),
-    }
-}
-
-/// The usual patterns, which are plain text with at most a `*` on the outer side, need only a search.
-fn trimmed_long(value: &str, pattern: &str, suffix: bool, longest: bool) -> String {
-    let inner = if suffix {
-        pattern.trim_end_matches('*')
     } else {
-        pattern.trim_start_matches('*')
-    };
-    if glob::has_wildcard(inner) {
-        return roughly(value);
+        mark
     }
-    let text = glob::unescaped(inner);
-    let kept = if inner.len() == pattern.len() {
-        if suffix {
-            value.strip_suffix(&text)
-        } else {
-            value.strip_prefix(&text)
-        }
-    } else {
-        let halves = if suffix == longest {
-            value.split_once(&text)
-        } else {
-            value.rsplit_once(&text)
-        };
-        halves.map(|(head, tail)| if suffix { head } else { tail })
-    };
-    kept.unwrap_or(value).to_owned()
-}
-
-fn replaced(value: &str, pattern: &str, with: &str, all: bool) -> String {
-    if !pattern.is_empty() && !glob::has_wildcard(pattern) {
-        let text = glob::unescaped(pattern);
-        return if all {
-            value.replace(&text, with)
-        } else {
-            value.replacen(&text, with, 1)
-        };
-    }
-    if value.len() > MAX_MATCHED_BYTES {
-        return roughly(value);
-    }
-    let (mut result, mut rest) = (String::new(), value);
-    while let Some(c) = rest.chars().next() {
-        match cuts(rest)
-            .into_iter()
-            .rev()
-            .find(|end| *end > 0 && glob::matches(pattern, &rest[..*end]))
-        {
-            Some(end) if all => (result, rest) = (result + with, &rest[end..]),
-            Some(end) => return result + with + &rest[end..],
-            None => {
-                result.push(c);
-                rest = &rest[c.len_utf8()..];
-            }
-        }
-    }
-    result
 }

@@ -18,58 +18,90 @@ use crate::word::encoding::word_from_path;
 /// A longer pattern is charged for, since matching it is no longer cheap.
 const MAX_NAME_BYTES: usize = 255;
 
+/// Where a part stands in a glob. Only the last can match a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Inner,
+    Last,
+}
+
 impl Shell<'_> {
+    /// Returns the paths that a glob matches, as the shell would spell them.
     pub fn pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
         self.disk.start_listing();
         let parts: Vec<_> = pattern.split('/').collect();
         // Each is empty or ends in `/`, until the last part is added.
         let mut found = vec![String::new()];
         for (index, part) in parts.iter().enumerate() {
-            let last = index + 1 == parts.len();
-            let end = if last { "" } else { "/" };
-            let (mut next, mut ordinary) = (Vec::new(), 0);
-            for folder in &found {
-                if !glob::has_wildcard(part) {
-                    let typed = format!("{folder}{}{end}", glob::unescaped(part));
-                    self.bytes.spend(typed.len())?;
-                    next.extend(
-                        (!last || self.may_exist(&state.path(&typed), state)).then_some(typed),
-                    );
-                } else if *part == "**" && !last {
-                    next.extend(self.folders_below(folder, state)?);
-                } else {
-                    let names =
-                        self.names_matching(&state.path(folder), part, state, last, &mut ordinary)?;
-                    next.extend(names.into_iter().map(|name| format!("{folder}{name}{end}")));
-                }
-            }
-            self.steps.spend(next.len())?;
-            found = next;
+            let position = if index + 1 == parts.len() {
+                Position::Last
+            } else {
+                Position::Inner
+            };
+            found = self.match_part(&found, part, position, state)?;
+            self.steps.spend(found.len())?;
         }
-        // The files that the call itself has written are not on the disk yet.
-        let absolute =
-            path_clean::clean(Path::new(&glob_escaped(&word_from_path(&state.cwd))).join(pattern));
-        let planned = self
-            .written
-            .keys()
-            .map(word_from_path)
-            .filter(|path| !path.contains("/."));
-        self.steps.spend(self.written.len() / 16)?;
-        found.extend(planned.filter(|path| glob::matches_path(&absolute.to_string_lossy(), path)));
+        found.extend(self.written_files_matching(pattern, state)?);
         self.discovered.extend(found.iter().cloned());
         Ok(found)
     }
 
+    /// Extends each of the folders by the names in it that match one part of a glob.
+    fn match_part(
+        &self,
+        folders: &[String],
+        part: &str,
+        position: Position,
+        state: &State,
+    ) -> Result<Vec<String>> {
+        let end = if position == Position::Last { "" } else { "/" };
+        let (mut paths, mut ordinary_files) = (Vec::new(), 0);
+        for folder in folders {
+            if !glob::has_wildcard(part) {
+                let typed = format!("{folder}{}{end}", glob::unescaped(part));
+                self.bytes.spend(typed.len())?;
+                if position == Position::Inner || self.may_exist(&state.path(&typed), state) {
+                    paths.push(typed);
+                }
+            } else if part == "**" && position == Position::Inner {
+                paths.extend(self.folders_below(folder, state)?);
+            } else {
+                let path = state.path(folder);
+                let names =
+                    self.names_matching(&path, part, state, position, &mut ordinary_files)?;
+                paths.extend(names.iter().map(|name| format!("{folder}{name}{end}")));
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Returns the matching files that the call itself has written, which are not on the disk yet.
+    fn written_files_matching(&self, pattern: &str, state: &State) -> Result<Vec<String>> {
+        self.steps.spend(self.written.len() / 16)?;
+        let cwd = glob_escaped(&word_from_path(&state.cwd));
+        let absolute = path_clean::clean(Path::new(&cwd).join(pattern));
+        let absolute = absolute.to_string_lossy();
+        let paths = self.written.keys().map(word_from_path);
+        Ok(paths
+            .filter(|path| !path.contains("/.") && glob::matches_path(&absolute, path))
+            .collect())
+    }
+
+    /// Returns the matching names in one folder, less the ordinary files past the first few.
     fn names_matching(
         &self,
         folder: &Path,
         pattern: &str,
         state: &State,
-        files_too: bool,
+        position: Position,
         ordinary: &mut usize,
     ) -> Result<Vec<String>> {
         let real = self.disk.resolve(folder, LastLink::Follow);
         let mut prefilter = None;
+        let matches_dot = state.dotglob
+            || pattern.starts_with('.')
+            || pattern.contains("(.")
+            || pattern.contains("|.");
         let mut names = Vec::new();
         for (file_name, kind) in self.entries_of(&real, state)? {
             let name = word_from_path(&file_name);
@@ -80,16 +112,12 @@ impl Shell<'_> {
                         .saturating_mul(1 + pattern.matches('(').count()),
                 )?;
             }
-            let visible = state.dotglob
-                || !name.starts_with('.')
-                || pattern.starts_with('.')
-                || pattern.contains("(.")
-                || pattern.contains("|.");
-            if !visible || !glob::matches_extended(pattern, &name) {
+
+            if (name.starts_with('.') && !matches_dot) || !glob::matches_extended(pattern, &name) {
                 continue;
             }
             if kind == Kind::File {
-                if !files_too {
+                if position == Position::Inner {
                     continue;
                 }
                 *ordinary += 1;
@@ -111,7 +139,8 @@ impl Shell<'_> {
         Ok(names)
     }
 
-    /// What the command would find in a folder: nothing if it is missing, or closed to the command too.
+    /// Returns what the command would find in a folder: nothing if it is missing, or closed to
+    /// the command too.
     pub fn entries_of(&self, folder: &Path, state: &State) -> Result<Vec<(OsString, Kind)>> {
         let mut entries = Vec::new();
         let listing = match self.disk.list(folder) {
@@ -135,6 +164,7 @@ impl Shell<'_> {
         Ok(entries)
     }
 
+    /// Fails unless the command, too, will be unable to list the folder.
     fn check_unreadable(&self, folder: &Path, error: &io::Error, state: &State) -> Result<()> {
         use io::ErrorKind::{
             InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied,
@@ -151,6 +181,7 @@ impl Shell<'_> {
         }
     }
 
+    /// Creates the error for a folder that only the command can list.
     pub fn unreadable_folder(&self, folder: &Path, error: &io::Error) -> Error {
         let folder = self.session.workspace.display(folder);
         Error::unreadable_folder(
@@ -160,7 +191,8 @@ impl Shell<'_> {
         )
     }
 
-    /// Notes that the command changes a path's mode or owner, which may open a folder that is closed now.
+    /// Records that the command changes a path's mode or owner, which may open a folder that is
+    /// closed now.
     pub fn plan_chmod(&mut self, path: &Path) {
         let changed = self.disk.plan_chmod(&FilePath::new(path.to_owned()));
         self.chmod_paths.push(changed);
@@ -175,7 +207,8 @@ impl Shell<'_> {
         }
     }
 
-    /// Whether the shell runs as another user, or the command has changed permissions on the way to the path.
+    /// Tells whether the shell runs as another user, or the command has changed permissions on
+    /// the way to the path.
     fn may_gain_access(&self, path: &Path, state: &State) -> bool {
         let real = self.disk.resolve(path, LastLink::Follow);
         state.elevated
@@ -185,7 +218,8 @@ impl Shell<'_> {
                 .any(|changed| real.starts_with(changed))
     }
 
-    /// `**/` as zsh reads it, and bash with `globstar`; this takes in what plain bash would match.
+    /// Expands `**/` as zsh does, and bash with `globstar`. That includes what plain bash would
+    /// match.
     fn folders_below(&self, typed: &str, state: &State) -> Result<Vec<String>> {
         let root = self.disk.resolve(&state.path(typed), LastLink::Follow);
         let mut folders = vec![typed.to_owned()];

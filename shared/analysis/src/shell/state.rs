@@ -8,47 +8,73 @@ use super::syntax::Node;
 use crate::word::FilePath;
 use crate::word::encoding::{UNKNOWN, path_of_word};
 
-/// A scalar is an array of one.
+/// The value of a variable. A scalar is an array of one.
 pub type Value = Vec<String>;
-/// The values that a variable may have. `None` is the one that it inherited.
+/// The values that a variable may have. `None` stands for the one that it inherited.
 pub type Choices = Rc<BTreeSet<Option<Value>>>;
 
+/// The folder, variables and options of the shell on one path through a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     pub cwd: PathBuf,
+    /// The stack of `pushd`.
     pub pushed: Vec<PathBuf>,
+    /// The variables that the command has set.
     pub variables: Rc<BTreeMap<String, Value>>,
-    /// Where states were joined, the variables that have several values. `variables` holds the longest of them.
+    /// The variables that have several values because states were joined. `variables` holds the
+    /// longest of them.
     pub choices: Rc<BTreeMap<String, Choices>>,
     pub was_joined: bool,
-    /// `$0`, `$1` and so on; `None` where they are not known.
+    /// `$0`, `$1` and so on, if they are known.
     pub arguments: Option<Rc<[String]>>,
     pub functions: Rc<BTreeMap<String, Function>>,
     pub aliases: Rc<BTreeMap<String, String>>,
     pub secrets: Secrets,
     /// The file that a test has just found missing, so that writing it can only create it.
     pub missing: Option<PathBuf>,
+    /// Whether wildcards match a leading dot.
     pub dotglob: bool,
+    /// Whether the shell prints each command, as after `set -x`.
     pub tracing: bool,
-    /// On another machine or in a container, where only names can be judged.
+    /// Whether the shell is on another machine or in a container, where only names can be judged.
     pub remote: bool,
-    /// Under `sudo` or its like, so it may read what the hook cannot.
+    /// Whether the shell is under `sudo` or its like, and so may read what the hook cannot.
     pub elevated: bool,
-    pub succeeded: Option<bool>,
-    /// It has met `exit`, so it matters only if no other state is left.
-    pub left: bool,
+    pub status: ExitStatus,
+    /// Whether this path has met `exit`, so that it matters only if no other is left.
+    pub has_exited: bool,
+}
+
+/// How the last command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitStatus {
+    Success,
+    Failure,
+    Unknown,
+}
+
+impl ExitStatus {
+    /// Returns the status after `!`.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Success => Self::Failure,
+            Self::Failure => Self::Success,
+            Self::Unknown => Self::Unknown,
+        }
+    }
 }
 
 /// Whether a secret file has been loaded into the environment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrets {
     None,
-    /// Its names are among the variables.
+    /// One has, and its names are among the variables.
     Named,
-    /// It could not be read, so any variable may be one of its.
+    /// One has that could not be read, so any variable may come from it.
     Unnamed,
 }
 
+/// The body of a shell function. Two are equal only if they come from the same definition.
 #[derive(Clone, Debug)]
 pub struct Function(pub Rc<Node>);
 
@@ -61,6 +87,7 @@ impl PartialEq for Function {
 impl Eq for Function {}
 
 impl State {
+    /// Returns the state of a fresh shell.
     pub fn new(cwd: &Path) -> Self {
         Self {
             cwd: cwd.to_owned(),
@@ -77,40 +104,48 @@ impl State {
             tracing: false,
             remote: false,
             elevated: false,
-            succeeded: None,
-            left: false,
+            status: ExitStatus::Unknown,
+            has_exited: false,
         }
     }
 
-    /// A fresh shell elsewhere.
-    pub fn elsewhere(&self) -> Self {
+    /// Returns the state of a fresh shell on another machine.
+    pub fn elsewhere() -> Self {
         Self {
             remote: true,
             ..Self::new(FilePath::unknown().stand_in())
         }
     }
 
+    /// Returns the absolute path that a word names.
     pub fn path(&self, typed: &str) -> PathBuf {
+        // A word whose start is not known may be absolute.
         if typed.starts_with(UNKNOWN) {
             return Path::new("/").join(path_of_word(typed));
         }
-        match typed.strip_prefix('/') {
-            Some(rest) if self.remote => path_of_word(&format!("/{UNKNOWN}/{rest}")).into_owned(),
-            _ => self.cwd.join(path_of_word(
-                typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed),
-            )),
+        if self.remote && typed.starts_with('/') {
+            return path_of_word(&format!("/{UNKNOWN}{typed}")).into_owned();
         }
+        let typed = typed.strip_prefix("/proc/self/cwd/").unwrap_or(typed);
+        self.cwd.join(path_of_word(typed))
     }
 
+    /// Sets a variable to one string.
     pub fn set(&mut self, name: &str, value: String) {
         self.set_array(name, vec![value]);
     }
 
+    /// Sets a variable to an array.
     pub fn set_array(&mut self, name: &str, values: Vec<String>) {
         self.choose(name, Some(values));
     }
 
-    /// Gives the variable this one value.
+    /// Sets `$0`, `$1` and so on.
+    pub fn set_arguments<'w>(&mut self, arguments: impl Iterator<Item = &'w str>) {
+        self.arguments = Some(arguments.map(str::to_owned).collect());
+    }
+
+    /// Gives the variable just one of its [`Choices`].
     pub fn choose(&mut self, name: &str, value: Option<Value>) {
         if self.choices.contains_key(name) {
             Rc::make_mut(&mut self.choices).remove(name);
@@ -122,7 +157,7 @@ impl State {
         };
     }
 
-    /// Every value that the command may have given the variable.
+    /// Returns every value that the command may have given the variable.
     pub fn possible_values(&self, name: &str) -> impl Iterator<Item = &Value> + use<'_> {
         let choices = self.choices.get(name);
         let only = self.variables.get(name).filter(|_| choices.is_none());
@@ -132,6 +167,7 @@ impl State {
             .chain(only)
     }
 
+    /// Returns the first element of a variable that the command has set.
     pub fn scalar(&self, name: &str) -> Option<&str> {
         self.variables.get(name)?.first().map(String::as_str)
     }
@@ -144,8 +180,14 @@ impl State {
         }
     }
 
-    pub fn ended(mut self, succeeded: Option<bool>) -> Self {
-        self.succeeded = succeeded;
+    /// Returns this state after a command that ended with `status`.
+    pub fn with_status(mut self, status: ExitStatus) -> Self {
+        self.status = status;
         self
     }
+}
+
+/// Tells whether the text could be the name of a variable.
+pub fn is_variable_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

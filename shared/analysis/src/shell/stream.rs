@@ -18,8 +18,17 @@ use crate::word::encoding::{
     LISTED_SECRET, TOO_LARGE, UNKNOWN, decode, has_unknown, unknown, word_from_bytes,
 };
 
+/// The size limit for a file that is read as [`FileText::Words`].
 pub const MAX_WORDS_FILE_BYTES: u64 = 1 << 20;
+/// The size limit for a file that is read as [`FileText::Names`].
 pub const MAX_NAMES_FILE_BYTES: u64 = 16 << 20;
+
+/// Whether a write replaces a file's text or adds to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WriteMode {
+    Truncate,
+    Append,
+}
 
 /// What the text of a file on disk is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,12 +41,14 @@ pub enum FileText {
     Names,
 }
 
+/// The input or output of a command.
 #[derive(Clone)]
 pub enum Stream {
     Terminal,
     Pieces(Rc<Vec<Piece>>),
 }
 
+/// One stretch of a stream.
 #[derive(Clone)]
 pub enum Piece {
     Text(String),
@@ -50,14 +61,17 @@ pub enum Piece {
 }
 
 impl Stream {
+    /// Returns a stream that holds this text.
     pub fn text(text: String) -> Self {
         Stream::Pieces(Rc::new(vec![Piece::Text(text)]))
     }
 
+    /// Returns a stream of which nothing is known.
     pub fn unknown() -> Self {
         Self::text(format!("{UNKNOWN}\n"))
     }
 
+    /// Returns the pieces. What is typed at the terminal is not known.
     pub fn into_pieces(self) -> Vec<Piece> {
         match self {
             Stream::Terminal => vec![Piece::Text(format!("{UNKNOWN}\n"))],
@@ -65,7 +79,7 @@ impl Stream {
         }
     }
 
-    /// The text that the command itself spells out.
+    /// Returns the text that the command itself spells out.
     pub fn literal_text(&self) -> impl Iterator<Item = &str> {
         let pieces = if let Stream::Pieces(pieces) = self {
             pieces.as_slice()
@@ -83,28 +97,33 @@ impl Stream {
 }
 
 impl Shell<'_> {
+    /// Runs `work`, and returns its result together with what it printed.
     pub fn capture<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Stream)> {
         let (outer, silenced_at) = (self.stdout.replace(Vec::new()), self.silenced_at.take());
-        let done = work(self);
+        let result = work(self);
         self.silenced_at = silenced_at;
         let captured = mem::replace(&mut self.stdout, outer).unwrap_or_default();
-        Ok((done?, Stream::Pieces(Rc::new(captured))))
+        Ok((result?, Stream::Pieces(Rc::new(captured))))
     }
 
+    /// Adds a piece to the output, if that is captured.
     pub fn emit(&mut self, piece: Piece) {
-        self.stdout
-            .iter_mut()
-            .for_each(|captured| captured.push(piece.clone()));
+        if let Some(captured) = &mut self.stdout {
+            captured.push(piece);
+        }
     }
 
+    /// Emits one line of text.
     pub fn emit_line(&mut self, line: &str) {
         self.emit(Piece::Text(format!("{line}\n")));
     }
 
+    /// Emits output of which nothing is known.
     pub fn emit_unknown(&mut self) {
         self.emit_line(&unknown());
     }
 
+    /// Emits all of another stream.
     pub fn emit_stream(&mut self, stream: Stream) -> Result<()> {
         if let Some(captured) = &mut self.stdout {
             self.bytes
@@ -116,6 +135,7 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// Returns the content of the file that a word names, as the call has left it so far.
     pub fn file_stream(&self, state: &State, typed: &str) -> Stream {
         let path = state.path(typed);
         match typed {
@@ -129,7 +149,7 @@ impl Shell<'_> {
         }
     }
 
-    /// Whether the stream holds an inherited secret from a listing of the environment.
+    /// Tells whether the stream holds an inherited secret from a listing of the environment.
     pub fn holds_environment(&mut self, stream: &Stream) -> Result<bool> {
         Ok(self.listed_environment
             && self
@@ -137,6 +157,7 @@ impl Shell<'_> {
                 .contains(LISTED_SECRET))
     }
 
+    /// Works out the text of a stream, which may read files and walk folders.
     pub fn text_of(&mut self, stream: &Stream, wanted: FileText) -> Result<String> {
         let mut text = String::new();
         for piece in stream.clone().into_pieces() {
@@ -161,19 +182,12 @@ impl Shell<'_> {
                     .collect(),
                 Piece::Lines(source, query) => {
                     let all = self.nested(|shell| shell.text_of(&source, wanted))?;
-                    let selected = |line: &str| {
+                    let lines = all.lines().filter(|line| {
                         query
                             .as_ref()
-                            .and_then(|query| query.selects(line.as_bytes()))
-                            != Some(false)
-                    };
-                    all.lines()
-                        .filter(|line| match line.strip_suffix(LISTED_SECRET) {
-                            Some(start) => selected(&self.environment_line(start)),
-                            None => line.contains(UNKNOWN) || selected(line),
-                        })
-                        .flat_map(|line| [line, "\n"])
-                        .collect()
+                            .is_none_or(|query| self.may_select(query, line))
+                    });
+                    lines.flat_map(|line| [line, "\n"]).collect()
                 }
             };
             self.bytes.spend(more.len() + 1)?;
@@ -182,8 +196,22 @@ impl Shell<'_> {
         Ok(text)
     }
 
-    /// Records what the latest effects write.
-    pub fn note_text(&mut self, first_effect: usize, text: &Stream, appends: bool) -> Result<()> {
+    /// Tells whether a search may print this line of its input.
+    fn may_select(&self, query: &Query, line: &str) -> bool {
+        let selects = |line: &str| query.selects(line.as_bytes()) != Some(false);
+        match line.strip_suffix(LISTED_SECRET) {
+            Some(start) => selects(&self.environment_line(start)),
+            None => has_unknown(line) || selects(line),
+        }
+    }
+
+    /// Attaches the text that is written to each effect from `first_effect` on.
+    pub fn attach_text(
+        &mut self,
+        first_effect: usize,
+        text: &Stream,
+        mode: WriteMode,
+    ) -> Result<()> {
         if first_effect == self.effects.len() {
             return Ok(());
         }
@@ -205,7 +233,10 @@ impl Shell<'_> {
                 }
             }
         }
-        let change = Rc::new(Change::Text { parts, appends });
+        let change = Rc::new(Change::Text {
+            parts,
+            appends: mode == WriteMode::Append,
+        });
         for effect in &mut self.effects[first_effect..] {
             if let Effect::File(file) = effect {
                 file.change = Some(Rc::clone(&change));
@@ -214,6 +245,7 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// Works out the text of the standard input.
     pub fn stdin_text(&mut self, wanted: FileText) -> Result<String> {
         self.text_of(&self.stdin.clone(), wanted)
     }
@@ -232,7 +264,8 @@ impl Shell<'_> {
         }
     }
 
-    /// The line of the real environment that starts with this `NAME=`, for a search to be tried on.
+    /// Returns the line of the real environment that starts with this `NAME=`, for a search to be
+    /// tried on.
     fn environment_line(&self, start: &str) -> String {
         let value = self
             .inherited(start.trim_end_matches('='))

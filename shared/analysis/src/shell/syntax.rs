@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use super::state::ExitStatus;
+use super::substring::{Greed, Occurrences, Side};
+
 /// A command, or a construct that holds commands.
 #[derive(Debug)]
 pub enum Node {
@@ -18,8 +21,8 @@ pub enum Node {
     },
     /// Commands that run one after another.
     Sequence(Vec<Node>),
-    /// A list joined by `&&` (`true`) and `||` (`false`).
-    AndOr(Box<Node>, Vec<(bool, Node)>),
+    /// A list joined by `&&` and `||`. Each later command comes with the status that it runs on.
+    AndOr(Box<Node>, Vec<(ExitStatus, Node)>),
     /// Commands joined by `|`.
     Pipeline(Vec<Node>),
     /// A command whose exit status `!` inverts.
@@ -141,14 +144,14 @@ pub enum Operation {
     /// `#`, `##`, `%` and `%%` remove a prefix or a suffix that matches the pattern.
     Trim {
         pattern: Word,
-        suffix: bool,
-        longest: bool,
+        side: Side,
+        greed: Greed,
     },
     /// `${name/pattern/with}` replaces the first match, and `//` replaces all.
     Replace {
         pattern: Word,
         with: Word,
-        all: bool,
+        occurrences: Occurrences,
     },
     /// `${name:offset:length}` gives a part of the value.
     Slice(Word, Option<Word>),

@@ -190,6 +190,12 @@ fn a_copy_goes_into_a_folder_that_exists() {
 }
 
 #[test]
+fn a_file_is_truncated_even_if_the_output_then_goes_elsewhere() {
+    assert_eq!(paths("write", "true > .env >&2"), ["/p/.env"]);
+    assert_eq!(paths("write", "true > a > b"), ["/p/a", "/p/b"]);
+}
+
+#[test]
 fn a_loaded_secret_is_followed_to_where_it_is_printed() {
     assert_eq!(
         paths("print", "source .env; k=$API_KEY; echo ${k:0:4}"),

@@ -11,6 +11,7 @@ use crate::effect::change::Change;
 use crate::effect::{Access, Effect};
 use crate::word::encoding::unknown;
 
+/// What the first character of a line in a chunk says of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
     Context,
@@ -18,6 +19,7 @@ pub enum Mark {
     Added,
 }
 
+/// One stretch of changed lines, with their context.
 #[derive(Debug, Default)]
 pub struct Chunk {
     anchor: Option<String>,
@@ -26,6 +28,7 @@ pub struct Chunk {
 }
 
 impl Chunk {
+    /// Returns the lines that have a mark.
     pub fn marked(&self, wanted: Mark) -> impl Iterator<Item = &str> {
         self.lines
             .iter()
@@ -44,8 +47,8 @@ enum Section {
     },
 }
 
-/// Every file that a section or a move names. Codex checks the patch only after the hook has run,
-/// so this reads whatever it can and rejects nothing.
+/// Returns an effect for every file that a section or a move names. Codex checks the patch
+/// only after the hook has run, so this reads whatever it can and rejects nothing.
 pub fn effects(patch: &str, cwd: &Path) -> Vec<Effect> {
     let mut sections = Vec::new();
     for line in patch.lines() {

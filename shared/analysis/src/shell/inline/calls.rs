@@ -1,239 +1,277 @@
 //! What each kind of call does with the strings that reach it.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use hookward_policy::{Call, listed};
 
 use super::evaluate::{Evaluator, Value};
 use crate::effect::{Access, Effect};
 use crate::limits::Result;
+use crate::shell::MAX_PATH_BYTES;
 use crate::shell::state::{Secrets, State};
 use crate::shell::stream::Stream;
-use crate::word::encoding::{LOADED_SECRET, UNKNOWN, WHOLE_ENVIRONMENT, obscured, unknown};
+use crate::word::encoding::{
+    LOADED_SECRET, WHOLE_ENVIRONMENT, has_unknown, is_unknown, obscured, unknown,
+};
 
 /// Calls whose result says nothing of a secret argument.
 const HIDING: &str = "len bool Boolean keys length size connect createClient";
 
+/// The receiver and the arguments of a call, so that `Path(p).read_text()` reads as `read_text(p)`.
+struct Operands {
+    values: Vec<Value>,
+    /// Whether the first value is the receiver.
+    has_receiver: bool,
+}
+
+impl Operands {
+    fn get(&self, index: usize) -> &[String] {
+        self.values.get(index).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns an operand, or `default` if nothing is known of it.
+    fn get_or(&self, index: usize, default: &str) -> Value {
+        match self.get(index) {
+            [] => vec![default.to_owned()],
+            value => value.to_vec(),
+        }
+    }
+
+    fn after_first(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().skip(1).flatten().map(String::as_str)
+    }
+}
+
 impl Evaluator<'_, '_> {
+    /// Records the effects of a known call, and returns its value.
     pub fn call(
         &mut self,
         call: Call,
         name: &str,
         receiver: Value,
-        arguments: Vec<Value>,
+        mut values: Vec<Value>,
     ) -> Result<Value> {
-        // `Path(p).read_text()` and `read_text(p)` alike.
-        let on_receiver = name.contains('.') && !receiver.is_empty();
-        let mut operands = arguments;
-        if on_receiver {
-            operands.insert(0, receiver);
+        let has_receiver = name.contains('.') && !receiver.is_empty();
+        if has_receiver {
+            values.insert(0, receiver);
         }
-        let nothing = Value::new();
-        let operand = |index: usize| operands.get(index).unwrap_or(&nothing);
+        let operands = &Operands {
+            values,
+            has_receiver,
+        };
         match call {
-            Call::Open if self.language.name == "perl" => {
-                let spec = operands
-                    .iter()
-                    .skip(1)
-                    .flatten()
-                    .map(String::as_str)
-                    .collect::<String>();
-                let file = vec![spec.trim_start_matches(['<', '>', '+', ' ']).to_owned()];
-                self.touch(
-                    if spec.trim_start_matches('+').starts_with('>') {
-                        Access::Write
-                    } else {
-                        Access::Read
-                    },
-                    &file,
-                )?;
-            }
-            Call::Open => {
-                let is_mode = |text: &&String| {
-                    (1..=3).contains(&text.len()) && text.chars().all(|c| "rwxabt+".contains(c))
-                };
-                let mode = operands
-                    .iter()
-                    .skip(1)
-                    .flatten()
-                    .find(is_mode)
-                    .map_or("r", String::as_str);
-                for (letters, access) in [
-                    (&['r'][..], Access::Read),
-                    (&['w', 'a', 'x', '+'], Access::Write),
-                ] {
-                    if mode.contains(letters) {
-                        self.touch(access, operand(0))?;
-                    }
-                }
-            }
-            Call::Read if name.ends_with("dotenv_values") && operand(0).is_empty() => {
-                self.touch(Access::Read, &vec![".env".to_owned()])?
-            }
-            Call::Read => self.touch(Access::Read, operand(0))?,
-            Call::Write => self.touch(Access::Write, operand(0))?,
-            Call::Chmod => match (operands.len(), &operand(1)[..]) {
-                (2, [mode]) if u32::from_str_radix(mode.trim_start_matches("0o"), 8).is_ok() => {
-                    let words = [
-                        vec![mode.replace("0o", ""), "--".to_owned()],
-                        operand(0).clone(),
-                    ]
-                    .concat();
-                    self.shell.spawn("chmod", &words, &self.state)?;
-                }
-                _ => self.touch(Access::Write, operand(0))?,
-            },
-            Call::Delete => self.touch_trees(Access::Delete, operand(0))?,
-            Call::Copy | Call::Move => {
-                let program = if call == Call::Copy {
-                    ["cp", "-rL"]
-                } else {
-                    ["mv", "-f"]
-                };
-                let unknown = vec![unknown()];
-                let targets = if operand(1).is_empty() {
-                    &unknown
-                } else {
-                    operand(1)
-                };
-                for source in operand(0) {
-                    for target in targets {
-                        let words = [
-                            program[1].to_owned(),
-                            "--".to_owned(),
-                            source.clone(),
-                            target.clone(),
-                        ];
-                        self.shell.spawn(program[0], &words, &self.state)?;
-                    }
-                }
-            }
-            Call::Load if self.uses_dotenv || name.ends_with("loadEnvFile") => {
-                let default = vec![".env".to_owned()];
-                for file in if operand(0).is_empty() {
-                    &default
-                } else {
-                    operand(0)
-                } {
-                    self.shell.load(Access::Consume, &mut self.state, file);
-                }
-                if self.language.name == "javascript" {
-                    return Ok(self.environment());
-                }
-            }
-            Call::Load => {}
-            Call::Shell => {
-                // The environment among the arguments is the child's own, as in `run(words, env=os.environ)`.
-                let words: Value = operands
-                    .concat()
-                    .into_iter()
-                    .filter(|word| word != WHOLE_ENVIRONMENT)
-                    .collect();
-                if words.len() > 1 && !words[0].contains(' ') {
-                    let state = self.state.clone();
-                    self.shell
-                        .with_stdin(Stream::unknown(), |shell| shell.run_words(&words, state))?;
-                } else {
-                    self.run_possible_commands(operand(0))?;
-                }
-            }
-            Call::System => {
-                // An unknown part may be what makes the text valid.
-                let (partial, whole): (Value, Value) = operand(0)
-                    .iter()
-                    .cloned()
-                    .partition(|text| text.contains(UNKNOWN));
-                self.run_possible_commands(&partial)?;
-                for text in &whole {
-                    let state = self.state.clone();
-                    self.shell
-                        .with_stdin(Stream::unknown(), |shell| shell.run_text(text, state))?;
-                }
-            }
-            Call::Join
-                if on_receiver && name.ends_with(".join") && self.language.name != "ruby" =>
-            {
-                let (items, separator) = if self.language.name == "python" {
-                    (operand(1), operand(0))
-                } else {
-                    (operand(0), operand(1))
-                };
-                return Ok(vec![
-                    items.join(separator.first().map_or(",", String::as_str)),
-                ]);
-            }
-            Call::Join => {
-                let mut parts = operands
-                    .iter()
-                    .enumerate()
-                    .filter(|(index, part)| !(part.is_empty() && on_receiver && *index == 1))
-                    .map(|(_, part)| part);
-                let first = parts.next().cloned().unwrap_or_default();
-                let joined = parts.try_fold(first, |path, part| self.combined(&path, "/", part))?;
-                return Ok(if joined.is_empty() {
-                    vec![unknown()]
-                } else {
-                    joined
-                });
-            }
-            Call::Glob => {
-                let separator = if name.ends_with("rglob") { "/**/" } else { "/" };
-                let patterns = if on_receiver {
-                    self.combined(operand(0), separator, operand(1))?
-                } else {
-                    operand(0).clone()
-                };
-                // pathlib's wildcards match a leading dot.
-                let state = State {
-                    dotglob: on_receiver,
-                    ..self.state.clone()
-                };
-                let matched: Result<Vec<_>> = patterns
-                    .iter()
-                    .map(|pattern| self.shell.pathnames(pattern, &state))
-                    .collect();
-                return Ok(matched?.concat());
-            }
-            Call::Home => return Ok(self.shell.variable(&self.state, "HOME").unwrap_or_default()),
+            Call::Join => return self.join(name, operands),
+            Call::Glob => return self.glob(name, operands),
+            Call::Load => return Ok(self.load(name, operands)),
+            Call::Getenv => return Ok(self.getenv(operands)),
+            Call::Home => return Ok(self.shell_variable("HOME")),
+            Call::Cwd => return Ok(self.shell_variable("PWD")),
             Call::Scratch => return Ok(vec![self.shell.scratch_path()]),
-            Call::Cwd => return Ok(self.shell.variable(&self.state, "PWD").unwrap_or_default()),
-            Call::Chdir => {
-                let mut folders = self.paths(operand(0))?;
-                if let Some(last) = folders.pop() {
-                    (self.state.cwd, self.other_folders) = (last, folders);
-                }
+
+            // The value of the rest is not known.
+            Call::Open if self.language.name == "perl" => self.perl_open(operands)?,
+            Call::Open => self.open(operands)?,
+            Call::Read if name.ends_with("dotenv_values") => {
+                self.record_access(Access::Read, &operands.get_or(0, ".env"))?
             }
-            Call::Getenv => {
-                let name = operands.iter().flatten().next();
-                let value = name.map_or_else(
-                    || Some(self.environment()),
-                    |name| self.shell.variable(&self.state, name),
-                );
-                return Ok(value.unwrap_or_else(|| operand(1).clone()));
-            }
-            Call::Print => self.print(&operands.concat().concat()),
+            Call::Read => self.record_access(Access::Read, operands.get(0))?,
+            Call::Write => self.record_access(Access::Write, operands.get(0))?,
+            Call::Chmod => self.chmod(operands)?,
+            Call::Delete => self.delete(operands.get(0))?,
+            Call::Copy => self.transfer("cp", "-rL", operands)?,
+            Call::Move => self.transfer("mv", "-f", operands)?,
+            Call::Shell => self.run_process(operands)?,
+            Call::System => self.run_shell(operands.get(0))?,
+            Call::Chdir => self.chdir(operands.get(0))?,
+            Call::Print => self.print(&operands.values.concat().concat()),
         }
         Ok(Value::new())
     }
 
-    /// Its result is not known, but one made from a secret stays secret.
-    pub fn unknown_call(&self, name: &str, receiver: Value, arguments: &[Value]) -> Value {
-        let rest = obscured(&[receiver, arguments.concat()].concat().concat());
-        let hides = rest == unknown() || listed(HIDING, name.rsplit('.').next().unwrap_or(name));
-        if hides { Value::new() } else { vec![rest] }
+    fn open(&mut self, operands: &Operands) -> Result<()> {
+        let is_mode = |text: &&str| {
+            (1..=3).contains(&text.len()) && text.chars().all(|c| "rwxabt+".contains(c))
+        };
+        let mode = operands.after_first().find(is_mode).unwrap_or("r");
+        if mode.contains('r') {
+            self.record_access(Access::Read, operands.get(0))?;
+        }
+        if mode.contains(['w', 'a', 'x', '+']) {
+            self.record_access(Access::Write, operands.get(0))?;
+        }
+        Ok(())
     }
 
-    pub fn environment(&self) -> Value {
-        vec![
-            if self.state.secrets == Secrets::None {
-                WHOLE_ENVIRONMENT
-            } else {
-                LOADED_SECRET
+    /// Records `open(HANDLE, ">file")` or `open(HANDLE, ">", "file")`.
+    fn perl_open(&mut self, operands: &Operands) -> Result<()> {
+        let mode_and_file: String = operands.after_first().collect();
+        let writes = mode_and_file.trim_start_matches('+').starts_with('>');
+        let file = mode_and_file.trim_start_matches(['<', '>', '+', ' ']);
+        self.record_access(
+            if writes { Access::Write } else { Access::Read },
+            &[file.to_owned()],
+        )
+    }
+
+    fn chmod(&mut self, operands: &Operands) -> Result<()> {
+        if let [files, modes] = operands.values.as_slice()
+            && let [mode] = modes.as_slice()
+            && u32::from_str_radix(mode.trim_start_matches("0o"), 8).is_ok()
+        {
+            let mut words = vec![mode.replace("0o", ""), "--".to_owned()];
+            words.extend_from_slice(files);
+            return self.shell.spawn("chmod", &words, &self.state);
+        }
+        self.record_access(Access::Write, operands.get(0))
+    }
+
+    /// Records a copy or a move as the program that would do the same.
+    fn transfer(&mut self, program: &str, options: &str, operands: &Operands) -> Result<()> {
+        let targets = operands.get_or(1, &unknown());
+        for source in operands.get(0) {
+            for target in &targets {
+                let words = [options, "--", source, target].map(str::to_owned);
+                self.shell.spawn(program, &words, &self.state)?;
             }
-            .to_owned(),
-        ]
+        }
+        Ok(())
     }
 
+    /// Records the loading of a dotenv file. In JavaScript, the call returns the settings.
+    fn load(&mut self, name: &str, operands: &Operands) -> Value {
+        if !self.uses_dotenv && !name.ends_with("loadEnvFile") {
+            return Value::new();
+        }
+        for file in operands.get_or(0, ".env") {
+            self.shell.load(Access::Consume, &mut self.state, &file);
+        }
+        if self.language.name == "javascript" {
+            self.environment()
+        } else {
+            Value::new()
+        }
+    }
+
+    /// Runs a call that takes either a list of words or shell text.
+    fn run_process(&mut self, operands: &Operands) -> Result<()> {
+        // An environment among the arguments is the child's own, as in `run(words, env=os.environ)`.
+        let mut words = operands.values.concat();
+        words.retain(|word| word != WHOLE_ENVIRONMENT);
+        if words.len() < 2 || words[0].contains(' ') {
+            return self.run_possible_commands(operands.get(0));
+        }
+        let state = self.state.clone();
+        self.shell
+            .with_stdin(Stream::unknown(), |shell| shell.run_words(&words, state))
+    }
+
+    /// Runs a call that always takes shell text.
+    fn run_shell(&mut self, texts: &[String]) -> Result<()> {
+        // An unknown part may be what makes the text valid.
+        let (partial, whole): (Value, Value) =
+            texts.iter().cloned().partition(|text| has_unknown(text));
+        self.run_possible_commands(&partial)?;
+        for text in &whole {
+            let state = self.state.clone();
+            self.shell
+                .with_stdin(Stream::unknown(), |shell| shell.run_text(text, state))?;
+        }
+        Ok(())
+    }
+
+    /// Runs texts that may be shell commands. A call named `run` or `exec` need not take one.
+    pub fn run_possible_commands(&mut self, texts: &[String]) -> Result<()> {
+        for text in texts {
+            let state = self.state.clone();
+            self.shell.with_stdin(Stream::unknown(), |shell| {
+                shell.run_doubtful_text(text, state)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Joins a list into a string, or parts into a path.
+    fn join(&self, name: &str, operands: &Operands) -> Result<Value> {
+        if operands.has_receiver && name.ends_with(".join") && self.language.name != "ruby" {
+            let (items, separator) = match self.language.name {
+                "python" => (operands.get(1), operands.get(0)),
+                _ => (operands.get(0), operands.get(1)),
+            };
+            return Ok(vec![
+                items.join(separator.first().map_or(",", String::as_str)),
+            ]);
+        }
+        let mut path = operands.get(0).to_vec();
+        for (index, part) in operands.values.iter().enumerate().skip(1) {
+            // A method without arguments, such as `resolve()`, is read as having one empty one.
+            if !(operands.has_receiver && index == 1 && part.is_empty()) {
+                path = self.combined(&path, "/", part)?;
+            }
+        }
+        Ok(if path.is_empty() {
+            vec![unknown()]
+        } else {
+            path
+        })
+    }
+
+    fn glob(&mut self, name: &str, operands: &Operands) -> Result<Value> {
+        let patterns = if operands.has_receiver {
+            let separator = if name.ends_with("rglob") { "/**/" } else { "/" };
+            self.combined(operands.get(0), separator, operands.get(1))?
+        } else {
+            operands.get(0).to_vec()
+        };
+        // pathlib's wildcards match a leading dot.
+        let state = State {
+            dotglob: operands.has_receiver,
+            ..self.state.clone()
+        };
+        let mut names = Value::new();
+        for pattern in &patterns {
+            names.extend(self.shell.pathnames(pattern, &state)?);
+        }
+        Ok(names)
+    }
+
+    fn chdir(&mut self, folders: &[String]) -> Result<()> {
+        let mut folders = self.paths(folders)?;
+        if let Some(last) = folders.pop() {
+            (self.state.cwd, self.other_folders) = (last, folders);
+        }
+        Ok(())
+    }
+
+    fn getenv(&self, operands: &Operands) -> Value {
+        let Some(name) = operands.values.iter().flatten().next() else {
+            return self.environment();
+        };
+        let value = self.shell.variable(&self.state, name);
+        value.unwrap_or_else(|| operands.get(1).to_vec())
+    }
+
+    fn shell_variable(&self, name: &str) -> Value {
+        self.shell.variable(&self.state, name).unwrap_or_default()
+    }
+
+    /// Returns the value of a call that is not known. One made from a secret stays secret.
+    pub fn unknown_call(&self, name: &str, receiver: Value, arguments: &[Value]) -> Value {
+        let mark = obscured(&[receiver, arguments.concat()].concat().concat());
+        let hides = is_unknown(&mark) || listed(HIDING, name.rsplit('.').next().unwrap_or(name));
+        if hides { Value::new() } else { vec![mark] }
+    }
+
+    /// Returns the value that stands for the whole environment.
+    pub fn environment(&self) -> Value {
+        let mark = match self.state.secrets {
+            Secrets::None => WHOLE_ENVIRONMENT,
+            Secrets::Named | Secrets::Unnamed => LOADED_SECRET,
+        };
+        vec![mark.to_owned()]
+    }
+
+    /// Records that the code prints a text.
     pub fn print(&mut self, text: &str) {
         if text.contains(WHOLE_ENVIRONMENT) {
             self.shell.emit_environment(&self.state);
@@ -241,63 +279,46 @@ impl Evaluator<'_, '_> {
         self.shell.show(text, self.language.name);
     }
 
-    fn paths(&self, value: &Value) -> Result<Vec<PathBuf>> {
+    /// Returns the paths that the texts name, from each folder that the code may be in.
+    fn paths(&self, texts: &[String]) -> Result<Vec<PathBuf>> {
         self.shell
             .steps
-            .spend(value.len() * self.other_folders.len())?;
-        let home = self
-            .shell
-            .variable(&self.state, "HOME")
-            .unwrap_or_default()
-            .concat();
+            .spend(texts.len() * self.other_folders.len())?;
+        let home = self.shell_variable("HOME").concat();
         let mut paths = Vec::new();
-        // The system opens no path that is longer.
-        for text in value
-            .iter()
-            .filter(|text| !text.is_empty() && text.len() <= 4096 && !text.contains(['\n', '\0']))
-        {
-            let typed = text
-                .strip_prefix("~/")
-                .map_or_else(|| text.clone(), |rest| format!("{home}/{rest}"));
-            paths.extend(self.other_folders.iter().map(|cwd| {
-                State {
+        for text in texts {
+            if text.is_empty() || text.len() > MAX_PATH_BYTES || text.contains(['\n', '\0']) {
+                continue;
+            }
+            let typed = match text.strip_prefix("~/") {
+                Some(rest) => format!("{home}/{rest}"),
+                None => text.clone(),
+            };
+            for cwd in &self.other_folders {
+                let state = State {
                     cwd: cwd.clone(),
                     ..self.state.clone()
-                }
-                .path(&typed)
-            }));
+                };
+                paths.push(state.path(&typed));
+            }
             paths.push(self.state.path(&typed));
         }
         Ok(paths)
     }
 
-    pub fn touch(&mut self, access: Access, value: &Value) -> Result<()> {
-        let paths = self.paths(value)?;
-        self.shell.effects.extend(
-            paths
-                .into_iter()
-                .map(|path| Effect::file(access.clone(), path)),
-        );
+    /// Records an access to each file that the texts may name.
+    pub fn record_access(&mut self, access: Access, texts: &[String]) -> Result<()> {
+        for path in self.paths(texts)? {
+            self.shell.effects.push(Effect::file(access.clone(), path));
+        }
         Ok(())
     }
 
-    fn touch_trees(&mut self, access: Access, value: &Value) -> Result<()> {
-        let paths = self.paths(value)?;
-        self.shell.effects.extend(
-            paths
-                .into_iter()
-                .map(|path| Effect::tree(access.clone(), path, Default::default())),
-        );
-        Ok(())
-    }
-
-    /// A call named `run` or `exec` need not take shell text.
-    pub fn run_possible_commands(&mut self, value: &Value) -> Result<()> {
-        for text in value {
-            let state = self.state.clone();
-            self.shell.with_stdin(Stream::unknown(), |shell| {
-                shell.run_doubtful_text(text, state)
-            })?;
+    fn delete(&mut self, texts: &[String]) -> Result<()> {
+        for path in self.paths(texts)? {
+            self.shell
+                .effects
+                .push(Effect::tree(Access::Delete, path, Rc::default()));
         }
         Ok(())
     }

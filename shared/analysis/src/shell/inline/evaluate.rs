@@ -18,10 +18,11 @@ use crate::word::encoding::{TOO_LARGE, obscured, unknown};
 /// The strings of a list, or those that an expression could be. Empty when nothing is known.
 pub type Value = Vec<String>;
 
-/// Of the strings that two lists of several strings each may give when joined.
+/// The limit on the strings that joining two values of several strings each may give.
 pub const MAX_COMBINED_STRINGS: usize = 4096;
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
+/// Reads the tokens of inline code, and records the effects of its calls.
 pub struct Evaluator<'s, 'a> {
     pub shell: &'s mut Shell<'a>,
     pub language: &'static Language,
@@ -35,25 +36,26 @@ pub struct Evaluator<'s, 'a> {
 }
 
 impl<'s, 'a> Evaluator<'s, 'a> {
+    /// Creates the evaluator for one piece of code.
     pub fn new(
         shell: &'s mut Shell<'a>,
         language: &'static Language,
         state: State,
-        uses_dotenv: bool,
+        code: &str,
     ) -> Self {
         Self {
             shell,
             language,
             state,
             other_folders: Vec::new(),
-            uses_dotenv,
+            uses_dotenv: code.contains("dotenv"),
             tokens: Vec::new().into_iter().peekable(),
             variables: HashMap::new(),
             depth: 0,
         }
     }
 
-    /// Gives the value of the last expression that had one.
+    /// Evaluates tokens, and returns the value of the last expression that had one.
     pub fn run(&mut self, tokens: Vec<Token>) -> Result<Value> {
         // A comprehension uses its variable before it binds it, so such code is read twice.
         let passes = if self.depth == 0 && tokens.contains(&Token::Name("for".to_owned())) {
@@ -74,6 +76,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(last)
     }
 
+    /// Takes the next token if it is this mark, and tells whether it was.
     fn eat(&mut self, mark: char) -> bool {
         self.tokens.next_if_eq(&Token::Mark(mark)).is_some()
     }
@@ -88,12 +91,12 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
     }
 
-    /// Always takes at least one token.
+    /// Evaluates operands and the operators between them. It always takes at least one token.
     fn expression(&mut self) -> Result<Value> {
         self.depth += 1;
-        if self.depth > DEEPEST {
+        if self.depth > MAX_DEPTH {
             return Err(Error::limit(format!(
-                "inline code is nested more than {DEEPEST} levels deep"
+                "inline code is nested more than {MAX_DEPTH} levels deep"
             )));
         }
         let mut value = self.operand()?;
@@ -117,7 +120,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 };
                 while self.eat('>') {}
                 let files = self.operand()?;
-                self.touch(access, &files)?;
+                self.record_access(access, &files)?;
             } else {
                 break;
             }
@@ -126,12 +129,14 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(value)
     }
 
-    pub fn combined(&self, left: &Value, separator: &str, right: &Value) -> Result<Value> {
+    /// Returns each string on the left joined to each on the right.
+    pub fn combined(&self, left: &[String], separator: &str, right: &[String]) -> Result<Value> {
         if left.is_empty() && right.is_empty() {
             return Ok(Value::new());
         }
-        let unknown = vec![unknown()];
-        let [left, right] = [left, right].map(|side| if side.is_empty() { &unknown } else { side });
+        let unknown = [unknown()];
+        let [left, right] =
+            [left, right].map(|side| if side.is_empty() { &unknown[..] } else { side });
         let count = left.len().saturating_mul(right.len());
         if count > MAX_COMBINED_STRINGS && left.len().min(right.len()) > 1 {
             return Ok(vec![format!(
@@ -156,12 +161,12 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn operand(&mut self) -> Result<Value> {
         self.shell.steps.spend(1)?;
         let (mut name, is_javascript) = (String::new(), self.language.name == "javascript");
-        let mut value = match self.tokens.next() {
+        let value = match self.tokens.next() {
             Some(Token::Text(text)) => vec![text],
             Some(Token::Template(pieces)) => self.template(pieces)?,
-            Some(Token::Command(text)) => self
-                .run_possible_commands(&vec![text])
-                .map(|()| Value::new())?,
+            Some(Token::Command(text)) => {
+                self.run_possible_commands(&[text]).map(|()| Value::new())?
+            }
             Some(Token::Mark('(')) => self.list(')')?.concat(),
             Some(Token::Mark('[')) => self.list(']')?.concat(),
             Some(Token::Mark('{')) if is_javascript => self.list('}')?.concat(),
@@ -178,13 +183,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             Some(Token::Name(word)) if word.starts_with("0o") => vec![word],
             Some(Token::Name(word)) => {
                 if self.eat('=') && !self.eat('=') && !self.eat('~') {
-                    let assigned = if self.eat('>') {
-                        Value::new()
-                    } else {
-                        self.expression()?
-                    };
-                    self.variables.insert(word, assigned.clone());
-                    return Ok(assigned);
+                    return self.assign(word);
                 }
                 name = word;
                 let known = self.variables.get(&name).cloned().unwrap_or_default();
@@ -195,27 +194,31 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             }
             _ => return Ok(Value::new()),
         };
-        // `name` is the dotted name so far, and `value` what its last known part stands for.
+        self.postfix(name, value)
+    }
+
+    /// Reads what follows `name =`. In `name => …`, nothing is assigned.
+    fn assign(&mut self, name: String) -> Result<Value> {
+        let value = if self.eat('>') {
+            Value::new()
+        } else {
+            self.expression()?
+        };
+        self.variables.insert(name, value.clone());
+        Ok(value)
+    }
+
+    /// Reads the calls, subscripts and members after an operand. `name` is the dotted name so far, and
+    /// `value` is what its last known part stands for.
+    fn postfix(&mut self, mut name: String, mut value: Value) -> Result<Value> {
         loop {
             let call = self.call_named(&name);
-            let closer = [('(', ')'), ('[', ']')]
-                .into_iter()
-                .chain((name == "$ENV").then_some(('{', '}')))
-                .find(|(open, _)| self.eat(*open));
-            if let Some((open, close)) = closer {
-                let arguments = if close == '}' {
-                    vec![
-                        self.name().into_iter().collect(),
-                        self.list(close)?.concat(),
-                    ]
-                } else {
-                    self.list(close)?
-                };
+            if let Some((bracket, arguments)) = self.bracketed_arguments(&name)? {
                 value = match call {
-                    Some(call) if open == '(' || matches!(call, Call::Getenv | Call::Glob) => {
+                    Some(call) if bracket == '(' || matches!(call, Call::Getenv | Call::Glob) => {
                         self.call(call, &name, value, arguments)?
                     }
-                    _ if open == '[' => value,
+                    _ if bracket == '[' => value,
                     _ => self.unknown_call(&name, value, &arguments),
                 };
                 name.clear();
@@ -225,30 +228,44 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                     && self.language.name == "javascript"
                     && member != "get"
                 {
-                    (value, name) = (
-                        self.call(Call::Getenv, &name, Value::new(), vec![vec![member]])?,
-                        String::new(),
-                    );
+                    value = self.call(Call::Getenv, &name, Value::new(), vec![vec![member]])?;
+                    name.clear();
                 } else {
-                    name = format!("{}.{member}", name.rsplit('.').next().unwrap_or_default());
+                    name = format!("{}.{member}", last_part(&name));
                 }
             } else {
-                return match call {
-                    _ if listed(
-                        self.language.environment,
-                        name.rsplit('.').next().unwrap_or_default(),
-                    ) && !name.is_empty() =>
-                    {
-                        Ok(self.environment())
-                    }
-                    Some(call) if !matches!(self.language.name, "python" | "javascript") => {
-                        let arguments = self.bare_arguments()?;
-                        self.call(call, &name, value, arguments)
-                    }
-                    _ if name.contains('.') => Ok(self.unknown_call(&name, value, &[])),
-                    _ => Ok(value),
-                };
+                return self.bare_name(call, &name, value);
             }
+        }
+    }
+
+    /// Reads the arguments in brackets, if any follow. Returns them with their opening bracket.
+    fn bracketed_arguments(&mut self, name: &str) -> Result<Option<(char, Vec<Value>)>> {
+        Ok(if self.eat('(') {
+            Some(('(', self.list(')')?))
+        } else if self.eat('[') {
+            Some(('[', self.list(']')?))
+        } else if name == "$ENV" && self.eat('{') {
+            // Perl's key may be a bare word.
+            let key = self.name().into_iter().collect();
+            Some(('{', vec![key, self.list('}')?.concat()]))
+        } else {
+            None
+        })
+    }
+
+    /// Returns the value of a name that no bracket or member follows.
+    fn bare_name(&mut self, call: Option<Call>, name: &str, value: Value) -> Result<Value> {
+        if !name.is_empty() && listed(self.language.environment, last_part(name)) {
+            return Ok(self.environment());
+        }
+        match call {
+            Some(call) if !matches!(self.language.name, "python" | "javascript") => {
+                let arguments = self.bare_arguments()?;
+                self.call(call, name, value, arguments)
+            }
+            _ if name.contains('.') => Ok(self.unknown_call(name, value, &[])),
+            _ => Ok(value),
         }
     }
 
@@ -264,7 +281,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         find(dotted).or_else(|| find(last))
     }
 
-    /// The values between commas, up to the closing mark.
+    /// Evaluates the values between commas, up to the closing mark.
     fn list(&mut self, close: char) -> Result<Vec<Value>> {
         let mut items = vec![Value::new()];
         while self.tokens.peek().is_some() && !self.eat(close) {
@@ -280,7 +297,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(items)
     }
 
-    /// Arguments without parentheses, as Perl, Ruby and awk allow.
+    /// Evaluates arguments without parentheses, as Perl, Ruby and awk allow.
     fn bare_arguments(&mut self) -> Result<Vec<Value>> {
         let mut arguments = Vec::new();
         while matches!(self.tokens.peek(), Some(token) if !matches!(token, Token::Mark(_))) {
@@ -293,7 +310,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(arguments)
     }
 
-    /// `for x in items`, `for (const x of items)` and `for my $x (items)`.
+    /// Binds the variable of `for x in items`, `for (const x of items)` or `for my $x (items)`.
     fn bind_loop(&mut self) -> Result<Value> {
         self.eat('(');
         let mut names = Vec::new();
@@ -308,6 +325,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(Value::new())
     }
 
+    /// Evaluates a template string, whose pieces are text and code in turn.
     fn template(&mut self, pieces: Vec<String>) -> Result<Value> {
         let mut value = vec![String::new()];
         for (index, piece) in pieces.into_iter().enumerate() {
@@ -320,4 +338,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
         Ok(value)
     }
+}
+
+fn last_part(dotted: &str) -> &str {
+    dotted.rsplit('.').next().unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::State;
 
+/// Records the effects of a sed script.
 pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
     let mut rest = script;
     while let Some(command) = rest.chars().next() {
@@ -28,8 +29,8 @@ pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
                 };
                 let (operand, next) = rest.split_once(end).unwrap_or((rest, ""));
                 match command {
-                    'r' | 'R' => shell.touch(Access::Read, state, operand.trim()),
-                    'w' | 'W' => shell.touch(Access::Write, state, operand.trim()),
+                    'r' | 'R' => shell.record_access(Access::Read, state, operand.trim()),
+                    'w' | 'W' => shell.record_access(Access::Write, state, operand.trim()),
                     'e' => drop(shell.run_doubtful_text(operand, state.clone())?),
                     _ => {}
                 }
@@ -41,6 +42,7 @@ pub fn analyse(shell: &mut Shell, script: &str, state: &State) -> Result<()> {
     Ok(())
 }
 
+/// Returns the text after the next delimiter that is not escaped.
 fn after(text: &str, delimiter: char) -> &str {
     let mut chars = text.chars();
     while let Some(c) = chars.next().filter(|c| *c != delimiter) {

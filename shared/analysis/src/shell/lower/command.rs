@@ -6,6 +6,7 @@ use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, Command, DeclOperand};
 
 use super::{Lowering, unanalysable};
 use crate::limits::Result;
+use crate::shell::state::ExitStatus;
 use crate::shell::syntax::{Assigned, Assignment, Node, Word, quoted};
 
 impl Lowering<'_> {
@@ -149,8 +150,11 @@ impl Lowering<'_> {
         }
         let mut rest = Vec::new();
         for link in links {
-            let on_success = link.op == BinaryOp::And;
-            rest.push((on_success, self.statement(&link.right)?));
+            let runs_on = match link.op {
+                BinaryOp::And => ExitStatus::Success,
+                _ => ExitStatus::Failure,
+            };
+            rest.push((runs_on, self.statement(&link.right)?));
         }
         Ok(Node::AndOr(Box::new(first), rest))
     }

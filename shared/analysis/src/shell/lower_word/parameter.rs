@@ -7,6 +7,7 @@ use shuck_ast::{self as ast, BourneParameterExpansion as Expansion, ParameterOp,
 use super::Quoting;
 use crate::limits::Result;
 use crate::shell::lower::{Lowering, unanalysable};
+use crate::shell::substring::{Greed, Occurrences, Side};
 use crate::shell::syntax::{Operation, Parameter, Part, Word};
 
 impl Lowering<'_> {
@@ -86,6 +87,14 @@ impl Lowering<'_> {
     ) -> Result<Operation> {
         use ParameterOp as Op;
         let operand = || operand.map_or(Ok(Word::new()), |word| self.operand(word, quoting));
+        let trim = |pattern, side, greed| -> Result<Operation> {
+            let pattern = self.pattern(pattern)?;
+            Ok(Operation::Trim {
+                pattern,
+                side,
+                greed,
+            })
+        };
         Ok(match operator {
             Op::UseDefault | Op::AssignDefault => Operation::Default {
                 word: operand()?,
@@ -97,20 +106,10 @@ impl Lowering<'_> {
                 word: vec![Part::Opaque(Rc::new([operand()?]))],
                 assign: false,
             },
-            Op::RemovePrefixShort { pattern } | Op::RemovePrefixLong { pattern } => {
-                Operation::Trim {
-                    pattern: self.pattern(pattern)?,
-                    suffix: false,
-                    longest: matches!(operator, Op::RemovePrefixLong { .. }),
-                }
-            }
-            Op::RemoveSuffixShort { pattern } | Op::RemoveSuffixLong { pattern } => {
-                Operation::Trim {
-                    pattern: self.pattern(pattern)?,
-                    suffix: true,
-                    longest: matches!(operator, Op::RemoveSuffixLong { .. }),
-                }
-            }
+            Op::RemovePrefixShort { pattern } => trim(pattern, Side::Prefix, Greed::Shortest)?,
+            Op::RemovePrefixLong { pattern } => trim(pattern, Side::Prefix, Greed::Longest)?,
+            Op::RemoveSuffixShort { pattern } => trim(pattern, Side::Suffix, Greed::Shortest)?,
+            Op::RemoveSuffixLong { pattern } => trim(pattern, Side::Suffix, Greed::Longest)?,
             Op::ReplaceFirst {
                 pattern,
                 replacement_word_ast,
@@ -123,7 +122,10 @@ impl Lowering<'_> {
             } => Operation::Replace {
                 pattern: self.pattern(pattern)?,
                 with: self.word(replacement_word_ast)?,
-                all: matches!(operator, Op::ReplaceAll { .. }),
+                occurrences: match operator {
+                    Op::ReplaceAll { .. } => Occurrences::All,
+                    _ => Occurrences::First,
+                },
             },
             Op::UpperAll | Op::LowerAll if operand()?.is_empty() => Operation::Case {
                 upper: matches!(operator, Op::UpperAll),

@@ -3,6 +3,7 @@
 use hookward_policy::{Role, Trait};
 
 use super::options::Invocation;
+use crate::disk::selection::Selection;
 use crate::effect::Access;
 use crate::limits::Result;
 use crate::shell::Shell;
@@ -10,63 +11,80 @@ use crate::shell::state::State;
 use crate::shell::stream::FileText;
 
 impl Shell<'_> {
-    pub fn archive(&mut self, call: &Invocation, mut state: State) -> Result<()> {
+    /// Runs a program that lists, unpacks or packs an archive.
+    pub fn archive(&mut self, call: &Invocation, state: State) -> Result<()> {
         let selection = self.selection(call, &state)?;
-        let (lists, extracts) = (call.has(Trait::NamesOnly), call.has(Trait::Extracts));
+        let (lists, unpacks) = (call.has(Trait::NamesOnly), call.has(Trait::Extracts));
+        let access = if lists || unpacks {
+            Access::Read
+        } else {
+            Access::Write
+        };
         for file in call.values(Role::Archive) {
-            self.touch(
-                if lists || extracts {
-                    Access::Read
-                } else {
-                    Access::Write
-                },
-                &state,
-                file,
-            );
+            self.record_access(access.clone(), &state, file);
         }
         if lists {
-            return Ok(());
+            Ok(())
+        } else if unpacks {
+            self.unpack(call, state);
+            Ok(())
+        } else {
+            self.pack(call, state, &selection)
         }
-        if extracts {
-            call.values(Role::Chdir)
-                .for_each(|folder| state.cwd = state.path(folder));
-            // Which files an archive holds is known only for the members that are named.
-            let access = if call.has(Trait::Contents) {
-                Access::History
-            } else {
-                Access::Write
-            };
-            call.values(Role::Read)
-                .for_each(|member| self.touch(access.clone(), &state, member));
-            self.touch(Access::Create, &state, ".");
-            if !call.has(Trait::Contents) {
-                self.add_unknown_files(&state);
-            }
-            return Ok(());
+    }
+
+    fn unpack(&mut self, call: &Invocation, mut state: State) {
+        for folder in call.values(Role::Chdir) {
+            state.cwd = state.path(folder);
         }
+        let only_prints = call.has(Trait::Contents);
+        let access = if only_prints {
+            Access::History
+        } else {
+            Access::Write
+        };
+        // Which files an archive holds is known only for the members that are named.
+        for member in call.values(Role::Read) {
+            self.record_access(access.clone(), &state, member);
+        }
+        self.record_access(Access::Create, &state, ".");
+        if !only_prints {
+            self.add_unknown_files(&state);
+        }
+    }
+
+    fn pack(&mut self, call: &Invocation, mut state: State, selection: &Selection) -> Result<()> {
         for (role, value) in call.all() {
-            let members = match role {
-                Role::Chdir => {
-                    state.cwd = state.path(value);
-                    continue;
-                }
-                Role::Read => value.to_owned(),
+            match role {
+                Role::Chdir => state.cwd = state.path(value),
+                Role::Read => self.pack_members(call, &state, value, selection)?,
                 Role::Source => {
-                    self.touch(Access::Read, &state, value);
-                    self.text_of(&self.file_stream(&state, value), FileText::Names)?
+                    self.record_access(Access::Read, &state, value);
+                    let list = self.text_of(&self.file_stream(&state, value), FileText::Names)?;
+                    self.pack_members(call, &state, &list, selection)?;
                 }
-                _ => continue,
-            };
-            for member in members.lines() {
-                self.steps.spend(1)?;
-                if call.has(Trait::Shallow) {
-                    self.touch(Access::Read, &state, member);
-                    continue;
-                }
-                self.touch_tree(Access::Read, call, &state, member, &selection);
-                if call.has(Trait::Moves) {
-                    self.touch_tree(Access::Delete, call, &state, member, &selection);
-                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn pack_members(
+        &mut self,
+        call: &Invocation,
+        state: &State,
+        list: &str,
+        selection: &Selection,
+    ) -> Result<()> {
+        for member in list.lines() {
+            self.steps.spend(1)?;
+            if call.has(Trait::Shallow) {
+                self.record_access(Access::Read, state, member);
+                continue;
+            }
+            self.record_tree(Access::Read, call, state, member, selection);
+            if call.has(Trait::Moves) {
+                self.record_tree(Access::Delete, call, state, member, selection);
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Programs that copy, move and link.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hookward_policy::{Role, Trait};
@@ -13,182 +13,204 @@ use crate::effect::{Access, Effect, FileEffect, Reach};
 use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::State;
+use crate::shell::stream::WriteMode;
 use crate::word::FilePath;
 use crate::word::encoding::path_of_word;
 
+/// One source of a copy.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Local(&'a str),
+    /// The path within `host:path` or `scheme://bucket/path`.
+    Remote(&'a str),
+}
+
 impl Shell<'_> {
+    /// Records what a call takes from each of its sources, and what arrives at its target.
     pub fn copy(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let sources: Vec<_> = call.values(Role::Source).collect();
         if sources.is_empty() || call.changes_nothing() {
             return Ok(());
         }
         let selection = self.selection(call, state)?;
-        let folder = call.values(Role::TargetFolder).next();
-        let implied = (call.row.operands.list.contains(&Role::Target)
-            && call.has(Trait::DefaultsToCwd))
-        .then_some(".");
-        let target = folder
-            .or(call.values(Role::Target).next())
-            .or(implied)
-            .filter(|target| *target != "-" && remote(call, target).is_none());
-        for source in &sources {
-            let elsewhere = remote(call, source);
-            if let Some(path) = elsewhere {
-                self.touch(Access::Read, &state.elsewhere(), path);
-            } else if !call.has(Trait::Symbolic) {
-                let only_renames = call.row.always.contains(&Trait::Moves);
-                self.touch_tree(
-                    if only_renames {
-                        Access::Delete
-                    } else {
-                        Access::Read
-                    },
-                    call,
-                    state,
-                    source,
-                    &selection,
-                );
-                if call.has(Trait::Moves) && !only_renames {
-                    self.touch_tree(Access::Delete, call, state, source, &selection);
-                }
+        let target = local_target(call);
+        let must_be_folder = call.value(Role::TargetFolder).is_some()
+            || sources.len() > 1
+            || target.is_some_and(|target| target.ends_with('/'));
+        for operand in sources {
+            let source = remote_path(call, operand).map_or(Source::Local(operand), Source::Remote);
+            self.take_source(call, state, source, &selection);
+            let Some(target) = target else { continue };
+            let mut destination = state.path(target);
+            let (Source::Local(typed) | Source::Remote(typed)) = source;
+            if let Some(name) = path_of_word(typed).file_name()
+                && self.keeps_name(call, state, typed, &destination)
+                && (must_be_folder || self.is_folder(&destination))
+            {
+                destination.push(name);
             }
-            if let Some(target) = target {
-                let into_folder = folder.is_some() || sources.len() > 1 || target.ends_with('/');
-                let destination = self.destination(
-                    call,
-                    state,
-                    elsewhere.unwrap_or(source),
-                    target,
-                    into_folder,
-                );
-                self.fill(
-                    call,
-                    state,
-                    elsewhere.is_none().then_some(source),
-                    destination,
-                    &selection,
-                )?;
-            }
+            self.write_destination(call, state, source, &destination, &selection)?;
         }
         Ok(())
     }
 
-    fn destination(
-        &self,
-        call: &Invocation,
-        state: &State,
-        source: &str,
-        target: &str,
-        into_folder: bool,
-    ) -> PathBuf {
-        let target = state.path(target);
-        let contents = source.ends_with("/.")
-            || (source.ends_with('/') && call.has(Trait::SlashMeansContents))
-            || (call.has(Trait::CopiesContents) && self.is_folder(&state.path(source)));
-        let replaces_target = call.has(Trait::NoTargetFolder)
-            && !(call.has(Trait::Symbolic)
-                && self.disk.presence(&target, LastLink::Keep).is_folder());
-        match path_of_word(source).file_name() {
-            Some(name)
-                if !contents && !replaces_target && (into_folder || self.is_folder(&target)) =>
-            {
-                target.join(name)
-            }
-            _ => target,
-        }
-    }
-
-    /// What arrives at the destination. `source` is `None` for a file from elsewhere.
-    fn fill(
+    fn take_source(
         &mut self,
         call: &Invocation,
         state: &State,
-        source: Option<&str>,
-        destination: PathBuf,
+        source: Source,
+        selection: &Selection,
+    ) {
+        match source {
+            Source::Remote(path) => self.record_access(Access::Read, &State::elsewhere(), path),
+            Source::Local(_) if call.has(Trait::Symbolic) => {}
+            Source::Local(typed) => {
+                let only_renames = call.row.always.contains(&Trait::Moves);
+                if !only_renames {
+                    self.record_tree(Access::Read, call, state, typed, selection);
+                }
+                if call.has(Trait::Moves) {
+                    self.record_tree(Access::Delete, call, state, typed, selection);
+                }
+            }
+        }
+    }
+
+    /// Tells whether the source would go into a target folder under its own name.
+    fn keeps_name(&self, call: &Invocation, state: &State, source: &str, target: &Path) -> bool {
+        let copies_contents = source.ends_with("/.")
+            || (source.ends_with('/') && call.has(Trait::SlashMeansContents))
+            || (call.has(Trait::CopiesContents) && self.is_folder(&state.path(source)));
+        // `ln -n` replaces a link to a folder, but still goes into a real one.
+        let replaces_target = call.has(Trait::NoTargetFolder)
+            && !(call.has(Trait::Symbolic)
+                && self.disk.presence(target, LastLink::Keep).is_folder());
+        !copies_contents && !replaces_target
+    }
+
+    /// Records what arrives at the destination.
+    fn write_destination(
+        &mut self,
+        call: &Invocation,
+        state: &State,
+        source: Source,
+        destination: &Path,
         selection: &Selection,
     ) -> Result<()> {
-        let links = call.has(Trait::Symbolic);
-        let access = match () {
-            () if call.has(Trait::NoClobber) => Access::Create,
-            () if links || call.has(Trait::Moves) => Access::Replace,
-            () => Access::Write,
-        };
+        let makes_link = call.has(Trait::Symbolic);
+        let access = destination_access(call);
         let start = self.effects.len();
         self.effects
-            .push(Effect::file(access.clone(), destination.clone()));
-        if let Some(source) = source.filter(|_| !links) {
-            self.note_text(start, &self.file_stream(state, source), false)?;
+            .push(Effect::file(access.clone(), destination.to_owned()));
+        if let Source::Local(typed) = source
+            && !makes_link
+        {
+            self.attach_text(start, &self.file_stream(state, typed), WriteMode::Truncate)?;
         }
         if call.has(Trait::Mirrors) {
+            let selection = Rc::new(selection.clone());
             self.effects.push(Effect::tree(
                 Access::Delete,
-                destination.clone(),
-                Rc::new(selection.clone()),
+                destination.to_owned(),
+                selection,
             ));
         }
-        let Some(typed) = source else { return Ok(()) };
-        let source = if links {
+        let Source::Local(typed) = source else {
+            return Ok(());
+        };
+        let source = if makes_link {
             destination
                 .parent()
-                .unwrap_or(&destination)
+                .unwrap_or(destination)
                 .join(path_of_word(typed))
         } else {
             state.path(typed)
         };
-        // What the call itself wrote under the source is not on the disk yet.
-        let from = source.clean();
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "the first path outside the source ends the range"
-        )]
-        let planned = self
-            .written
-            .range(from.clone()..)
-            .map_while(|(path, text)| {
-                Some((
-                    destination.join(path.strip_prefix(&from).ok()?).clean(),
-                    text.clone(),
-                ))
-            });
-        for (path, text) in planned.collect::<Vec<_>>() {
-            self.steps.spend(1)?;
-            self.effects
-                .push(Effect::file(access.clone(), path.clone()));
-            self.note_text(self.effects.len() - 1, &text, false)?;
-            self.written.insert(path, text);
-        }
-        if (links || call.has(Trait::Recursive)) && self.is_folder(&source) {
-            self.made_folders.insert(destination.clean());
-            let reach = Reach::Mirror {
-                source: FilePath::new(source),
-                selection: Rc::new(Selection {
-                    prefix: typed.to_owned(),
-                    ..selection.clone()
-                }),
+        self.copy_written_files(&access, &source.clean(), destination)?;
+        if (makes_link || call.has(Trait::Recursive)) && self.is_folder(&source) {
+            let selection = Selection {
+                prefix: typed.to_owned(),
+                ..selection.clone()
             };
-            self.effects.push(Effect::File(FileEffect {
-                access,
-                path: FilePath::new(destination.clone()),
-                reach,
-                change: None,
-            }));
-        } else if !links
+            self.mirror(access, source, destination, selection);
+        } else if !makes_link
             && call.has(Trait::Recursive)
             && let Ok(Some(target)) = self.disk.link_target(&source)
         {
             // A link is moved or copied as a link.
-            self.disk.plan_link(&destination, target);
+            self.disk.plan_link(destination, target);
         }
-        if links {
+        if makes_link {
             self.disk
-                .plan_link(&destination, path_of_word(typed).into_owned());
+                .plan_link(destination, path_of_word(typed).into_owned());
         }
         Ok(())
     }
+
+    /// Copies what the call itself wrote under the source, which is not on the disk yet.
+    fn copy_written_files(
+        &mut self,
+        access: &Access,
+        source: &Path,
+        destination: &Path,
+    ) -> Result<()> {
+        let mut copies = Vec::new();
+        for (path, text) in self.written.range(source.to_owned()..) {
+            let Ok(relative) = path.strip_prefix(source) else {
+                break;
+            };
+            copies.push((destination.join(relative).clean(), text.clone()));
+        }
+        for (path, text) in copies {
+            self.steps.spend(1)?;
+            self.effects
+                .push(Effect::file(access.clone(), path.clone()));
+            self.attach_text(self.effects.len() - 1, &text, WriteMode::Truncate)?;
+            self.written.insert(path, text);
+        }
+        Ok(())
+    }
+
+    fn mirror(
+        &mut self,
+        access: Access,
+        source: PathBuf,
+        destination: &Path,
+        selection: Selection,
+    ) {
+        self.made_folders.insert(destination.clean());
+        self.effects.push(Effect::File(FileEffect {
+            access,
+            path: FilePath::new(destination.to_owned()),
+            reach: Reach::Mirror {
+                source: FilePath::new(source),
+                selection: Rc::new(selection),
+            },
+            change: None,
+        }));
+    }
 }
 
-/// The path within `host:path` or `scheme://bucket/path`.
-fn remote<'t>(call: &Invocation, operand: &'t str) -> Option<&'t str> {
+/// Returns the target of a call, unless that is the standard output or another machine.
+fn local_target<'c>(call: &'c Invocation) -> Option<&'c str> {
+    let defaults_to_cwd = call.takes_operands(Role::Target) && call.has(Trait::DefaultsToCwd);
+    let named = call.value(Role::TargetFolder).or(call.value(Role::Target));
+    let target = named.or(defaults_to_cwd.then_some("."))?;
+    (target != "-" && remote_path(call, target).is_none()).then_some(target)
+}
+
+fn destination_access(call: &Invocation) -> Access {
+    if call.has(Trait::NoClobber) {
+        Access::Create
+    } else if call.has(Trait::Symbolic) || call.has(Trait::Moves) {
+        Access::Replace
+    } else {
+        Access::Write
+    }
+}
+
+/// Returns the path within `host:path` or `scheme://bucket/path`.
+fn remote_path<'t>(call: &Invocation, operand: &'t str) -> Option<&'t str> {
     let (host, path) = operand.split_once(':')?;
     (call.has(Trait::RemotePaths) && !host.contains('/')).then_some(path)
 }

@@ -6,15 +6,22 @@ use hookward_policy::{
     Model, Program, Role, Roles, Trait, UNKNOWN_PROGRAM, has_subcommands, listed, program,
 };
 
+/// The number of switches after which repeats of one are no longer counted.
+const MAX_COUNTED_SWITCHES: usize = 1024;
+
+/// One run of a program, with its arguments sorted by what they mean.
 pub struct Invocation<'w> {
     pub arguments: &'w [String],
-    /// With its subcommands.
+    /// The program's name, with its subcommands.
     pub name: String,
+    /// The program's row in the tables.
     pub row: &'static Program,
     /// The rows above this subcommand whose options it accepts.
     inherited: Vec<&'static Program>,
+    /// The traits that options have switched on, once for each time.
     switched: Vec<Trait>,
-    /// In the order given. An operand's role is `None` until all have been counted.
+    /// The operands and option values in their order. An operand's role is `None` until all have been
+    /// counted.
     values: Vec<(Option<Role>, String)>,
     /// The command that it wraps, or the arguments of its script.
     pub command: Vec<String>,
@@ -24,6 +31,7 @@ pub struct Invocation<'w> {
 }
 
 impl<'w> Invocation<'w> {
+    /// Parses the arguments of a program by its row, or as those of an unknown program.
     pub fn parse(name: &str, arguments: &'w [String]) -> Self {
         Self::with_row(
             name.to_owned(),
@@ -32,6 +40,7 @@ impl<'w> Invocation<'w> {
         )
     }
 
+    /// Parses arguments by the given row.
     pub fn with_row(name: String, row: &'static Program, arguments: &'w [String]) -> Self {
         let mut call = Self {
             arguments,
@@ -50,15 +59,17 @@ impl<'w> Invocation<'w> {
         let bundled = (row.model == Model::Tar && row.operands.list[0] != Role::Archive)
             .then(|| unbundled(arguments))
             .flatten();
-        call.read(bundled.as_deref().unwrap_or(arguments).iter());
+        call.read_words(bundled.as_deref().unwrap_or(arguments).iter());
         call.assign_roles();
         call
     }
 
+    /// Tells whether the program always has a trait, or an option has switched it on.
     pub fn has(&self, wanted: Trait) -> bool {
         self.row.always.contains(&wanted) || self.switched.contains(&wanted)
     }
 
+    /// Returns how many times options have switched a trait on.
     pub fn count(&self, wanted: Trait) -> usize {
         self.switched
             .iter()
@@ -66,12 +77,14 @@ impl<'w> Invocation<'w> {
             .count()
     }
 
+    /// Returns the operands and option values in their order, each with its role.
     pub fn all(&self) -> impl Iterator<Item = (Role, &str)> {
         self.values
             .iter()
             .map(|(role, value)| (role.unwrap_or(Role::Text), value.as_str()))
     }
 
+    /// Returns the operands and option values that have a role.
     pub fn values(&self, wanted: Role) -> impl Iterator<Item = &str> {
         self.all()
             .filter(move |(role, _)| *role == wanted)
@@ -93,11 +106,22 @@ impl<'w> Invocation<'w> {
         }
     }
 
+    /// Tells whether the program's operands can have a role.
+    pub fn takes_operands(&self, role: Role) -> bool {
+        self.row.operands.list.contains(&role)
+    }
+
+    /// Tells whether the program is one of git's subcommands, whose paths are pathspecs.
+    pub fn is_git_subcommand(&self) -> bool {
+        self.name.starts_with("git ")
+    }
+
+    /// Tells whether the call is a dry run.
     pub fn changes_nothing(&self) -> bool {
         self.has(Trait::DryRun) && !self.has(Trait::ForReal)
     }
 
-    fn read(&mut self, mut words: Iter<String>) {
+    fn read_words(&mut self, mut words: Iter<String>) {
         let mut options_open = true;
         let mut subcommands = has_subcommands(&self.name).then(|| self.name.clone());
         while let Some(word) = words.next() {
@@ -111,14 +135,14 @@ impl<'w> Invocation<'w> {
                 .split_once('=')
                 .and_then(|(key, value)| Some((self.roles_of(&word[..=key.len()])?, value)))
             {
-                self.give(roles.list[0], value);
-            } else if !self.descend(word, &mut subcommands) {
+                self.push_value(roles.list[0], value);
+            } else if !self.enter_subcommand(word, &mut subcommands) {
                 match self.operand_roles().list.get(self.operand_count) {
                     Some(Role::Command) => self
                         .command
                         .extend([word].into_iter().chain(words.by_ref()).cloned()),
                     Some(Role::Program) => {
-                        self.give(Role::Program, word);
+                        self.push_value(Role::Program, word);
                         self.command.extend(words.by_ref().cloned());
                     }
                     role => {
@@ -131,7 +155,8 @@ impl<'w> Invocation<'w> {
         }
     }
 
-    fn give(&mut self, role: Role, value: &str) {
+    /// Records the value of an option.
+    fn push_value(&mut self, role: Role, value: &str) {
         if !self.given.contains(&role) {
             self.given.push(role);
         }
@@ -139,7 +164,7 @@ impl<'w> Invocation<'w> {
     }
 
     /// Takes the word as a subcommand, if that leads to a row.
-    fn descend(&mut self, word: &str, subcommands: &mut Option<String>) -> bool {
+    fn enter_subcommand(&mut self, word: &str, subcommands: &mut Option<String>) -> bool {
         let Some(path) = subcommands.take() else {
             return false;
         };
@@ -156,41 +181,41 @@ impl<'w> Invocation<'w> {
     }
 
     fn option(&mut self, word: &str, words: &mut Iter<String>) {
-        let (flag, attached) = word
-            .split_once('=')
-            .map_or((word, None), |(flag, value)| (flag, Some(value)));
-        let single_dash = self
+        let has_single_dash = self
             .rows()
             .any(|row| row.always.contains(&Trait::SingleDash));
-        if word.starts_with("--") || word.starts_with('+') || single_dash {
-            self.switch(flag);
-            match (self.roles_of(flag), attached) {
-                (Some(roles), _) => self.take(flag, roles, attached, words),
-                (None, Some(value)) => {
-                    self.switch(word);
-                    self.values.extend(
-                        self.row
-                            .operands
-                            .list
-                            .contains(&Role::Guess)
-                            .then(|| (Some(Role::Guess), value.to_owned())),
-                    );
-                }
-                (None, None) => {}
-            }
-            return;
+        if word.starts_with("--") || word.starts_with('+') || has_single_dash {
+            self.long_option(word, words);
+        } else {
+            self.short_options(word, words);
         }
+    }
+
+    fn long_option(&mut self, word: &str, words: &mut Iter<String>) {
+        let (flag, attached) = match word.split_once('=') {
+            Some((flag, value)) => (flag, Some(value)),
+            None => (word, None),
+        };
+        self.switch(flag);
+        if let Some(roles) = self.roles_of(flag) {
+            self.take_values(flag, roles, attached, words);
+        } else if let Some(value) = attached {
+            self.switch(word);
+            if self.takes_operands(Role::Guess) {
+                self.values.push((Some(Role::Guess), value.to_owned()));
+            }
+        }
+    }
+
+    /// Reads a cluster such as `-xzf`, up to the first letter that takes a value.
+    fn short_options(&mut self, word: &str, words: &mut Iter<String>) {
         for (at, letter) in word.char_indices().skip(1) {
             let (flag, rest) = (format!("-{letter}"), &word[at + letter.len_utf8()..]);
             let before = self.switched.len();
             self.switch(&flag);
             if let Some(roles) = self.roles_of(&flag) {
-                return self.take(
-                    &flag,
-                    roles,
-                    Some(rest.strip_prefix('=').unwrap_or(rest)).filter(|_| !rest.is_empty()),
-                    words,
-                );
+                let attached = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
+                return self.take_values(&flag, roles, attached, words);
             }
             if self.switched[before..].contains(&Trait::Attached) {
                 return;
@@ -198,7 +223,8 @@ impl<'w> Invocation<'w> {
         }
     }
 
-    fn take(
+    /// Takes the values of an option: the one attached to it, and then the words after it.
+    fn take_values(
         &mut self,
         flag: &str,
         roles: Roles,
@@ -223,7 +249,7 @@ impl<'w> Invocation<'w> {
                         .into_iter()
                         .chain(words.by_ref().cloned()),
                 ),
-                _ => self.give(*role, value),
+                _ => self.push_value(*role, value),
             }
             while roles.repeats.is_some()
                 && words
@@ -237,12 +263,14 @@ impl<'w> Invocation<'w> {
         }
     }
 
+    /// Returns the rows whose options apply, the innermost subcommand first.
     fn rows(&self) -> impl Iterator<Item = &'static Program> {
         [self.row]
             .into_iter()
             .chain(self.inherited.iter().rev().copied())
     }
 
+    /// Returns the roles of an option's values, or `None` if it takes none.
     fn roles_of(&self, flag: &str) -> Option<Roles> {
         let known_switch = || {
             self.row
@@ -268,6 +296,7 @@ impl<'w> Invocation<'w> {
             .or_else(|| by_convention().filter(|_| !known_switch()))
     }
 
+    /// Switches on the traits that an option stands for.
     fn switch(&mut self, flag: &str) {
         let rows = self.rows().chain([UNKNOWN_PROGRAM]);
         // GNU programs accept any unique start of a long option.
@@ -280,12 +309,14 @@ impl<'w> Invocation<'w> {
             .flat_map(|row| row.switches)
             .filter(|(flags, wanted)| listed(flags, flag) || shortens(flags, *wanted));
         let found: Vec<_> = found.map(|(_, found)| *found).collect();
-        if self.switched.len() < 1024 || found.iter().any(|found| !self.switched.contains(found)) {
+        if self.switched.len() < MAX_COUNTED_SWITCHES
+            || found.iter().any(|found| !self.switched.contains(found))
+        {
             self.switched.extend(found);
         }
     }
 
-    /// The operands' roles, less those that an option has already filled.
+    /// Returns the operands' roles, less those that an option has already filled.
     fn operand_roles(&self) -> Roles {
         let Roles {
             mut list,
@@ -304,6 +335,7 @@ impl<'w> Invocation<'w> {
         Roles { list, repeats }
     }
 
+    /// Gives each operand its role, now that their number is known.
     fn assign_roles(&mut self) {
         let Roles { list, repeats } = self.operand_roles();
         let count = self.operand_count;
@@ -322,7 +354,8 @@ impl<'w> Invocation<'w> {
     }
 }
 
-/// tar's old style, `czf out.tgz`, as separate options: each letter takes its value in turn.
+/// Rewrites tar's old style, `czf out.tgz`, as separate options. Each letter takes its value
+/// in turn.
 fn unbundled(arguments: &[String]) -> Option<Vec<String>> {
     let (letters, rest) = arguments
         .split_first()
@@ -334,4 +367,38 @@ fn unbundled(arguments: &[String]) -> Option<Vec<String>> {
         words.extend("fCTXbI".contains(letter).then(|| rest.next()).flatten());
     }
     Some(words.into_iter().chain(rest).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn the_last_operand_of_a_copy_is_its_target() {
+        let arguments = words("-r a -- -b c");
+        let call = Invocation::parse("cp", &arguments);
+        assert!(call.has(Trait::Recursive));
+        assert_eq!(call.values(Role::Source).collect::<Vec<_>>(), ["a", "-b"]);
+        assert_eq!(call.value(Role::Target), Some("c"));
+    }
+
+    #[test]
+    fn an_option_can_fill_the_role_of_the_first_operand() {
+        let arguments = words("-ie key file");
+        let call = Invocation::parse("grep", &arguments);
+        assert_eq!(call.value(Role::Pattern), Some("key"));
+        assert_eq!(call.value(Role::Read), Some("file"));
+    }
+
+    #[test]
+    fn a_subcommand_is_found_after_global_options() {
+        let arguments = words("-C src show HEAD");
+        let call = Invocation::parse("git", &arguments);
+        assert_eq!(call.name, "git show");
+        assert_eq!(call.value(Role::Chdir), Some("src"));
+    }
 }

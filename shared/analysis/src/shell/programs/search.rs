@@ -6,6 +6,7 @@ use hookward_policy::{Role, Trait};
 
 use super::listing::{Listing, Test};
 use super::options::Invocation;
+use crate::disk::selection::Selection;
 use crate::disk::{Kind, LastLink, Presence};
 use crate::effect::Access;
 use crate::effect::search::{Query, Syntax};
@@ -14,102 +15,41 @@ use crate::shell::Shell;
 use crate::shell::state::State;
 use crate::shell::stream::{Piece, Stream};
 
+/// Returns the query that a call's patterns and switches make.
 pub fn query(call: &Invocation) -> Query {
+    let syntax = if call.has(Trait::Fixed) {
+        Syntax::Fixed
+    } else if call.has(Trait::Extended) {
+        Syntax::Extended
+    } else {
+        Syntax::Basic
+    };
     Query {
         patterns: call.values(Role::Pattern).map(str::to_owned).collect(),
-        syntax: match () {
-            () if call.has(Trait::Fixed) => Syntax::Fixed,
-            () if call.has(Trait::Extended) => Syntax::Extended,
-            () => Syntax::Basic,
-        },
+        syntax,
         ignore_case: call.has(Trait::IgnoreCase),
         invert: call.has(Trait::Invert),
         whole_word: call.has(Trait::WholeWord),
         whole_line: call.has(Trait::WholeLine),
-        unpredictable: call.has(Trait::Unpredictable)
-            || call.values(Role::PatternFile).next().is_some(),
+        unpredictable: call.has(Trait::Unpredictable) || call.value(Role::PatternFile).is_some(),
         ..Query::default()
     }
 }
 
 impl Shell<'_> {
+    /// Runs a search.
     pub fn search(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let query = Rc::new(query(call));
         let selection = self.selection(call, state)?;
-        let on_reach = if call.has(Trait::NamesOnly) {
-            Access::Count
-        } else {
-            Access::Search(Rc::clone(&query))
-        };
-        let on_reach = if call.has(Trait::DefaultsToCwd) {
-            Access::List
-        } else {
-            on_reach
-        };
-        call.values(Role::PatternFile)
-            .for_each(|file| self.touch(Access::Read, state, file));
-        let mut operands: Vec<_> = call
-            .values(Role::Read)
-            .filter(|operand| super::git::excluded_by(operand).is_none())
-            .collect();
-        // ripgrep searches its input if it has any; grep -r and git grep never do.
-        let piped = call.has(Trait::RipgrepRules)
-            && !matches!(self.stdin, Stream::Terminal)
-            && self.stdin.literal_text().all(|text| !text.is_empty());
-        let names_revisions = call.has(Trait::OnlyTracked)
-            && operands.iter().all(|operand| {
-                !operand.contains(['*', '/', '.'])
-                    && !self.disk.exists(&state.path(operand), LastLink::Follow)
-            });
-        if call.has(Trait::Recursive) && ((operands.is_empty() && !piped) || names_revisions) {
-            operands.push(".");
+        for file in call.values(Role::PatternFile) {
+            self.record_access(Access::Read, state, file);
         }
+        let operands = self.search_operands(call, state);
         for operand in &operands {
-            let path = state.path(operand);
-            // What cannot be examined may be a folder, which the command could enter under `sudo`.
-            let may_be_folder = || {
-                call.has(Trait::Recursive)
-                    && matches!(
-                        self.disk.presence(&path, LastLink::Follow),
-                        Presence::Unknown
-                    )
-            };
-            let is_folder = self.is_folder(&path)
-                || may_be_folder()
-                || (call.has(Trait::OnlyTracked) && operand.contains(['*', ':']));
-            if is_folder {
-                self.touch_tree(on_reach.clone(), call, state, operand, &selection);
-            } else if !selection.drops_operand(operand, Kind::File) {
-                // Naming a secret is reading it. Reaching one is judged by what would be shown.
-                let reached = self.discovered.contains(*operand) || call.has(Trait::DefaultsToCwd);
-                self.touch(
-                    if reached {
-                        on_reach.clone()
-                    } else {
-                        Access::Read
-                    },
-                    state,
-                    operand,
-                );
-            }
-            match (call.has(Trait::Lists), is_folder) {
-                (true, true) => {
-                    let test = if call.has(Trait::DefaultsToCwd) {
-                        Test::Files
-                    } else {
-                        Test::Containing(Rc::clone(&query))
-                    };
-                    self.emit(Piece::Listing(Rc::new(Listing::new(
-                        state,
-                        operand,
-                        selection.clone(),
-                        test,
-                    ))));
-                }
-                (true, false) if self.stdout.is_some() && self.may_contain(&path, &query) => {
-                    self.emit_line(operand)
-                }
-                _ => {}
+            if self.may_be_folder(call, state, operand) {
+                self.search_folder(call, state, operand, &query, &selection);
+            } else {
+                self.search_file(call, state, operand, &query, &selection);
             }
         }
         match operands.as_slice() {
@@ -119,5 +59,107 @@ impl Shell<'_> {
             _ => self.emit_unknown(),
         }
         Ok(())
+    }
+
+    /// Returns the files and folders that are searched. With none, the input is.
+    fn search_operands<'c>(&self, call: &'c Invocation, state: &State) -> Vec<&'c str> {
+        let mut operands: Vec<_> = call.values(Role::Read).collect();
+        operands.retain(|operand| super::git::excluded_by(operand).is_none());
+        // ripgrep searches its input if it has any. `grep -r` and `git grep` never do.
+        let searches_input = call.has(Trait::RipgrepRules)
+            && !matches!(self.stdin, Stream::Terminal)
+            && self.stdin.literal_text().all(|text| !text.is_empty());
+        let is_revision = |operand: &&str| {
+            !operand.contains(['*', '/', '.'])
+                && !self.disk.exists(&state.path(operand), LastLink::Follow)
+        };
+        let names_only_revisions = call.has(Trait::OnlyTracked) && operands.iter().all(is_revision);
+        if call.has(Trait::Recursive)
+            && ((operands.is_empty() && !searches_input) || names_only_revisions)
+        {
+            operands.push(".");
+        }
+        operands
+    }
+
+    fn may_be_folder(&self, call: &Invocation, state: &State, operand: &str) -> bool {
+        let path = state.path(operand);
+        let is_pathspec = call.has(Trait::OnlyTracked) && operand.contains(['*', ':']);
+        // What cannot be examined may be a folder that the command could enter under `sudo`.
+        let is_closed = || {
+            matches!(
+                self.disk.presence(&path, LastLink::Follow),
+                Presence::Unknown
+            )
+        };
+        is_pathspec || self.is_folder(&path) || (call.has(Trait::Recursive) && is_closed())
+    }
+
+    fn search_folder(
+        &mut self,
+        call: &Invocation,
+        state: &State,
+        operand: &str,
+        query: &Rc<Query>,
+        selection: &Selection,
+    ) {
+        self.record_tree(
+            access_to_reached(call, query),
+            call,
+            state,
+            operand,
+            selection,
+        );
+        if call.has(Trait::Lists) {
+            let test = if only_lists_files(call) {
+                Test::Files
+            } else {
+                Test::Containing(Rc::clone(query))
+            };
+            let listing = Listing::new(state, operand, selection.clone(), test);
+            self.emit(Piece::Listing(Rc::new(listing)));
+        }
+    }
+
+    fn search_file(
+        &mut self,
+        call: &Invocation,
+        state: &State,
+        operand: &str,
+        query: &Rc<Query>,
+        selection: &Selection,
+    ) {
+        if !selection.drops_operand(operand, Kind::File) {
+            // Naming a secret counts as reading it. Reaching one is judged by what would be shown.
+            let is_reached = self.discovered.contains(operand) || only_lists_files(call);
+            let access = if is_reached {
+                access_to_reached(call, query)
+            } else {
+                Access::Read
+            };
+            self.record_access(access, state, operand);
+        }
+        if call.has(Trait::Lists)
+            && self.stdout.is_some()
+            && self.may_contain(&state.path(operand), query)
+        {
+            self.emit_line(operand);
+        }
+    }
+}
+
+/// Tells whether the call searches nothing, as with `rg --files`.
+fn only_lists_files(call: &Invocation) -> bool {
+    call.has(Trait::DefaultsToCwd)
+}
+
+/// Returns what the search does to a file that it gets to through a folder or a glob.
+fn access_to_reached(call: &Invocation, query: &Rc<Query>) -> Access {
+    if only_lists_files(call) {
+        Access::List
+    } else if call.has(Trait::NamesOnly) {
+        Access::Count
+    } else {
+        Access::Search(Rc::clone(query))
     }
 }

@@ -23,7 +23,7 @@ impl Shell<'_> {
         let given: Vec<_> = parts.flatten().cloned().collect();
         let input = match call.value(Role::Source) {
             Some(file) => {
-                self.touch(Access::Read, state, file);
+                self.record_access(Access::Read, state, file);
                 self.text_of(&self.file_stream(state, file), FileText::Names)?
             }
             None if given.is_empty() => self.stdin_text(FileText::Names)?,

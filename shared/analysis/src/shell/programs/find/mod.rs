@@ -31,10 +31,10 @@ impl Shell<'_> {
     pub fn find(&mut self, arguments: &[String], state: &State) -> Result<()> {
         let call = FindCall::parse(arguments)?;
         for file in &call.written_files {
-            self.touch(Access::Write, state, file);
+            self.record_access(Access::Write, state, file);
         }
         for root in &call.roots {
-            self.touch(Access::List, state, root);
+            self.record_access(Access::List, state, root);
             let test = Test::Find(Rc::clone(&call.expression));
             let listing = Listing::new(state, root, call.selection.clone(), test);
             if call.deletes || !call.commands.is_empty() {
@@ -59,7 +59,7 @@ impl Shell<'_> {
         self.discovered
             .extend(actions.iter().map(|(_, name)| name.clone()));
         for name in names_for(Action::Delete) {
-            self.touch(Access::Delete, state, &name);
+            self.record_access(Access::Delete, state, &name);
         }
         for (index, command) in commands.iter().enumerate() {
             // The unknown name stands for the ordinary files that were left out.
