@@ -154,7 +154,7 @@ fn every_opened_file_is_predicted() {
             .unwrap();
         let opened = opened_since();
         let context = Context::load(
-            Host::Claude,
+            Host::DEFAULT,
             Dirs::under(scratch.home.clone()),
             Project::discover(&scratch.project),
         )

@@ -1,6 +1,7 @@
 //! Whatever goes wrong with a call, it is blocked with a reason; a prompt still goes through.
 
 use hookward_core::hosts::{Host, Sender};
+use hookward_core::hosts::hooks::Program;
 use hookward_core::pipeline::{Hook, HookKind};
 use serde_json::json;
 
@@ -125,7 +126,7 @@ fn claude_code_also_gets_a_block_as_json() {
 fn a_panic_blocks_a_call_and_lets_a_prompt_through() {
     if let Ok(event) = std::env::var("PANIC_ON") {
         Hook {
-            name: "test",
+            program: Program::ProtectFiles,
             kind: HookKind::Call,
             evaluate: |_, _| panic!("{}", api_key()),
         }

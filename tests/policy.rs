@@ -71,7 +71,7 @@ fn nobody_loosens_a_managed_rule() {
         managed_policy: scratch.path("~/managed.toml"),
         ..Dirs::under(scratch.home.clone())
     };
-    let context = Context::load(Host::Claude, dirs, Project::discover(&scratch.project)).unwrap();
+    let context = Context::load(Host::DEFAULT, dirs, Project::discover(&scratch.project)).unwrap();
     let effects = shell::effects(&context, "cat a.csv", &scratch.project).unwrap();
     assert!(
         matches!(evaluate_effects(&context, &effects), Ok(Verdict::Block(block)) if block.rule == "managed-secret")

@@ -42,7 +42,7 @@ enum Action {
 impl Alerts {
     /// Lists the alerts, or dismisses some.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, _) = crate::surroundings()?;
+        let (dirs, _) = crate::dirs_and_project()?;
         if let Some(Action::Dismiss { id }) = self.action {
             person::refuse_in_agent_shell("alerts dismiss")?;
             let count = alerts::dismiss(&dirs, id.as_deref().unwrap_or_default())?;
@@ -72,7 +72,7 @@ impl Alerts {
 
 /// Returns an alert as a heading and an indented message.
 fn describe(alert: &Alert) -> String {
-    let when = time::local(alert.time * 1000);
+    let when = time::format_local(alert.time * 1000);
     let mut heading = format!("{}  {when}  {}", alert.id, alert.severity.name());
     if alert.count > 1 {
         heading += &format!(", {} times", alert.count);

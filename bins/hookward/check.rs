@@ -30,7 +30,7 @@ pub struct Check {
 impl Check {
     /// Checks each policy file, the policy as a whole and the secrets manifest.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, project) = crate::surroundings()?;
+        let (dirs, project) = crate::dirs_and_project()?;
         let mut report = Report::default();
         for (layer, path) in policy::files(&dirs, &project) {
             if let Err(error) = report.check_file(&dirs, layer, path) {
@@ -86,7 +86,7 @@ impl Report {
             ));
         }
         if layer == Layer::Managed
-            && let Some(error) = policy::ownership_fault(&path)
+            && let Some(error) = policy::ownership_error(&path)
         {
             return Err(error);
         }
@@ -122,7 +122,7 @@ impl Report {
     }
 
     fn check_manifest(&mut self, context: &Context) -> anyhow::Result<()> {
-        let vault = crate::vault::Which::default().choice().existing(context)?;
+        let vault = crate::vault::VaultOptions::default().choice().existing(context)?;
         let comparison = manifest::compare(context, &manifest::names_in(&vault)?);
         for name in &comparison.missing {
             self.errors.push(PolicyError {

@@ -26,11 +26,11 @@ fn damaged_memory_records(dirs: &Dirs) -> Vec<(PathBuf, io::Error)> {
 }
 
 /// Returns a fault for each damaged part of the person's data.
-pub fn faults(paths: &HostPaths) -> Vec<Check> {
+pub fn file_problems(paths: &HostPaths) -> Vec<Check> {
     let dirs = &paths.dirs;
     let mut checks = Vec::new();
-    for fault in hookward_vault::health::check(dirs) {
-        let finding = format!("{}: {}.", paths.display(&fault.path), fault.problem);
+    for damaged in hookward_vault::health::check(dirs) {
+        let finding = format!("{}: {}.", paths.display(&damaged.path), damaged.problem);
         checks.push(Check::fault("vault", finding, "Run `hookward repair`."));
     }
     for (_, error) in damaged_memory_records(dirs) {
@@ -39,17 +39,17 @@ pub fn faults(paths: &HostPaths) -> Vec<Check> {
     if let Err(error) = Index::check(dirs) {
         checks.push(Check::from_error("storage", &error.to_string()));
     }
-    let in_memory = hookward_memory::health::faults(dirs)
+    let in_memory = hookward_memory::health::file_problems(dirs)
         .into_iter()
-        .map(|fault| ("memory", fault));
+        .map(|damaged| ("memory", damaged));
     let in_store =
-        hookward_store::health::fault(&dirs.default_store()).map(|fault| ("store", fault));
-    for (topic, fault) in in_memory.chain(in_store) {
-        let finding = format!("{}: {}.", paths.display(&fault.path), fault.problem);
+        hookward_store::health::problem(&dirs.default_store()).map(|damaged| ("store", damaged));
+    for (topic, damaged) in in_memory.chain(in_store) {
+        let finding = format!("{}: {}.", paths.display(&damaged.path), damaged.problem);
         checks.push(Check::fault(
             topic,
             finding,
-            format!("Run `{}`.", fault.repair),
+            format!("Run `{}`.", damaged.repair),
         ));
     }
     checks
@@ -58,8 +58,8 @@ pub fn faults(paths: &HostPaths) -> Vec<Check> {
 /// Makes the repairs that need no decision of the person's, and returns a sentence about each.
 pub fn repair(dirs: &Dirs) -> anyhow::Result<Vec<String>> {
     let mut done = Vec::new();
-    for fault in hookward_vault::health::check(dirs) {
-        done.push(printable(&fault.repair()?));
+    for damaged in hookward_vault::health::check(dirs) {
+        done.push(printable(&damaged.repair()?));
     }
     let mut damaged = damaged_memory_records(dirs);
     let clone = dirs.synced_memory();

@@ -23,8 +23,8 @@ pub struct Doctor {
 
 /// Runs `hookward doctor`.
 pub fn doctor(args: Doctor, out: &mut dyn Write) -> Result<Health> {
-    let paths = crate::site(args.prefix.as_deref())?;
-    let report = examine(&paths, data_health::faults(&paths));
+    let paths = crate::host_paths(args.prefix.as_deref())?;
+    let report = examine(&paths, data_health::file_problems(&paths));
     if args.json {
         writeln!(out, "{}", text::pretty_json(&report)?)?;
         return Ok(Health::good_if(report.healthy));

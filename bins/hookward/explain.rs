@@ -71,7 +71,7 @@ struct Row {
 
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, project) = crate::surroundings()?;
+        let (dirs, project) = crate::dirs_and_project()?;
         let context = Context::load(self.host, dirs, project)?;
         if self.output {
             return print_redacted(&context, &read_stdin()?, out);

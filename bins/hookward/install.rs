@@ -111,14 +111,14 @@ pub fn install(args: Install, out: &mut dyn Write) -> Result<Health> {
     })?;
     // An encrypted store is made by the server on first use, when the passphrase is at hand.
     if options.memory_tools == MemoryTools::Plain && options.mode == Mode::Apply {
-        crate::store::Access::default().provide(&crate::context()?)?;
+        crate::store::Access::default().create_if_missing(&crate::context()?)?;
     }
     Ok(health)
 }
 
 /// Fails if the store exists, and the server that is to be registered could not open it.
 fn ensure_store_matches(memory_tools: &MemoryTools) -> Result<()> {
-    let store = crate::surroundings()?.0.default_store();
+    let store = crate::dirs_and_project()?.0.default_store();
     if *memory_tools == MemoryTools::Unchanged || !Store::exists(&store) {
         return Ok(());
     }
@@ -147,7 +147,7 @@ pub struct Upgrade {
 /// Runs `hookward upgrade`, which is an install for no host, and so copies only the programs.
 pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Result<Health> {
     refuse_in_agent_shell("upgrade")?;
-    let paths = crate::site(prefix.as_deref())?;
+    let paths = crate::host_paths(prefix.as_deref())?;
     let scope = if managed { Scope::Managed } else { Scope::User };
     anyhow::ensure!(
         paths.bin_dir(scope.bins()).exists(),
@@ -208,7 +208,7 @@ impl Target {
         if !self.dry_run {
             refuse_in_agent_shell(verb)?;
         }
-        let paths = crate::site(self.prefix.as_deref())?;
+        let paths = crate::host_paths(self.prefix.as_deref())?;
         print(&work(&paths)?, &paths, self.dry_run, out)?;
         Ok(Health::Good)
     }

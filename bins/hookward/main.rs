@@ -123,7 +123,7 @@ impl Health {
 }
 
 /// Returns Hookward's folders and the project that holds the current folder.
-fn surroundings() -> anyhow::Result<(Dirs, Project)> {
+fn dirs_and_project() -> anyhow::Result<(Dirs, Project)> {
     Ok((
         Dirs::from_env()?,
         Project::discover(&std::env::current_dir()?),
@@ -132,13 +132,13 @@ fn surroundings() -> anyhow::Result<(Dirs, Project)> {
 
 /// Loads the policy that is in force in the current folder.
 fn context() -> anyhow::Result<Context> {
-    let (dirs, project) = surroundings()?;
+    let (dirs, project) = dirs_and_project()?;
     Ok(Context::load(Host::DEFAULT, dirs, project)?)
 }
 
 /// Returns where the hosts keep their settings. `prefix` stands for `/` in a managed install.
-fn site(prefix: Option<&Path>) -> anyhow::Result<HostPaths> {
-    let (dirs, project) = surroundings()?;
+fn host_paths(prefix: Option<&Path>) -> anyhow::Result<HostPaths> {
+    let (dirs, project) = dirs_and_project()?;
     Ok(HostPaths {
         dirs,
         project,

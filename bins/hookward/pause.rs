@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use hookward_core::journal::{Entry, Touched};
+use hookward_core::journal::{Entry, AccessedPath};
 use hookward_core::policy::allowance::Allowances;
 use hookward_core::policy::pause;
 use hookward_core::repo::project::Project;
@@ -20,7 +20,7 @@ use crate::{Health, person, time};
 #[command(after_help = "Example:\n  hookward pause --for 10m")]
 pub struct Pause {
     /// How long, such as 90s, 10m or 2h; at most 24h
-    #[arg(long = "for", value_name = "TIME", value_parser = time::length)]
+    #[arg(long = "for", value_name = "TIME", value_parser = time::parse_duration)]
     length: Duration,
 }
 
@@ -31,7 +31,7 @@ pub struct Allow {
     /// A file, or a folder for all below it
     path: PathBuf,
     /// How long, such as 90s, 10m or 2h; at most 24h
-    #[arg(long = "for", value_name = "TIME", value_parser = time::length)]
+    #[arg(long = "for", value_name = "TIME", value_parser = time::parse_duration)]
     length: Duration,
 }
 
@@ -46,7 +46,7 @@ impl Pause {
     /// Turns the guards off in this repository until the time is up.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
         person::require_terminal("pause")?;
-        let (dirs, project) = crate::surroundings()?;
+        let (dirs, project) = crate::dirs_and_project()?;
         let length = SignedDuration::try_from(self.length)?;
         pause::start(&dirs, &project, self.length)?;
         record_if_possible(
@@ -80,7 +80,7 @@ impl Allow {
             !context.dirs.home.starts_with(&path),
             "{shown} holds your whole home; name less, or use `hookward pause`"
         );
-        let paths = vec![Touched {
+        let paths = vec![AccessedPath {
             effect: "allow".into(),
             path: path.to_string_lossy().into_owned(),
         }];
@@ -106,7 +106,7 @@ impl Allow {
 
 /// Ends this repository's pause and its timed exceptions.
 pub fn resume(out: &mut dyn Write) -> anyhow::Result<Health> {
-    let (dirs, project) = crate::surroundings()?;
+    let (dirs, project) = crate::dirs_and_project()?;
     let lifted =
         usize::from(pause::end(&dirs, &project)?) + Allowances::end(&dirs, project.main_root())?;
     if lifted > 0 {

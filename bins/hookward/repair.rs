@@ -10,7 +10,7 @@ use crate::{Health, data_health, person};
 /// Runs `hookward repair`, and prints what it did and what it could not repair.
 pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
     person::refuse_in_agent_shell("repair")?;
-    let paths = crate::site(None)?;
+    let paths = crate::host_paths(None)?;
     let mut outcome = hookward_installer::repair(&paths)?;
     outcome.notes.extend(data_health::repair(&paths.dirs)?);
     for step in &outcome.steps {
@@ -20,7 +20,7 @@ pub fn repair(out: &mut dyn Write) -> anyhow::Result<Health> {
         writeln!(out, "{note}")?;
     }
     let mut remaining = doctor::check_stored(&paths);
-    remaining.extend(data_health::faults(&paths));
+    remaining.extend(data_health::file_problems(&paths));
     remaining.retain(Check::is_fault);
     for fault in &remaining {
         writeln!(

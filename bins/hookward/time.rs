@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime, civil};
     clippy::disallowed_methods,
     reason = "the error names the form that is expected"
 )]
-pub fn length(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let parsed = text
         .parse::<SignedDuration>()
         .ok()
@@ -26,7 +26,7 @@ pub fn length(text: &str) -> Result<Duration, String> {
     clippy::disallowed_methods,
     reason = "each form is tried in turn, and the error names them all"
 )]
-pub fn moment(text: &str) -> Result<u64, String> {
+pub fn parse_time(text: &str) -> Result<u64, String> {
     let ago = || {
         ZonedDateTime::now()
             .checked_sub(text.parse::<Span>().ok()?.abs())
@@ -48,13 +48,13 @@ pub fn moment(text: &str) -> Result<u64, String> {
 }
 
 /// Converts milliseconds since 1970 to a timestamp.
-pub fn stamp(millis: u64) -> Timestamp {
+pub fn timestamp(millis: u64) -> Timestamp {
     Timestamp::from_millisecond(millis as i64).unwrap_or(Timestamp::MAX)
 }
 
 /// Formats milliseconds since 1970 as a date and time in the local zone.
-pub fn local(millis: u64) -> String {
-    stamp(millis)
+pub fn format_local(millis: u64) -> String {
+    timestamp(millis)
         .to_zoned_datetime(TimeZone::system())
         .strftime("%Y-%m-%d %H:%M:%S")
         .to_string()
@@ -66,9 +66,9 @@ mod tests {
 
     #[test]
     fn a_length_is_from_a_second_to_a_day() {
-        assert_eq!(length("10m"), Ok(Duration::from_secs(600)));
+        assert_eq!(parse_duration("10m"), Ok(Duration::from_secs(600)));
         for text in ["0s", "-5m", "25h", "soon"] {
-            assert!(length(text).is_err(), "{text}");
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 }

@@ -62,7 +62,7 @@ enum Action {
 impl Trust {
     /// Signs the project's policy, or runs the subcommand.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, project) = crate::surroundings()?;
+        let (dirs, project) = crate::dirs_and_project()?;
         if !matches!(self.action, Some(Action::Keys { .. })) {
             person::refuse_in_agent_shell("trust")?;
         }
@@ -112,7 +112,8 @@ impl Trust {
             project,
             journal::Entry::note("trust", message.clone()),
         )?;
-        entries::sign(dirs, project, &pending, self.team).context("cannot sign")?;
+        let audience = if self.team { entries::Audience::Team } else { entries::Audience::Checkout };
+        entries::sign(dirs, project, &pending, audience).context("cannot sign")?;
         writeln!(out, "{message}")?;
         if self.team {
             explain_team_signature(dirs, project, out)?;
@@ -242,7 +243,7 @@ fn print_keys(keys: &[ListedKey], out: &mut dyn Write) -> anyhow::Result<()> {
     for ListedKey { key, status, since } in keys {
         write!(out, "{status:8} {}", printable(key))?;
         if let Some(since) = since {
-            write!(out, "  since {}", time::local(since * 1000))?;
+            write!(out, "  since {}", time::format_local(since * 1000))?;
         }
         writeln!(out)?;
     }
@@ -257,7 +258,7 @@ fn sign_own_state(dirs: &Dirs, project: &Project, message: String) -> anyhow::Re
         dirs,
         retention: None,
     }
-    .seal(entry)
+    .sign_head(entry)
     .context("the journal cannot be signed")
 }
 

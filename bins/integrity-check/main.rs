@@ -1,11 +1,12 @@
 use hookward_core::decision::Decision;
 use hookward_core::guards::integrity;
+use hookward_core::hosts::hooks::Program;
 use hookward_core::pipeline::{Hook, HookKind};
 use hookward_memory::session;
 
 /// It is defined here, and not beside the other hooks, since only this one needs the memory crate.
 const INTEGRITY_CHECK: Hook = Hook {
-    name: "integrity-check",
+    program: Program::IntegrityCheck,
     kind: HookKind::Settings,
     evaluate: |context, event| {
         Ok(Decision::from(integrity::evaluate(

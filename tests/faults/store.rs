@@ -235,14 +235,14 @@ fn a_damaged_store_names_a_repair_that_works_and_keeps_the_file() {
         does(&scratch, &["init", "--replace-damaged"]);
         assert!(
             does(&scratch, &["stats"])["records"] == 1000
-                && hookward_store::health::fault(folder).is_none()
+                && hookward_store::health::problem(folder).is_none()
         );
 
         damage.inflict(&file);
         let said = run(&scratch, &["store", "validate"]);
         assert_eq!(said.code, 1, "{damage:?}: {said:?}");
         assert!(
-            damage == Damage::Unreadable || hookward_store::health::fault(folder).is_some(),
+            damage == Damage::Unreadable || hookward_store::health::problem(folder).is_some(),
             "{damage:?}"
         );
         paste(&scratch, repair_in(&(said.out + &said.err)));

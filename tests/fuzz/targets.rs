@@ -13,11 +13,11 @@ use hookward_core::notes::structure;
 use hookward_core::policy::context::Context;
 use hookward_core::repo::project::Project;
 use hookward_core::storage::dirs::Dirs;
-use hookward_memory::index::Own;
+use hookward_memory::index::OwnLines;
 use hookward_memory::quarantine::Reach;
 use hookward_memory::{quarantine, tier};
 use hookward_store::IndexKind;
-use hookward_vault::Sealed;
+use hookward_vault::EncryptedVault;
 use hookward_vault::export::Export;
 use hookward_vault::session::Job;
 use hookward_vault::session::protocol::Request;
@@ -106,7 +106,7 @@ fn shell(input: &[u8]) {
         .parse(&call("Bash", &format!("cat .env\n{text}")))
         .unwrap();
     assert!(
-        !guards::files::evaluate(&context(Host::Claude), &event)
+        !guards::files::evaluate(&context(Host::DEFAULT), &event)
             .is_ok_and(|verdict| !verdict.refuses())
     );
 }
@@ -115,9 +115,9 @@ fn patches(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else {
         return;
     };
-    passes(Host::Codex, &call("apply_patch", text));
+    passes("codex".parse().unwrap(), &call("apply_patch", text));
     assert!(!passes(
-        Host::Codex,
+        "codex".parse().unwrap(),
         &call(
             "apply_patch",
             &format!("*** Begin Patch\n*** Delete File: .env\n{text}")
@@ -149,8 +149,8 @@ fn notes(input: &[u8]) {
         Some("why"),
         Reach::Local
     )));
-    let own = Own::of(Own::of(input).around("").as_bytes());
-    assert_eq!(own, Own::of(own.around("").as_bytes()));
+    let own = OwnLines::of(OwnLines::of(input).around("").as_bytes());
+    assert_eq!(own, OwnLines::of(own.around("").as_bytes()));
     let Ok(text) = str::from_utf8(input) else {
         return;
     };
@@ -161,7 +161,7 @@ fn notes(input: &[u8]) {
     assert!(
         tier::demoted(input).is_none_or(|demoted| !Note::of(&demoted).unwrap().claims_verified())
     );
-    assert!(Note::of(input).is_none_or(|note| !tier::signature_fits("memories/a.md", &note)));
+    assert!(Note::of(input).is_none_or(|note| !tier::has_valid_signature("memories/a.md", &note)));
     drop((hidden::find(text), injection::find(text)));
 }
 
@@ -180,10 +180,10 @@ fn journal(input: &[u8]) {
 
 fn vault(input: &[u8]) {
     // With a digest that fits, so that the header is reached.
-    let sealed = Sealed::parse(Path::new("vault"), [input, &Sha256::digest(input)].concat());
+    let sealed = EncryptedVault::parse(Path::new("vault"), [input, &Sha256::digest(input)].concat());
     assert!(sealed.is_err() || input.starts_with(b"hookward-vault 1\n"));
     assert!(
-        Sealed::parse(Path::new("vault"), input.to_vec()).is_err()
+        EncryptedVault::parse(Path::new("vault"), input.to_vec()).is_err()
             || input.ends_with(&Sha256::digest(&input[..input.len() - 32]))
     );
     let _ = Export::parse(&String::from_utf8_lossy(input));

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use hookward_core::storage::dirs::Dirs;
-use hookward_vault::{Sealed, Vault};
+use hookward_vault::{EncryptedVault, Vault};
 use sha2::{Digest, Sha256};
 
 use super::{NEW_PASSWORD, PASSWORD, file_of, unlock, vault, with_vault};
@@ -144,13 +144,13 @@ fn a_flipped_bit_anywhere_is_an_authentication_error() {
     let (path, dirs) = (file_of(&scratch), Dirs::under(scratch.home.clone()));
     let (bytes, open) = (
         fs::read(&path).unwrap(),
-        Vault::open(&dirs, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap(),
+        Vault::open(&dirs, &EncryptedVault::read(&path).unwrap(), PASSWORD.1).unwrap(),
     );
     for bit in 0..bytes.len() * 8 {
         let mut flipped = bytes.clone();
         flipped[bit / 8] ^= 1 << (bit % 8);
         assert!(
-            Sealed::parse(&path, flipped.clone())
+            EncryptedVault::parse(&path, flipped.clone())
                 .err()
                 .unwrap()
                 .to_string()
@@ -161,7 +161,7 @@ fn a_flipped_bit_anywhere_is_an_authentication_error() {
         let digest = Sha256::digest(&flipped[..end]);
         flipped[end..].copy_from_slice(&digest);
         assert_eq!(
-            Sealed::parse(&path, flipped)
+            EncryptedVault::parse(&path, flipped)
                 .and_then(|sealed| open.reopened(&sealed))
                 .is_ok(),
             bit / 8 >= end
@@ -174,7 +174,7 @@ fn a_flipped_bit_anywhere_is_an_authentication_error() {
 fn a_kill_at_any_point_of_a_write_leaves_the_old_vault_or_the_new() {
     let scratch = with_vault();
     let (path, dirs) = (file_of(&scratch), Dirs::under(scratch.home.clone()));
-    let open = Vault::open(&dirs, &Sealed::read(&path).unwrap(), PASSWORD.1).unwrap();
+    let open = Vault::open(&dirs, &EncryptedVault::read(&path).unwrap(), PASSWORD.1).unwrap();
     let mut outcomes = Vec::new();
     for call in ["write", "fchmod", "fsync", "?rename,?renameat,?renameat2"] {
         for nth in 1.. {
@@ -195,7 +195,7 @@ fn a_kill_at_any_point_of_a_write_leaves_the_old_vault_or_the_new() {
             let mut screen = Screen::of(command);
             screen.press(&format!("{}\n{value}\n", PASSWORD.1));
             let was_killed = !screen.child.wait().unwrap().success();
-            let now = open.reopened(&Sealed::read(&path).unwrap()).unwrap();
+            let now = open.reopened(&EncryptedVault::read(&path).unwrap()).unwrap();
             assert_eq!(*now.get("API_KEY").unwrap(), api_key());
             outcomes.push((was_killed, now.get("NEW").is_ok_and(|new| *new == value)));
             if !was_killed {

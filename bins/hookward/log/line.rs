@@ -42,7 +42,7 @@ pub fn json(record: &Record) -> String {
     let entry = &record.entry;
     json!({
         "seq": record.seq,
-        "time": time::stamp(entry.time).to_string(),
+        "time": time::timestamp(entry.time).to_string(),
         "verdict": entry.verdict,
         "hook": entry.hook,
         "host": entry.host,
@@ -106,7 +106,7 @@ pub fn text(dirs: &Dirs, entry: &Entry, projects: Projects) -> String {
         "" => printable(&entry.tool),
         agent => printable(&format!("({agent:.12}) {}", entry.tool)),
     };
-    let (when, actor) = (time::local(entry.time), actor(entry));
+    let (when, actor) = (time::format_local(entry.time), actor(entry));
     let (verdict, session) = (printable(&entry.verdict), printable(&entry.session));
     let detail = detail(dirs, entry);
     format!("{when}  {verdict:8} {actor:6} {session:8.8}  {project}{tool:5} {detail}")

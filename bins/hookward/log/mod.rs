@@ -63,10 +63,10 @@ struct Selection {
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
     /// From this time on: 2h, 7d, 2026-03-01
-    #[arg(long, value_name = "TIME", value_parser = time::moment)]
+    #[arg(long, value_name = "TIME", value_parser = time::parse_time)]
     since: Option<u64>,
     /// Up to this time
-    #[arg(long, value_name = "TIME", value_parser = time::moment)]
+    #[arg(long, value_name = "TIME", value_parser = time::parse_time)]
     until: Option<u64>,
     /// A session's id, or its start
     #[arg(long, value_name = "ID")]
@@ -130,7 +130,7 @@ impl Selection {
 impl Log {
     /// Lists the records, or runs the subcommand.
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<Health> {
-        let (dirs, project) = crate::surroundings()?;
+        let (dirs, project) = crate::dirs_and_project()?;
         match &self.action {
             Some(Action::Verify { json: true }) => return verify::print_json(&dirs, out),
             Some(Action::Verify { json: false }) => return verify::print_text(&dirs, out),

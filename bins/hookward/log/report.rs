@@ -100,7 +100,7 @@ impl Tally {
         }
         let tallest = bars.iter().map(|bar| bar.all).max().unwrap_or(1);
         let percent = |count: usize| (count * 100).div_ceil(tallest);
-        let time_of = |minute| time::local(minute * MINUTE_MILLIS);
+        let time_of = |minute| time::format_local(minute * MINUTE_MILLIS);
         let mut html = String::new();
         for (index, Activity { all, guarded }) in (0..).zip(bars) {
             html += &format!(
@@ -134,7 +134,7 @@ fn table_row(dirs: &Dirs, entry: &Entry, projects: Projects) -> String {
     }
     let [verdict, who, tool, detail] =
         [&entry.verdict, &who, &entry.tool, &detail].map(|text| escaped(text));
-    let when = time::local(entry.time);
+    let when = time::format_local(entry.time);
     format!(
         "<tr data-verdict=\"{verdict}\"><td>{when}<td><b>{verdict}</b><td>{who}<td>{tool}\
          <td><code>{detail}</code>\n"

@@ -96,7 +96,7 @@ pub struct Audit {
     #[arg(long, value_name = "WORDS", default_value_t = Limits::default().shared_words)]
     similarity_threshold: usize,
     /// A note that no agent has read since then is unused
-    #[arg(long, value_name = "TIME", default_value = "4w", value_parser = time::moment)]
+    #[arg(long, value_name = "TIME", default_value = "4w", value_parser = time::parse_time)]
     since: u64,
     #[command(flatten)]
     delivery: Delivery,

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use hookward_core::hosts::settings::default_memory_folder;
+use hookward_core::hosts::auto_memory::default_memory_folder;
 use hookward_core::notes::layout;
 use hookward_core::notes::links::Links;
 use hookward_core::policy::context::Context;
@@ -132,7 +132,7 @@ impl Init {
     /// Sets up the clone, moves this project's notes into it, and syncs.
     pub fn run(self, context: &Context, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory init")?;
-        let (root, host_paths) = (context.dirs.synced_memory(), crate::site(None)?);
+        let (root, host_paths) = (context.dirs.synced_memory(), crate::host_paths(None)?);
         ensure!(
             super::root(context) == root,
             "`init` sets up the usual clone; unset MEMORY_SYNC_CLONE"

@@ -126,7 +126,7 @@ fn ask_once(memory: &Memory, path: &str, reasons: &[String], out: &mut dyn Write
         Tier::Verified | Tier::Inferred => "[k]eep, [p]romote, [n] quarantine",
     };
     let question = format!("{choices}, [e]dit, [s]kip, [q]uit");
-    match Terminal::open()?.choice(&question, Duration::MAX, &|| true)? {
+    match Terminal::open()?.ask(&question, Duration::MAX, &|| true)? {
         Some(answer) => apply_answer(memory, path, &text, tier, &answer),
         None => Ok(Step::Quit),
     }

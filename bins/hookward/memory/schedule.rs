@@ -58,7 +58,7 @@ impl Schedule {
             semantic_review,
             dry_run,
         };
-        let host_paths = crate::site(self.prefix.as_deref())?;
+        let host_paths = crate::host_paths(self.prefix.as_deref())?;
         install::print(
             &schedule::schedule(&host_paths, &options)?,
             &host_paths,

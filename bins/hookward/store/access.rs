@@ -77,14 +77,14 @@ impl Access {
 
     /// Opens the store, and accepts a plain one even if a passphrase was given.
     pub fn open_plain_or_encrypted(&self, context: &Context, author: Author) -> Result<Store> {
-        let ask = |terminal: &Terminal| terminal.hidden("Passphrase");
+        let ask = |terminal: &Terminal| terminal.ask_secret("Passphrase");
         Store::open(&self.folder(context), || {
             passphrase(self.passphrase_env.as_deref(), author, ask)
         })
     }
 
     /// Creates the default store if it is missing, encrypted if a variable is named.
-    pub fn provide(&self, context: &Context) -> Result<()> {
+    pub fn create_if_missing(&self, context: &Context) -> Result<()> {
         let folder = self.folder(context);
         if self.store.is_none() && !Store::exists(&folder) {
             let variable = self.passphrase_env.as_deref();

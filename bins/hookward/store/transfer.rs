@@ -72,7 +72,7 @@ impl Import {
     fn import_into(&self, store: &Store, call: &Call, spinner: &ProgressBar) -> Result<Imported> {
         let intake = Intake::new(call.context, call.author);
         let variable = export_variable(&self.export_passphrase_env, call);
-        let ask = |terminal: &Terminal| terminal.hidden("The export's passphrase");
+        let ask = |terminal: &Terminal| terminal.ask_secret("The export's passphrase");
         let progress = |imported: &Imported| {
             let count = imported.added + imported.merged;
             if count.is_multiple_of(RECORDS_PER_UPDATE) {

@@ -11,7 +11,7 @@ use hookward_sys::fs::PRIVATE_FILE;
 use hookward_vault::team::Role;
 use hookward_vault::{Vault, export};
 
-use super::Which;
+use super::VaultOptions;
 use super::prompter::Prompter;
 use crate::Health;
 
@@ -27,7 +27,7 @@ pub struct Export {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 impl Export {

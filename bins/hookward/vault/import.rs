@@ -13,9 +13,9 @@ use hookward_support::text::shell_quoted;
 use hookward_vault::import::Source;
 use hookward_vault::manifest::{self, Need};
 use hookward_vault::team::Role;
-use hookward_vault::{Sealed, Vault, join_names};
+use hookward_vault::{EncryptedVault, Vault, join_names};
 
-use super::Which;
+use super::VaultOptions;
 use super::prompter::{Prompter, Unlocked};
 use crate::{Health, person};
 
@@ -39,7 +39,7 @@ pub struct Import {
     #[arg(long, value_name = "KEY")]
     from: Option<String>,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 /// Suggests importing the dotenv files that a scan found. If `may_ask` is set and a person is at
@@ -182,7 +182,7 @@ impl Import {
         })?;
         let saved = Vault::open(
             &prompter.context.dirs,
-            &Sealed::read(&vault.path)?,
+            &EncryptedVault::read(&vault.path)?,
             &password,
         )?;
         let title = prompter.title(&vault.path);

@@ -11,7 +11,7 @@ use hookward_vault::team::{Member, Role, Roster};
 use hookward_vault::{Vault, check_name, join_names, record};
 use serde_json::json;
 
-use super::Which;
+use super::VaultOptions;
 use super::prompter::Prompter;
 use crate::{Health, person};
 
@@ -52,7 +52,7 @@ pub struct Members {
     #[command(subcommand)]
     verb: MemberVerb,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -239,7 +239,7 @@ pub struct Grant {
     #[arg(long, visible_alias = "from", value_name = "MEMBER")]
     to: String,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 impl Grant {

@@ -22,7 +22,7 @@ use crate::Health;
 
 /// The options that choose a vault.
 #[derive(clap::Args, Default)]
-pub struct Which {
+pub struct VaultOptions {
     /// The vault in this file
     #[arg(long, value_name = "FILE", global = true, conflicts_with_all = ["global", "project", "env"])]
     vault: Option<PathBuf>,
@@ -37,7 +37,7 @@ pub struct Which {
     env: Option<String>,
 }
 
-impl Which {
+impl VaultOptions {
     /// Returns the environment that `--env` or `HOOKWARD_ENV` names.
     fn env(&self) -> Option<String> {
         // A name that is not UTF-8 is refused later. Dropped here, it would select the default
@@ -80,7 +80,7 @@ impl Which {
 #[derive(clap::Args)]
 pub struct VaultArgs {
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 /// The subcommands of `hookward vault`.
@@ -144,7 +144,7 @@ pub enum Verb {
 #[derive(clap::Args)]
 pub struct ReportArgs {
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
     /// Print JSON
     #[arg(long)]
     json: bool,

@@ -8,9 +8,9 @@ use hookward_core::storage::cipher::Secret;
 use hookward_sys::process;
 use hookward_sys::terminal::Terminal;
 use hookward_vault::team::Role;
-use hookward_vault::{Sealed, UnconfirmedRoster, Vault, WrongPassword, record};
+use hookward_vault::{EncryptedVault, UnconfirmedRoster, Vault, WrongPassword, record};
 
-use super::{Which, members};
+use super::{VaultOptions, members};
 use crate::person;
 
 /// An open vault, with the password that opened it.
@@ -83,7 +83,7 @@ impl<'a> Prompter<'a> {
     }
 
     /// Unlocks the first of the chosen vaults, which is the one that takes changes.
-    pub fn unlock_first(&self, which: &Which, minimum: Role) -> Result<Vault> {
+    pub fn unlock_first(&self, which: &VaultOptions, minimum: Role) -> Result<Vault> {
         let paths = which.choice().required(self.context)?;
         Ok(self.unlock(&paths[0], minimum)?.vault)
     }
@@ -107,7 +107,7 @@ impl<'a> Prompter<'a> {
 
     /// Unlocks a vault, with the `guess` if that is its password. A refusal goes into the journal.
     fn unlock_trying(&self, path: &Path, minimum: Role, guess: Option<Secret>) -> Result<Unlocked> {
-        let file = Sealed::read(path)?;
+        let file = EncryptedVault::read(path)?;
         let result = self.guess_or_ask(&file, guess).and_then(|unlocked| {
             unlocked
                 .vault
@@ -120,7 +120,7 @@ impl<'a> Prompter<'a> {
         result
     }
 
-    fn guess_or_ask(&self, file: &Sealed, guess: Option<Secret>) -> Result<Unlocked> {
+    fn guess_or_ask(&self, file: &EncryptedVault, guess: Option<Secret>) -> Result<Unlocked> {
         if let Some(password) = guess {
             match self.decrypt(file, &password) {
                 Ok(vault) => return Ok(Unlocked { vault, password }),
@@ -130,14 +130,14 @@ impl<'a> Prompter<'a> {
         }
         let password = self
             .terminal
-            .hidden(&format!("Password for {}", self.title(&file.path)))?;
+            .ask_secret(&format!("Password for {}", self.title(&file.path)))?;
         let vault = self.decrypt(file, &password)?;
         Ok(Unlocked { vault, password })
     }
 
     /// Opens a vault. If this machine has lost its record of the members, the person must confirm
     /// them first.
-    fn decrypt(&self, file: &Sealed, password: &str) -> Result<Vault> {
+    fn decrypt(&self, file: &EncryptedVault, password: &str) -> Result<Vault> {
         let opened = Vault::open(&self.context.dirs, file, password);
         if let Err(error) = &opened
             && let Some(unconfirmed) = error.downcast_ref::<UnconfirmedRoster>()

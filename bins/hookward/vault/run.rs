@@ -13,10 +13,10 @@ use hookward_sys::terminal::Terminal;
 use hookward_sys::{exec, signal};
 use hookward_vault::session::protocol::{Refusal, RefusalKind, Reply, Request};
 use hookward_vault::session::{Job, client, protocol, run_here, window};
-use hookward_vault::{Sealed, Values, check_name, join_names, manifest};
+use hookward_vault::{EncryptedVault, Values, check_name, join_names, manifest};
 
 use super::prompter::Prompter;
-use super::{Which, server};
+use super::{VaultOptions, server};
 use crate::Health;
 
 /// The arguments of `hookward run`.
@@ -37,7 +37,7 @@ pub struct Run {
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
@@ -191,7 +191,7 @@ fn vaults_holding(vaults: &[PathBuf], secrets: &[(String, String)]) -> Result<Ve
     let mut missing: Vec<_> = secrets.iter().map(|(name, _)| name).collect();
     let mut needed = Vec::new();
     for path in vaults {
-        let file = Sealed::read(path)?;
+        let file = EncryptedVault::read(path)?;
         let missing_before = missing.len();
         missing.retain(|name| !file.names().contains(name));
         if missing.len() < missing_before {

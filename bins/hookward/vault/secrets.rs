@@ -11,12 +11,12 @@ use hookward_support::text;
 use hookward_support::text::printable;
 use hookward_vault::session::Address;
 use hookward_vault::team::Role;
-use hookward_vault::{MAX_VALUE_BYTES, Sealed, Vault, check_name, manifest, record};
+use hookward_vault::{MAX_VALUE_BYTES, EncryptedVault, Vault, check_name, manifest, record};
 use serde_json::json;
 use zeroize::Zeroizing;
 
 use super::prompter::Prompter;
-use super::{ReportArgs, Which, clipboard};
+use super::{ReportArgs, VaultOptions, clipboard};
 use crate::Health;
 
 /// The arguments of a command for one secret.
@@ -27,11 +27,11 @@ pub struct SecretArgs {
     #[arg(hide = true, allow_hyphen_values = true)]
     value: Vec<String>,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 /// Creates a vault.
-pub fn init(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
+pub fn init(context: &Context, which: &VaultOptions, out: &mut dyn Write) -> Result<Health> {
     let prompter = Prompter::open(context, "init")?;
     let path = which.choice().for_new(context)?;
     ensure!(!path.exists(), "{} is there already", prompter.title(&path));
@@ -53,7 +53,7 @@ pub fn list(context: &Context, report: &ReportArgs, out: &mut dyn Write) -> Resu
     if report.json {
         let mut files = Vec::new();
         for path in &vaults {
-            let file = Sealed::read(path)?;
+            let file = EncryptedVault::read(path)?;
             files.push(json!({"path": path.to_string_lossy(), "names": file.names()}));
         }
         let json = json!({"names": names, "vaults": files});
@@ -67,7 +67,7 @@ pub fn list(context: &Context, report: &ReportArgs, out: &mut dyn Write) -> Resu
 }
 
 /// Changes a vault's password.
-pub fn passwd(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
+pub fn passwd(context: &Context, which: &VaultOptions, out: &mut dyn Write) -> Result<Health> {
     let prompter = Prompter::open(context, "passwd")?;
     // A running server could not read the file with its old key, so the lock keeps one away.
     let _lock = Address::of(&context.dirs, &which.choice().required(context)?[0]).lock()?;
@@ -110,7 +110,7 @@ impl SecretArgs {
         let value = if io::stdin().is_terminal() {
             prompter
                 .terminal
-                .hidden_lines(&format!("Value for {name}"))?
+                .ask_secret_lines(&format!("Value for {name}"))?
         } else {
             piped_value()?
         };
@@ -185,7 +185,7 @@ impl SecretArgs {
     /// Unlocks the first of the chosen vaults that has the secret.
     fn unlock_holder(&self, prompter: &Prompter) -> Result<Vault> {
         for path in self.which.choice().required(prompter.context)? {
-            if Sealed::read(&path)?.names().contains(&self.name) {
+            if EncryptedVault::read(&path)?.names().contains(&self.name) {
                 return Ok(prompter.unlock(&path, Role::Writer)?.vault);
             }
         }

@@ -10,11 +10,11 @@ use hookward_support::text;
 use hookward_sys::socket::Socket;
 use hookward_vault::session::protocol::{Reply, Request, Status};
 use hookward_vault::session::{Address, EndCause, LastSession, Scope, Settings, client};
-use hookward_vault::{Sealed, session};
+use hookward_vault::{EncryptedVault, session};
 use serde_json::json;
 
 use super::prompter::Prompter;
-use super::{ReportArgs, Which};
+use super::{ReportArgs, VaultOptions};
 use crate::{Health, person, time};
 
 /// The arguments of `hookward vault unlock`.
@@ -22,13 +22,13 @@ use crate::{Health, person, time};
 #[command(after_help = "Example:\n  hookward vault unlock --for 2h")]
 pub struct Unlock {
     /// How long
-    #[arg(long = "for", alias = "timeout", value_name = "TIME", default_value = "30m", value_parser = time::length)]
+    #[arg(long = "for", alias = "timeout", value_name = "TIME", default_value = "30m", value_parser = time::parse_duration)]
     length: Duration,
     /// No renewal goes past this much from now
-    #[arg(long, value_name = "TIME", default_value = "8h", value_parser = time::length)]
+    #[arg(long, value_name = "TIME", default_value = "8h", value_parser = time::parse_duration)]
     max: Duration,
     /// How long a question waits for you before it is denied
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = time::length)]
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = time::parse_duration)]
     ask_timeout: Duration,
     /// Admit the first caller within 15 minutes, and its agent's process tree, without asking
     #[arg(long)]
@@ -37,7 +37,7 @@ pub struct Unlock {
     #[arg(long, value_name = "NAME")]
     pre_admit_secret: Vec<String>,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 impl Unlock {
@@ -82,7 +82,7 @@ impl Unlock {
 }
 
 fn is_empty(vault: &Path) -> bool {
-    Sealed::read(vault).is_ok_and(|file| file.names().is_empty())
+    EncryptedVault::read(vault).is_ok_and(|file| file.names().is_empty())
 }
 
 /// Connects to the server of the first of these vaults that has one.
@@ -112,7 +112,7 @@ fn ask(context: &Context, vaults: &[PathBuf], request: &Request) -> Result<Optio
 }
 
 /// Ends the server of each chosen vault.
-pub fn lock(context: &Context, which: &Which, out: &mut dyn Write) -> Result<Health> {
+pub fn lock(context: &Context, which: &VaultOptions, out: &mut dyn Write) -> Result<Health> {
     let vaults = which.choice().guarded(context)?;
     // All are asked first: a server that does not answer must not keep the other vault open.
     let replies: Vec<_> = vaults
@@ -150,7 +150,7 @@ pub fn status(context: &Context, report: &ReportArgs, out: &mut dyn Write) -> Re
             "No guard is running; `hookward vault unlock` starts one."
         )?;
         if let Some(last) = last {
-            let started = time::local(last.started * 1000);
+            let started = time::format_local(last.started * 1000);
             let cause = text::printable(&last.cause);
             write!(out, " The last one, of {started}, ended: {cause}.")?;
         }
@@ -160,8 +160,8 @@ pub fn status(context: &Context, report: &ReportArgs, out: &mut dyn Write) -> Re
 }
 
 fn print_status(status: &Status, out: &mut dyn Write) -> Result<()> {
-    let expires = time::local(status.expires * 1000);
-    let limit = time::local(status.renewable_until * 1000);
+    let expires = time::format_local(status.expires * 1000);
+    let limit = time::format_local(status.renewable_until * 1000);
     writeln!(
         out,
         "Unlocked until {expires}, and renewable until {limit}."
@@ -197,10 +197,10 @@ fn last_session(context: &Context, vaults: &[PathBuf]) -> Option<LastSession> {
 #[command(after_help = "Example:\n  hookward vault renew --for 1h")]
 pub struct Renew {
     /// How long from now
-    #[arg(long = "for", value_name = "TIME", default_value = "30m", value_parser = time::length)]
+    #[arg(long = "for", value_name = "TIME", default_value = "30m", value_parser = time::parse_duration)]
     length: Duration,
     #[command(flatten)]
-    which: Which,
+    which: VaultOptions,
 }
 
 impl Renew {

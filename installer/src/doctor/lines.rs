@@ -15,7 +15,7 @@ use hookward_core::hosts::{CANARY_FLAG, Host, compare};
 use hookward_core::policy::pause;
 use hookward_core::storage::dirs::MANAGED_BIN_DIR;
 use hookward_support::text::shortened;
-use hookward_sys::process::{self, Ended};
+use hookward_sys::process::{self, Finished};
 use tempfile::TempDir;
 
 use super::Check;
@@ -104,7 +104,7 @@ fn run_line(
     hook: &HookSpec,
     line: &str,
     canary: &Canary,
-) -> Result<Ended, String> {
+) -> Result<Finished, String> {
     let start = &paths.project.start;
     let input = hook
         .host
@@ -132,7 +132,7 @@ fn shell_of(host: Host) -> OsString {
     }
 }
 
-fn check_answer(answer: &Ended, Canary { what, wanted, .. }: &Canary) -> Result<(), String> {
+fn check_answer(answer: &Finished, Canary { what, wanted, .. }: &Canary) -> Result<(), String> {
     let (stdout, stderr) = (&answer.stdout, &answer.stderr);
     let reason = stderr
         .lines()

@@ -14,7 +14,7 @@ const FIX: &str = "Run `hookward check`, and mend what it shows.";
 pub fn check(paths: &HostPaths) -> Vec<Check> {
     let managed = &paths.dirs.managed_policy;
     if managed.exists()
-        && let Some(error) = policy::ownership_fault(managed)
+        && let Some(error) = policy::ownership_error(managed)
     {
         return vec![Check::fault("policy", error.to_string(), FIX)];
     }

@@ -68,7 +68,7 @@ impl CheckCache {
             let text = hookward_support::text::decode(bytes).text.into_owned()
                 + &Note::decoded_header(bytes).unwrap_or_default();
             let flagged = !injection::find(&text).is_empty();
-            let is_valid = tier::signature_fits(path, note);
+            let is_valid = tier::has_valid_signature(path, note);
             (u8::from(is_valid) * VALID_SIGNATURE_BIT) | (u8::from(flagged) * FLAGGED_BIT)
         });
         NoteChecks {

@@ -27,7 +27,7 @@ fn unloadable(path: PathBuf, error: &io::Error) -> FileProblem {
 }
 
 /// Returns the damaged and unreadable files of the usual clone, if there is such a clone.
-pub fn faults(dirs: &Dirs) -> Vec<FileProblem> {
+pub fn file_problems(dirs: &Dirs) -> Vec<FileProblem> {
     let root = dirs.synced_memory();
     let mut problems = Vec::new();
     if matches!(storage::if_present(root.symlink_metadata()), Ok(None)) {

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hookward_core::journal::alerts::Severity;
-use hookward_core::journal::{Entry, Touched, alerts};
+use hookward_core::journal::{Entry, AccessedPath, alerts};
 use hookward_core::notes::layout::{Class, FILE_BYTES, SHARED};
 use hookward_core::notes::note::Note;
 use hookward_core::notes::signers::Signers;
@@ -315,7 +315,7 @@ impl<'a> Memory<'a> {
             .to_string_lossy()
             .into_owned();
         let entry = Entry {
-            paths: vec![Touched {
+            paths: vec![AccessedPath {
                 effect: "write".into(),
                 path,
             }],

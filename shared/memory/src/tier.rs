@@ -119,7 +119,7 @@ pub fn claimed_signature(note: &Note) -> Option<Signature> {
 }
 
 /// Tells whether the note has a valid signature. The caller decides whether its key is trusted.
-pub fn signature_fits(path: &str, note: &Note) -> bool {
+pub fn has_valid_signature(path: &str, note: &Note) -> bool {
     claimed_signature(note)
         .is_some_and(|signature| signature.verify(Purpose::Note, &signed_text(path, note)))
 }
@@ -165,7 +165,7 @@ mod tests {
         let text = "---\nname: Use Tabs\ndescription: Tabs, not spaces\n\
                     type: user\ntags: [a, b]\n---\nIndent with tabs.\n";
         let signed = promoted("memories/a.md", text, &signer, "2026-03-01").unwrap();
-        let fits = |path, text: &str| signature_fits(path, &Note::parse(text).unwrap());
+        let fits = |path, text: &str| has_valid_signature(path, &Note::parse(text).unwrap());
         let moved: String = signed
             .lines()
             .skip(5)

@@ -9,7 +9,7 @@ use hookward_core::notes::layout::{Class, SHARED};
 use hookward_core::storage;
 use hookward_support::text;
 
-use crate::index::Own;
+use crate::index::OwnLines;
 use crate::quarantine::Reach;
 use crate::set_aside::SetAside;
 use crate::tier::Tier;
@@ -173,10 +173,10 @@ impl Memory<'_> {
              Write there only what holds in every project.\n\n"
         );
         let text = index::render(
-            &Own::of((title + &own).as_bytes()),
+            &OwnLines::of((title + &own).as_bytes()),
             &in_folder(&scan.notes, SHARED),
         );
-        storage::write_if_other(&rule, text.as_bytes())
+        storage::write_if_changed(&rule, text.as_bytes())
             .context("cannot write the rule that loads the shared notes")
     }
 

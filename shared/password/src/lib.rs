@@ -36,15 +36,15 @@ impl WrappedKey {
             salt,
             key: Bytes::default(),
         };
-        wrapped.key = Bytes(wrapped.derive_key(password)?.seal(aad, key.bytes())?);
+        wrapped.key = Bytes(wrapped.derive_key(password)?.encrypt(aad, key.bytes())?);
         Ok(wrapped)
     }
 
     /// Returns the key, or `None` if the password or the associated data is wrong.
-    pub fn open(&self, password: &str, aad: &[u8]) -> Result<Option<Key>> {
+    pub fn decrypt(&self, password: &str, aad: &[u8]) -> Result<Option<Key>> {
         Ok(self
             .derive_key(password)?
-            .open(aad, &self.key.0)
+            .decrypt(aad, &self.key.0)
             .and_then(|key| Key::from_bytes(&key)))
     }
 
@@ -87,14 +87,14 @@ mod tests {
     fn a_key_needs_its_password_and_its_associated_data_and_sound_parameters() {
         let key = Key::generate().unwrap();
         let wrapped = WrappedKey::wrap(&key, "caf\u{e9}", b"one").unwrap();
-        let unwrapped = wrapped.open("cafe\u{301}", b"one").unwrap().unwrap();
+        let unwrapped = wrapped.decrypt("cafe\u{301}", b"one").unwrap().unwrap();
         assert_eq!(unwrapped.bytes(), key.bytes());
-        assert!(wrapped.open("cafe", b"one").unwrap().is_none());
-        assert!(wrapped.open("caf\u{e9}", b"two").unwrap().is_none());
+        assert!(wrapped.decrypt("cafe", b"one").unwrap().is_none());
+        assert!(wrapped.decrypt("caf\u{e9}", b"two").unwrap().is_none());
         let weakened = WrappedKey {
             passes: 1,
             ..wrapped
         };
-        assert!(weakened.open("caf\u{e9}", b"one").is_err());
+        assert!(weakened.decrypt("caf\u{e9}", b"one").is_err());
     }
 }

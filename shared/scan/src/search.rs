@@ -92,7 +92,7 @@ impl Hit {
             end: start.after(&window[finding.span.clone()]),
             digest: sha256_hex(&finding.identity(window)),
             rule: finding.rule,
-            confidence: finding.grade,
+            confidence: finding.confidence,
             description: finding.what,
             commit: None,
         }

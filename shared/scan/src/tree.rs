@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use hookward_core::hosts::Host;
 use hookward_core::storage;
 use hookward_core::storage::dirs::Dirs;
-use hookward_policy::{CLAUDE_SCAN_PLACES, CODEX_SCAN_PLACES, HOME_SCAN_PLACES, HOME_SECRET_FILES};
+use hookward_policy::{HOME_SCAN_PLACES, HOME_SECRET_FILES};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::{Hit, Scan, locked};
@@ -18,15 +19,12 @@ pub enum IgnoreFiles {
 
 /// Returns those of the person's secret files, shell histories and agent transcripts that exist.
 pub fn deep_scan_paths(dirs: &Dirs) -> Vec<PathBuf> {
-    let lists = [
-        (&dirs.home, HOME_SECRET_FILES),
-        (&dirs.home, HOME_SCAN_PLACES),
-        (&dirs.claude_dir, CLAUDE_SCAN_PLACES),
-        (&dirs.codex_dir, CODEX_SCAN_PLACES),
-    ];
-    let paths = lists
-        .into_iter()
-        .flat_map(|(folder, names)| names.split(' ').map(|name| folder.join(name)));
+    let in_home = HOME_SECRET_FILES.split(' ').chain(HOME_SCAN_PLACES.split(' '));
+    let of_hosts = Host::ALL.into_iter().flat_map(|host| {
+        let folder = host.setup().user_folder(dirs);
+        host.setup().layout().history.iter().map(|name| folder.join(name))
+    });
+    let paths = in_home.map(|name| dirs.home.join(name)).chain(of_hosts);
     // One that cannot be examined stays in, so that the scan reports it.
     paths
         .filter(|path| !matches!(storage::if_present(path.metadata()), Ok(None)))

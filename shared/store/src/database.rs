@@ -108,7 +108,7 @@ fn unwrap_key(head: &Head, passphrase: impl FnOnce() -> Result<Secret>) -> Resul
         return Ok(None);
     };
     hookward_sys::process::harden()?;
-    match wrapped_key.open(&passphrase()?, &head.id.0) {
+    match wrapped_key.decrypt(&passphrase()?, &head.id.0) {
         Ok(Some(key)) => Ok(Some(key)),
         Ok(None) => Err(fail(ErrorKind::AuthFailed, "wrong passphrase")),
         Err(error) => Err(fail(ErrorKind::AuthFailed, error)),

@@ -106,7 +106,7 @@ fn check_file(file: &Path) -> Result<(), Unusable> {
 
 /// Returns what is wrong with the store in a folder, if it has one. This needs no passphrase, and
 /// so reads no record.
-pub fn fault(folder: &Path) -> Option<FileProblem> {
+pub fn problem(folder: &Path) -> Option<FileProblem> {
     if !Store::exists(folder) {
         return None;
     }

@@ -66,7 +66,7 @@ impl Keys {
     pub fn encode_row(&self, table: Table, key: u64, plain: &[u8]) -> Result<Vec<u8>> {
         let aad = self.associated_data(table, key);
         match &self.row_key {
-            Some(row_key) => row_key.seal(&aad, plain),
+            Some(row_key) => row_key.encrypt(&aad, plain),
             None => Ok([plain, &checksum(&aad, plain)].concat()),
         }
     }
@@ -76,7 +76,7 @@ impl Keys {
         let aad = self.associated_data(table, key);
         match &self.row_key {
             Some(row_key) => {
-                let mut plain = row_key.open(&aad, stored)?;
+                let mut plain = row_key.decrypt(&aad, stored)?;
                 Some(std::mem::take(&mut *plain))
             }
             None => {

@@ -27,14 +27,14 @@ pub fn harden() -> io::Result<()> {
 
 /// How a program ended, with the last whole lines of each stream. A caller that needs all of the
 /// output uses [`output`].
-pub struct Ended {
+pub struct Finished {
     /// The exit status, or `None` if the program's time ran out.
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ended {
+impl Finished {
     /// Returns the exit code, or `None` if a signal or the time limit ended the program.
     pub fn code(&self) -> Option<i32> {
         self.status?.code()
@@ -118,7 +118,7 @@ fn kill_group(child: &mut Child) -> io::Result<()> {
 
 /// Runs a program with `input` on its stdin. When its time runs out, it is killed with its whole
 /// process group.
-pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result<Ended> {
+pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result<Finished> {
     // Files stand in for pipes, so that neither side can stall the other.
     let mut stdin = tempfile::tempfile()?;
     let stdout = tempfile::tempfile()?;
@@ -135,7 +135,7 @@ pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result
     if status.is_none() {
         kill_group(&mut child)?;
     }
-    Ok(Ended {
+    Ok(Finished {
         status,
         stdout: last_lines(stdout)?,
         stderr: last_lines(stderr)?,

@@ -63,22 +63,22 @@ impl Terminal {
     }
 
     /// Asks for one line, which is not shown as it is typed.
-    pub fn hidden(&self, question: &str) -> Result<Secret> {
+    pub fn ask_secret(&self, question: &str) -> Result<Secret> {
         self.ask_without_echo(question, Lines::One)
     }
 
     /// Does as [`Terminal::hidden`], and takes all the lines of a paste. Lines that were left
     /// unread would go to the shell.
-    pub fn hidden_lines(&self, question: &str) -> Result<Secret> {
+    pub fn ask_secret_lines(&self, question: &str) -> Result<Secret> {
         self.ask_without_echo(question, Lines::AllPasted)
     }
 
     /// Asks for a new password twice. `what` is the word for it in the questions.
     pub fn new_password(&self, what: &str) -> Result<Secret> {
-        let password = self.hidden(&format!("New {what}"))?;
+        let password = self.ask_secret(&format!("New {what}"))?;
         ensure!(!password.is_empty(), "the {what} is empty");
         ensure!(
-            self.hidden(&format!("Repeat the {what}"))? == password,
+            self.ask_secret(&format!("Repeat the {what}"))? == password,
             "the two do not match, so nothing was changed"
         );
         Ok(password)
@@ -86,13 +86,13 @@ impl Terminal {
 
     /// Asks a question, and tells whether the answer is yes. No answer counts as no.
     pub fn confirms(&self, question: &str) -> Result<bool> {
-        let answer = self.choice(&format!("{question} [y/N]"), ANSWER_TIMEOUT, &|| true)?;
+        let answer = self.ask(&format!("{question} [y/N]"), ANSWER_TIMEOUT, &|| true)?;
         Ok(matches!(answer.as_deref(), Some("y" | "yes")))
     }
 
     /// Asks a question, and returns the answer in lower case. Returns `None` if none comes within
     /// `timeout`, or before `keep_waiting` returns false.
-    pub fn choice(
+    pub fn ask(
         &self,
         question: &str,
         timeout: Duration,

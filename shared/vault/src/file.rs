@@ -54,7 +54,7 @@ pub(super) struct Header {
 }
 
 /// A vault's file that has been read and checked for damage, but not decrypted.
-pub struct Sealed {
+pub struct EncryptedVault {
     pub path: PathBuf,
     pub(super) header: Header,
     bytes: Vec<u8>,
@@ -71,7 +71,7 @@ fn damaged(path: &Path) -> anyhow::Error {
     )
 }
 
-impl Sealed {
+impl EncryptedVault {
     /// Reads and checks the file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = storage::read(path, MAX_BYTES)
@@ -111,14 +111,14 @@ impl Sealed {
         Ok(self
             .header
             .wrapped_key
-            .open(password, MAGIC)?
+            .decrypt(password, MAGIC)?
             .ok_or(WrongPassword)?)
     }
 
     /// Returns the contents, after authenticating the whole file.
     pub(super) fn decrypt(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
         let (aad, ciphertext) = self.bytes.split_at(self.ciphertext_start);
-        key.open(aad, ciphertext).ok_or_else(|| damaged(&self.path))
+        key.decrypt(aad, ciphertext).ok_or_else(|| damaged(&self.path))
     }
 
     /// Encrypts a data key under a password, for the header.
@@ -129,7 +129,7 @@ impl Sealed {
     /// Encrypts the contents, and replaces the file at `path` in one step.
     pub(super) fn write(path: &Path, header: &Header, key: &Key, contents: &[u8]) -> Result<()> {
         let mut bytes = [MAGIC, &serde_json::to_vec(header)?, b"\n"].concat();
-        bytes.extend(key.seal(&bytes, contents)?);
+        bytes.extend(key.encrypt(&bytes, contents)?);
         bytes.extend(Sha256::digest(&bytes));
         ensure!(
             bytes.len() as u64 <= MAX_BYTES,

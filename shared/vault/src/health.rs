@@ -12,7 +12,7 @@ use hookward_sys::fs::{
     FileStatus, PRIVATE_FILE, PRIVATE_FOLDER, check_writable, set_permission_bits,
 };
 
-use crate::file::{NewerFormat, Sealed};
+use crate::file::{NewerFormat, EncryptedVault};
 use crate::identity::Identity;
 use crate::pin;
 use crate::session::LastSession;
@@ -125,7 +125,7 @@ impl Kind {
     fn read(self, path: &Path) -> Result<()> {
         match self {
             Kind::Folder => drop(entries(path)?),
-            Kind::Vault => drop(Sealed::read(path)?),
+            Kind::Vault => drop(EncryptedVault::read(path)?),
             Kind::Identity => drop(Identity::read(path)?),
             Kind::RosterPin => drop(pin::read_file(path)?),
             Kind::SessionRecord => drop(LastSession::read(path)?),

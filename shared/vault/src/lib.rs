@@ -1,6 +1,6 @@
 //! The vault: secrets that programs get and the agent never holds.
 //!
-//! [`Sealed`] is a vault's encrypted file, and [`Vault`] its contents after the password is given.
+//! [`EncryptedVault`] is a vault's encrypted file, and [`Vault`] its contents after the password is given.
 //! [`team`] and [`identity`] share a vault between people. [`session`] runs programs with its
 //! values.
 
@@ -23,7 +23,7 @@ mod wiped;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-pub use file::{Sealed, WrongPassword};
+pub use file::{EncryptedVault, WrongPassword};
 use hookward_core::journal::{Entry, Journal};
 use hookward_core::policy::context::Context;
 pub use hookward_core::policy::vaults::{Choice, check_name};

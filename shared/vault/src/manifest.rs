@@ -13,7 +13,7 @@ use hookward_support::text::printable;
 use hookward_sys::fs::{FileStatus, canonicalize};
 use serde::Serialize;
 
-use crate::Sealed;
+use crate::EncryptedVault;
 
 /// The manifest's names, sorted by whether the vaults have them.
 #[derive(Default, Serialize)]
@@ -39,7 +39,7 @@ pub enum Need {
 pub fn names_in(vaults: &[PathBuf]) -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
     for vault in vaults {
-        names.extend(Sealed::read(vault)?.names().iter().cloned());
+        names.extend(EncryptedVault::read(vault)?.names().iter().cloned());
     }
     Ok(names)
 }

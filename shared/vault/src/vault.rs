@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use crate::copies::Copies;
-use crate::file::{Header, Sealed};
+use crate::file::{Header, EncryptedVault};
 use crate::identity::Identity;
 use crate::team::{Member, Role, Roster, Team};
 use crate::{MAX_VALUE_BYTES, check_name, pin, sharing, wiped};
@@ -57,7 +57,7 @@ impl Vault {
     /// Creates an empty vault at `path`, where there must be no file yet.
     pub fn create(dirs: &Dirs, path: &Path, password: &str) -> Result<Self> {
         let key = Key::generate()?;
-        let wrapped_key = Sealed::wrap_key(&key, password)?;
+        let wrapped_key = EncryptedVault::wrap_key(&key, password)?;
         let _lock = sharing::lock(path)?;
         ensure!(
             storage::if_present(path.symlink_metadata())?.is_none(),
@@ -80,11 +80,11 @@ impl Vault {
 
     /// Decrypts a vault's file. A wrong password gives the error
     /// [`WrongPassword`](crate::WrongPassword).
-    pub fn open(dirs: &Dirs, file: &Sealed, password: &str) -> Result<Self> {
+    pub fn open(dirs: &Dirs, file: &EncryptedVault, password: &str) -> Result<Self> {
         Self::with_key(dirs, file, file.unwrap_key(password)?)
     }
 
-    fn with_key(dirs: &Dirs, file: &Sealed, key: Key) -> Result<Self> {
+    fn with_key(dirs: &Dirs, file: &EncryptedVault, key: Key) -> Result<Self> {
         // A parser's message could quote a value.
         let contents: Contents = serde_json::from_slice(&file.decrypt(&key)?)
             .map_err(|_| anyhow!("the vault's contents are not valid"))?;
@@ -111,7 +111,7 @@ impl Vault {
     }
 
     /// Decrypts a later version of this vault's file with the same key.
-    pub fn reopened(&self, file: &Sealed) -> Result<Self> {
+    pub fn reopened(&self, file: &EncryptedVault) -> Result<Self> {
         Self::with_key(&self.dirs, file, self.key.clone())
     }
 
@@ -119,7 +119,7 @@ impl Vault {
     /// `edit` fails.
     pub fn update<T>(&mut self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let _lock = sharing::lock(&self.path)?;
-        let mut current = self.reopened(&Sealed::read(&self.path)?)?;
+        let mut current = self.reopened(&EncryptedVault::read(&self.path)?)?;
         let result = edit(&mut current)?;
         current.save(&self.path)?;
         Team::verify(current.contents.team.as_ref(), &self.dirs, &self.path)?;
@@ -132,7 +132,7 @@ impl Vault {
             wrapped_key: self.wrapped_key.clone(),
             names: self.names().map(str::to_owned).collect(),
         };
-        Sealed::write(path, &header, &self.key, &wiped::to_json(&self.contents)?)
+        EncryptedVault::write(path, &header, &self.key, &wiped::to_json(&self.contents)?)
     }
 
     /// Returns the current members, or `None` if the vault has no team.
@@ -254,7 +254,7 @@ impl Vault {
     pub fn set_password(&mut self, password: &str) -> Result<()> {
         self.require_role(Role::Writer, "change the password")?;
         self.key = Key::generate()?;
-        self.wrapped_key = Sealed::wrap_key(&self.key, password)?;
+        self.wrapped_key = EncryptedVault::wrap_key(&self.key, password)?;
         Ok(())
     }
 
@@ -266,7 +266,7 @@ impl Vault {
             storage::name_for(&self.path)
         ));
         self.save(&path)?;
-        Sealed::read(&path)?.decrypt(&self.key)?;
+        EncryptedVault::read(&path)?.decrypt(&self.key)?;
         Ok(path)
     }
 

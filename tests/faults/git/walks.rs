@@ -114,7 +114,7 @@ fn a_secret_file_that_is_a_pipe_is_never_opened() {
 /// The verdict, if it can be reached within this many folder entries.
 fn evaluate_within(scratch: &Scratch, entries: usize, command: &str) -> Verdict {
     let dirs = Dirs::under(scratch.home.clone());
-    let context = Context::load(Host::Claude, dirs, Project::discover(&scratch.project)).unwrap();
+    let context = Context::load(Host::DEFAULT, dirs, Project::discover(&scratch.project)).unwrap();
     // Leaves only that much of the budget.
     context.disk.entries.spend(2_000_000 - entries).unwrap();
     let effects = shell::effects(&context, command, &scratch.project).expect(command);

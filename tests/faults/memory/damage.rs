@@ -9,7 +9,7 @@ use super::{Damage, paste, repair_in, run, sync};
 use crate::memory::{Machine, Remote, converge};
 
 fn faults(machine: &Machine) -> Vec<hookward_core::storage::FileProblem> {
-    health::faults(&Dirs::under(machine.0.home.clone()))
+    health::file_problems(&Dirs::under(machine.0.home.clone()))
 }
 
 #[test]

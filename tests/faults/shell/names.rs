@@ -68,7 +68,7 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
     let scratch = Scratch::named(latin1(b"caf\xe9"));
     scratch.write(".env", "");
     let context = Context::load(
-        Host::Claude,
+        Host::DEFAULT,
         Dirs::under(scratch.home.clone()),
         Project::discover(&scratch.project),
     )

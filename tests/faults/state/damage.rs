@@ -62,7 +62,7 @@ fn well_used() -> Scratch {
     assert_no_leak(&scratch, "before any damage");
     scratch.start("claude");
     scratch.log(&[]);
-    hookward_core::integrity::latch::trip(&dirs, &project, hookward_core::hosts::Host::Claude)
+    hookward_core::integrity::latch::trip(&dirs, &project, hookward_core::hosts::Host::DEFAULT)
         .unwrap();
     scratch
 }

@@ -39,7 +39,7 @@ fn a_strangers_key_cannot_vouch_for_a_cut() {
     .unwrap();
     let head = SignedHead::latest(&dirs).unwrap().unwrap().head;
     SignedHead::new(&Signer::from_seed(&[7; 32]), head, Link::default(), 4)
-        .keep(&dirs)
+        .save(&dirs)
         .unwrap();
 
     assert!(

@@ -26,12 +26,12 @@ fn rewrite(file: &Path, edit: impl FnOnce(&mut Value)) {
     let (head, body) = bytes[..bytes.len() - 32].split_at(header_end);
     let header: Value = serde_json::from_slice(&head[MAGIC.len()..]).unwrap();
     let slot: WrappedKey = serde_json::from_value(header["slot"].clone()).unwrap();
-    let key = slot.open(PASSWORD.1, MAGIC).unwrap().unwrap();
+    let key = slot.decrypt(PASSWORD.1, MAGIC).unwrap().unwrap();
     let mut contents = serde_json::from_slice(&key.open(head, body).unwrap()).unwrap();
     edit(&mut contents);
     let bytes = [
         head,
-        &key.seal(head, contents.to_string().as_bytes()).unwrap(),
+        &key.encrypt(head, contents.to_string().as_bytes()).unwrap(),
     ]
     .concat();
     fs::write(file, [&bytes[..], &Sha256::digest(&bytes)].concat()).unwrap();

@@ -27,10 +27,11 @@ pub fn masked(text: &str) -> Vec<MaskedSetting> {
 fn mask(name: String, value: &str) -> MaskedSetting {
     // Padded base64 reads as a name whose value is empty or `=`.
     let may_be_base64 = value.bytes().all(|byte| byte == b'=');
+    let is_name = if may_be_base64 { is_made_of_short_words(&name) } else { is_made_of_words(&name) };
     let is_odd = |c: char| c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER;
     let is_safe_to_show = name.len() <= MAX_NAME_BYTES
         && !name.contains(is_odd)
-        && is_made_of_words(&name, may_be_base64);
+        && is_name;
     MaskedSetting {
         empty: is_safe_to_show && value.is_empty(),
         name: is_safe_to_show.then_some(name),
@@ -38,11 +39,8 @@ fn mask(name: String, value: &str) -> MaskedSetting {
 }
 
 /// Tells whether a text looks like a name, which changes between capitals, small letters and digits
-/// far less often than random text does. `is_doubtful` asks for [`is_made_of_short_words`] instead.
-pub fn is_made_of_words(text: &str, is_doubtful: bool) -> bool {
-    if is_doubtful {
-        return is_made_of_short_words(text);
-    }
+/// far less often than random text does.
+pub fn is_made_of_words(text: &str) -> bool {
     all_runs(text, |run| {
         run.len() < 8 || class_changes(run) * 5 <= run.len() * 2
     })

@@ -18,7 +18,7 @@ pub use randomness::is_random;
 use super::mask;
 
 /// No shorter value is treated as a secret: it would turn up in ordinary text.
-pub const SHORTEST: usize = 8;
+pub const MIN_SECRET_BYTES: usize = 8;
 const PASSWORD_WORDS: &str = "password passwd pass pwd passphrase mnemonic secret";
 const KEY_FILE_EXTENSIONS: &str = "json pem key p12 p8 txt yml yaml crt";
 
@@ -44,7 +44,7 @@ pub fn could_be_secret(value: &str) -> bool {
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let mixes_classes = (has(u8::is_ascii_alphabetic) && has(u8::is_ascii_digit))
         || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase));
-    value.len() >= SHORTEST
+    value.len() >= MIN_SECRET_BYTES
         && (mixes_classes || value.len() >= 20)
         && !is_reference(value)
         && !is_placeholder(value)
@@ -68,7 +68,7 @@ fn is_more_than_placeholder_words(value: &str) -> bool {
         rest = rest.replace(word, "");
     }
     rest.len() == value.len()
-        || (rest.len() >= SHORTEST && rest.contains(|c: char| c.is_ascii_digit()))
+        || (rest.len() >= MIN_SECRET_BYTES && rest.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Tells whether a value only refers to a secret: it is a path, a URL, a hash or ciphertext.
@@ -117,7 +117,7 @@ pub fn url_password(value: &str) -> Option<&str> {
 pub fn is_token_as_user(user: &str) -> bool {
     let is_generated = |run: &str| {
         let has_digit = run.contains(|c: char| c.is_ascii_digit());
-        run.len() >= 16 && is_random(run) && (has_digit || !mask::is_made_of_words(run, false))
+        run.len() >= 16 && is_random(run) && (has_digit || !mask::is_made_of_words(run))
     };
     let mut runs = user.split(|c: char| !c.is_ascii_alphanumeric());
     user.len() >= 20 && runs.any(is_generated) && could_be_secret(user)

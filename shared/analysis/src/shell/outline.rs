@@ -66,7 +66,7 @@ fn plain_part(word: &str, before: &[&str]) -> String {
     let previous = before.last().copied().unwrap_or_default();
     let is_text = before.iter().any(|program| listed(TAKING_TEXT, program));
     if let Some((name, _)) = word.split_once('=') {
-        let is_name = name.len() <= MAX_PLAIN_BYTES && mask::is_made_of_words(name, false);
+        let is_name = name.len() <= MAX_PLAIN_BYTES && mask::is_made_of_words(name);
         return if is_name && !is_text {
             format!("{name}=…")
         } else {

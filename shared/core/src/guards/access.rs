@@ -14,7 +14,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Decision {
     };
     let entry = Entry {
         verdict: outcome.into(),
-        hook: super::ACCESS_LOGGER.name.into(),
+        hook: super::ACCESS_LOGGER.program.name().into(),
         ..Entry::note("", String::new())
     };
     let entry = entry

@@ -10,7 +10,7 @@ use hookward_support::text::shortened;
 use path_clean::PathClean;
 
 use crate::hosts::{Event, Payload, attached_files};
-use crate::journal::{Entry, Touched};
+use crate::journal::{Entry, AccessedPath};
 use crate::policy::context::Context;
 use crate::{hosts, sources};
 
@@ -63,7 +63,7 @@ impl Entry {
         let detector = Detector::new(sources::gather(context, &cwd));
         let cleaned = |text: &str, limit| {
             let surely = |finding| Finding {
-                grade: Confidence::Certain,
+                confidence: Confidence::Certain,
                 ..finding
             };
             let found: Vec<_> = detector
@@ -81,7 +81,7 @@ impl Entry {
             .filter(|each| seen.insert(each.clone()));
         let first = touched.by_ref().take(MAX_PATHS);
         self.paths = first
-            .map(|each| Touched {
+            .map(|each| AccessedPath {
                 path: cleaned(&each.path, 1024),
                 ..each
             })
@@ -116,7 +116,7 @@ fn may_write_unseen(effect: &Effect) -> bool {
         .any(|name| Some(name.trim()) == program)
 }
 
-fn touched(effect: &Effect) -> Option<Touched> {
+fn touched(effect: &Effect) -> Option<AccessedPath> {
     let Effect::File(file) = effect else {
         return None;
     };
@@ -124,7 +124,7 @@ fn touched(effect: &Effect) -> Option<Touched> {
     let is_path =
         !matches!(file.access, Access::Guess) || file.path.stand_in().symlink_metadata().is_ok();
     let path = file.path.map(|path| path.clean()).with_ellipses();
-    (is_path && !path.starts_with("/dev/") && path != "/…").then(|| Touched {
+    (is_path && !path.starts_with("/dev/") && path != "/…").then(|| AccessedPath {
         effect: file.access.name().into(),
         path,
     })

@@ -72,10 +72,10 @@ fn evaluate_change(context: &Context) -> Verdict {
 }
 
 fn record_start(context: &Context, event: &Event) -> std::io::Result<()> {
-    let entry = Entry::note("session-start", "A session began.".into())
+    let entry = Entry::session_start()
         .in_project(context.project.main_root())
         .by(context.host, Some(event));
-    context.journal().seal(entry)
+    context.journal().sign_head(entry)
 }
 
 /// Trips the latch and raises an alert. Returns what was found, and what follows from it.

@@ -14,39 +14,40 @@ pub mod teammate;
 pub mod writes;
 
 use crate::decision::Decision;
+use crate::hosts::hooks::Program;
 use crate::pipeline::{Hook, HookKind};
 
 /// The hook that judges which paths and commands a call may touch.
 pub const PROTECT_FILES: Hook = Hook {
-    name: "protect-files",
+    program: Program::ProtectFiles,
     kind: HookKind::Call,
     evaluate: |context, event| files::evaluate(context, event).map(Decision::from),
 };
 
 /// The hook that judges what text a call may write or send.
 pub const WRITE_GUARD: Hook = Hook {
-    name: "write-guard",
+    program: Program::WriteGuard,
     kind: HookKind::Call,
     evaluate: |context, event| writes::evaluate(context, event).map(Decision::from),
 };
 
 /// The hook that redacts secrets before the model sees them.
 pub const OUTPUT_GUARD: Hook = Hook {
-    name: "output-guard",
+    program: Program::OutputGuard,
     kind: HookKind::Output,
     evaluate: |context, event| output::evaluate(context, event).map(Decision::from),
 };
 
 /// The hook that records each finished call.
 pub const ACCESS_LOGGER: Hook = Hook {
-    name: "access-logger",
+    program: Program::AccessLogger,
     kind: HookKind::Record,
     evaluate: |context, event| Ok(access::evaluate(context, event)),
 };
 
 /// The hook that holds an agent until its work passes the checks.
 pub const TEAMMATE_IDLE: Hook = Hook {
-    name: "teammate-idle",
+    program: Program::TeammateIdle,
     kind: HookKind::Teammate,
     evaluate: |context, event| teammate::evaluate(context, event).map(Decision::from),
 };

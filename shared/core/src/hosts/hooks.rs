@@ -129,8 +129,8 @@ pub fn find(host: Host, program: &str, event: &str) -> Option<&'static HookSpec>
 }
 
 /// Tells whether the host starts `program` on this kind of event.
-pub fn receives(host: Host, program: &str, event: EventKind) -> bool {
-    hooks_of(host).any(|hook| hook.program.name() == program && hook.runs_on(event))
+pub fn receives(host: Host, program: Program, event: EventKind) -> bool {
+    hooks_of(host).any(|hook| hook.program == program && hook.runs_on(event))
 }
 
 /// Returns the names of the hook programs.

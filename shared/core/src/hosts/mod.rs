@@ -26,7 +26,8 @@ pub mod trust;
 
 use std::str::FromStr;
 
-pub use claude::memory as settings;
+// Synced notes are a feature of Claude Code's own memory, so that part of its adapter is public.
+pub use claude::memory as auto_memory;
 pub use event::{CANARY_FLAG, Event, EventKind, Notice, Payload, Sender};
 pub use output::Output;
 pub use protocol::{Answer, Capabilities, Protocol, Subject};
@@ -36,31 +37,39 @@ pub use tools::{ToolCall, attached_files};
 
 /// One of the hosts that Hookward has an adapter for. It is stored as the value of `--host`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Host(Id);
+
+/// It is private, so that code outside this module cannot ask which host it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Host {
+enum Id {
     Claude,
     Codex,
 }
 
 impl Host {
+    const CLAUDE: Host = Host(Id::Claude);
+    const CODEX: Host = Host(Id::Codex);
+
     /// Every host, in the order in which reports list them.
-    pub const ALL: [Host; 2] = [Host::Claude, Host::Codex];
+    pub const ALL: [Host; 2] = [Host::CLAUDE, Host::CODEX];
     /// The host that is assumed when `--host` is not given.
-    pub const DEFAULT: Host = Host::Claude;
+    pub const DEFAULT: Host = Host::CLAUDE;
 
     /// Returns the half of the adapter that reads events and writes answers.
     pub fn protocol(self) -> &'static dyn Protocol {
-        match self {
-            Host::Claude => &claude::Claude,
-            Host::Codex => &codex::Codex,
+        match self.0 {
+            Id::Claude => &claude::Claude,
+            Id::Codex => &codex::Codex,
         }
     }
 
     /// Returns the half of the adapter that knows the host's files and installed lines.
     pub fn setup(self) -> &'static dyn Setup {
-        match self {
-            Host::Claude => &claude::Claude,
-            Host::Codex => &codex::Codex,
+        match self.0 {
+            Id::Claude => &claude::Claude,
+            Id::Codex => &codex::Codex,
         }
     }
 

@@ -66,6 +66,8 @@ pub struct Capabilities {
     pub reports_final_folder: bool,
     /// A hook that is installed in two scopes runs twice on the same event.
     pub runs_hook_per_scope: bool,
+    /// Given an MCP result as both data and text, the host shows the model the data.
+    pub prefers_mcp_data: bool,
     /// The variable that tells a hook where the host was started. Without one, that is the hook's
     /// working folder.
     pub project_variable: Option<&'static str>,

@@ -36,7 +36,7 @@ pub trait Setup {
     /// passing path, so it must read no file in the usual case.
     fn count_copies(&self, paths: &HostPaths, hook: &HookSpec) -> usize;
 
-    /// Returns where the host keeps its files in a repository.
+    /// Returns where the host keeps its files.
     fn layout(&self) -> &'static Layout;
 
     /// Returns the folder that holds the person's own configuration of this host.
@@ -103,9 +103,17 @@ pub enum Sample {
     Empty,
 }
 
-/// Where a host keeps its files in a repository. Each name is relative to the checkout's top.
+/// Where a host keeps its files. A name is relative to the checkout's top unless it says otherwise.
 #[derive(Debug)]
 pub struct Layout {
+    /// The host's folder in a repository. By default its folder in the home has the same name.
+    pub folder: &'static str,
+    /// The names in either of those folders that decide which hooks run.
+    pub hook_settings: &'static [&'static str],
+    /// The name, in the person's folder, of the file that holds their login.
+    pub credentials_file: &'static str,
+    /// The names, in the person's folder, under which a secret may have been kept by accident.
+    pub history: &'static [&'static str],
     /// The file of hooks that is meant to be committed.
     pub shared_file: &'static str,
     /// The sessions that load `shared_file`.

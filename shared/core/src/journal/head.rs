@@ -80,7 +80,7 @@ impl SignedHead {
     }
 
     /// Saves this as the latest signed head.
-    pub fn keep(self, dirs: &Dirs) -> io::Result<()> {
+    pub fn save(self, dirs: &Dirs) -> io::Result<()> {
         storage::write_json(&file(dirs), &Latest { seal: Some(self) })
     }
 }

@@ -14,6 +14,6 @@ pub mod verify;
 mod waiting;
 mod writer;
 
-pub use record::{Entry, Record, Touched};
+pub use record::{Entry, Record, AccessedPath};
 pub use retention::Retention;
 pub use writer::Journal;

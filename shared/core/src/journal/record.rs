@@ -80,7 +80,7 @@ pub struct Entry {
     pub command: String,
     /// The paths that the call accessed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub paths: Vec<Touched>,
+    pub paths: Vec<AccessedPath>,
     /// Whether there were more paths than a record holds.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub more_paths: bool,
@@ -142,7 +142,7 @@ impl Entry {
 
 /// One path that a call accessed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Touched {
+pub struct AccessedPath {
     /// The kind of access, such as `read` or `write`.
     pub effect: String,
     /// The path, with secrets masked.

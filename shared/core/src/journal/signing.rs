@@ -42,7 +42,7 @@ pub(super) fn append_signed(
         seal: Some(signed.clone()),
         ..Entry::note("seal", String::new())
     })?;
-    signed.keep(dirs)?;
+    signed.save(dirs)?;
 
     for first in appender.firsts.drain(..expired) {
         storage::remove_if_present(&segments::path(dirs, first))?;

@@ -37,7 +37,7 @@ impl Journal<'_> {
 
     /// Appends an entry, signs it as the journal's head, and removes expired segments. If the
     /// journal is busy, the entry waits for the next writer and nothing is signed.
-    pub fn seal(&self, entry: Entry) -> io::Result<()> {
+    pub fn sign_head(&self, entry: Entry) -> io::Result<()> {
         let Some(_lock) = self.lock()? else {
             return waiting::add(self.dirs, &entry);
         };
@@ -53,7 +53,7 @@ impl Journal<'_> {
     }
 
     /// Appends the entries that are waiting, for a reader that wants them all.
-    pub fn settle(&self) -> io::Result<()> {
+    pub fn flush(&self) -> io::Result<()> {
         if waiting::folder(self.dirs).exists()
             && let Some(_lock) = self.lock()?
         {

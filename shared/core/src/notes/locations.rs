@@ -9,7 +9,7 @@ use hookward_sys::fs::canonicalize;
 use path_clean::PathClean;
 
 use crate::effect::UNKNOWN;
-use crate::hosts::settings::{default_memory_folder, memory_folders};
+use crate::hosts::auto_memory::{default_memory_folder, memory_folders};
 use crate::policy::context::Context;
 
 /// How a file steers later sessions. A later kind has stricter checks than an earlier one.

@@ -198,7 +198,8 @@ impl Owner {
 fn finding(span: Range<usize>, rule: &'static str, what: &str) -> Finding {
     Finding {
         span,
-        grade: Confidence::Likely,
+        confidence: Confidence::Likely,
+        is_by_name: false,
         rule,
         name: rule.into(),
         what: what.into(),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use crate::hosts::hooks::Program;
 use crate::hosts::{CANARY_FLAG, Host, Sender};
 
 /// What a hook is asked to do.
@@ -41,7 +42,7 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Request, Strin
 }
 
 /// Returns the text of `--help`.
-pub fn usage(program: &str) -> String {
+pub fn usage(program: Program) -> String {
     format!(
         "A Hookward hook; `hookward install` sets it up.\n\n\
          Example:\n  {program} --host codex < event.json\n"

@@ -81,7 +81,7 @@ impl Run {
         };
         Some(Entry {
             verdict: name.into(),
-            hook: self.hook.name.into(),
+            hook: self.hook.program.name().into(),
             ..Entry::note(rule, message)
         })
     }
@@ -104,7 +104,7 @@ impl Run {
     fn report_lost_record(&self, paths: &HostPaths, error: &io::Error) {
         let message = format!(
             "The journal has no record of an answer of {}: {error}. Run `hookward doctor`.",
-            self.hook.name
+            self.hook.program.name()
         );
         let project = paths.project.main_root();
         if alerts::raise(&paths.dirs, project, Severity::Warn, &message).is_err() {

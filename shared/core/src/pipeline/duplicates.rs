@@ -89,7 +89,7 @@ impl Run {
 
     /// Takes a turn among the copies that were given this input and have the same `purpose`.
     fn take_turn(&self, paths: &HostPaths, purpose: &str) -> Turn {
-        let program = self.hook.name;
+        let program = self.hook.program.name();
         let copies = match self.real_event() {
             Some(event) if self.host.capabilities().runs_hook_per_scope => {
                 let hook = hooks::find(self.host, program, &event.name);

@@ -23,6 +23,7 @@ use hookward_analysis::limits::{Error, Result};
 
 use crate::VERSION;
 use crate::decision::{Decision, Verdict};
+use crate::hosts::hooks::Program;
 use crate::hosts::paths::HostPaths;
 use crate::hosts::{Answer, Event, EventKind, Host, Sender, Subject, hooks};
 use crate::policy::context::Context;
@@ -30,8 +31,7 @@ use crate::policy::context::Context;
 /// A hook program: a guard, and how to fail when the guard cannot do its job.
 #[derive(Clone, Copy)]
 pub struct Hook {
-    /// The program's name.
-    pub name: &'static str,
+    pub program: Program,
     pub kind: HookKind,
     /// The guard.
     pub evaluate: fn(&Context, &Event) -> Result<Decision>,
@@ -63,8 +63,8 @@ impl Hook {
         };
         let code = match arguments::parse(env::args_os().skip(1)) {
             Ok(Request::Serve { host, sender }) => self.serve(host, sender, io::stdin().lock()),
-            Ok(Request::Version) => print(format!("{} {VERSION}\n", self.name)),
-            Ok(Request::Help) => print(arguments::usage(self.name)),
+            Ok(Request::Version) => print(format!("{} {VERSION}\n", self.program)),
+            Ok(Request::Help) => print(arguments::usage(self.program)),
             Err(cause) => Run::new(*self, Host::DEFAULT).fail(Error::setup("bad-usage", cause)),
         };
         code.into()
@@ -93,7 +93,7 @@ impl Hook {
 
     /// Tells whether this is the hook that the host gives prompts to.
     fn receives_prompts(&self, host: Host) -> bool {
-        hooks::receives(host, self.name, EventKind::Prompt)
+        hooks::receives(host, self.program, EventKind::Prompt)
     }
 }
 

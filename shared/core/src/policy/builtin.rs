@@ -7,6 +7,7 @@ use hookward_policy::{Anchor, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRu
 use hookward_support::glob;
 use hookward_sys::fs;
 
+use crate::hosts::Host;
 use crate::repo::project::Project;
 use crate::storage::dirs::Dirs;
 
@@ -117,25 +118,15 @@ impl Anchors {
 
     /// Where the guards' own files and folders are. Any of them may be a link into a dotfiles repository.
     pub fn own_paths(&self) -> Vec<PathBuf> {
-        let settings = |claude: &Path, codex: &Path| {
-            let in_claude =
-                ["settings.json", "settings.local.json", "hooks"].map(|name| claude.join(name));
-            in_claude
-                .into_iter()
-                .chain(["hooks.json", "config.toml"].map(|name| codex.join(name)))
-                .collect::<Vec<_>>()
-        };
         let dirs = &self.dirs;
-        let mut paths = settings(&dirs.claude_dir, &dirs.codex_dir);
-        paths.extend([
-            dirs.personal_policy(),
-            dirs.config_dir(),
-            dirs.data_dir(),
-            dirs.state_dir(),
-        ]);
-        for folder in self.loading_folders() {
-            paths.extend(settings(&folder.join(".claude"), &folder.join(".codex")));
-            paths.push(folder.join(crate::repo::project::POLICY_FILE));
+        let mut paths = vec![dirs.personal_policy(), dirs.config_dir(), dirs.data_dir(), dirs.state_dir()];
+        paths.extend(self.loading_folders().map(|folder| folder.join(crate::repo::project::POLICY_FILE)));
+        for setup in Host::ALL.map(Host::setup) {
+            let layout = setup.layout();
+            let in_project = self.loading_folders().map(|folder| folder.join(layout.folder));
+            for folder in in_project.chain([setup.user_folder(dirs).to_owned()]) {
+                paths.extend(layout.hook_settings.iter().map(|name| folder.join(name)));
+            }
         }
         paths.sort();
         paths.dedup();

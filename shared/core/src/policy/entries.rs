@@ -195,10 +195,19 @@ impl TrustedEntries {
     }
 }
 
-/// Signs the entries for this checkout alone or, with `for_team`, in a file to be committed.
-pub fn sign(dirs: &Dirs, project: &Project, entries: &[Entry], for_team: bool) -> io::Result<()> {
+/// Who a signature is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// This checkout on this machine.
+    Checkout,
+    /// Everyone who trusts the signer's key. The signature goes in a file to be committed.
+    Team,
+}
+
+/// Signs the entries, so that they count for the audience.
+pub fn sign(dirs: &Dirs, project: &Project, entries: &[Entry], audience: Audience) -> io::Result<()> {
     let signer = Signer::open(dirs)?;
-    let (file, repository, mode) = if for_team {
+    let (file, repository, mode) = if audience == Audience::Team {
         let remote = project.remotes().into_iter().next();
         let repository = remote.unwrap_or_else(|| "*".into());
         (project.root.join(TEAM_FILE), repository, 0o644)

@@ -23,7 +23,7 @@ pub struct PolicyFile {
     #[serde(rename = "gate")]
     pub gates: Vec<Gate>,
     /// The `[secrets]` table, which counts only in a project's file.
-    pub secrets: BTreeMap<String, Declared>,
+    pub secrets: BTreeMap<String, DeclaredSecret>,
     /// The `[vault]` table, which counts only in a project's file.
     pub vault: VaultKeys,
     /// The `[journal]` table, which is ignored in a project's file.
@@ -113,7 +113,7 @@ impl MemoryKeys {
 /// A secret that the project needs. The policy never holds its value.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Declared {
+pub struct DeclaredSecret {
     /// The `required` key as written. A secret is required unless it is `false`.
     pub required: Option<bool>,
     /// What the secret is for.

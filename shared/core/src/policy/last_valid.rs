@@ -29,7 +29,7 @@ pub fn load(dirs: &Dirs, path: &Path) -> Result<Option<(PolicyFile, Option<Strin
         Ok((file, text)) => {
             // Without the copy a later typo blocks calls, which is safe; so failing here is not
             // fatal.
-            let _ = storage::write_if_other(&copy, [HEADER, &text, TRAILER].concat().as_bytes());
+            let _ = storage::write_if_changed(&copy, [HEADER, &text, TRAILER].concat().as_bytes());
             Ok(Some((file, None)))
         }
         Err(error) => match read_copy(&copy) {

@@ -13,7 +13,7 @@ const STICKY: u32 = 0o1000;
 
 /// Returns an error to report if someone other than root can change the managed policy at `path`.
 /// The policy may then only tighten.
-pub fn ownership_fault(path: &Path) -> Option<PolicyError> {
+pub fn ownership_error(path: &Path) -> Option<PolicyError> {
     let (cause, suggestion) = match writable_part(path) {
         Ok(None) => return None,
         Ok(Some(part)) => {
@@ -103,6 +103,6 @@ mod tests {
 
     #[test]
     fn a_file_of_the_system_is_roots_alone() {
-        assert!(ownership_fault(Path::new("/etc/passwd")).is_none());
+        assert!(ownership_error(Path::new("/etc/passwd")).is_none());
     }
 }

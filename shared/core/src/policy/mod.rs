@@ -22,10 +22,10 @@ use std::path::{Path, PathBuf};
 use builtin::Anchors;
 pub use error::PolicyError;
 use file::JournalKeys;
-pub use file::{Declared, MemoryKeys, PathPattern, PolicyFile, VaultKeys};
+pub use file::{DeclaredSecret, MemoryKeys, PathPattern, PolicyFile, VaultKeys};
 pub use gate::{Gate, MAX_GATE_TIMEOUT};
 pub use last_valid::check as check_last_valid;
-pub use managed::ownership_fault;
+pub use managed::ownership_error;
 pub use native::HostPatterns;
 use protection::Rules;
 pub use protection::{Prefilter, Protection};
@@ -65,7 +65,7 @@ pub struct Policy {
     /// The settings for synced memory.
     pub memory: MemoryKeys,
     /// The secrets that the project declares, by name.
-    pub secrets: BTreeMap<String, Declared>,
+    pub secrets: BTreeMap<String, DeclaredSecret>,
     /// The project's settings for vaults.
     pub vault: VaultKeys,
     /// Whether a search is blocked when it reaches a secret, whatever it would print.
@@ -154,7 +154,7 @@ impl Policy {
             return Ok(None);
         };
         if layer == Layer::Managed {
-            let ownership_error = ownership_fault(path);
+            let ownership_error = ownership_error(path);
             // The last valid copy lies in the person's home, so it does not speak for root either.
             if ownership_error.is_some() || fallback_warning.is_some() {
                 managed::keep_only_restrictions(&mut file);

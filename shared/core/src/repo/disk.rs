@@ -139,7 +139,7 @@ impl disk::Disk for Disk {
         match self
             .ignores
             .borrow_mut()
-            .decides(path, kind == Kind::Folder, rules)
+            .last_match(path, kind == Kind::Folder, rules)
         {
             ignore_files::IgnoreMatch::NoMatch => IgnoreMatch::NoMatch,
             ignore_files::IgnoreMatch::Ignored => IgnoreMatch::Ignored,

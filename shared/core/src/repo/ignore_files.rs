@@ -89,7 +89,7 @@ impl Ignores {
     }
 
     /// Returns what the rules say of the path itself, disregarding the folders above it.
-    pub fn decides(&mut self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
+    pub fn last_match(&mut self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
         let Some(folder) = path.parent() else {
             return IgnoreMatch::NoMatch;
         };

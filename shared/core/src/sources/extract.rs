@@ -33,7 +33,7 @@ fn whole_secrets(name: &str, value: &str) -> Vec<String> {
         .unwrap_or(name);
     // In source code the prefix marks a throwaway key. Here the key is in use.
     let value = value.strip_prefix("django-insecure-").unwrap_or(value);
-    if value.len() < values::SHORTEST || values::has_public_prefix(name) {
+    if value.len() < values::MIN_SECRET_BYTES || values::has_public_prefix(name) {
         return Vec::new();
     }
     if value.contains("-----BEGIN") {
@@ -175,7 +175,7 @@ pub fn display_name(name: &str) -> String {
         && last
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-    if plain && (mask::is_made_of_words(last, false) || last.starts_with("id_")) {
+    if plain && (mask::is_made_of_words(last) || last.starts_with("id_")) {
         last.to_owned()
     } else {
         "secret".to_owned()

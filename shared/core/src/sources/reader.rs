@@ -13,6 +13,7 @@ use hookward_sys::fs::FileStatus;
 use super::extract::{display_name, secrets_in};
 use super::list::Kind;
 use super::{Gap, Secrets, Value, custom, files};
+use crate::hosts::Host;
 use crate::policy::context::Context;
 use crate::storage;
 
@@ -178,7 +179,7 @@ impl Reader<'_> {
     }
 
     fn add_environment(&mut self) {
-        for (name, value) in env::vars_os().filter(|(_, value)| value.len() >= values::SHORTEST) {
+        for (name, value) in env::vars_os().filter(|(_, value)| value.len() >= values::MIN_SECRET_BYTES) {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if let Some(secret) = values::secret_part(&name, &value) {
                 self.add(&name, "from the environment", secret.to_owned(), None);
@@ -242,10 +243,10 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
 /// Lists the secret files that the person may have outside the project, the hosts' logins first.
 fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
     let dirs = &context.dirs;
-    let mut paths = vec![
-        dirs.claude_dir.join(".credentials.json"),
-        dirs.codex_dir.join("auth.json"),
-    ];
+    let mut paths = Vec::from(Host::ALL.map(|host| {
+        let setup = host.setup();
+        setup.user_folder(dirs).join(setup.layout().credentials_file)
+    }));
     for name in HOME_SECRET_FILES.split(' ') {
         let path = dirs.home.join(name);
         if name.ends_with('/') {

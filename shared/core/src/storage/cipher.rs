@@ -116,7 +116,7 @@ impl Key {
 
     /// Encrypts with XChaCha20-Poly1305, and returns a random nonce followed by the ciphertext.
     /// Decryption succeeds only with the same associated data, `aad`.
-    pub fn seal(&self, aad: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
+    pub fn encrypt(&self, aad: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
         let nonce = random::<NONCE_BYTES>()?;
         let payload = Payload {
             msg: plaintext,
@@ -128,13 +128,13 @@ impl Key {
         Ok([&nonce[..], &ciphertext].concat())
     }
 
-    /// Decrypts what [`Key::seal`] returned. Returns `None` if the key or `aad` differs, or the
+    /// Decrypts what [`Key::encrypt`] returned. Returns `None` if the key or `aad` differs, or the
     /// bytes were changed.
     #[expect(
         clippy::disallowed_methods,
         reason = "a failed decryption has no cause to give"
     )]
-    pub fn open(&self, aad: &[u8], encrypted: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    pub fn decrypt(&self, aad: &[u8], encrypted: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (nonce, msg) = encrypted.split_first_chunk::<NONCE_BYTES>()?;
         XChaCha20Poly1305::new(self.bytes().into())
             .decrypt(nonce.into(), Payload { msg, aad })
@@ -178,15 +178,15 @@ mod tests {
     #[test]
     fn decryption_needs_the_same_key_and_aad_and_every_byte() {
         let key = Key::generate().unwrap();
-        let encrypted = key.seal(b"aad", b"text").unwrap();
-        assert_eq!(*key.open(b"aad", &encrypted).unwrap(), b"text");
-        assert!(key.open(b"other", &encrypted).is_none());
-        assert!(key.derive("other").open(b"aad", &encrypted).is_none());
+        let encrypted = key.encrypt(b"aad", b"text").unwrap();
+        assert_eq!(*key.decrypt(b"aad", &encrypted).unwrap(), b"text");
+        assert!(key.decrypt(b"other", &encrypted).is_none());
+        assert!(key.derive("other").decrypt(b"aad", &encrypted).is_none());
         for index in 0..encrypted.len() {
             let mut changed = encrypted.clone();
             changed[index] ^= 1;
-            assert!(key.open(b"aad", &changed).is_none());
-            assert!(key.open(b"aad", &encrypted[..index]).is_none());
+            assert!(key.decrypt(b"aad", &changed).is_none());
+            assert!(key.decrypt(b"aad", &encrypted[..index]).is_none());
         }
     }
 }

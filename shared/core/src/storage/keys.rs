@@ -228,7 +228,7 @@ impl Keyring {
         let keyring = Self::load_or_copy(dirs)?;
         let json = storage::versioned_json(&keyring)?;
         for file in [Self::file(dirs), Self::copy_file(dirs)] {
-            storage::write_if_other(&file, &json)
+            storage::write_if_changed(&file, &json)
                 .map_err(|error| storage::unwritable(&file, error))?;
         }
         Ok(())

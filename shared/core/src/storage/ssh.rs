@@ -33,7 +33,7 @@ impl Signer {
 
     /// Keeps [`key_file`] current, for commits that the person makes by hand.
     pub fn export_for_git(&self, dirs: &Dirs) -> Result<()> {
-        Ok(storage::write_if_other(
+        Ok(storage::write_if_changed(
             &key_file(dirs),
             self.to_ssh_key().to_openssh(LineEnding::LF)?.as_bytes(),
         )?)

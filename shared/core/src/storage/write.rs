@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::path::Path;
 
 use hookward_sys::fs::{
@@ -39,9 +38,8 @@ fn open_if_stream(path: &Path) -> io::Result<Option<File>> {
     let Some(target) = if_present(fs::metadata(path))? else {
         return Ok(None);
     };
-    let own_streams =
-        [io::stdout().as_fd(), io::stderr().as_fd()].map(|stream| stream.try_clone_to_owned());
-    for stream in own_streams.into_iter().flatten().map(File::from) {
+    let own = hookward_sys::relay::Streams::inherited()?;
+    for stream in [own.stdout, own.stderr] {
         if stream.metadata().is_ok_and(|own| own.id() == target.id()) {
             return Ok(Some(stream));
         }
@@ -132,7 +130,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Writes as [`write_private`] does, unless the file already holds these bytes.
-pub fn write_if_other(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn write_if_changed(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = read(path, bytes.len() as u64).map(zeroize::Zeroizing::new);
     if old.is_ok_and(|old| *old == bytes) {
         Ok(())

@@ -9,7 +9,7 @@ use hookward_core::notes::layout::FILE_BYTES;
 use hookward_core::storage;
 use hookward_support::text;
 
-use super::{Own, parse, render};
+use super::{OwnLines, parse, render};
 use crate::{ActiveNote, Memory};
 
 /// The entries of several earlier indexes are remembered, since a sync and a hook may both be
@@ -21,7 +21,7 @@ pub struct IndexFile {
     pub path: String,
     /// The content, if the file exists.
     pub bytes: Option<Vec<u8>>,
-    pub own: Own,
+    pub own: OwnLines,
     /// Lines that somebody wrote, and that a generated index does not keep.
     replaced: Vec<String>,
 }
@@ -47,16 +47,16 @@ impl Memory<'_> {
         let bytes = self.read_if_present(path)?;
         let content = bytes.as_deref().unwrap_or_default();
         let mut generated: HashSet<_> = self.generated_entries(path).into_iter().collect();
-        let (mut own, mut replaced) = Own::with_edited_entries(content, &generated);
+        let (mut own, mut replaced) = OwnLines::with_edited_entries(content, &generated);
         // An unknown entry may be from another machine's index, pulled by hand. Working out every
         // note's entry is costly, so it is done only now.
-        if !replaced.is_empty() || own != Own::of(content) {
+        if !replaced.is_empty() || own != OwnLines::of(content) {
             generated.extend(
                 notes
                     .iter()
                     .flat_map(|active| render::possible_entries(active)),
             );
-            (own, replaced) = Own::with_edited_entries(content, &generated);
+            (own, replaced) = OwnLines::with_edited_entries(content, &generated);
         }
         Ok(IndexFile {
             path: path.to_owned(),

@@ -10,7 +10,7 @@ mod parse;
 mod render;
 
 pub use file::IndexFile;
-pub use own_lines::Own;
+pub use own_lines::OwnLines;
 pub use render::render;
 
 /// The line that opens the generated block.

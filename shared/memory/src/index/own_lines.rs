@@ -12,12 +12,12 @@ use crate::git::{Git, Overlap};
 
 /// The person's own lines in an index, before and after its generated block.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Own {
+pub struct OwnLines {
     before: Vec<String>,
     after: Vec<String>,
 }
 
-impl Own {
+impl OwnLines {
     /// Returns the own lines of an index. An entry for a note is not among them, whoever wrote it,
     /// since the generated entry replaces it.
     pub fn of(index: &[u8]) -> Self {
@@ -29,7 +29,7 @@ impl Own {
         Self { before, after }
     }
 
-    /// Does as [`Own::of`], and also keeps what was typed into any of the `generated` entries.
+    /// Does as [`OwnLines::of`], and also keeps what was typed into any of the `generated` entries.
     /// Also returns every other line that was not generated, and that a new index would replace.
     pub(super) fn with_edited_entries(
         index: &[u8],

@@ -7,7 +7,7 @@ use hookward_core::notes::structure::TYPES;
 use hookward_support::text::printable;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::Own;
+use super::OwnLines;
 use crate::ActiveNote;
 use crate::tier::Tier;
 
@@ -93,7 +93,7 @@ fn entry_line(active: &ActiveNote, tier: Tier) -> String {
 
 /// Returns the index of these notes, between the person's own lines. The same notes always give the
 /// same bytes. If not all fit, the verified ones are listed first, and then the newest.
-pub fn render(own: &Own, notes: &[&ActiveNote]) -> String {
+pub fn render(own: &OwnLines, notes: &[&ActiveNote]) -> String {
     let mut ranked = notes.to_vec();
     ranked.retain(|active| active.tier != Tier::Quarantined);
     ranked.sort_by_cached_key(|active| (active.tier, Reverse(active.written_at()), &active.path));
@@ -170,7 +170,7 @@ mod tests {
             };
             let notes: Vec<_> = (0..8 + round * 10).map(&mut note).collect();
             let notes: Vec<_> = notes.iter().collect();
-            let own = Own::of(
+            let own = OwnLines::of(
                 format!(
                     "# Mine\r\n- [gone](gone.md) — cue\n{}",
                     "A line of mine.\n".repeat(round)
@@ -185,7 +185,7 @@ mod tests {
                     && !index.contains("gone")
                     && !index.contains(" @")
             );
-            assert_eq!(render(&Own::of(index.as_bytes()), &notes), index);
+            assert_eq!(render(&OwnLines::of(index.as_bytes()), &notes), index);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context as _, Result};
-use hookward_core::hosts::settings::{default_memory_folder, memory_folders};
+use hookward_core::hosts::auto_memory::{default_memory_folder, memory_folders};
 use hookward_core::notes::layout::{Class, FILE_BYTES};
 use hookward_core::notes::{dates, layout};
 use hookward_core::policy::context::Context;
@@ -15,7 +15,7 @@ use hookward_sys::fs::canonicalize;
 use crate::Memory;
 use crate::check::Checker;
 use crate::git::Git;
-use crate::index::Own;
+use crate::index::OwnLines;
 use crate::quarantine::Reach;
 use crate::unreadable::is_read_failure;
 
@@ -136,8 +136,8 @@ impl Candidate {
         let existing = memory.read_if_present(path)?;
         if layout::class(path) == Class::Index {
             let index = memory.read_index(path, &[])?;
-            let adopted = Own::of(memory.checker.redacted(bytes).as_bytes());
-            let joined = Own::joined(&Git::at(&memory.root), &adopted, &index.own)?;
+            let adopted = OwnLines::of(memory.checker.redacted(bytes).as_bytes());
+            let joined = OwnLines::joined(&Git::at(&memory.root), &adopted, &index.own)?;
             memory.write_index(&index, &joined.around(""))
         } else if let Some(reason) = failure {
             memory.copy_to_quarantine(path, bytes, Some(reason), Reach::Local)?;

@@ -196,7 +196,7 @@ impl SyncRun<'_> {
         if !active.has_false_claim() {
             return;
         }
-        let why = if tier::signature_fits(path, &active.note) {
+        let why = if tier::has_valid_signature(path, &active.note) {
             "by a key that is not approved"
         } else {
             "without a signature that fits"

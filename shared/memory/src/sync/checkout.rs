@@ -11,7 +11,7 @@ use super::local::{is_checkout_of, own_lines_in};
 use super::state::arrival_key;
 use crate::collisions::Collisions;
 use crate::git::{Blob, Tree};
-use crate::index::Own;
+use crate::index::OwnLines;
 use crate::unreadable::is_read_failure;
 use crate::{init, quarantine, tier};
 
@@ -167,9 +167,9 @@ impl SyncRun<'_> {
             }
         }
         let merged = if self.state.withheld.contains(path) {
-            Own::joined(&self.git, on_disk, &wanted)?
+            OwnLines::joined(&self.git, on_disk, &wanted)?
         } else {
-            Own::merged(&self.git, &own_lines_in(from, path), on_disk, &wanted)?
+            OwnLines::merged(&self.git, &own_lines_in(from, path), on_disk, &wanted)?
         };
         if merged != *on_disk {
             self.memory.write_index(&file, &merged.around(""))?;

@@ -8,7 +8,7 @@ use hookward_core::storage;
 use super::{Failure, SyncRun};
 use crate::collisions::Collisions;
 use crate::git::{Blob, Tree, changed};
-use crate::index::Own;
+use crate::index::OwnLines;
 use crate::set_aside::SetAside;
 use crate::{index, init, quarantine, tier};
 
@@ -21,9 +21,9 @@ const SYNCED_CLASSES: [Class; 5] = [
 ];
 
 /// Returns the person's own lines in the index at `path`. A missing index has none.
-pub fn own_lines_in(tree: &Tree, path: &str) -> Own {
+pub fn own_lines_in(tree: &Tree, path: &str) -> OwnLines {
     tree.get(path)
-        .map(|index| Own::of(index.content()))
+        .map(|index| OwnLines::of(index.content()))
         .unwrap_or_default()
 }
 
@@ -196,7 +196,7 @@ impl SyncRun<'_> {
         if class == Class::Index {
             return committed.is_none()
                 || (!self.state.withheld.contains(path)
-                    && Own::of(bytes) != own_lines_in(&self.head.tree, path));
+                    && OwnLines::of(bytes) != own_lines_in(&self.head.tree, path));
         }
         let fallback = self.fallback(path);
         if committed

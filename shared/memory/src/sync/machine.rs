@@ -44,7 +44,7 @@ impl SyncRun<'_> {
             .allow
             .retain(|allowed| Detector::default().find(allowed.as_bytes()).is_empty());
         if self.unreadable_at(&profile.path()).is_none() {
-            storage::write_if_other(
+            storage::write_if_changed(
                 &self.memory.root.join(profile.path()),
                 &storage::versioned_json(&profile)?,
             )?;
@@ -64,7 +64,7 @@ impl SyncRun<'_> {
         let allowed: String = keys
             .map(|key| format!("* namespaces=\"git\" {}\n", ssh::public_line(&key)))
             .collect();
-        storage::write_if_other(&root.join(".git/allowed-signers"), allowed.as_bytes())?;
+        storage::write_if_changed(&root.join(".git/allowed-signers"), allowed.as_bytes())?;
         self.exclude_quarantine_from_git_add()
     }
 

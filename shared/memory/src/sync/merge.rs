@@ -12,7 +12,7 @@ use hookward_core::notes::note::Note;
 use super::local::own_lines_in;
 use super::{Failure, SyncRun};
 use crate::git::{Blob, Overlap, Tree, changed};
-use crate::index::Own;
+use crate::index::OwnLines;
 use crate::tier::CLAUDE_CODE_KEYS;
 use crate::{header, quarantine, tier};
 
@@ -79,7 +79,7 @@ impl SyncRun<'_> {
             if layout::class(&path) == Class::Index {
                 let [base, ours, theirs] =
                     [base, ours, theirs].map(|side| own_lines_in(side, &path));
-                let merged = Own::merged(&self.git, &base, &ours, &theirs)?;
+                let merged = OwnLines::merged(&self.git, &base, &ours, &theirs)?;
                 tree.insert(path, Blob::new(merged.around("")));
                 continue;
             }
@@ -207,7 +207,7 @@ impl SyncRun<'_> {
         let our_content = tier::normalized_content(&our_note);
         let their_content = tier::normalized_content(&their_note);
         if our_content == their_content {
-            let rank = |note: &Note| (tier::signature_fits(path, note), note.date("last-verified"));
+            let rank = |note: &Note| (tier::has_valid_signature(path, note), note.date("last-verified"));
             let best = if rank(&our_note) > rank(&their_note) {
                 ours
             } else {

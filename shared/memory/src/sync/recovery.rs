@@ -11,7 +11,7 @@ use hookward_core::storage;
 use super::SyncRun;
 use super::local::{is_checkout_of, own_lines_in};
 use crate::git::{BRANCH, Change};
-use crate::index::Own;
+use crate::index::OwnLines;
 
 impl SyncRun<'_> {
     /// Moves each damaged profile aside, and restores its committed version.
@@ -77,7 +77,7 @@ impl SyncRun<'_> {
                 }
                 continue;
             };
-            if class == Class::Index && Own::of(&on_disk) != own_lines_in(&self.head.tree, &path) {
+            if class == Class::Index && OwnLines::of(&on_disk) != own_lines_in(&self.head.tree, &path) {
                 self.state.withheld.insert(path);
             } else if class == Class::Note
                 && self.is_held(&path, &blob)

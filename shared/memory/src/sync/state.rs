@@ -73,7 +73,7 @@ impl State {
 
     /// Writes the state, if it has changed.
     pub fn save(&self, root: &Path) -> io::Result<()> {
-        storage::write_if_other(&Self::file(root), &storage::versioned_json(self)?)
+        storage::write_if_changed(&Self::file(root), &storage::versioned_json(self)?)
     }
 
     /// Tells whether something other than a sync has moved the branch. It starts no process: a ref

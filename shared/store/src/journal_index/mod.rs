@@ -87,7 +87,7 @@ impl<'a> Index<'a> {
             dirs,
             retention: None,
         };
-        journal.settle()?;
+        journal.flush()?;
         let _lock = storage::lock_within(&index_file(dirs), INDEXING_TIMEOUT)?;
         match Self::open_and_update(dirs) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {

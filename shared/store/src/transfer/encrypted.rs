@@ -62,7 +62,7 @@ impl<W: Write> Encryptor<W> {
     fn write_chunk(&mut self) -> io::Result<()> {
         let plain = std::mem::take(&mut self.buffer);
         let aad = self.chunk_number.to_le_bytes();
-        let encrypted = self.key.seal(&aad, &plain).map_err(io::Error::other)?;
+        let encrypted = self.key.encrypt(&aad, &plain).map_err(io::Error::other)?;
         self.chunk_number += 1;
         writeln!(self.out, "{}", STANDARD.encode(encrypted))
     }
@@ -116,7 +116,7 @@ impl<R: BufRead> Decryptor<R> {
             Ok(header) if header.format == FORMAT => header,
             _ => return Err(refuse("the export is damaged, or needs a newer Hookward")),
         };
-        let key = header.wrapped_key.open(passphrase, MAGIC)?;
+        let key = header.wrapped_key.decrypt(passphrase, MAGIC)?;
         Ok(Self {
             input,
             key: key.ok_or_else(|| refuse("wrong passphrase for the export"))?,
@@ -132,7 +132,7 @@ impl<R: BufRead> Decryptor<R> {
         let line = read_line(&mut self.input)?;
         let encrypted = STANDARD.decode(line.trim_ascii()).map_err(|_| damaged())?;
         let aad = self.chunk_number.to_le_bytes();
-        let plain = self.key.open(&aad, &encrypted).ok_or_else(damaged)?;
+        let plain = self.key.decrypt(&aad, &encrypted).ok_or_else(damaged)?;
         self.chunk_number += 1;
         self.is_at_end = plain.is_empty();
         self.chunk = io::Cursor::new(plain.to_vec());

@@ -202,7 +202,7 @@ impl<'a> Approver<'a> {
         let question = self.show_request(caller, action, known)?;
         let answer = self
             .terminal
-            .choice(&question, self.answer_timeout, keep_waiting)?;
+            .ask(&question, self.answer_timeout, keep_waiting)?;
         let decision = match answer {
             Some(answer) => locked(&self.grants).apply(&answer, caller.root(), action),
             None => {

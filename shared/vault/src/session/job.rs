@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hookward_policy::{PASSING_VARIABLES, listed};
+use hookward_policy::{INCIDENTAL_VARIABLES, listed};
 use hookward_support::glob;
 use hookward_sys::exec::Umask;
 use hookward_sys::fs::{canonicalize, check_executable};
@@ -61,7 +61,7 @@ impl Job {
             .map(|(name, value)| (OsString::from(name), OsString::from(value)))
             // With `=` in its name, one variable could pass for another.
             .filter(|(name, _)| !name.as_encoded_bytes().contains(&b'='))
-            .partition(|(name, _)| listed(PASSING_VARIABLES, &name.to_string_lossy()));
+            .partition(|(name, _)| listed(INCIDENTAL_VARIABLES, &name.to_string_lossy()));
         let env = BTreeMap::from_iter(env);
         let search_path = env
             .get(OsStr::new("PATH"))

@@ -6,7 +6,7 @@ use anyhow::Result;
 use hookward_analysis::content::known::KnownValues;
 
 use crate::version::FileVersion;
-use crate::{Sealed, Values, Vault};
+use crate::{EncryptedVault, Values, Vault};
 
 /// The values of all the vaults at one moment.
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl OpenVaults {
 
     fn reopen(&mut self, warn: impl Fn(&str)) -> Result<()> {
         for vault in &mut self.vaults {
-            match Sealed::read(&vault.path) {
+            match EncryptedVault::read(&vault.path) {
                 Ok(file) => *vault = vault.reopened(&file)?,
                 Err(error) => warn(&format!(
                     "A vault changed, and its earlier contents stay in use: {error:#}"

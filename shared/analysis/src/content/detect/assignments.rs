@@ -41,7 +41,7 @@ fn could_start_operator(after_name: &[u8]) -> bool {
     match after_name {
         // After a space, a word must be long enough to be a value, or be Go's type.
         [b' ', next, ..] if next.is_ascii_alphanumeric() => after_name
-            .get(1..=values::SHORTEST)
+            .get(1..=values::MIN_SECRET_BYTES)
             .is_some_and(|word| !word.contains(&b' ') || word.starts_with(b"string =")),
         [next, ..] => b"\"'`\\[]( \t\r\n:=>?".contains(next),
         [] => false,
@@ -124,7 +124,7 @@ fn read_value(text: &[u8], name_span: &Range<usize>) -> Option<Value> {
     let quotes = cursor.operator(context)?;
     let value = cursor.value()?;
     let lacks_quotes = quotes == Quotes::Required && !value.is_quoted;
-    (value.span.len() >= values::SHORTEST && !lacks_quotes).then_some(value)
+    (value.span.len() >= values::MIN_SECRET_BYTES && !lacks_quotes).then_some(value)
 }
 
 /// Tells whether this is `registry/token-service:COMMIT` or `checksum/secret: HASH`.
@@ -138,14 +138,15 @@ fn is_hash_after_path(text: &[u8], name_span: &Range<usize>, value: &Value) -> b
 
 /// Returns a finding that shows the name, unless the name could itself be part of a secret.
 fn named_finding(name: &str, span: Range<usize>, confidence: Confidence) -> Finding {
-    if name.contains(' ') || !mask::is_made_of_words(name, false) {
-        return Finding::of_kind(span, confidence, RULE, "under a secret's name");
+    if name.contains(' ') || !mask::is_made_of_words(name) {
+        return Finding { is_by_name: true, ..Finding::of_kind(span, confidence, RULE, "under a secret's name") };
     }
     Finding {
         span,
-        grade: confidence,
+        confidence,
         rule: RULE,
         name: name.to_owned(),
         what: format!("a secret assigned to {name}"),
+ is_by_name: true,
     }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use hookward_policy::{Confidence, LOCK_FILES};
 use hookward_support::glob;
 
-use super::assignments;
 
 /// A secret in a text. It holds the secret's position, and never its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,13 +13,15 @@ pub struct Finding {
     /// The bytes of the secret itself, without its name or its quotes.
     pub span: Range<usize>,
     /// How sure it is that this is a secret.
-    pub grade: Confidence,
+    pub confidence: Confidence,
     /// The id of the rule that found it.
     pub rule: &'static str,
     /// What a placeholder calls it: a variable's name, or else the rule's id.
     pub name: String,
     /// What a message calls it, such as "a secret (GitHub token)".
     pub what: String,
+    /// The finding rests on a name alone, and not on the value's own shape.
+    pub is_by_name: bool,
 }
 
 impl Finding {
@@ -33,22 +34,23 @@ impl Finding {
     ) -> Self {
         Self {
             span,
-            grade: confidence,
+            confidence,
             rule,
             name: rule.to_owned(),
             what: format!("a secret ({kind})"),
+ is_by_name: false,
         }
     }
 
     /// Tells whether the finding is sure enough to block or to redact.
     pub fn counts(&self) -> bool {
-        self.grade >= Confidence::Likely
+        self.confidence >= Confidence::Likely
     }
 
     /// Tells whether the finding means anything in this file. A lock file assigns hashes to the
     /// names of packages, so a secret-sounding name proves nothing there.
     pub fn applies_in(&self, file: &Path) -> bool {
-        self.rule != assignments::RULE || !is_lock_file(file)
+        !self.is_by_name || !is_lock_file(file)
     }
 
     /// Tells whether the finding is reason to block or to redact in this file.
@@ -84,7 +86,7 @@ pub(super) fn merge_overlaps(found: Vec<Finding>) -> Vec<Finding> {
             Some(last) if finding.span.start < last.span.end => {
                 let union = last.span.start..last.span.end.max(finding.span.end);
                 let both_count = last.counts() && finding.counts();
-                if finding.grade > last.grade || (finding.grade == last.grade && rank < last_rank) {
+                if finding.confidence > last.confidence || (finding.confidence == last.confidence && rank < last_rank) {
                     *last = finding;
                     last_rank = rank;
                 }

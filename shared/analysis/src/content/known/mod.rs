@@ -17,14 +17,14 @@ use zeroize::Zeroizing;
 
 use super::detect::{Confidence, Finding};
 use super::escapes::Visible;
-use super::values::SHORTEST;
+use super::values::MIN_SECRET_BYTES;
 
 /// The id of the rule for a known value.
 pub const RULE: &str = "known-value";
 /// The length of the window, which is compared as one number.
 const TAIL_BYTES: usize = size_of::<u64>();
 /// A shorter value is not looked for at all.
-const MIN_SHORT_VALUE_BYTES: usize = SHORTEST / 2;
+const MIN_SHORT_VALUE_BYTES: usize = MIN_SECRET_BYTES / 2;
 const FILTER_BITS: u32 = 15;
 const FILTER_LENGTH: usize = 1 << FILTER_BITS;
 const BLOCK_BYTES: usize = 256;
@@ -193,7 +193,8 @@ impl KnownValues {
         let Label { name, origin } = &self.labels[form.label];
         Finding {
             span,
-            grade: Confidence::Certain,
+            confidence: Confidence::Certain,
+            is_by_name: false,
             rule: RULE,
             name: name.clone(),
             what: format!("the value of {name} {origin}"),

@@ -9,7 +9,7 @@ use zeroize::Zeroize;
 use super::{KnownValues, is_blank};
 use crate::content::escapes::{SHORT_CSI, Visible};
 use crate::content::redact::{self, push_placeholder};
-use crate::content::values::SHORTEST;
+use crate::content::values::MIN_SECRET_BYTES;
 
 /// A value's parts are looked for across this much white space.
 const MAX_GAP_BYTES: usize = 32 << 10;
@@ -89,7 +89,7 @@ impl<'a> Scrubber<'a> {
         let length = held.iter().filter(|byte| !is_blank(**byte)).count();
         let ends_in_blank = held.last().is_some_and(|last| is_blank(*last));
         if (is_mid_word && length < MAX_RELEASED_WORD_ENDING)
-            || (ends_in_blank && length < SHORTEST)
+            || (ends_in_blank && length < MIN_SECRET_BYTES)
         {
             self.finish(out);
         }

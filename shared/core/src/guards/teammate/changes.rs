@@ -69,7 +69,7 @@ fn is_vague(path: &Path) -> bool {
 
 impl History {
     fn add(&mut self, entry: Entry, event: &Event) {
-        if entry.rule == "session-start" {
+        if entry.is_session_start() {
             self.started
                 .get_or_insert(UNIX_EPOCH + Duration::from_millis(entry.time));
             return;
@@ -106,7 +106,7 @@ impl History {
 
 /// Returns the journal's entries of one session, oldest first.
 fn session_entries(context: &Context, session: &str) -> io::Result<Vec<Entry>> {
-    context.journal().settle()?;
+    context.journal().flush()?;
     // Searching a line for the id is far cheaper than parsing it.
     let finder = memmem::Finder::new(session);
     let mut newest_first = Vec::new();

@@ -27,6 +27,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     types_into_shells: false,
     reports_final_folder: true,
     runs_hook_per_scope: false,
+    prefers_mcp_data: true,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     shell_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
@@ -46,7 +47,7 @@ impl Protocol for Claude {
     }
 
     fn parse(&self, input: &[u8]) -> Result<Event> {
-        let mut event = events::parse(Host::Claude, input)?;
+        let mut event = events::parse(Host::CLAUDE, input)?;
         if let Some(notice) = event.prompt().and_then(notice::parse) {
             event.payload = Payload::Notice(notice);
         }

@@ -22,6 +22,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     types_into_shells: true,
     reports_final_folder: false,
     runs_hook_per_scope: true,
+    prefers_mcp_data: true,
     project_variable: None,
     session_variable: None,
     shell_variables: &[
@@ -45,7 +46,7 @@ impl Protocol for Codex {
     }
 
     fn parse(&self, input: &[u8]) -> Result<Event> {
-        events::parse(Host::Codex, input)
+        events::parse(Host::CODEX, input)
     }
 
     fn parse_header(&self, input: &[u8]) -> Option<Event> {

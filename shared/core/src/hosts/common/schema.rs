@@ -129,7 +129,7 @@ mod tests {
 
     fn rejections(group: Value) -> [Option<String>; 2] {
         let settings = json!({"hooks": {"PreToolUse": [group]}});
-        [Host::Claude, Host::Codex].map(|host| host.setup().rejection("", &settings))
+        [Host::CLAUDE, Host::CODEX].map(|host| host.setup().rejection("", &settings))
     }
 
     #[test]

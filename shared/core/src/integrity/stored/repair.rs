@@ -88,7 +88,7 @@ fn sign_journal(dirs: &Dirs, message: &str) -> io::Result<()> {
         dirs,
         retention: None,
     }
-    .seal(Entry::note("repair", message.into()))
+    .sign_head(Entry::note("repair", message.into()))
 }
 
 /// Sets aside a journal that does not verify, starts a new one, and raises an alert about it.

@@ -41,7 +41,7 @@ pub fn samples(text: &[u8], value: &Value, name: &str, style: Style) -> Vec<Stri
     // A bare value is code unless it is clearly data.
     let is_data =
         |sample: &str| style != Style::Bare || (sample.len() >= 16 && values::is_random(sample));
-    samples.retain(|sample| sample.len() >= values::SHORTEST && is_data(sample));
+    samples.retain(|sample| sample.len() >= values::MIN_SECRET_BYTES && is_data(sample));
     samples
 }
 
@@ -61,7 +61,7 @@ fn push_inner_samples(samples: &mut Vec<String>, value: &str, name: &str, style:
     // Scattered punctuation can leave every run too short, so they are also judged together.
     let joined: String = value.chars().filter(char::is_ascii_alphanumeric).collect();
     let is_mostly_alphanumeric = joined.len() * 4 >= value.len() * 3;
-    if !has_words && is_mostly_alphanumeric && !mask::is_made_of_words(&joined, false) {
+    if !has_words && is_mostly_alphanumeric && !mask::is_made_of_words(&joined) {
         samples.push(joined);
     }
 }
@@ -89,7 +89,7 @@ fn is_clearly_generated(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let has_many_digits = digits * 4 >= text.len();
     let is_irregular =
-        |run: &str| run.len() >= 16 && (has_many_digits || !mask::is_made_of_words(run, false));
+        |run: &str| run.len() >= 16 && (has_many_digits || !mask::is_made_of_words(run));
     let is_very_long =
         |run: &str| run.len() >= 28 && digits > 0 && !mask::is_made_of_short_words(run);
     values::is_random(text)

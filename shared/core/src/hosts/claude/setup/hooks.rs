@@ -32,7 +32,7 @@ const fn row(
     since: Revision,
 ) -> HookSpec {
     HookSpec {
-        host: Host::Claude,
+        host: Host::CLAUDE,
         program,
         event,
         matcher,

@@ -41,6 +41,10 @@ const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
 };
 
 const LAYOUT: Layout = Layout {
+    folder: ".claude",
+    hook_settings: &["settings.json", "settings.local.json", "hooks"],
+    credentials_file: ".credentials.json",
+    history: &["settings.json", "history.jsonl", "projects", "shell-snapshots", "file-history", "memory-shared"],
     shared_file: SHARED_FILE,
     reach: Reach::StartFolder,
     local_file: LocalFile::Dedicated(LOCAL_FILE),
@@ -56,7 +60,7 @@ const TOP_LEVEL_FIELDS: &[(&str, Type)] = &[
 ];
 
 const SCHEMA: Schema = Schema {
-    host: Host::Claude,
+    host: Host::CLAUDE,
     check_top_level: |settings| schema::mistyped_field(settings, TOP_LEVEL_FIELDS),
     requires_handlers: true,
     refused_handlers: &[],

@@ -27,7 +27,7 @@ const fn row(
     since: Revision,
 ) -> HookSpec {
     HookSpec {
-        host: Host::Codex,
+        host: Host::CODEX,
         program,
         event,
         matcher,

@@ -34,6 +34,10 @@ const CONFIG_FILE: &str = ".codex/config.toml";
 const SERVERS_TABLE: &str = "mcp_servers";
 
 const LAYOUT: Layout = Layout {
+    folder: ".codex",
+    hook_settings: &["hooks.json", "config.toml"],
+    credentials_file: "auth.json",
+    history: &["config.toml", "history.jsonl", "sessions", "archived_sessions", "memories"],
     shared_file: HOOKS_FILE,
     reach: Reach::Repository {
         work_tree_marker: PROJECT_FOLDER,
@@ -44,7 +48,7 @@ const LAYOUT: Layout = Layout {
 };
 
 const SCHEMA: Schema = Schema {
-    host: Host::Codex,
+    host: Host::CODEX,
     check_top_level: unknown_top_level_key,
     requires_handlers: false,
     refused_handlers: &["http"],
@@ -198,11 +202,11 @@ fn unknown_top_level_key(settings: &Value) -> Option<String> {
 
 /// Counts the intact entries of this hook that Codex loads, trusts and has enabled.
 fn count_running_entries(paths: &HostPaths, hook: &HookSpec) -> usize {
-    let mut layers = layers::of_session(paths, Host::Codex);
+    let mut layers = layers::of_session(paths, Host::CODEX);
     if layers.iter().any(switches::allows_only_managed_hooks) {
         layers.retain(|layer| layer.scope == Scope::Managed);
     }
-    let trust = RecordedTrust::read(paths, Host::Codex, &Codex, &layers);
+    let trust = RecordedTrust::read(paths, Host::CODEX, &Codex, &layers);
     let loads_project =
         trust.allows_project(paths) && paths.project.root.join(PROJECT_FOLDER).is_dir();
     layers::intact_entries(&layers, hook)
