@@ -1,7 +1,7 @@
 //! Whatever goes wrong with a call, it is blocked with a reason; a prompt still goes through.
 
-use hookward_core::hosts::{Host, Sender};
 use hookward_core::hosts::hooks::Program;
+use hookward_core::hosts::{Host, Sender};
 use hookward_core::pipeline::{Hook, HookKind};
 use serde_json::json;
 

@@ -122,7 +122,9 @@ impl Report {
     }
 
     fn check_manifest(&mut self, context: &Context) -> anyhow::Result<()> {
-        let vault = crate::vault::VaultOptions::default().choice().existing(context)?;
+        let vault = crate::vault::VaultOptions::default()
+            .choice()
+            .existing(context)?;
         let comparison = manifest::compare(context, &manifest::names_in(&vault)?);
         for name in &comparison.missing {
             self.errors.push(PolicyError {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use hookward_core::journal::{Entry, AccessedPath};
+use hookward_core::journal::{AccessedPath, Entry};
 use hookward_core::policy::allowance::Allowances;
 use hookward_core::policy::pause;
 use hookward_core::repo::project::Project;

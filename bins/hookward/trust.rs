@@ -112,7 +112,11 @@ impl Trust {
             project,
             journal::Entry::note("trust", message.clone()),
         )?;
-        let audience = if self.team { entries::Audience::Team } else { entries::Audience::Checkout };
+        let audience = if self.team {
+            entries::Audience::Team
+        } else {
+            entries::Audience::Checkout
+        };
         entries::sign(dirs, project, &pending, audience).context("cannot sign")?;
         writeln!(out, "{message}")?;
         if self.team {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hookward_core::hosts::addition::Addition;
+use hookward_core::hosts::auto_memory::{FOLDER_SETTING, FOLDER_SETTING_FILE};
 use hookward_core::hosts::hooks::Bins;
 use hookward_core::hosts::paths::HostPaths;
-use hookward_core::hosts::auto_memory::{FOLDER_SETTING, FOLDER_SETTING_FILE};
 use hookward_core::notes::links::Links;
 use hookward_core::storage;
 

@@ -180,7 +180,8 @@ fn journal(input: &[u8]) {
 
 fn vault(input: &[u8]) {
     // With a digest that fits, so that the header is reached.
-    let sealed = EncryptedVault::parse(Path::new("vault"), [input, &Sha256::digest(input)].concat());
+    let sealed =
+        EncryptedVault::parse(Path::new("vault"), [input, &Sha256::digest(input)].concat());
     assert!(sealed.is_err() || input.starts_with(b"hookward-vault 1\n"));
     assert!(
         EncryptedVault::parse(Path::new("vault"), input.to_vec()).is_err()

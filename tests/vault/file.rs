@@ -195,7 +195,9 @@ fn a_kill_at_any_point_of_a_write_leaves_the_old_vault_or_the_new() {
             let mut screen = Screen::of(command);
             screen.press(&format!("{}\n{value}\n", PASSWORD.1));
             let was_killed = !screen.child.wait().unwrap().success();
-            let now = open.reopened(&EncryptedVault::read(&path).unwrap()).unwrap();
+            let now = open
+                .reopened(&EncryptedVault::read(&path).unwrap())
+                .unwrap();
             assert_eq!(*now.get("API_KEY").unwrap(), api_key());
             outcomes.push((was_killed, now.get("NEW").is_ok_and(|new| *new == value)));
             if !was_killed {

@@ -8,8 +8,8 @@ mod tools;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use hookward_core::hosts::Host;
 use hookward_core::VERSION;
+use hookward_core::hosts::Host;
 use hookward_store::{Author, ErrorKind, Store};
 use hookward_support::mutex::locked;
 use hookward_support::text::printable_json;
@@ -67,7 +67,9 @@ impl Server {
 fn prefers_data(request: &RequestContext<RoleServer>) -> bool {
     request.client_info().is_some_and(|client| {
         let mut hosts = Host::ALL.into_iter();
-        hosts.any(|host| host.capabilities().prefers_mcp_data && client.name.starts_with(host.flag()))
+        hosts.any(|host| {
+            host.capabilities().prefers_mcp_data && client.name.starts_with(host.flag())
+        })
     })
 }
 

@@ -11,7 +11,7 @@ use hookward_support::text;
 use hookward_support::text::printable;
 use hookward_vault::session::Address;
 use hookward_vault::team::Role;
-use hookward_vault::{MAX_VALUE_BYTES, EncryptedVault, Vault, check_name, manifest, record};
+use hookward_vault::{EncryptedVault, MAX_VALUE_BYTES, Vault, check_name, manifest, record};
 use serde_json::json;
 use zeroize::Zeroizing;
 

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hookward_core::journal::alerts::Severity;
-use hookward_core::journal::{Entry, AccessedPath, alerts};
+use hookward_core::journal::{AccessedPath, Entry, alerts};
 use hookward_core::notes::layout::{Class, FILE_BYTES, SHARED};
 use hookward_core::notes::note::Note;
 use hookward_core::notes::signers::Signers;

@@ -19,10 +19,16 @@ pub enum IgnoreFiles {
 
 /// Returns those of the person's secret files, shell histories and agent transcripts that exist.
 pub fn deep_scan_paths(dirs: &Dirs) -> Vec<PathBuf> {
-    let in_home = HOME_SECRET_FILES.split(' ').chain(HOME_SCAN_PLACES.split(' '));
+    let in_home = HOME_SECRET_FILES
+        .split(' ')
+        .chain(HOME_SCAN_PLACES.split(' '));
     let of_hosts = Host::ALL.into_iter().flat_map(|host| {
         let folder = host.setup().user_folder(dirs);
-        host.setup().layout().history.iter().map(|name| folder.join(name))
+        host.setup()
+            .layout()
+            .history
+            .iter()
+            .map(|name| folder.join(name))
     });
     let paths = in_home.map(|name| dirs.home.join(name)).chain(of_hosts);
     // One that cannot be examined stays in, so that the scan reports it.

@@ -118,7 +118,8 @@ impl EncryptedVault {
     /// Returns the contents, after authenticating the whole file.
     pub(super) fn decrypt(&self, key: &Key) -> Result<Zeroizing<Vec<u8>>> {
         let (aad, ciphertext) = self.bytes.split_at(self.ciphertext_start);
-        key.decrypt(aad, ciphertext).ok_or_else(|| damaged(&self.path))
+        key.decrypt(aad, ciphertext)
+            .ok_or_else(|| damaged(&self.path))
     }
 
     /// Encrypts a data key under a password, for the header.

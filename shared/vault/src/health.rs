@@ -12,7 +12,7 @@ use hookward_sys::fs::{
     FileStatus, PRIVATE_FILE, PRIVATE_FOLDER, check_writable, set_permission_bits,
 };
 
-use crate::file::{NewerFormat, EncryptedVault};
+use crate::file::{EncryptedVault, NewerFormat};
 use crate::identity::Identity;
 use crate::pin;
 use crate::session::LastSession;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use crate::copies::Copies;
-use crate::file::{Header, EncryptedVault};
+use crate::file::{EncryptedVault, Header};
 use crate::identity::Identity;
 use crate::team::{Member, Role, Roster, Team};
 use crate::{MAX_VALUE_BYTES, check_name, pin, sharing, wiped};

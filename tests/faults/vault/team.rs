@@ -27,7 +27,7 @@ fn rewrite(file: &Path, edit: impl FnOnce(&mut Value)) {
     let header: Value = serde_json::from_slice(&head[MAGIC.len()..]).unwrap();
     let slot: WrappedKey = serde_json::from_value(header["slot"].clone()).unwrap();
     let key = slot.decrypt(PASSWORD.1, MAGIC).unwrap().unwrap();
-    let mut contents = serde_json::from_slice(&key.open(head, body).unwrap()).unwrap();
+    let mut contents = serde_json::from_slice(&key.decrypt(head, body).unwrap()).unwrap();
     edit(&mut contents);
     let bytes = [
         head,

@@ -27,11 +27,13 @@ pub fn masked(text: &str) -> Vec<MaskedSetting> {
 fn mask(name: String, value: &str) -> MaskedSetting {
     // Padded base64 reads as a name whose value is empty or `=`.
     let may_be_base64 = value.bytes().all(|byte| byte == b'=');
-    let is_name = if may_be_base64 { is_made_of_short_words(&name) } else { is_made_of_words(&name) };
+    let is_name = if may_be_base64 {
+        is_made_of_short_words(&name)
+    } else {
+        is_made_of_words(&name)
+    };
     let is_odd = |c: char| c.is_whitespace() || c.is_control() || c == char::REPLACEMENT_CHARACTER;
-    let is_safe_to_show = name.len() <= MAX_NAME_BYTES
-        && !name.contains(is_odd)
-        && is_name;
+    let is_safe_to_show = name.len() <= MAX_NAME_BYTES && !name.contains(is_odd) && is_name;
     MaskedSetting {
         empty: is_safe_to_show && value.is_empty(),
         name: is_safe_to_show.then_some(name),

@@ -10,7 +10,7 @@ use hookward_support::text::shortened;
 use path_clean::PathClean;
 
 use crate::hosts::{Event, Payload, attached_files};
-use crate::journal::{Entry, AccessedPath};
+use crate::journal::{AccessedPath, Entry};
 use crate::policy::context::Context;
 use crate::{hosts, sources};
 

@@ -64,8 +64,6 @@ pub struct Capabilities {
     pub types_into_shells: bool,
     /// After a shell command, the event names the folder that the command ended in.
     pub reports_final_folder: bool,
-    /// A hook that is installed in two scopes runs twice on the same event.
-    pub runs_hook_per_scope: bool,
     /// Given an MCP result as both data and text, the host shows the model the data.
     pub prefers_mcp_data: bool,
     /// The variable that tells a hook where the host was started. Without one, that is the hook's

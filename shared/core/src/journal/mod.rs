@@ -14,6 +14,6 @@ pub mod verify;
 mod waiting;
 mod writer;
 
-pub use record::{Entry, Record, AccessedPath};
+pub use record::{AccessedPath, Entry, Record};
 pub use retention::Retention;
 pub use writer::Journal;

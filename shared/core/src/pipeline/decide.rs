@@ -27,7 +27,12 @@ pub(super) fn on_conversation(run: &Run, paths: &HostPaths) -> Verdict {
 /// Asks the latch, and then the hook's guard.
 pub(super) fn on_event(hook: &Hook, context: &Context, event: &Event) -> Result<Decision> {
     if !event.is_made_up() {
-        last_call::mark(&context.dirs, &context.project, context.host, hook.program.name());
+        last_call::mark(
+            &context.dirs,
+            &context.project,
+            context.host,
+            hook.program.name(),
+        );
     }
     let is_call = hook.kind == HookKind::Call && event.kind == EventKind::BeforeTool;
     // `doctor` reports the latch by itself, and wants to know whether the guard works.

@@ -90,13 +90,10 @@ impl Run {
     /// Takes a turn among the copies that were given this input and have the same `purpose`.
     fn take_turn(&self, paths: &HostPaths, purpose: &str) -> Turn {
         let program = self.hook.program.name();
-        let copies = match self.real_event() {
-            Some(event) if self.host.capabilities().runs_hook_per_scope => {
-                let hook = hooks::find(self.host, program, &event.name);
-                hook.map_or(1, |hook| self.host.setup().count_copies(paths, hook))
-            }
-            _ => 1,
-        };
+        let hook = self
+            .real_event()
+            .and_then(|event| hooks::find(self.host, program, &event.name));
+        let copies = hook.map_or(1, |hook| self.host.setup().count_copies(paths, hook));
         if copies < 2 {
             return Turn::Alone;
         }

@@ -119,11 +119,21 @@ impl Anchors {
     /// Where the guards' own files and folders are. Any of them may be a link into a dotfiles repository.
     pub fn own_paths(&self) -> Vec<PathBuf> {
         let dirs = &self.dirs;
-        let mut paths = vec![dirs.personal_policy(), dirs.config_dir(), dirs.data_dir(), dirs.state_dir()];
-        paths.extend(self.loading_folders().map(|folder| folder.join(crate::repo::project::POLICY_FILE)));
+        let mut paths = vec![
+            dirs.personal_policy(),
+            dirs.config_dir(),
+            dirs.data_dir(),
+            dirs.state_dir(),
+        ];
+        paths.extend(
+            self.loading_folders()
+                .map(|folder| folder.join(crate::repo::project::POLICY_FILE)),
+        );
         for setup in Host::ALL.map(Host::setup) {
             let layout = setup.layout();
-            let in_project = self.loading_folders().map(|folder| folder.join(layout.folder));
+            let in_project = self
+                .loading_folders()
+                .map(|folder| folder.join(layout.folder));
             for folder in in_project.chain([setup.user_folder(dirs).to_owned()]) {
                 paths.extend(layout.hook_settings.iter().map(|name| folder.join(name)));
             }

@@ -205,7 +205,12 @@ pub enum Audience {
 }
 
 /// Signs the entries, so that they count for the audience.
-pub fn sign(dirs: &Dirs, project: &Project, entries: &[Entry], audience: Audience) -> io::Result<()> {
+pub fn sign(
+    dirs: &Dirs,
+    project: &Project,
+    entries: &[Entry],
+    audience: Audience,
+) -> io::Result<()> {
     let signer = Signer::open(dirs)?;
     let (file, repository, mode) = if audience == Audience::Team {
         let remote = project.remotes().into_iter().next();

@@ -179,7 +179,9 @@ impl Reader<'_> {
     }
 
     fn add_environment(&mut self) {
-        for (name, value) in env::vars_os().filter(|(_, value)| value.len() >= values::MIN_SECRET_BYTES) {
+        for (name, value) in
+            env::vars_os().filter(|(_, value)| value.len() >= values::MIN_SECRET_BYTES)
+        {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if let Some(secret) = values::secret_part(&name, &value) {
                 self.add(&name, "from the environment", secret.to_owned(), None);
@@ -245,7 +247,9 @@ fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
     let dirs = &context.dirs;
     let mut paths = Vec::from(Host::ALL.map(|host| {
         let setup = host.setup();
-        setup.user_folder(dirs).join(setup.layout().credentials_file)
+        setup
+            .user_folder(dirs)
+            .join(setup.layout().credentials_file)
     }));
     for name in HOME_SECRET_FILES.split(' ') {
         let path = dirs.home.join(name);

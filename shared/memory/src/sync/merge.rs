@@ -207,7 +207,12 @@ impl SyncRun<'_> {
         let our_content = tier::normalized_content(&our_note);
         let their_content = tier::normalized_content(&their_note);
         if our_content == their_content {
-            let rank = |note: &Note| (tier::has_valid_signature(path, note), note.date("last-verified"));
+            let rank = |note: &Note| {
+                (
+                    tier::has_valid_signature(path, note),
+                    note.date("last-verified"),
+                )
+            };
             let best = if rank(&our_note) > rank(&their_note) {
                 ours
             } else {

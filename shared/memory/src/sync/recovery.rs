@@ -77,7 +77,9 @@ impl SyncRun<'_> {
                 }
                 continue;
             };
-            if class == Class::Index && OwnLines::of(&on_disk) != own_lines_in(&self.head.tree, &path) {
+            if class == Class::Index
+                && OwnLines::of(&on_disk) != own_lines_in(&self.head.tree, &path)
+            {
                 self.state.withheld.insert(path);
             } else if class == Class::Note
                 && self.is_held(&path, &blob)

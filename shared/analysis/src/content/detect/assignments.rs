@@ -139,7 +139,10 @@ fn is_hash_after_path(text: &[u8], name_span: &Range<usize>, value: &Value) -> b
 /// Returns a finding that shows the name, unless the name could itself be part of a secret.
 fn named_finding(name: &str, span: Range<usize>, confidence: Confidence) -> Finding {
     if name.contains(' ') || !mask::is_made_of_words(name) {
-        return Finding { is_by_name: true, ..Finding::of_kind(span, confidence, RULE, "under a secret's name") };
+        return Finding {
+            is_by_name: true,
+            ..Finding::of_kind(span, confidence, RULE, "under a secret's name")
+        };
     }
     Finding {
         span,
@@ -147,6 +150,6 @@ fn named_finding(name: &str, span: Range<usize>, confidence: Confidence) -> Find
         rule: RULE,
         name: name.to_owned(),
         what: format!("a secret assigned to {name}"),
- is_by_name: true,
+        is_by_name: true,
     }
 }

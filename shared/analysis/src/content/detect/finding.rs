@@ -6,7 +6,6 @@ use std::path::Path;
 use hookward_policy::{Confidence, LOCK_FILES};
 use hookward_support::glob;
 
-
 /// A secret in a text. It holds the secret's position, and never its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -38,7 +37,7 @@ impl Finding {
             rule,
             name: rule.to_owned(),
             what: format!("a secret ({kind})"),
- is_by_name: false,
+            is_by_name: false,
         }
     }
 
@@ -86,7 +85,9 @@ pub(super) fn merge_overlaps(found: Vec<Finding>) -> Vec<Finding> {
             Some(last) if finding.span.start < last.span.end => {
                 let union = last.span.start..last.span.end.max(finding.span.end);
                 let both_count = last.counts() && finding.counts();
-                if finding.confidence > last.confidence || (finding.confidence == last.confidence && rank < last_rank) {
+                if finding.confidence > last.confidence
+                    || (finding.confidence == last.confidence && rank < last_rank)
+                {
                     *last = finding;
                     last_rank = rank;
                 }

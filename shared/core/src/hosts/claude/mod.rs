@@ -26,7 +26,6 @@ const CAPABILITIES: Capabilities = Capabilities {
     keeps_withheld_output: true,
     types_into_shells: false,
     reports_final_folder: true,
-    runs_hook_per_scope: false,
     prefers_mcp_data: true,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),

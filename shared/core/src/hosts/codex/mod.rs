@@ -21,7 +21,6 @@ const CAPABILITIES: Capabilities = Capabilities {
     keeps_withheld_output: false,
     types_into_shells: true,
     reports_final_folder: false,
-    runs_hook_per_scope: true,
     prefers_mcp_data: true,
     project_variable: None,
     session_variable: None,

@@ -37,7 +37,13 @@ const LAYOUT: Layout = Layout {
     folder: ".codex",
     hook_settings: &["hooks.json", "config.toml"],
     credentials_file: "auth.json",
-    history: &["config.toml", "history.jsonl", "sessions", "archived_sessions", "memories"],
+    history: &[
+        "config.toml",
+        "history.jsonl",
+        "sessions",
+        "archived_sessions",
+        "memories",
+    ],
     shared_file: HOOKS_FILE,
     reach: Reach::Repository {
         work_tree_marker: PROJECT_FOLDER,
