@@ -1,9 +1,10 @@
 //! What the hooks read from git's files, compared with git's own answers.
 
 use fastrand::Rng;
+use hookward_analysis::disk::Tracking;
+use hookward_core::repo::LocalDisk;
 use hookward_core::repo::config::GitConfig;
 use hookward_core::repo::project::GitDirs;
-use hookward_core::repo::{Disk, Tracking};
 
 use crate::support::Scratch;
 
@@ -41,7 +42,7 @@ fn every_index_version_gives_the_tracked_files() {
     for (version, intended) in [("2", "a"), ("3", "e"), ("4", "b.key")] {
         scratch.git(&["add", "--intent-to-add", intended]);
         scratch.git(&["update-index", "--index-version", version]);
-        let (disk, tracked) = (Disk::new(&scratch.home), listed(&scratch, &[]));
+        let (disk, tracked) = (LocalDisk::view(&scratch.home), listed(&scratch, &[]));
         for name in FILES {
             assert_eq!(
                 disk.is_tracked(&scratch.path(name)),
@@ -74,7 +75,7 @@ fn ignore_files_mean_what_they_mean_to_git() {
         scratch.write(".gitignore", &texts[0]);
         scratch.write("d/.gitignore", &texts[1]);
         let (disk, seen) = (
-            Disk::new(&scratch.home),
+            LocalDisk::view(&scratch.home),
             listed(&scratch, &["--others", "--exclude-standard"]),
         );
         for name in FILES {
@@ -114,7 +115,7 @@ fn a_split_index_gives_the_tracked_files_after_any_change() {
             .args(chosen)
             .assert()
             .success();
-        let (disk, tracked) = (Disk::new(&scratch.home), listed(&scratch, &[]));
+        let (disk, tracked) = (LocalDisk::view(&scratch.home), listed(&scratch, &[]));
         for name in &names {
             let expected = if tracked.contains(name) {
                 Tracking::Tracked

@@ -163,7 +163,7 @@ pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Res
         mode: Mode::Apply,
     };
     let outcome = hookward_installer::install(&paths, &options)?;
-    print(&outcome, &paths, false, out)?;
+    print(&outcome, &paths, Mode::Apply, out)?;
     Ok(Health::Good)
 }
 
@@ -209,18 +209,13 @@ impl Target {
             refuse_in_agent_shell(verb)?;
         }
         let paths = crate::host_paths(self.prefix.as_deref())?;
-        print(&work(&paths)?, &paths, self.dry_run, out)?;
+        print(&work(&paths)?, &paths, Mode::from_flag(self.dry_run), out)?;
         Ok(Health::Good)
     }
 }
 
 /// Prints the steps and the notes of an outcome, and in a dry run the diffs too.
-pub fn print(
-    outcome: &Outcome,
-    paths: &HostPaths,
-    dry_run: bool,
-    out: &mut dyn Write,
-) -> Result<()> {
+pub fn print(outcome: &Outcome, paths: &HostPaths, mode: Mode, out: &mut dyn Write) -> Result<()> {
     for step in &outcome.steps {
         let (would, did) = match step.action {
             Action::Create => ("Would create", "Created"),
@@ -234,10 +229,10 @@ pub fn print(
         writeln!(
             out,
             "{} {}",
-            if dry_run { would } else { did },
+            if mode == Mode::DryRun { would } else { did },
             printable_path(path)
         )?;
-        if let Some(diff) = step.diff.as_ref().filter(|_| dry_run) {
+        if let Some(diff) = step.diff.as_ref().filter(|_| mode == Mode::DryRun) {
             write!(out, "{diff}")?;
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use hookward_analysis::disk::LastLink;
 use hookward_core::journal::{AccessedPath, Entry};
 use hookward_core::policy::allowance::Allowances;
 use hookward_core::policy::pause;
@@ -70,7 +71,7 @@ impl Allow {
         let context = crate::context()?;
         let path = context
             .disk
-            .real(&context.project.start.join(&self.path), true);
+            .resolve(&context.project.start.join(&self.path), LastLink::Follow);
         let shown = context.display(&path);
         let length = SignedDuration::try_from(self.length)?;
         if let Some(protection) = context.policy.fixed_protection(&context.disk, &path) {

@@ -26,8 +26,7 @@ pub fn program(paths: &HostPaths) -> Result<PathBuf> {
 }
 
 /// Links the shared notes and, if it is given, this project's `folder` in the synced repository.
-pub fn link(paths: &HostPaths, folder: Option<&str>, dry_run: bool) -> Result<Outcome> {
-    let mode = Mode::from_flag(dry_run);
+pub fn link(paths: &HostPaths, folder: Option<&str>, mode: Mode) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     if let Some(folder) = folder {
         link_project(paths, folder, mode, &mut outcome)?;

@@ -9,8 +9,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use hookward_analysis::disk::LastLink;
 use hookward_core::journal::Record;
-use hookward_core::repo::Disk;
+use hookward_core::repo::LocalDisk;
 use hookward_core::repo::project::Project;
 use hookward_core::storage;
 use hookward_core::storage::dirs::Dirs;
@@ -114,7 +115,8 @@ impl Selection {
             None if self.all => None,
             None => Some(to_text(current.main_root())),
         };
-        let resolve = |path| Disk::new(&dirs.home).real(&current.start.join(path), false);
+        let resolve =
+            |path| LocalDisk::view(&dirs.home).resolve(&current.start.join(path), LastLink::Keep);
         Filter {
             project,
             path: self.path.as_ref().map(|path| to_text(&resolve(path))),

@@ -9,6 +9,7 @@ use hookward_core::notes::layout;
 use hookward_core::notes::links::Links;
 use hookward_core::policy::context::Context;
 use hookward_core::storage::keys::Signer;
+use hookward_installer::Mode;
 use hookward_memory::check::Checker;
 use hookward_memory::git::Git;
 use hookward_memory::init::Adoption;
@@ -145,9 +146,10 @@ impl Init {
             None => is_in_project(context).then(|| earlier_folder.clone()),
         };
         let adoption = plan_adoption(context, folder.as_deref(), out)?;
-        let planned = hookward_installer::memory::link(&host_paths, folder.as_deref(), true)?;
+        let planned =
+            hookward_installer::memory::link(&host_paths, folder.as_deref(), Mode::DryRun)?;
         if self.dry_run {
-            return install::print(&planned, &host_paths, true, out).map(|()| Health::Good);
+            return install::print(&planned, &host_paths, Mode::DryRun, out).map(|()| Health::Good);
         }
         let must_ask = adoption.is_some() && !self.yes && std::io::stdin().is_terminal();
         if must_ask && !person::confirms("Adopt them?")? {
@@ -156,9 +158,9 @@ impl Init {
         }
         let program = hookward_installer::memory::program(&host_paths)?;
         self.set_up_clone(context, &program, adoption, out)?;
-        let linked = hookward_installer::memory::link(&host_paths, folder.as_deref(), false)?;
+        let linked = hookward_installer::memory::link(&host_paths, folder.as_deref(), Mode::Apply)?;
         if !linked.steps.is_empty() {
-            install::print(&linked, &host_paths, false, out)?;
+            install::print(&linked, &host_paths, Mode::Apply, out)?;
         }
         let direction = if Git::at(&root).has_remote() {
             Direction::Both

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hookward_installer::Mode;
 use hookward_installer::schedule::{self, Scheduler};
 
 use crate::{Health, install, person};
@@ -40,11 +41,7 @@ impl Schedule {
     /// Installs or removes the scheduler's units, and prints what changed.
     pub fn run(self, out: &mut dyn Write) -> Result<Health> {
         person::refuse_in_agent_shell("memory schedule")?;
-        let Self {
-            semantic_review,
-            dry_run,
-            ..
-        } = self;
+        let mode = Mode::from_flag(self.dry_run);
         let staged_for_launchd = std::env::var_os("LAUNCHD_TARGET_DIR").is_some()
             && std::env::var_os("SYSTEMD_USER_DIR").is_none();
         let scheduler = if self.scheduler == "launchd" || staged_for_launchd {
@@ -55,14 +52,14 @@ impl Schedule {
         let options = schedule::Options {
             scheduler,
             remove: self.remove || self.action == "remove",
-            semantic_review,
-            dry_run,
+            semantic_review: self.semantic_review,
+            mode,
         };
         let host_paths = crate::host_paths(self.prefix.as_deref())?;
         install::print(
             &schedule::schedule(&host_paths, &options)?,
             &host_paths,
-            dry_run,
+            mode,
             out,
         )
         .map(|()| Health::Good)

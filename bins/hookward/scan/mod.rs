@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, ensure};
 use hookward_analysis::content::detect::Confidence;
+use hookward_analysis::disk::LastLink;
 use hookward_core::policy::context::Context;
 use hookward_scan::baseline::Baseline;
 use hookward_scan::{Hit, IgnoreFiles, Results, Totals, deep_scan_paths};
@@ -162,7 +163,9 @@ impl Scan {
         let (mut hits, errors) = (results.hits, results.errors);
         let found = hits.len();
         // A baseline in the repository gets committed, so it must not tell of files outside.
-        let real_file = context.disk.real(&context.project.start.join(file), true);
+        let real_file = context
+            .disk
+            .resolve(&context.project.start.join(file), LastLink::Follow);
         if real_file.starts_with(root) {
             hits.retain(|hit| hit.path.starts_with(root));
         }
@@ -216,7 +219,11 @@ impl Scan {
         let paths: Vec<_> = self
             .paths
             .iter()
-            .map(|path| context.disk.real(&project.start.join(path), false))
+            .map(|path| {
+                context
+                    .disk
+                    .resolve(&project.start.join(path), LastLink::Keep)
+            })
             .collect();
         if self.staged || self.history {
             ensure!(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use hookward_analysis::disk::LastLink;
 use hookward_core::storage::cipher::Secret;
 use hookward_store::{Depth, ErrorKind, IndexKind, Rewrite, Rewritten, Setup, Store, fail, health};
 use indicatif::HumanBytes;
@@ -95,7 +96,11 @@ impl Compact {
     pub fn run(self, call: &mut Call) -> Result<Health> {
         let store = call.open()?;
         let context = call.context;
-        let real = |path: &Path| context.disk.real(&context.project.start.join(path), true);
+        let real = |path: &Path| {
+            context
+                .disk
+                .resolve(&context.project.start.join(path), LastLink::Follow)
+        };
         if let Some(archive) = &self.archive {
             ensure!(
                 !real(archive).starts_with(real(&store.folder)),

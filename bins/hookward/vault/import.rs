@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use hookward_analysis::disk::LastLink;
 use hookward_core::hosts::agent_shell_variable;
 use hookward_core::policy::context::Context;
 use hookward_core::policy::vaults::Choice;
@@ -304,7 +305,10 @@ impl Import {
         let context = prompter.context;
         let file = context.display(&source.path);
         let absolute = context.project.start.join(&source.path);
-        if context.disk.is_tracked(&context.disk.real(&absolute, true)) {
+        if context
+            .disk
+            .is_tracked(&context.disk.resolve(&absolute, LastLink::Follow))
+        {
             writeln!(
                 out,
                 "Git tracks {file}, so its history holds these values: rotate them."

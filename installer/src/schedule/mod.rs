@@ -31,7 +31,7 @@ pub struct Options {
     pub remove: bool,
     /// The monthly review by a model is wanted too.
     pub semantic_review: bool,
-    pub dry_run: bool,
+    pub mode: Mode,
 }
 
 /// What the scheduler is told to do with a unit.
@@ -52,7 +52,7 @@ struct UnitFolder {
 
 /// Writes and activates the units of the wanted jobs, and removes those of the others.
 pub fn schedule(paths: &HostPaths, options: &Options) -> Result<Outcome> {
-    let folder = UnitFolder::locate(paths, options.scheduler, Mode::from_flag(options.dry_run));
+    let folder = UnitFolder::locate(paths, options.scheduler, options.mode);
     let launcher = launcher(paths)?;
     let mut outcome = Outcome::default();
     let mut installed = Vec::new();

@@ -3,7 +3,6 @@
 //! `pipeline` takes one call from a host's JSON to its answer. `docs/architecture.md` follows it there.
 
 pub mod decision;
-mod effect;
 pub mod guards;
 pub mod hosts;
 pub mod integrity;

@@ -5,7 +5,6 @@ use std::path::Path;
 use hookward_analysis::effect::Effect;
 use hookward_analysis::limits::Result;
 use hookward_analysis::shell;
-pub use hookward_analysis::shell::folder_before;
 
 use crate::policy::context::Context;
 

@@ -1,8 +1,5 @@
 //! Matches wildcard patterns without compiling them, since a hook uses each only a few times.
 
-const MAX_ALTERNATIVES: usize = 1024;
-const MAX_PATTERN_BYTES: usize = 4096;
-
 /// Tells whether a pattern matches the whole of a text. `*` crosses `/`, as in `find -path`.
 pub fn matches(pattern: &str, text: &str) -> bool {
     if endings_differ(pattern, text) {
@@ -170,30 +167,6 @@ pub fn unescaped(pattern: &str) -> String {
         });
     }
     literal
-}
-
-/// Returns the patterns that `{a,b}` stands for, or `None` if they are too many or too long.
-pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
-    let mut done = Vec::new();
-    let mut pending = vec![pattern.to_owned()];
-    while let Some(next) = pending.pop() {
-        // The innermost braces are expanded first.
-        if let Some((head, after)) = next.split_once('}')
-            && let Some((before, choices)) = head.rsplit_once('{')
-        {
-            pending.extend(
-                choices
-                    .split(',')
-                    .map(|choice| format!("{before}{choice}{after}")),
-            );
-        } else {
-            done.push(next);
-        }
-        if done.len() + pending.len() > MAX_ALTERNATIVES || pattern.len() > MAX_PATTERN_BYTES {
-            return None;
-        }
-    }
-    Some(done)
 }
 
 /// Returns the rest of a pattern if its first element matches `c`.

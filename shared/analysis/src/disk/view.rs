@@ -129,16 +129,6 @@ impl DiskView {
         })
     }
 
-    /// Does as [`DiskView::resolve`].
-    pub fn real(&self, path: &Path, follow_last: bool) -> PathBuf {
-        let last = if follow_last {
-            LastLink::Follow
-        } else {
-            LastLink::Keep
-        };
-        self.resolve(path, last)
-    }
-
     /// Returns where the path leads before the call has made its links, if it makes any.
     pub fn resolve_before_call(&self, path: &Path, last: LastLink) -> Option<PathBuf> {
         if self.planned_links.borrow().is_empty() {

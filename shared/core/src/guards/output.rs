@@ -19,7 +19,7 @@ use crate::decision::{Block, Rewrite, Verdict, Warning};
 use crate::guards::exposure::Exposure;
 use crate::hosts::{Event, EventKind, Output, Payload, ToolCall};
 use crate::policy::context::Context;
-use crate::policy::pause;
+use crate::policy::{Location, pause};
 use crate::sources::{self, Secrets};
 use crate::storage;
 
@@ -271,7 +271,7 @@ impl<'a> Inspector<'a> {
         let script = disk.resolve(&script, LastLink::Follow);
         if !script.is_file()
             || policy
-                .protection(disk, &script, Class::Secret, false)
+                .protection(disk, &script, Class::Secret, Location::OnDisk)
                 .is_none()
         {
             return Ok(None);

@@ -15,6 +15,7 @@ use super::steering;
 use crate::decision::{Block, Verdict, Warning};
 use crate::hosts::{Event, Payload, ToolCall};
 use crate::notes::locations::{Kind, Locations};
+use crate::policy::Location;
 use crate::policy::allowance::Allowances;
 use crate::policy::context::Context;
 use crate::sources::{self, Gap, Secrets};
@@ -190,7 +191,12 @@ impl Check<'_> {
         let Context { policy, disk, .. } = self.context;
         draft.kind == Kind::Ordinary
             && policy
-                .protection(disk, &self.real(&draft.path), Class::Secret, false)
+                .protection(
+                    disk,
+                    &self.real(&draft.path),
+                    Class::Secret,
+                    Location::OnDisk,
+                )
                 .is_some()
     }
 

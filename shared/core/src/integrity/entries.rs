@@ -11,7 +11,7 @@ use crate::hosts::layers::{Layer, intact_entries};
 use crate::hosts::paths::{HostPaths, Scope};
 use crate::hosts::trust::{RecordedTrust, TrustModel};
 use crate::hosts::{Host, switches};
-use crate::repo::Disk;
+use crate::repo::LocalDisk;
 
 /// A file's time can lag this many milliseconds behind the system's clock.
 const DISK_CLOCK_LAG: u64 = 10;
@@ -136,7 +136,7 @@ fn were_removed_by_git(
     if !expected.by_git || head_moved + DISK_CLOCK_LAG < expected.since {
         return false;
     }
-    let disk = Disk::new(&paths.dirs.home);
+    let disk = LocalDisk::view(&paths.dirs.home);
     let shared_file = host.setup().layout().shared_file;
     layers
         .iter()

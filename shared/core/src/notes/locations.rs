@@ -3,12 +3,13 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use hookward_analysis::disk::LastLink;
+use hookward_analysis::word::FilePath;
 use hookward_policy::{INSTRUCTION_FILES, INSTRUCTION_FOLDERS};
 use hookward_support::glob;
 use hookward_sys::fs::canonicalize;
 use path_clean::PathClean;
 
-use crate::effect::UNKNOWN;
 use crate::hosts::auto_memory::{default_memory_folder, memory_folders};
 use crate::policy::context::Context;
 
@@ -73,10 +74,10 @@ impl<'a> Locations<'a> {
     /// Returns the strictest kind that the path has, as it is written or as it resolves.
     pub fn kind(&self, path: &Path) -> Kind {
         let Context { disk, dirs, .. } = self.context;
-        let real = disk.real(path, true);
+        let real = disk.resolve(path, LastLink::Follow);
         // Files with unknown names, from an archive or a patch, may go into the folders below.
-        if path.ends_with(UNKNOWN.to_string())
-            && real.parent() == Some(&disk.real(&dirs.synced_memory(), true))
+        if FilePath::new(path.to_owned()).has_unknown_name()
+            && real.parent() == Some(&disk.resolve(&dirs.synced_memory(), LastLink::Follow))
         {
             return Kind::Memory;
         }
@@ -91,7 +92,7 @@ impl<'a> Locations<'a> {
     /// Returns the kind of a folder that gets a copy of the contents of `source`, which may bring a
     /// memory folder with it.
     pub fn kind_of_copy(&self, source: &Path, destination: &Path) -> Kind {
-        let top = lowercase(&self.context.disk.real(destination, true));
+        let top = lowercase(&self.context.disk.resolve(destination, LastLink::Follow));
         let arrives = |folder: &str| {
             Path::new(folder)
                 .strip_prefix(&top)

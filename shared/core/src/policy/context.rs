@@ -13,8 +13,8 @@ use hookward_policy::Class;
 
 use crate::hosts::Host;
 use crate::journal::Journal;
-use crate::policy::Policy;
-use crate::repo::Disk;
+use crate::policy::{Location, Policy};
+use crate::repo::LocalDisk;
 use crate::repo::project::Project;
 use crate::storage::dirs::Dirs;
 
@@ -36,7 +36,7 @@ impl Context {
             Policy::load(&dirs, &project).map_err(|error| Error::setup("invalid-policy", error))?;
         Ok(Self {
             host,
-            disk: Disk::new(&dirs.home),
+            disk: LocalDisk::view(&dirs.home),
             dirs,
             project,
             policy,
@@ -90,7 +90,7 @@ impl Context {
 impl PathRules for Context {
     fn is_secret(&self, path: &Path) -> bool {
         self.policy
-            .protection(&self.disk, path, Class::Secret, false)
+            .protection(&self.disk, path, Class::Secret, Location::OnDisk)
             .is_some()
     }
 

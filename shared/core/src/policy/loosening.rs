@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::protection::{Patterns, Rules};
+use super::protection::{Case, Patterns, Rules};
 use super::{Gate, Layer, Policy};
 use crate::policy::allowance::Allowances;
 use crate::policy::entries::{Entry, TrustedEntries};
@@ -23,9 +23,9 @@ impl Policy {
             .get_or_init(|| Allowances::of(&self.anchors.dirs, self.anchors.project.main_root()));
         // Signatures are checked only for a path that they could matter to.
         let excepts = |rules: &Rules| {
-            self.covers(rules.layer, &rules.except, path, false)
+            self.covers(rules.layer, &rules.except, path)
                 && (rules.layer != Layer::Project
-                    || self.covers(rules.layer, self.trusted_except(rules), path, false))
+                    || self.covers(rules.layer, self.trusted_except(rules), path))
         };
         allowances.covers(path) || self.layers.iter().any(excepts)
     }
@@ -41,7 +41,7 @@ impl Policy {
                     trusted.push(pattern.clone());
                 }
             }
-            Patterns::new(&trusted, false)
+            Patterns::new(&trusted, Case::Exact)
         })
     }
 

@@ -28,7 +28,7 @@ pub use last_valid::check as check_last_valid;
 pub use managed::ownership_error;
 pub use native::HostPatterns;
 use protection::Rules;
-pub use protection::{Prefilter, Protection};
+pub use protection::{Location, Prefilter, Protection};
 
 use crate::journal::Retention;
 use crate::policy::allowance::Allowances;

@@ -1,4 +1,4 @@
-//! What all the layers together say of one path.
+//! Finds the rule, built in or written in a policy file, that guards a path.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hookward_analysis::content::searched::Searched;
 use hookward_analysis::content::sniff;
 use hookward_analysis::disk::walk::is_dependency_folder;
-use hookward_analysis::disk::{DiskView, LastLink, Presence};
+use hookward_analysis::disk::{DiskView, Kind, LastLink, Presence};
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_policy::{Class, Deletable, Format, Judge, PATH_RULES, PathPattern, PathRule};
 use hookward_support::text::folded;
@@ -17,17 +17,35 @@ use super::{Layer, Policy, builtin};
 use crate::repo::PatternList;
 use crate::repo::project::work_tree_of;
 
+/// The rule that guards a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Protection {
     pub class: Class,
     pub rule: String,
     /// Completes "it is …".
     pub reason: String,
+    /// Whether the file may be created where none exists yet.
     pub creatable: bool,
     /// No exception lifts it.
     pub fixed: bool,
     pub format: Format,
     pub deletable: Deletable,
+}
+
+/// Where the file that a path names is to be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// On this disk, where its content may show that it holds no secret.
+    OnDisk,
+    /// Perhaps somewhere else, such as in git's history, where it cannot be inspected.
+    Elsewhere,
+}
+
+/// Whether patterns tell upper case from lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Case {
+    Exact,
+    Folded,
 }
 
 /// The path rules of one policy file.
@@ -41,16 +59,18 @@ pub struct Rules {
     pub(super) trusted_except: OnceCell<Patterns>,
 }
 
+/// One list of patterns, split by the folder that they are relative to.
 #[derive(Debug)]
 pub(super) struct Patterns {
     in_work_tree: PatternList,
     in_home: PatternList,
+    case: Case,
 }
 
 impl Patterns {
-    pub(super) fn new(patterns: &[file::PathPattern], fold_case: bool) -> Self {
+    pub(super) fn new(patterns: &[file::PathPattern], case: Case) -> Self {
         let texts = patterns.iter().map(|pattern| {
-            if fold_case {
+            if case == Case::Folded {
                 folded(&pattern.0)
             } else {
                 pattern.0.clone()
@@ -65,6 +85,7 @@ impl Patterns {
         Self {
             in_work_tree: PatternList::new(others.iter().map(String::as_str)),
             in_home: PatternList::new(in_home.iter().map(String::as_str)),
+            case,
         }
     }
 
@@ -78,11 +99,38 @@ impl Rules {
         Self {
             layer,
             // Rules that tighten ignore case, for disks that fold it. Rules that loosen do not.
-            secret: Patterns::new(&written.secret, true),
-            read_only: Patterns::new(&written.read_only, true),
-            except: Patterns::new(&written.except, false),
+            secret: Patterns::new(&written.secret, Case::Folded),
+            read_only: Patterns::new(&written.read_only, Case::Folded),
+            except: Patterns::new(&written.except, Case::Exact),
             trusted_except: OnceCell::new(),
             written,
+        }
+    }
+
+    fn of_class(&self, class: Class) -> &Patterns {
+        if class == Class::Secret {
+            &self.secret
+        } else {
+            &self.read_only
+        }
+    }
+
+    /// Returns the protection that this file's patterns of a class give.
+    fn protection(&self, class: Class) -> Protection {
+        let layer = self.layer.name();
+        let key = if class == Class::Secret {
+            "secret"
+        } else {
+            "read-only"
+        };
+        Protection {
+            class,
+            rule: format!("{layer}-{key}"),
+            reason: format!("marked {key} by the {layer} policy"),
+            creatable: false,
+            fixed: self.layer == Layer::Managed,
+            format: Format::Any,
+            deletable: Deletable::InOtherCheckout,
         }
     }
 
@@ -109,59 +157,31 @@ impl From<&PathRule> for Protection {
 }
 
 impl Policy {
-    /// The rule of this class that guards an absolute, clean path. `unseen` is for a file that is
-    /// not on this disk, and so cannot be cleared by its content.
+    /// Returns the strictest rule of this class that guards an absolute, clean path.
     pub fn protection(
         &self,
         disk: &DiskView,
         path: &Path,
         class: Class,
-        unseen: bool,
+        location: Location,
     ) -> Option<Protection> {
-        let written = self.layers.iter().filter(|rules| {
-            self.covers(
-                rules.layer,
-                if class == Class::Secret {
-                    &rules.secret
-                } else {
-                    &rules.read_only
-                },
-                path,
-                true,
-            )
-        });
         let built_in = self
             .anchors
             .rules_naming(path, class)
-            .filter(|rule| self.applies(rule, disk, path, unseen));
-        let mut found: Vec<Protection> = built_in.map(Protection::from).collect();
-        found.extend(written.map(|rules| {
-            let (layer, key) = (
-                rules.layer.name(),
-                if class == Class::Secret {
-                    "secret"
-                } else {
-                    "read-only"
-                },
-            );
-            let reason = format!("marked {key} by the {layer} policy");
-            Protection {
-                class,
-                rule: format!("{layer}-{key}"),
-                reason,
-                creatable: false,
-                fixed: rules.layer == Layer::Managed,
-                format: Format::Any,
-                deletable: Deletable::InOtherCheckout,
-            }
-        }));
-        let strictest = found
-            .into_iter()
+            .filter(|rule| self.applies(rule, disk, path, location))
+            .map(Protection::from);
+        let written = self
+            .layers
+            .iter()
+            .filter(|rules| self.covers(rules.layer, rules.of_class(class), path))
+            .map(|rules| rules.protection(class));
+        let strictest = built_in
+            .chain(written)
             .min_by_key(|protection| (!protection.fixed, protection.creatable))?;
         (strictest.fixed || !self.is_excepted(path)).then_some(strictest)
     }
 
-    /// Whether a rule for secrets names the path, whatever the file holds.
+    /// Tells whether a rule for secrets names the path, whatever the file holds.
     pub fn names_secret(&self, path: &Path) -> bool {
         self.anchors
             .rules_naming(path, Class::Secret)
@@ -170,9 +190,10 @@ impl Policy {
             || self
                 .layers
                 .iter()
-                .any(|rules| self.covers(rules.layer, &rules.secret, path, true))
+                .any(|rules| self.covers(rules.layer, &rules.secret, path))
     }
 
+    /// Returns the patterns that the policy files mark as secret.
     pub fn secret_patterns(&self) -> impl Iterator<Item = &str> {
         self.layers
             .iter()
@@ -180,17 +201,17 @@ impl Policy {
             .map(|pattern| pattern.0.as_str())
     }
 
-    /// A rule for the path that no exception lifts.
+    /// Returns a rule for the path that no exception lifts.
     pub fn fixed_protection(&self, disk: &DiskView, path: &Path) -> Option<Protection> {
         let of_class = |class| {
-            self.protection(disk, path, class, false)
+            self.protection(disk, path, class, Location::OnDisk)
                 .filter(|protection| protection.fixed)
         };
         of_class(Class::Secret).or_else(|| of_class(Class::ReadOnly))
     }
 
-    /// Whether a rule that names the path also fits the file that is there.
-    fn applies(&self, rule: &PathRule, disk: &DiskView, path: &Path, unseen: bool) -> bool {
+    /// Tells whether a rule that names the path also fits the file that is there.
+    fn applies(&self, rule: &PathRule, disk: &DiskView, path: &Path, location: Location) -> bool {
         if rule.class == Class::ReadOnly || rule.own {
             return true;
         }
@@ -209,7 +230,7 @@ impl Policy {
             (Judge::NameUnlessTracked, Presence::Present(file)) => {
                 !file.is_regular || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
             }
-            (Judge::Key, Presence::Absent) => unseen,
+            (Judge::Key, Presence::Absent) => location == Location::Elsewhere,
             (Judge::Settings, Presence::Absent) => false,
             (Judge::Key, Presence::Present(file)) => file.is_regular && holds(sniff::holds_key),
             (Judge::Settings, Presence::Present(file)) => {
@@ -218,25 +239,21 @@ impl Policy {
         }
     }
 
-    pub(super) fn covers(
-        &self,
-        layer: Layer,
-        patterns: &Patterns,
-        path: &Path,
-        fold_case: bool,
-    ) -> bool {
+    /// Tells whether a layer's patterns select the path or a folder above it.
+    pub(super) fn covers(&self, layer: Layer, patterns: &Patterns, path: &Path) -> bool {
         let under = |list: &PatternList, base: &Path| {
             let Ok(relative) = path.strip_prefix(base).map(Path::to_string_lossy) else {
                 return false;
             };
-            list.covers(
-                &if fold_case {
-                    folded(&relative).into()
-                } else {
-                    relative
-                },
-                path.is_dir(),
-            )
+            let kind = if path.is_dir() {
+                Kind::Folder
+            } else {
+                Kind::File
+            };
+            match patterns.case {
+                Case::Exact => list.covers(&relative, kind),
+                Case::Folded => list.covers(&folded(&relative), kind),
+            }
         };
         let home = &self.anchors.dirs.home;
         let in_home = || {
@@ -251,7 +268,7 @@ impl Policy {
                     .any(|base| under(&patterns.in_work_tree, base)))
     }
 
-    /// The folders that a layer's patterns are relative to, for this path.
+    /// Returns the folders that a layer's patterns are relative to, for this path.
     fn bases(&self, layer: Layer, path: &Path) -> Vec<PathBuf> {
         let project = &self.anchors.project;
         let same_repository =
@@ -271,7 +288,7 @@ impl Policy {
         bases
     }
 
-    /// Whether a written rule names a folder that walks otherwise stay out of.
+    /// Tells whether a written rule names a folder that walks otherwise stay out of.
     pub fn mentions_folder(&self, name: &str) -> bool {
         self.layers
             .iter()
@@ -279,30 +296,30 @@ impl Policy {
             .any(|list| list.mentions(&folded(name)))
     }
 
-    /// The outermost folder above the path in which a written rule makes every file secret.
+    /// Returns the outermost folder above the path in which a written rule makes every file secret.
     pub fn secret_folder_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let is_secret = |folder: &&Path| {
             self.layers
                 .iter()
-                .any(|rules| self.covers(rules.layer, &rules.secret, &folder.join("\0"), true))
+                .any(|rules| self.covers(rules.layer, &rules.secret, &folder.join("\0")))
         };
         path.ancestors().skip(1).take_while(is_secret).last()
     }
 
-    /// A quick filter for the files of one folder.
+    /// Returns a quick filter for the files of one folder.
     pub fn prefilter(&self, folder: &Path) -> Prefilter<'_> {
         let lower = folder.to_string_lossy().to_lowercase();
         let searched = Searched::new(&lower);
         let patterns = PATH_RULES
             .iter()
             .flat_map(|rule| rule.patterns)
-            .filter(|it| searched.holds(it.folder_hint));
+            .filter(|pattern| searched.holds(pattern.folder_hint));
         // Only a pattern for the whole folder can match a name that no file has.
         let any_file = folder.join("\0");
         let covered = |rules: &Rules| {
             [&rules.secret, &rules.read_only]
                 .iter()
-                .any(|list| self.covers(rules.layer, list, &any_file, true))
+                .any(|list| self.covers(rules.layer, list, &any_file))
         };
         Prefilter {
             patterns: patterns.collect(),
@@ -312,6 +329,7 @@ impl Policy {
     }
 }
 
+/// A quick test of the names in one folder, which spares a walk most of the matching.
 pub struct Prefilter<'a> {
     patterns: Vec<&'static PathPattern>,
     whole_folder: bool,
@@ -319,7 +337,7 @@ pub struct Prefilter<'a> {
 }
 
 impl Prefilter<'_> {
-    /// False only if no rule can apply to a file of this name.
+    /// Tells whether some rule might apply to a file of this name.
     pub fn is_candidate(&self, name: &str) -> bool {
         let name = folded(name);
         self.whole_folder
@@ -335,7 +353,8 @@ impl Prefilter<'_> {
     }
 }
 
-/// Only folders below the project's or the work tree's top count: a project may itself live in `build/`.
+/// Tells whether the path is among installed dependencies or build output. Only folders below the
+/// project's or the work tree's top count, since a project may itself live in `build/`.
 fn in_dependency_folder(path: &Path, project_root: &Path) -> bool {
     let folders = |inside: &Path, in_work_tree| {
         inside
@@ -344,14 +363,14 @@ fn in_dependency_folder(path: &Path, project_root: &Path) -> bool {
             .flatten()
             .any(|name| is_dependency_folder(&name.to_string_lossy(), in_work_tree))
     };
-    folders(path, true)
-        && match work_tree_of(path).map(|(top, _)| top).or_else(|| {
-            path.starts_with(project_root)
-                .then(|| project_root.to_owned())
-        }) {
-            Some(top) => path
-                .strip_prefix(top)
-                .is_ok_and(|inside| folders(inside, true)),
-            None => folders(path, false),
-        }
+    if !folders(path, true) {
+        return false;
+    }
+    let top = match work_tree_of(path) {
+        Some((top, _)) => top,
+        None if path.starts_with(project_root) => project_root.to_owned(),
+        None => return folders(path, false),
+    };
+    path.strip_prefix(top)
+        .is_ok_and(|inside| folders(inside, true))
 }

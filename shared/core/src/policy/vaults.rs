@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use hookward_analysis::disk::LastLink;
 use hookward_support::text::printable_path;
 use hookward_sys::fs::canonicalize;
 
@@ -116,7 +117,7 @@ impl Choice {
         Ok(self
             .candidates(context)?
             .iter()
-            .map(|path| context.disk.real(path, true))
+            .map(|path| context.disk.resolve(path, LastLink::Follow))
             .collect())
     }
 

@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hookward_analysis::disk::{
-    self, DiskView, Entries, IgnoreMatch, IgnoreRules, IgnoreSource, Kind, LastLink, Status,
+    Disk, DiskView, Entries, IgnoreMatch, IgnoreRules, IgnoreSource, Kind, LastLink, Status,
     Tracking, WorkTree,
 };
 use hookward_sys::fs::{FileStatus, is_link_loop};
 use hookward_sys::machine;
 
-use super::git_index::{self, Index};
-use super::ignore_files::{self, Ignores};
+use super::git_index::Index;
+use super::ignore_files::Ignores;
 use super::project::{GitDirs, work_tree_of};
 use crate::storage;
 
@@ -26,7 +26,7 @@ const MAX_CACHED_PATH_BYTES: usize = 4096;
 type Checkout = Rc<(PathBuf, GitDirs)>;
 
 /// The real disk.
-pub struct Disk {
+pub struct LocalDisk {
     ignores: RefCell<Ignores>,
     /// The work tree that holds each folder that was asked about, if any does.
     checkouts: RefCell<HashMap<PathBuf, Option<Checkout>>>,
@@ -34,13 +34,9 @@ pub struct Disk {
     indexes: RefCell<HashMap<PathBuf, Index>>,
 }
 
-impl Disk {
+impl LocalDisk {
     /// Returns a fresh view of the real disk. The person's own git settings are read from `home`.
-    #[expect(
-        clippy::new_ret_no_self,
-        reason = "the disk is used only through a view"
-    )]
-    pub fn new(home: &Path) -> DiskView {
+    pub fn view(home: &Path) -> DiskView {
         DiskView::new(Box::new(Self {
             ignores: RefCell::new(Ignores::new(home)),
             checkouts: RefCell::default(),
@@ -78,7 +74,7 @@ impl Disk {
     }
 }
 
-impl disk::Disk for Disk {
+impl Disk for LocalDisk {
     fn status(&self, path: &Path, last: LastLink) -> io::Result<Option<Status>> {
         let lookup = match last {
             LastLink::Follow => path.metadata(),
@@ -119,11 +115,8 @@ impl disk::Disk for Disk {
     }
 
     fn tracking(&self, file: &Path) -> Tracking {
-        match self.ask_index(file, Index::tracking) {
-            Some(git_index::Tracking::Tracked) => Tracking::Tracked,
-            Some(git_index::Tracking::Unknown) => Tracking::Unknown,
-            Some(git_index::Tracking::Untracked) | None => Tracking::Untracked,
-        }
+        self.ask_index(file, Index::tracking)
+            .unwrap_or(Tracking::Untracked)
     }
 
     fn may_track_below(&self, folder: &Path) -> bool {
@@ -132,20 +125,7 @@ impl disk::Disk for Disk {
     }
 
     fn ignore_match(&self, path: &Path, kind: Kind, rules: IgnoreRules) -> IgnoreMatch {
-        let rules = match rules {
-            IgnoreRules::Git => ignore_files::IgnoreRules::Git,
-            IgnoreRules::Ripgrep => ignore_files::IgnoreRules::Ripgrep,
-        };
-        match self
-            .ignores
-            .borrow_mut()
-            .last_match(path, kind == Kind::Folder, rules)
-        {
-            ignore_files::IgnoreMatch::NoMatch => IgnoreMatch::NoMatch,
-            ignore_files::IgnoreMatch::Ignored => IgnoreMatch::Ignored,
-            ignore_files::IgnoreMatch::Included => IgnoreMatch::Included,
-            ignore_files::IgnoreMatch::Unknown => IgnoreMatch::Unknown,
-        }
+        self.ignores.borrow_mut().last_match(path, kind, rules)
     }
 
     fn distrust(&self, source: IgnoreSource) {

@@ -1,23 +1,14 @@
 //! Reads the tracked paths from git's index, so that a hook need not start git. See git's
 //! `gitformat-index`.
 
+use hookward_analysis::disk::Tracking;
+
 use crate::repo::config::{GitConfig, Setting};
 use crate::repo::project::GitDirs;
 use crate::storage;
 
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const MAX_PATH_BYTES: usize = 4096;
-
-/// Whether git tracks a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tracking {
-    /// The index lists the file.
-    Tracked,
-    /// The index does not list the file.
-    Untracked,
-    /// The index cannot be read, or is sparse and holds only the name of a folder above the file.
-    Unknown,
-}
 
 /// The paths in one work tree's index, relative to the top of the work tree.
 pub struct Index {

@@ -1,8 +1,7 @@
 //! Matches paths against a list of patterns in the syntax of `.gitignore`.
 
+use hookward_analysis::disk::{IgnoreMatch, Kind};
 use hookward_support::glob;
-
-use super::IgnoreMatch;
 
 /// An ordered list of patterns, in which the last one that matches a path decides.
 #[derive(Clone, Debug, Default)]
@@ -39,9 +38,9 @@ impl PatternList {
 
     /// Returns the effect of the last pattern that matches the path itself, disregarding the
     /// folders above it. It is never [`IgnoreMatch::Unknown`].
-    pub fn last_match(&self, relative: &str, is_folder: bool) -> IgnoreMatch {
+    pub fn last_match(&self, relative: &str, kind: Kind) -> IgnoreMatch {
         let mut last_first = self.0.iter().rev();
-        match last_first.find(|pattern| pattern.matches(relative, is_folder)) {
+        match last_first.find(|pattern| pattern.matches(relative, kind)) {
             Some(pattern) if pattern.negated => IgnoreMatch::Included,
             Some(_) => IgnoreMatch::Ignored,
             None => IgnoreMatch::NoMatch,
@@ -49,10 +48,10 @@ impl PatternList {
     }
 
     /// Tells whether the list selects the path or a folder above it.
-    pub fn covers(&self, relative: &str, is_folder: bool) -> bool {
+    pub fn covers(&self, relative: &str, kind: Kind) -> bool {
         let mut folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
-        folders.any(|folder| self.last_match(folder, true) == IgnoreMatch::Ignored)
-            || self.last_match(relative, is_folder) == IgnoreMatch::Ignored
+        folders.any(|folder| self.last_match(folder, Kind::Folder) == IgnoreMatch::Ignored)
+            || self.last_match(relative, kind) == IgnoreMatch::Ignored
     }
 
     /// Tells whether the last part of some pattern matches this file name. It is a quick prefilter,
@@ -96,8 +95,8 @@ impl Pattern {
         })
     }
 
-    fn matches(&self, relative: &str, is_folder: bool) -> bool {
-        if self.folders_only && !is_folder {
+    fn matches(&self, relative: &str, kind: Kind) -> bool {
+        if self.folders_only && kind != Kind::Folder {
             return false;
         }
         if self.anchored {
@@ -115,18 +114,21 @@ mod tests {
     #[test]
     fn the_last_matching_pattern_decides() {
         let list = PatternList::new(["# comment", "*.key", "!public.key"]);
-        assert_eq!(list.last_match("a/b.key", false), IgnoreMatch::Ignored);
+        assert_eq!(list.last_match("a/b.key", Kind::File), IgnoreMatch::Ignored);
         assert_eq!(
-            list.last_match("a/public.key", false),
+            list.last_match("a/public.key", Kind::File),
             IgnoreMatch::Included
         );
-        assert_eq!(list.last_match("# comment", false), IgnoreMatch::NoMatch);
+        assert_eq!(
+            list.last_match("# comment", Kind::File),
+            IgnoreMatch::NoMatch
+        );
     }
 
     #[test]
     fn a_file_cannot_be_taken_back_from_an_ignored_folder() {
         let list = PatternList::new(["/build/", "!keep"]);
-        assert!(list.covers("build/keep", false));
-        assert!(!list.covers("build", false) && !list.covers("src/build/a", false));
+        assert!(list.covers("build/keep", Kind::File));
+        assert!(!list.covers("build", Kind::File) && !list.covers("src/build/a", Kind::File));
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use hookward_analysis::disk::{IgnoreMatch, IgnoreRules, Kind};
 use hookward_support::text;
 
 use super::PatternList;
@@ -12,28 +13,6 @@ use crate::repo::config::{GitConfig, Setting, personal_folder, read_optional};
 use crate::repo::project::GitDirs;
 
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
-
-/// The program whose way of finding and reading ignore files applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IgnoreRules {
-    /// `.gitignore`, `info/exclude` and `core.excludesFile`.
-    Git,
-    /// Git's files, and also `.ignore` and `.rgignore`.
-    Ripgrep,
-}
-
-/// What ignore patterns say of one path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IgnoreMatch {
-    /// No pattern matches the path.
-    NoMatch,
-    /// The deciding pattern ignores the path.
-    Ignored,
-    /// The deciding pattern starts with `!`, and so includes the path again.
-    Included,
-    /// A file or setting that might decide cannot be read, or the call changes it.
-    Unknown,
-}
 
 /// The content of one ignore file.
 #[derive(Debug)]
@@ -89,7 +68,7 @@ impl Ignores {
     }
 
     /// Returns what the rules say of the path itself, disregarding the folders above it.
-    pub fn last_match(&mut self, path: &Path, is_folder: bool, rules: IgnoreRules) -> IgnoreMatch {
+    pub fn last_match(&mut self, path: &Path, kind: Kind, rules: IgnoreRules) -> IgnoreMatch {
         let Some(folder) = path.parent() else {
             return IgnoreMatch::NoMatch;
         };
@@ -97,7 +76,7 @@ impl Ignores {
         let decide = |case| {
             let mut levels = std::iter::successors(Some(&nearest), |level| level.above.as_ref());
             levels
-                .find_map(|level| level.last_match(path, is_folder, case))
+                .find_map(|level| level.last_match(path, kind, case))
                 .unwrap_or(IgnoreMatch::NoMatch)
         };
         match nearest.ignore_case {
@@ -230,7 +209,7 @@ enum Case {
 }
 
 impl Level {
-    fn last_match(&self, path: &Path, is_folder: bool, case: Case) -> Option<IgnoreMatch> {
+    fn last_match(&self, path: &Path, kind: Kind, case: Case) -> Option<IgnoreMatch> {
         if self.files.is_empty() {
             return None;
         }
@@ -250,7 +229,7 @@ impl Level {
             } else {
                 exact
             };
-            match patterns.last_match(&relative, is_folder) {
+            match patterns.last_match(&relative, kind) {
                 IgnoreMatch::NoMatch => None,
                 decided => Some(decided),
             }

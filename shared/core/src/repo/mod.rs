@@ -8,8 +8,5 @@ mod ignore;
 mod ignore_files;
 pub mod project;
 
-pub use disk::Disk;
-pub use hookward_analysis::disk::Tracking;
-pub use hookward_analysis::disk::walk::is_dependency_folder;
+pub use disk::LocalDisk;
 pub use ignore::PatternList;
-use ignore_files::IgnoreMatch;

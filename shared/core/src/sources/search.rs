@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use hookward_analysis::disk::walk::is_dependency_folder;
 use hookward_policy::{Class, NOT_SECRET};
 use hookward_support::glob;
 use hookward_sys::fs::FileStatus;
@@ -12,7 +13,6 @@ use super::custom;
 use super::list::{Kind, List, changed_at, decoded, encoded};
 use crate::policy::builtin::Anchors;
 use crate::policy::context::Context;
-use crate::repo::is_dependency_folder;
 use crate::storage;
 
 /// The most files and folders that one search looks at.

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hookward_analysis::content::known::{KnownValues, Scrubber};
+use hookward_analysis::content::known::{KnownValues, OutputPosition, Scrubber};
 use hookward_sys::poll;
 use hookward_sys::relay::{Destination, Filter, Filters};
 use zeroize::Zeroizing;
@@ -52,7 +52,7 @@ impl Filters for Scrubbers {
             shared: self,
             scrubber: Scrubber::new(&self.known),
             destination,
-            is_mid_word: false,
+            position: OutputPosition::BetweenWords,
             pending_input: Some(Zeroizing::default()),
         }
     }
@@ -74,8 +74,7 @@ struct StreamScrubber<'a> {
     shared: &'a Scrubbers,
     scrubber: Scrubber<'a>,
     destination: Destination,
-    /// The output so far ends in a letter or a digit.
-    is_mid_word: bool,
+    position: OutputPosition,
     /// The input that has not come out yet. It is no longer kept once the two have differed.
     pending_input: Option<Zeroizing<Vec<u8>>>,
 }
@@ -83,7 +82,11 @@ struct StreamScrubber<'a> {
 impl StreamScrubber<'_> {
     fn observe(&mut self, output: &[u8]) {
         let Some(last) = output.last() else { return };
-        self.is_mid_word = last.is_ascii_alphanumeric();
+        self.position = if last.is_ascii_alphanumeric() {
+            OutputPosition::InWord
+        } else {
+            OutputPosition::BetweenWords
+        };
         if self.destination.is_stderr {
             self.shared
                 .is_stderr_mid_line
@@ -118,7 +121,7 @@ impl Filter for StreamScrubber<'_> {
     }
 
     fn pause(&mut self, output: &mut Vec<u8>) {
-        self.scrubber.pause(self.is_mid_word, output);
+        self.scrubber.pause(self.position, output);
         self.observe(output);
     }
 

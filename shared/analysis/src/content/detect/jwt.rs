@@ -1,9 +1,10 @@
 //! Recognises JSON Web Tokens that give access to nothing.
 
+use std::time::UNIX_EPOCH;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hookward_support::text;
-use hookward_sys::clock;
 use serde_json::Value;
 
 /// Text in the claims of the tokens that manuals print.
@@ -23,7 +24,8 @@ pub fn is_harmless(token: &str) -> bool {
     };
     let lower = text::decode(&json).text.to_lowercase();
     let expiry = claims["exp"].as_f64();
-    expiry.is_some_and(|expiry| expiry < clock::now() as f64)
+    let now = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+    expiry.is_some_and(|expiry| expiry < now as f64)
         || claims["role"] == "anon"
         || SAMPLE_CLAIMS.iter().any(|sample| lower.contains(sample))
 }

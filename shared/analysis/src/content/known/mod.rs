@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use encodings::SharedEdges;
 use memchr::memmem;
-pub use scrubber::Scrubber;
+pub use scrubber::{OutputPosition, Scrubber};
 use zeroize::Zeroizing;
 
 use super::detect::{Confidence, Finding};

@@ -18,6 +18,15 @@ const MAX_GAP_PER_BYTE: usize = 48;
 /// A pause releases the ending of a word only if it is shorter than this.
 const MAX_RELEASED_WORD_ENDING: usize = 4;
 
+/// Where the output that has been released so far ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputPosition {
+    /// After a letter or a digit, so that what is held back is the ending of a longer word.
+    InWord,
+    /// At the start, or after any other character.
+    BetweenWords,
+}
+
 /// A filter that takes chunks of a stream and gives them back without the known values.
 pub struct Scrubber<'a> {
     known: &'a KnownValues,
@@ -77,10 +86,7 @@ impl<'a> Scrubber<'a> {
     /// Releases a short ending of a line or a word that only happens to start like a value. Call
     /// it when the program has gone quiet, so that a prompt is shown whole. If the value does
     /// follow, its rest is still replaced.
-    ///
-    /// `is_mid_word` says that the output so far ends in a letter or a digit, so that what is held
-    /// back is the ending of a longer word.
-    pub fn pause(&mut self, is_mid_word: bool, out: &mut Vec<u8>) {
+    pub fn pause(&mut self, position: OutputPosition, out: &mut Vec<u8>) {
         let visible = Visible::of(&self.buffer);
         let held = match &visible {
             Some(visible) => &visible.text,
@@ -88,7 +94,7 @@ impl<'a> Scrubber<'a> {
         };
         let length = held.iter().filter(|byte| !is_blank(**byte)).count();
         let ends_in_blank = held.last().is_some_and(|last| is_blank(*last));
-        if (is_mid_word && length < MAX_RELEASED_WORD_ENDING)
+        if (position == OutputPosition::InWord && length < MAX_RELEASED_WORD_ENDING)
             || (ends_in_blank && length < MIN_SECRET_BYTES)
         {
             self.finish(out);
@@ -250,7 +256,7 @@ mod tests {
             ("7rT2mZpw9", "ready\n[hookward:redacted V]"),
         ] {
             scrubber.push(chunk.as_bytes(), &mut out);
-            scrubber.pause(false, &mut out);
+            scrubber.pause(OutputPosition::BetweenWords, &mut out);
             assert_eq!(out, so_far.as_bytes());
         }
     }

@@ -12,8 +12,8 @@ use hookward_support::text;
 use path_clean::PathClean;
 
 use super::Resolver;
-use crate::policy::Protection;
 use crate::policy::context::Context;
+use crate::policy::{Location, Protection};
 use crate::repo::project::POLICY_FILE;
 
 /// One guarded file, and what would be done to it.
@@ -61,13 +61,18 @@ impl Resolver<'_> {
         let path = file.stand_in();
         let is_elsewhere =
             matches!(access, Access::History) || (access.shows() && file.is_partial());
+        let location = if is_elsewhere {
+            Location::Elsewhere
+        } else {
+            Location::OnDisk
+        };
         let read_only = if access.changes() {
             self.read_only_protection(path)
         } else {
             None
         };
         let protection =
-            read_only.or_else(|| policy.protection(disk, path, Class::Secret, is_elsewhere))?;
+            read_only.or_else(|| policy.protection(disk, path, Class::Secret, location))?;
         let exists = match disk.presence(path, LastLink::Keep) {
             Presence::Absent => !access.shows() && file.is_partial(),
             Presence::Present(_) | Presence::Unknown => true,
@@ -84,7 +89,8 @@ impl Resolver<'_> {
     /// Returns the read-only rule for a path, or for one of the guards' own links that leads to it.
     fn read_only_protection(&self, path: &Path) -> Option<Protection> {
         let Context { policy, disk, .. } = self.context;
-        let protection = |path: &Path| policy.protection(disk, path, Class::ReadOnly, false);
+        let protection =
+            |path: &Path| policy.protection(disk, path, Class::ReadOnly, Location::OnDisk);
         protection(path).or_else(|| {
             self.own_links()
                 .iter()

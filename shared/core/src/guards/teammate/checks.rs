@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use hookward_analysis::content::detect::{Detector, Finding};
+use hookward_analysis::disk::LastLink;
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_policy::Class;
 use hookward_support::digest::sha256_hex;
@@ -14,6 +15,7 @@ use super::work::Work;
 use super::{Objection, conflicts};
 use crate::notes::locations::{Kind, Locations};
 use crate::notes::structure;
+use crate::policy::Location;
 use crate::policy::context::Context;
 use crate::storage;
 
@@ -119,9 +121,9 @@ impl ChangedFile<'_> {
             return false;
         }
         let Context { policy, disk, .. } = self.context;
-        let real = disk.real(self.path, true);
+        let real = disk.resolve(self.path, LastLink::Follow);
         let is_secret_file = policy
-            .protection(disk, &real, Class::Secret, false)
+            .protection(disk, &real, Class::Secret, Location::OnDisk)
             .is_some();
         (is_secret_file && !disk.may_be_tracked(&real)) || policy.is_excepted(&real)
     }

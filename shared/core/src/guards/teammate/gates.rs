@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::{redact, values};
+use hookward_analysis::disk::Kind;
 use hookward_support::digest;
 use hookward_support::text::{printable, shortened};
 use hookward_sys::process;
@@ -95,8 +96,9 @@ pub fn run(context: &Context, detector: &Detector, work: &Work, gates: &[&Gate])
 
 fn covers_any_file(gate: &Gate, work: &Work) -> bool {
     let patterns = PatternList::new(gate.paths.iter().map(|pattern| pattern.0.as_str()));
-    let is_covered =
-        |inside: &Path| patterns.is_empty() || patterns.covers(&inside.to_string_lossy(), false);
+    let is_covered = |inside: &Path| {
+        patterns.is_empty() || patterns.covers(&inside.to_string_lossy(), Kind::File)
+    };
     work.files
         .iter()
         .any(|file| file.strip_prefix(&work.root).is_ok_and(is_covered))

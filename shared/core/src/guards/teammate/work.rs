@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::redact;
+use hookward_analysis::disk::LastLink;
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_support::digest::sha256_hex;
 use hookward_support::text::{self, printable, shortened};
@@ -51,7 +52,7 @@ impl<'a> Work<'a> {
             let own = project.git.as_ref();
             own.is_some_and(|own| own.common == dirs.common)
         };
-        let (root, git_dirs) = match work_tree_of(&context.disk.real(folder, true)) {
+        let (root, git_dirs) = match work_tree_of(&context.disk.resolve(folder, LastLink::Follow)) {
             Some((root, dirs)) if is_of_project(&dirs) => (root, Some(dirs)),
             _ => (project.root.clone(), project.git.clone()),
         };

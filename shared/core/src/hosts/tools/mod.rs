@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 pub use effects::attached_files;
 pub use fields::Fields;
 use hookward_analysis::limits::{Budget, Result};
+use hookward_analysis::shell;
 use serde_json::{Value, json};
 
 use super::Host;
 use crate::policy::context::Context;
-use crate::shell;
 
 /// One call of a tool, as its host reported it.
 #[derive(Debug)]
