@@ -1,10 +1,13 @@
-//! Whether a search would print anything from a given text.
+//! Tells whether a search would print anything from a given text.
 
 use std::cell::OnceCell;
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::word::encoding::UNKNOWN;
+
+const MAX_PATTERN_BYTES: usize = 8192;
+const MAX_REGEX_BYTES: usize = 1 << 20;
 
 /// The dialect of a search pattern, as grep's `-F`, `-G` and `-E` select it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,13 +37,8 @@ impl Query {
     /// Tells whether the search prints this line. Returns `None` if the pattern is not simple
     /// enough to tell.
     pub fn selects(&self, line: &[u8]) -> Option<bool> {
-        Some(
-            self.compiled
-                .get_or_init(|| self.compile())
-                .as_ref()?
-                .is_match(line)
-                != self.invert,
-        )
+        let regex = self.compiled.get_or_init(|| self.compile()).as_ref()?;
+        Some(regex.is_match(line) != self.invert)
     }
 
     /// Does as [`Query::selects`] for any line of a text.
@@ -78,7 +76,7 @@ impl Query {
         RegexBuilder::new(&whole)
             .unicode(false)
             .case_insensitive(self.ignore_case)
-            .size_limit(1 << 20)
+            .size_limit(MAX_REGEX_BYTES)
             .build()
             .ok()
     }
@@ -86,7 +84,7 @@ impl Query {
 
 /// Rewrites a pattern for the regex crate, or gives up where the dialects could disagree.
 fn translate(pattern: &str, syntax: Syntax) -> Option<String> {
-    if pattern.contains(UNKNOWN) || pattern.len() > 8192 {
+    if pattern.contains(UNKNOWN) || pattern.len() > MAX_PATTERN_BYTES {
         return None;
     }
     if syntax == Syntax::Fixed {
@@ -111,7 +109,7 @@ fn translate(pattern: &str, syntax: Syntax) -> Option<String> {
                 other if other.is_alphanumeric() || matches!(other, '`' | '\'') => return None,
                 other => regex.push_str(&regex::escape(other.encode_utf8(&mut [0; 4]))),
             },
-            '[' => regex.push_str(&bracket(&mut rest)?),
+            '[' => regex.push_str(&translate_bracket(&mut rest)?),
             '(' | ')' | '|' | '{' | '}' | '+' | '?' if basic => regex.extend(['\\', c]),
             '{' if !rest.starts_with(|next: char| next.is_ascii_digit() || next == ',') => {
                 regex.push_str(r"\{")
@@ -139,7 +137,7 @@ fn take_char(text: &mut &str) -> Option<char> {
 }
 
 /// Translates a bracket expression whose `[` has been read.
-fn bracket(rest: &mut &str) -> Option<String> {
+fn translate_bracket(rest: &mut &str) -> Option<String> {
     let negated = rest.starts_with('^');
     *rest = &rest[usize::from(negated)..];
     let mut members = String::new();
@@ -154,7 +152,8 @@ fn bracket(rest: &mut &str) -> Option<String> {
                 *rest = after;
             }
             '[' if rest.starts_with(['.', '=']) => return None,
-            // An escape to some programs and a member to others: take the reading that matches more.
+            // An escape to some programs and a member to others: take the reading that matches
+            // more.
             '\\' => match rest.chars().next()? {
                 ']' => return None,
                 _ if negated && rest.starts_with(char::is_alphanumeric) => return None,
@@ -166,6 +165,31 @@ fn bracket(rest: &mut &str) -> Option<String> {
             },
             special @ ('[' | ']' | '&' | '~' | '^') => members.extend(['\\', special]),
             other => members.push(other),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_dialect_has_its_own_operators() {
+        for (syntax, pattern, expected) in [
+            (Syntax::Fixed, "K.Y", Some(false)),
+            (Syntax::Basic, "K.Y", Some(true)),
+            (Syntax::Basic, "x|KEY", Some(false)),
+            (Syntax::Basic, r"x\|KEY", Some(true)),
+            (Syntax::Extended, "x|KEY", Some(true)),
+            (Syntax::Extended, "=[[:digit:]]$", Some(true)),
+            (Syntax::Extended, r"(K)\1", None),
+        ] {
+            let query = Query {
+                patterns: vec![pattern.to_owned()],
+                syntax,
+                ..Query::default()
+            };
+            assert_eq!(query.selects(b"KEY=1"), expected, "{pattern}");
         }
     }
 }

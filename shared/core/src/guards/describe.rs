@@ -1,8 +1,9 @@
-//! An event as a journal entry, with nothing in it that is secret or a file's content.
+//! Describes an event as a journal entry, which holds neither a secret nor a file's content.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use hookward_analysis::content::detect::{Confidence, Detector, Finding};
+use hookward_analysis::content::detect::{Confidence, Detector};
 use hookward_analysis::content::redact;
 use hookward_analysis::effect::{Access, Effect};
 use hookward_analysis::shell;
@@ -16,93 +17,88 @@ use crate::{hosts, sources};
 
 const MAX_PATHS: usize = 256;
 /// Any other program may change files that its command does not name.
-const ONLY_LOOKING: &str = "cat, head, tail, ls, tree, find, fd, grep, rg, wc, sort, uniq, cut, \
-    tr, sed, awk, jq, diff, stat, file, echo, test, [, true, which, nl, git status, git log, \
-    git diff, git show, git grep, git blame, git ls-files";
+const READ_ONLY_PROGRAMS: &str = "cat, head, tail, ls, tree, find, fd, grep, rg, wc, sort, uniq, \
+    cut, tr, sed, awk, jq, diff, stat, file, echo, test, [, true, which, nl, git status, \
+    git log, git diff, git show, git grep, git blame, git ls-files";
 const COMMAND_CHARS: usize = 300;
+const NAME_CHARS: usize = 128;
+const PATH_CHARS: usize = 1024;
+const MESSAGE_CHARS: usize = 2000;
 
 impl Entry {
     /// Adds who made the call.
-    pub fn by(self, host: hosts::Host, event: Option<&Event>) -> Self {
-        let short = |text: fn(&Event) -> &String| {
-            event.map_or_else(String::new, |event| shortened(text(event), 128))
+    pub fn by(mut self, host: hosts::Host, event: Option<&Event>) -> Self {
+        self.host = Some(host);
+        [self.session, self.agent, self.call] = match event {
+            Some(event) => {
+                [&event.session, &event.agent, &event.call_id].map(|id| shortened(id, NAME_CHARS))
+            }
+            None => Default::default(),
         };
-        let (session, agent, call) = (
-            short(|e| &e.session),
-            short(|e| &e.agent),
-            short(|e| &e.call_id),
-        );
-        Self {
-            host: Some(host),
-            session,
-            agent,
-            call,
-            ..self
-        }
+        self
     }
 
     /// Adds what the call touches, and takes the secrets out of all its text.
     pub fn about(mut self, context: &Context, event: &Event) -> Self {
         let cwd = event.folder(context);
-        #[expect(
-            clippy::disallowed_methods,
-            reason = "a call with no known effects is recorded as `unseen_writes`"
-        )]
-        // A record holds only so many paths.
-        let ((call, effects), was_cut) = context.disk.with_entry_limit(|| match &event.payload {
-            Payload::Call(call) => (Some(call), call.effects(context, &cwd).ok()),
-            Payload::Result(call, _) => (
-                Some(call),
-                call.effects(context, &call.started_in(&cwd)).ok(),
-            ),
-            _ if let Some(prompt) = event.prompt() => {
-                (None, Some(attached_files(context, prompt, &cwd)))
-            }
-            _ => (None, None),
-        });
-        let detector = Detector::new(sources::gather(context, &cwd));
-        let cleaned = |text: &str, limit| {
-            let surely = |finding| Finding {
-                confidence: Confidence::Certain,
-                ..finding
-            };
-            let found: Vec<_> = detector
-                .find(text.as_bytes())
-                .into_iter()
-                .map(surely)
-                .collect();
-            shortened(&redact::replaced_text(text, &found), limit)
+        let call = match &event.payload {
+            Payload::Call(call) | Payload::Result(call, _) => Some(call),
+            _ => None,
         };
+        // A record holds only so many paths.
+        let (effects, was_cut) = context
+            .disk
+            .with_entry_limit(|| known_effects(context, event, &cwd));
+        let detector = Detector::new(sources::gather(context, &cwd));
+        let cleaned = |text: &str, limit| shortened(&redacted(&detector, text), limit);
+
         let mut seen = HashSet::new();
-        let mut touched = effects
+        let mut paths = effects
             .iter()
             .flatten()
-            .filter_map(touched)
-            .filter(|each| seen.insert(each.clone()));
-        let first = touched.by_ref().take(MAX_PATHS);
-        self.paths = first
-            .map(|each| AccessedPath {
-                path: cleaned(&each.path, 1024),
-                ..each
-            })
-            .collect();
-        self.more_paths = was_cut || touched.next().is_some();
-
+            .filter_map(accessed_path)
+            .filter(|accessed| seen.insert(accessed.clone()));
+        self.paths = paths.by_ref().take(MAX_PATHS).collect();
+        self.more_paths = was_cut || paths.next().is_some();
+        for accessed in &mut self.paths {
+            accessed.path = cleaned(&accessed.path, PATH_CHARS);
+        }
         self.unseen_writes = call.is_some()
             && effects
                 .as_ref()
                 .is_none_or(|effects| effects.iter().any(may_write_unseen));
-        self.tool = call.map_or_else(String::new, |call| cleaned(&call.name, 128));
-        if let Some((command, effects)) = call.and_then(|call| call.command()).zip(effects.as_ref())
+        self.tool = call.map_or_else(String::new, |call| cleaned(&call.name, NAME_CHARS));
+        if let Some(command) = call.and_then(|call| call.command())
+            && let Some(effects) = &effects
         {
-            self.command = shortened(
-                &outline(&cleaned(command, 8 * COMMAND_CHARS), effects),
-                COMMAND_CHARS,
-            );
+            let command = cleaned(command, 8 * COMMAND_CHARS);
+            self.command = shortened(&outline(&command, effects), COMMAND_CHARS);
         }
-        self.message = cleaned(&self.message, 2000);
+        self.message = cleaned(&self.message, MESSAGE_CHARS);
         self
     }
+}
+
+/// Returns the effects of the event's call or prompt, if they can be worked out.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a call with no known effects is recorded as `unseen_writes`"
+)]
+fn known_effects(context: &Context, event: &Event, cwd: &Path) -> Option<Vec<Effect>> {
+    match &event.payload {
+        Payload::Call(call) => call.effects(context, cwd).ok(),
+        Payload::Result(call, _) => call.effects(context, &call.started_in(cwd)).ok(),
+        _ => Some(attached_files(context, event.prompt()?, cwd)),
+    }
+}
+
+/// Replaces everything that may be a secret, however doubtful the finding.
+fn redacted(detector: &Detector, text: &str) -> String {
+    let mut found = detector.find(text.as_bytes());
+    for finding in &mut found {
+        finding.confidence = Confidence::Certain;
+    }
+    redact::replaced_text(text, &found)
 }
 
 /// Tells whether the effect is a program that may change files which its command does not name.
@@ -111,12 +107,12 @@ fn may_write_unseen(effect: &Effect) -> bool {
         return false;
     };
     let program = command.program.as_str();
-    !ONLY_LOOKING
+    !READ_ONLY_PROGRAMS
         .split(',')
         .any(|name| Some(name.trim()) == program)
 }
 
-fn touched(effect: &Effect) -> Option<AccessedPath> {
+fn accessed_path(effect: &Effect) -> Option<AccessedPath> {
     let Effect::File(file) = effect else {
         return None;
     };
@@ -143,7 +139,7 @@ fn outline(command: &str, effects: &[Effect]) -> String {
             .map(|program| format!("{} …; ", shortened(&program, 32)));
         return programs.collect::<String>() + "> …";
     }
-    let files = effects.iter().filter_map(touched);
+    let files = effects.iter().filter_map(accessed_path);
     let names = files.filter_map(|file| Some(file.path.rsplit('/').next()?.to_owned()));
     shell::outline(command, &names.take(MAX_PATHS).collect())
 }

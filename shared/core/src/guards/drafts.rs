@@ -1,4 +1,4 @@
-//! Effects as drafts: for each file that a call writes, the text before and the text after.
+//! Works out, for each file that a call writes, the text before and the text after.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,13 @@ use crate::notes::locations::{Kind, Locations};
 use crate::policy::context::Context;
 use crate::storage;
 
+/// One file as a call would leave it.
 pub struct Draft {
     pub path: PathBuf,
     pub kind: Kind,
     /// What the edit says that it takes away, or a moved file held.
     removed: String,
+    /// The new text, or as much of it as `extent` says.
     pub after: String,
     pub extent: Extent,
     /// The files whose text goes into it.
@@ -29,8 +31,10 @@ pub struct Draft {
     pub superseded: bool,
 }
 
+/// How much of the new file a draft holds, from most to least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
+    /// `after` is the whole file.
     Whole,
     /// `after` is all that the call adds, but not the whole file.
     Added,
@@ -38,7 +42,8 @@ pub enum Extent {
     Unknown,
 }
 
-/// A file that is not there is empty. `None` if it cannot be read, so that only what a call adds can be judged.
+/// Returns a file's text, which is empty if the file is absent. Returns `None` if it cannot be
+/// read, so that only what a call adds can be judged.
 fn on_disk(path: &Path) -> Option<String> {
     match storage::if_present(storage::read(path, JUDGED_FILE_BYTES)) {
         Ok(Some(bytes)) => Some(text::decode(&bytes).text.into_owned()),
@@ -48,12 +53,38 @@ fn on_disk(path: &Path) -> Option<String> {
 }
 
 impl Draft {
-    /// A file that cannot be read counts as empty, so all that is found in the draft is the call's doing.
+    fn empty(path: &Path, kind: Kind) -> Self {
+        Self {
+            path: path.into(),
+            kind,
+            removed: String::new(),
+            after: String::new(),
+            extent: Extent::Whole,
+            copied: Vec::new(),
+            superseded: false,
+        }
+    }
+
+    /// Puts the file's present text before what is appended. Only files that steer an agent are
+    /// judged as a whole, so no other file is read.
+    fn prepend_existing_text(&mut self) {
+        if self.kind > Kind::Ordinary
+            && let Some(start) = on_disk(&self.path)
+        {
+            self.after.insert_str(0, &start);
+        } else {
+            self.extent = self.extent.max(Extent::Added);
+        }
+    }
+
+    /// Returns the file's present text. One that cannot be read counts as empty, so that all that
+    /// is found in the draft counts as the call's doing.
     pub fn on_disk(&self) -> String {
         on_disk(&self.path).unwrap_or_default()
     }
 
-    /// Whatever is in here is not the call's doing. Read only when something was found.
+    /// Returns the text that is not the call's doing. It reads the file, so call it only after
+    /// something was found.
     pub fn before(&self) -> String {
         let mut text = self.on_disk() + "\n" + &self.removed;
         if self
@@ -61,39 +92,41 @@ impl Draft {
             .extension()
             .is_some_and(|extension| extension == "ipynb")
         {
-            let Ok(notebook) = serde_json::from_str::<Value>(&self.on_disk()) else {
-                return text;
-            };
-            for source in notebook["cells"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|cell| &cell["source"])
-            {
-                text.push('\n');
-                text.extend(
-                    source
-                        .as_array()
-                        .map_or(std::slice::from_ref(source), Vec::as_slice)
-                        .iter()
-                        .filter_map(Value::as_str),
-                );
-            }
+            text += &notebook_sources(&self.on_disk());
         }
         text
     }
 }
 
-struct Drafting<'a> {
+/// Returns the text of a notebook's cells without JSON's escapes, each cell after a line break.
+fn notebook_sources(json: &str) -> String {
+    let mut text = String::new();
+    let Ok(notebook) = serde_json::from_str::<Value>(json) else {
+        return text;
+    };
+    for cell in notebook["cells"].as_array().into_iter().flatten() {
+        text.push('\n');
+        match &cell["source"] {
+            Value::String(source) => text += source,
+            Value::Array(lines) => text.extend(lines.iter().filter_map(Value::as_str)),
+            _ => {}
+        }
+    }
+    text
+}
+
+/// The drafts of a call, while its effects are being read.
+struct DraftBuilder<'a> {
     context: &'a Context,
     drafts: Vec<Draft>,
+    /// The index of each file's latest draft, by its resolved path.
     latest: HashMap<PathBuf, usize>,
     bytes: Budget,
 }
 
-/// In the order of the call. Appending to a file goes on with its latest draft.
+/// Returns the drafts in the order of the call. Appending to a file continues its latest draft.
 pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Result<Vec<Draft>> {
-    let mut drafting = Drafting {
+    let mut builder = DraftBuilder {
         context,
         drafts: Vec::new(),
         latest: HashMap::new(),
@@ -121,62 +154,41 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
                 Reach::Mirror { source, .. } => locations.kind_of_copy(source.stand_in(), path),
                 _ => locations.kind(path),
             };
-            drafting.add(path, kind, change.clone())?;
+            builder.add(path, kind, change.clone())?;
         }
     }
-    Ok(drafting.drafts)
+    Ok(builder.drafts)
 }
 
-impl Drafting<'_> {
+impl DraftBuilder<'_> {
     fn add(&mut self, path: &Path, kind: Kind, change: Option<Rc<Change>>) -> Result<()> {
         let real = self.context.disk.resolve(path, LastLink::Follow);
         let unknown = Change::Text {
             parts: vec![Part::unknown()],
             appends: false,
         };
-        let mut draft = Draft {
-            path: path.into(),
-            kind,
-            removed: String::new(),
-            after: String::new(),
-            extent: Extent::Whole,
-            copied: Vec::new(),
-            superseded: false,
-        };
+        let mut draft = Draft::empty(path, kind);
         match change.as_deref().unwrap_or(&unknown) {
             Change::Text { parts, appends } => {
-                let (text, extent) = self.spelled(parts, kind)?;
+                let (text, extent) = self.text_of(parts, kind)?;
                 for part in parts {
                     if let Part::File(source) = part {
                         draft.copied.push(source.stand_in().to_owned());
                     }
                 }
-                if let Some(earlier) = self
-                    .latest
-                    .get(&real)
-                    .filter(|_| *appends)
-                    .map(|index| &mut self.drafts[*index])
-                {
+                if *appends && let Some(&index) = self.latest.get(&real) {
+                    let earlier = &mut self.drafts[index];
                     earlier.after += &text;
                     earlier.copied.append(&mut draft.copied);
                     earlier.extent = earlier.extent.max(extent);
                     return Ok(());
                 }
-                // Only a note is judged as a whole, so only there is the start of the file worth reading.
-                let start = if *appends {
-                    on_disk(path).filter(|_| kind > Kind::Ordinary)
-                } else {
-                    Some(String::new())
-                };
-                draft.extent = extent.max(if start.is_some() {
-                    Extent::Whole
-                } else {
-                    Extent::Added
-                });
-                draft.after = text;
-                draft.after.insert_str(0, &start.unwrap_or_default());
+                (draft.after, draft.extent) = (text, extent);
+                if *appends {
+                    draft.prepend_existing_text();
+                }
             }
-            edit => self.edit(&mut draft, edit)?,
+            edit => self.apply_edit(&mut draft, edit)?,
         }
         if let Some(earlier) = self.latest.insert(real, self.drafts.len()) {
             self.drafts[earlier].superseded = true;
@@ -185,7 +197,7 @@ impl Drafting<'_> {
         Ok(())
     }
 
-    fn edit(&self, draft: &mut Draft, change: &Change) -> Result<()> {
+    fn apply_edit(&self, draft: &mut Draft, change: &Change) -> Result<()> {
         let source = if let Change::Patch { from, .. } = change {
             from
         } else {
@@ -228,7 +240,7 @@ impl Drafting<'_> {
         Ok(())
     }
 
-    /// A file's text at this point of the call.
+    /// Returns a file's text at this point of the call.
     fn current(&self, path: &Path) -> Option<(String, Extent)> {
         match self
             .latest
@@ -240,8 +252,8 @@ impl Drafting<'_> {
         }
     }
 
-    /// Text that is only copied from another file matters when it goes where it will steer an agent.
-    fn spelled(&self, parts: &[Part], kind: Kind) -> Result<(String, Extent)> {
+    /// Joins the parts of a text. A copied file is read only if its text will steer an agent.
+    fn text_of(&self, parts: &[Part], kind: Kind) -> Result<(String, Extent)> {
         let (mut text, mut extent) = (String::new(), Extent::Whole);
         for part in parts {
             let copied = match part {
@@ -266,5 +278,17 @@ impl Drafting<'_> {
             extent = extent.max(known);
         }
         Ok((text, extent))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notebook_cell_is_a_string_or_a_list_of_lines() {
+        let json = r#"{"cells": [{"source": "a"}, {"source": ["b\n", "c"]}, {}]}"#;
+        assert_eq!(notebook_sources(json), "\na\nb\nc\n");
+        assert_eq!(notebook_sources("not JSON"), "");
     }
 }

@@ -1,7 +1,8 @@
-//! Conversations that hold a secret which no hook could replace.
+//! Marks the conversations that hold a secret which no hook could replace.
 //!
-//! Some hosts keep such a result and send it with the next prompt. So the session is marked, its next prompt is
-//! refused once, and its background notices are dropped until the person sends a prompt again.
+//! Some hosts keep such a result and send it with the next prompt. So the session is marked, its
+//! next prompt is refused once, and its background notices are dropped until the person sends a
+//! prompt again.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ struct Record {
     secrets: BTreeSet<String>,
 }
 
+/// How far the person has been told of an exposure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The person has not yet had a prompt refused.
@@ -37,13 +39,15 @@ pub enum Stage {
     Told,
 }
 
-/// The mark of one session. Its stage is in the file's name, so that it can move on even when the disk is full.
+/// The mark of one session. Its stage is in the file's name, so that it can move on even when the
+/// disk is full.
 pub struct Exposure<'a> {
     dirs: &'a Dirs,
     name: String,
 }
 
 impl<'a> Exposure<'a> {
+    /// Returns a handle to a session's mark, which need not exist.
     pub fn of(dirs: &'a Dirs, session: &str) -> Self {
         // The id comes from the input, so only its hash goes into a path.
         Self {
@@ -91,7 +95,8 @@ impl<'a> Exposure<'a> {
         if self.folder().is_file() {
             fs::remove_file(self.folder())?;
         }
-        // Hooks of parallel calls take turns. Without the lock a name may be lost, but the mark is still made.
+        // Hooks of parallel calls take turns. Without the lock a name may be lost, but the mark is
+        // still made.
         let _lock = storage::lock(&self.folder());
         let mut record = match storage::read_json::<Record>(&file) {
             Ok(record) => record,
@@ -102,6 +107,7 @@ impl<'a> Exposure<'a> {
         storage::write_json(&file, &record).or_else(|_| storage::write_cache(&file, b""))
     }
 
+    /// Returns the mark's stage, or `None` if the session is not marked.
     pub fn stage(&self) -> io::Result<Option<Stage>> {
         for stage in [Stage::Pending, Stage::Told] {
             if if_present(self.file(stage).symlink_metadata())?.is_some() {
@@ -111,7 +117,7 @@ impl<'a> Exposure<'a> {
         Ok(None)
     }
 
-    /// What the conversation holds, for a message.
+    /// Says what the conversation holds, for a message.
     pub fn describe(&self, stage: Stage) -> String {
         match storage::read_json::<Record>(&self.file(stage)) {
             Ok(Record { secrets }) if !secrets.is_empty() => printable(&shortened(
@@ -122,11 +128,13 @@ impl<'a> Exposure<'a> {
         }
     }
 
+    /// Records that a prompt has been refused.
     pub fn mark_told(&self) -> io::Result<()> {
         remove(&self.file(Stage::Told))?;
         fs::rename(self.file(Stage::Pending), self.file(Stage::Told))
     }
 
+    /// Removes the mark.
     pub fn clear(&self) -> io::Result<()> {
         remove(&self.file(Stage::Pending))?;
         remove(&self.file(Stage::Told))

@@ -1,4 +1,4 @@
-//! What reaches the model as a prompt: the person's words, and the notices of background tasks such as Monitor.
+//! Judges what reaches the model as a prompt: the person's words, and background tasks' notices.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +15,11 @@ use crate::repo::project::Project;
 use crate::sources;
 use crate::storage::dirs::Dirs;
 
+/// The rule for a secret that has entered the conversation.
 pub(super) const EXPOSED: &str = "secret-exposed";
 
-/// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt passes.
+/// Drops a background notice that holds a secret, since a hook cannot redact one. A person's prompt
+/// passes.
 pub fn evaluate_notice(context: &Context, event: &Event) -> Verdict {
     let Payload::Notice(notice) = &event.payload else {
         return Verdict::Pass;
@@ -33,71 +35,69 @@ pub fn evaluate_notice(context: &Context, event: &Event) -> Verdict {
     }
     Verdict::Block(Block {
         rule: "secret-in-notice".into(),
-        reason: format!("it is a background task's notice that holds {}", output::named(secrets).join("; ")),
-        next: "The model did not get it. The task goes on, and its output is redacted when the agent reads it.".into(),
+        reason: format!(
+            "it is a background task's notice that holds {}",
+            output::names_for_message(secrets).join("; ")
+        ),
+        next: "The model did not get it. The task goes on, and its output is redacted when the \
+               agent reads it."
+            .into(),
     })
 }
 
-/// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It needs no policy,
-/// since a policy that cannot be loaded is one cause of withheld output.
+/// Keeps a prompt, or a message to an agent, from sending on a conversation that holds a secret. It
+/// needs no policy, since a policy that cannot be loaded is one cause of withheld output.
 pub fn evaluate_conversation(dirs: &Dirs, project: &Project, event: &Event) -> Verdict {
     let exposure = Exposure::of(dirs, &event.session);
-    let repair = || {
-        format!(
-            "`hookward doctor` checks {}",
-            printable_path(&dirs.state_dir())
-        )
-    };
-    let warn = |text| Verdict::Warn(Warning::for_person(EXPOSED, text));
     let stage = match exposure.stage() {
         Ok(Some(stage)) => stage,
         Ok(None) => return Verdict::Pass,
         Err(error) => {
-            return warn(format!(
-                "whether this conversation holds a secret cannot be told ({error}). {}.",
-                repair()
-            ));
+            let problem =
+                format!("whether this conversation holds a secret cannot be told ({error}).");
+            return warn_of_state(dirs, &problem);
         }
     };
     let reason = format!(
         "this conversation holds {}, which could not be redacted",
         exposure.describe(stage)
     );
+    let block = |next: &str| Verdict::Block(Block::new(EXPOSED, &reason, next));
     if event.is_notice() {
-        let next = "This background notice was dropped, since it would send the conversation to the model.";
-        return Verdict::Block(Block {
-            rule: EXPOSED.into(),
-            reason,
-            next: next.into(),
-        });
+        return block(
+            "This background notice was dropped, since it would send the conversation to the \
+             model.",
+        );
     }
     // When a subagent's turn is ended, its parent goes on, and could resume it.
     if event.resumes_agent() {
-        let next = "A message could send it to the model. Stop, and tell the person.";
-        return Verdict::Block(Block {
-            rule: EXPOSED.into(),
-            reason,
-            next: next.into(),
-        });
+        return block("A message could send it to the model. Stop, and tell the person.");
     }
     if stage == Stage::Told || pause::until(dirs, project).is_some() {
         return match exposure.clear() {
             Ok(()) => Verdict::Pass,
-            Err(error) => warn(format!(
-                "background notices are still dropped here ({error}). {}.",
-                repair()
-            )),
+            Err(error) => warn_of_state(
+                dirs,
+                &format!("background notices are still dropped here ({error})."),
+            ),
         };
     }
     match exposure.mark_told() {
-        Ok(()) => Verdict::Block(Block {
-            rule: EXPOSED.into(),
-            reason,
-            next: "Type /clear to keep it from the model, or send your prompt again to go on. If the model has seen \
-                   it or you go on, rotate it."
-                .into(),
-        }),
+        Ok(()) => block(
+            "Type /clear to keep it from the model, or send your prompt again to go on. If the \
+             model has seen it or you go on, rotate it.",
+        ),
         // A refusal that cannot be recorded would be repeated for ever.
-        Err(error) => warn(format!("{reason}, and this prompt sends it ({error}). Rotate it. {}.", repair())),
+        Err(error) => warn_of_state(
+            dirs,
+            &format!("{reason}, and this prompt sends it ({error}). Rotate it."),
+        ),
     }
+}
+
+/// Warns the person of a problem with the state folder, and names the command that checks it.
+fn warn_of_state(dirs: &Dirs, problem: &str) -> Verdict {
+    let folder = printable_path(&dirs.state_dir());
+    let text = format!("{problem} `hookward doctor` checks {folder}.");
+    Verdict::Warn(Warning::for_person(EXPOSED, text))
 }

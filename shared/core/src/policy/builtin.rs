@@ -21,6 +21,7 @@ pub struct Anchors {
 }
 
 impl Anchors {
+    /// Returns the anchors for a person's folders and a project.
     pub fn new(dirs: &Dirs, project: &Project) -> Self {
         Self {
             dirs: dirs.clone(),
@@ -67,7 +68,7 @@ impl Anchors {
         })
     }
 
-    /// The rules of a class whose patterns name this absolute, clean path.
+    /// Returns the rules of a class whose patterns name this absolute, clean path.
     pub fn rules_naming(
         &self,
         path: &Path,
@@ -85,12 +86,12 @@ impl Anchors {
                 && rule
                     .patterns
                     .iter()
-                    .any(|pattern| self.names(pattern, &path, name))
+                    .any(|pattern| self.matches(pattern, &path, name))
                 && !excepted()
         })
     }
 
-    fn names(&self, pattern: &PathPattern, path: &str, name: &str) -> bool {
+    fn matches(&self, pattern: &PathPattern, path: &str, name: &str) -> bool {
         if !name_matches(pattern, name) || !path.contains(pattern.folder_hint) {
             return false;
         }
@@ -106,7 +107,7 @@ impl Anchors {
             .any(|rest| glob::matches_path(pattern.glob, rest))
     }
 
-    /// The folders in which a host started for this project looks for its configuration.
+    /// Returns the folders in which a host started for this project looks for its configuration.
     pub fn loading_folders(&self) -> impl Iterator<Item = &Path> {
         let between = self
             .project
@@ -116,7 +117,7 @@ impl Anchors {
         between.chain([self.project.main_root()])
     }
 
-    /// Where the guards' own files and folders are. Any of them may be a link into a dotfiles repository.
+    /// Returns the guards' own files and folders. Any may be a link into a dotfiles repository.
     pub fn own_paths(&self) -> Vec<PathBuf> {
         let dirs = &self.dirs;
         let mut paths = vec![
@@ -144,14 +145,16 @@ impl Anchors {
     }
 }
 
-/// Compares the first and last characters before the whole glob: this runs for every file of a walk.
+/// Tells whether a file's name matches the pattern. This runs for every file of a walk, so the
+/// first and last characters are compared before the whole glob.
 pub fn name_matches(pattern: &PathPattern, name: &str) -> bool {
     let ([first, last], bytes) = (pattern.ends, name.as_bytes());
-    let fits = |wanted: u8, found: Option<&u8>| (wanted == 0) | (found == Some(&wanted));
-    fits(last, bytes.last()) & fits(first, bytes.first()) && glob::matches(pattern.name, name)
+    let is_allowed = |wanted: u8, found: Option<&u8>| (wanted == 0) | (found == Some(&wanted));
+    is_allowed(last, bytes.last()) & is_allowed(first, bytes.first())
+        && glob::matches(pattern.name, name)
 }
 
-/// The examples of the built-in path rules that do not hold.
+/// Returns the examples of the built-in path rules that do not hold.
 pub fn failing_examples() -> Vec<String> {
     let root = PathBuf::from("/home/example/project");
     let git = crate::repo::project::GitDirs {

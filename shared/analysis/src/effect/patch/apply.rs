@@ -1,9 +1,9 @@
 //! Applies an update as Codex does.
 
-use super::{Chunk, Mark};
+use super::{Chunk, Mark, Position};
 use crate::limits::{Budget, Result};
 
-/// Each line's text and ending.
+/// Returns each line's text and ending.
 fn lines(text: &str) -> Vec<(&str, &str)> {
     let (mut lines, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
@@ -19,6 +19,7 @@ fn lines(text: &str) -> Vec<(&str, &str)> {
     lines
 }
 
+/// Trims a line, and replaces typographic dashes, quotes and spaces with those of ASCII.
 fn folded(line: &str) -> impl Iterator<Item = char> {
     line.trim().chars().map(|c| match c {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
@@ -37,18 +38,23 @@ const PASSES: [fn(&str, &str) -> bool; 4] = [
     |a, b| folded(a).eq(folded(b)),
 ];
 
+/// Returns the first index, at `from` or later, where the file has the wanted lines.
 fn seek(
     file: &[(&str, &str)],
     wanted: &[&str],
     from: usize,
-    at_end: bool,
+    position: Position,
     work: &Budget,
 ) -> Result<Option<usize>> {
     let Some(last) = file.len().checked_sub(wanted.len()) else {
         return Ok(None);
     };
+    let first = match position {
+        Position::Anywhere => from,
+        Position::EndOfFile => last.max(from),
+    };
     for same in PASSES {
-        for start in if at_end { last.max(from) } else { from }..=last {
+        for start in first..=last {
             let matching = wanted
                 .iter()
                 .zip(&file[start..])
@@ -63,10 +69,10 @@ fn seek(
     Ok(None)
 }
 
-/// `None` if Codex would refuse it.
+/// Returns the text after the update, or `None` if Codex would refuse it.
 pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<String>> {
     let file = lines(before);
-    let usual = file
+    let newline = file
         .first()
         .map(|(_, ending)| *ending)
         .filter(|ending| !ending.is_empty())
@@ -75,7 +81,7 @@ pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<Str
     let (mut cursor, mut copied) = (0, 0);
     for chunk in chunks {
         if let Some(anchor) = &chunk.anchor {
-            let Some(at) = seek(&file, &[anchor], cursor, false, work)? else {
+            let Some(at) = seek(&file, &[anchor], cursor, Position::Anywhere, work)? else {
                 return Ok(None);
             };
             cursor = at + 1;
@@ -83,12 +89,12 @@ pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<Str
         let old = chunk.lines.iter().filter(|(mark, _)| *mark != Mark::Added);
         let mut old: Vec<_> = old.map(|(_, line)| line.as_str()).collect();
         if old.is_empty() {
-            appended.extend(chunk.marked(Mark::Added).map(|line| (line, usual)));
+            appended.extend(chunk.marked(Mark::Added).map(|line| (line, newline)));
             continue;
         }
-        let mut found = seek(&file, &old, cursor, chunk.at_end, work)?;
+        let mut found = seek(&file, &old, cursor, chunk.position, work)?;
         if found.is_none() && old.pop_if(|last| last.is_empty()).is_some() {
-            found = seek(&file, &old, cursor, chunk.at_end, work)?;
+            found = seek(&file, &old, cursor, chunk.position, work)?;
         }
         let Some(start) = found else { return Ok(None) };
         after.extend(&file[copied..start]);
@@ -98,13 +104,13 @@ pub fn apply(before: &str, chunks: &[Chunk], work: &Budget) -> Result<Option<Str
             match mark {
                 Mark::Context => after.extend(matched.next()),
                 Mark::Removed => drop(matched.next()),
-                Mark::Added => after.push((line.as_str(), usual)),
+                Mark::Added => after.push((line.as_str(), newline)),
             }
         }
     }
     let all = after.iter().chain(&file[copied..]).chain(&appended);
     Ok(Some(
-        all.flat_map(|(line, ending)| [*line, if ending.is_empty() { usual } else { ending }])
+        all.flat_map(|(line, ending)| [*line, if ending.is_empty() { newline } else { ending }])
             .collect(),
     ))
 }

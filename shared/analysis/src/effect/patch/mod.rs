@@ -1,4 +1,4 @@
-//! Codex's `apply_patch` format.
+//! Parses Codex's `apply_patch` format.
 
 mod apply;
 
@@ -24,7 +24,15 @@ pub enum Mark {
 pub struct Chunk {
     anchor: Option<String>,
     lines: Vec<(Mark, String)>,
-    at_end: bool,
+    position: Position,
+}
+
+/// Where in the file a chunk may match.
+#[derive(Clone, Copy, Debug, Default)]
+enum Position {
+    #[default]
+    Anywhere,
+    EndOfFile,
 }
 
 impl Chunk {
@@ -62,40 +70,45 @@ pub fn effects(patch: &str, cwd: &Path) -> Vec<Effect> {
         let header = trimmed
             .strip_prefix("*** ")
             .map(|header| header.split_once(": ").unwrap_or((header, "")));
-        match (
-            header.map(|(header, name)| (header, cwd.join(name).clean())),
-            sections.last_mut(),
-        ) {
-            (Some(("Add File", path)), _) => sections.push(Section::Add(path, String::new())),
-            (Some(("Delete File", path)), _) => sections.push(Section::Delete(path)),
-            (Some(("Update File", from)), _) => sections.push(Section::Update {
-                from,
-                to: None,
-                chunks: Vec::new(),
-            }),
-            (Some(("Move to", path)), Some(Section::Update { to: to @ None, .. })) => {
-                *to = Some(path)
-            }
-            (Some(("Move to", path)), _) => sections.push(Section::Add(path, String::new())),
-            (Some(("End of File", _)), Some(Section::Update { chunks, .. })) => chunks
-                .last_mut()
-                .into_iter()
-                .for_each(|chunk| chunk.at_end = true),
-            (None, Some(Section::Add(_, text))) => {
-                text.extend(line.strip_prefix('+').into_iter().flat_map(|l| [l, "\n"]))
-            }
-            (None, Some(Section::Update { chunks, .. })) => read_line(line, chunks),
-            (None, _) if line.starts_with('+') => sections.push(Section::Add(
-                cwd.join(unknown()),
-                format!("{}\n", &line[1..]),
-            )),
-            _ => {}
+        match header {
+            Some((header, name)) => read_header(header, cwd.join(name).clean(), &mut sections),
+            None => read_body(line, cwd, &mut sections),
         }
     }
     sections.into_iter().flat_map(Section::effects).collect()
 }
 
-fn read_line(line: &str, chunks: &mut Vec<Chunk>) {
+/// Reads a line that starts with `***`.
+fn read_header(header: &str, path: PathBuf, sections: &mut Vec<Section>) {
+    match (header, sections.last_mut()) {
+        ("Move to", Some(Section::Update { to: to @ None, .. })) => *to = Some(path),
+        ("Add File" | "Move to", _) => sections.push(Section::Add(path, String::new())),
+        ("Delete File", _) => sections.push(Section::Delete(path)),
+        ("Update File", _) => sections.push(Section::Update {
+            from: path,
+            to: None,
+            chunks: Vec::new(),
+        }),
+        ("End of File", Some(Section::Update { chunks, .. })) => {
+            if let Some(chunk) = chunks.last_mut() {
+                chunk.position = Position::EndOfFile;
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Reads any other line. Text that is added outside a section goes to a file of unknown name.
+fn read_body(line: &str, cwd: &Path, sections: &mut Vec<Section>) {
+    match (sections.last_mut(), line.strip_prefix('+')) {
+        (Some(Section::Update { chunks, .. }), _) => read_chunk_line(line, chunks),
+        (Some(Section::Add(_, text)), Some(added)) => text.extend([added, "\n"]),
+        (_, Some(added)) => sections.push(Section::Add(cwd.join(unknown()), format!("{added}\n"))),
+        (_, None) => {}
+    }
+}
+
+fn read_chunk_line(line: &str, chunks: &mut Vec<Chunk>) {
     if let Some(anchor) = line.strip_prefix("@@") {
         let anchor = anchor
             .strip_prefix(' ')
@@ -131,10 +144,9 @@ impl Section {
             Section::Delete(path) => vec![Effect::file(Access::Delete, path)],
             Section::Update { from, to, chunks } => {
                 let mut effects = vec![Effect::file(Access::Read, from.clone())];
-                effects.extend(
-                    to.is_some()
-                        .then(|| Effect::file(Access::Delete, from.clone())),
-                );
+                if to.is_some() {
+                    effects.push(Effect::file(Access::Delete, from.clone()));
+                }
                 effects.push(Effect::writing(
                     to.unwrap_or_else(|| from.clone()),
                     Change::Patch { from, chunks },

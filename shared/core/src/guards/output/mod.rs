@@ -1,0 +1,138 @@
+//! output-guard: takes secrets out of what a tool returned, before the model sees it.
+
+mod inspector;
+mod saved;
+
+use std::collections::BTreeSet;
+
+use hookward_analysis::limits::Result;
+
+use self::inspector::Inspector;
+use super::prompts::EXPOSED;
+use crate::decision::{Block, Rewrite, Verdict, Warning};
+use crate::guards::exposure::Exposure;
+use crate::hosts::{Event, EventKind, Output, Payload, ToolCall};
+use crate::policy::context::Context;
+use crate::policy::pause;
+use crate::sources;
+
+const MAX_NAMED: usize = 12;
+
+/// Redacts the secrets in a finished call's output, or withholds output that cannot be changed.
+pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
+    match &event.payload {
+        Payload::Result(call, error) if event.kind == EventKind::AfterFailure => {
+            evaluate_failure(context, event, call, error)
+        }
+        Payload::Result(call, output) => evaluate_result(context, event, call, output),
+        Payload::Results(results) => evaluate_batch(context, event, results),
+        _ => Ok(Verdict::Pass),
+    }
+}
+
+fn evaluate_result(
+    context: &Context,
+    event: &Event,
+    call: &ToolCall,
+    output: &Output,
+) -> Result<Verdict> {
+    let inspector = Inspector::new(context, event);
+    let (secrets, output) = inspector.redact(call, output)?;
+    if secrets.is_empty() {
+        // The warning is given once, so `doctor` must not use it up.
+        let left_out = if event.is_made_up() {
+            None
+        } else {
+            sources::warning(context, &inspector.secrets.gaps)
+        };
+        return Ok(left_out.map_or(Verdict::Pass, Verdict::Warn));
+    }
+    Ok(if is_paused(context) {
+        Verdict::Pass
+    } else {
+        Verdict::Rewrite(Rewrite::Output {
+            secrets: names_for_message(secrets),
+            output,
+        })
+    })
+}
+
+/// Warns of secrets in a failed call's output. Claude Code lets a hook neither change that output
+/// nor end the turn there, so the hook for the whole batch ends it.
+fn evaluate_failure(
+    context: &Context,
+    event: &Event,
+    call: &ToolCall,
+    output: &Output,
+) -> Result<Verdict> {
+    let (secrets, _) = Inspector::new(context, event).redact(call, output)?;
+    if secrets.is_empty() || is_paused(context) {
+        return Ok(Verdict::Pass);
+    }
+    let secrets = names_for_message(secrets);
+    let text = format!(
+        "a failed call put {} in the conversation, since {} lets no hook redact a failure. \
+         If the turn goes on, the model has seen it: the person should rotate it, and the agent \
+         must not use or repeat it.{}",
+        secrets.join("; "),
+        context.host.title(),
+        report_exposure(context, event, &secrets)
+    );
+    Ok(Verdict::Warn(Warning::for_both(EXPOSED, text)))
+}
+
+/// Judges the results as the model is about to get them, with the failures and the errors that no
+/// other event shows.
+fn evaluate_batch(
+    context: &Context,
+    event: &Event,
+    results: &[(ToolCall, Output)],
+) -> Result<Verdict> {
+    let inspector = Inspector::new(context, event);
+    let mut secrets = BTreeSet::new();
+    for (call, output) in results {
+        let (found, _) = inspector.redact(call, output)?;
+        if found.is_empty() {
+            secrets.extend(inspector.quoted_script(call, output)?);
+        }
+        secrets.extend(found);
+    }
+    if secrets.is_empty() || is_paused(context) {
+        return Ok(Verdict::Pass);
+    }
+    let secrets = names_for_message(secrets);
+    Ok(Verdict::Block(Block {
+        rule: EXPOSED.into(),
+        reason: format!(
+            "it holds {}, which {} lets no hook redact here",
+            secrets.join("; "),
+            context.host.title()
+        ),
+        next: format!(
+            "It stays in this conversation: type /clear to keep it from the model.{}",
+            report_exposure(context, event, &secrets)
+        ),
+    }))
+}
+
+fn is_paused(context: &Context) -> bool {
+    pause::until(&context.dirs, &context.project).is_some()
+}
+
+/// Marks the session as exposed. Returns sentences on what could not be recorded, if anything.
+fn report_exposure(context: &Context, event: &Event, secrets: &[String]) -> String {
+    if event.is_made_up() {
+        return String::new();
+    }
+    Exposure::of(&context.dirs, &event.session).report(context.host, &context.project, secrets)
+}
+
+/// Returns the first few descriptions of secrets, and a count of the rest.
+pub(super) fn names_for_message(secrets: BTreeSet<String>) -> Vec<String> {
+    let mut named = Vec::from_iter(secrets);
+    if named.len() > MAX_NAMED {
+        let more = named.split_off(MAX_NAMED).len();
+        named.push(format!("{more} more"));
+    }
+    named
+}
