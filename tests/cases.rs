@@ -1,5 +1,11 @@
 //! The calls in `tests/cases`, each with the verdict that it must get.
 
+use std::path::Path;
+
+use hookward_core::hosts::Host;
+use hookward_core::hosts::paths::{HostPaths, Scope};
+use hookward_core::repo::project::Project;
+use hookward_core::storage::dirs::Dirs;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -106,4 +112,30 @@ fn every_refusal_holds_its_examples() {
 #[test]
 fn write_guard_passes_the_harmless_cases_too() {
     check(WRITE_GUARD, include_str!("cases/passed.jsonl"));
+}
+
+#[test]
+fn every_hosts_files_are_protected() {
+    let scratch = Scratch::empty();
+    let paths = HostPaths::new(
+        Dirs::under(scratch.home.clone()),
+        Project::discover(&scratch.project),
+    );
+    let call = |tool, path: &Path| {
+        let input = json!({"file_path": path, "content": "{}"});
+        scratch.hook(PROTECT_FILES, "claude", scratch.before(tool, input))
+    };
+    for setup in Host::ALL.map(Host::setup) {
+        for scope in [Scope::Project, Scope::Local, Scope::User, Scope::Managed] {
+            for file in setup.files(&paths, scope) {
+                call("Write", &file).blocks("(rule host-config)");
+                call("Read", &file).passes();
+            }
+        }
+        let login = setup
+            .user_folder(&paths.dirs)
+            .join(setup.layout().credentials_file);
+        scratch.write(login.to_str().unwrap(), "{}");
+        call("Read", &login).blocks("(rule agent-credentials)");
+    }
 }

@@ -210,7 +210,7 @@ fn print_redacted(context: &Context, text: &str, out: &mut dyn Write) -> anyhow:
     for line in redact::replaced_text(text, &found).lines() {
         writeln!(out, "{}", printable(line))?;
     }
-    Ok(Health::good_if(!found.iter().any(Finding::counts)))
+    Ok(Health::good_if(!found.iter().any(Finding::is_actionable)))
 }
 
 fn looks_like_path(word: &str) -> bool {

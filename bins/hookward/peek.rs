@@ -36,7 +36,7 @@ impl Peek {
             !sniff::is_binary(&text),
             "cannot read {shown}: it is not text. If it holds settings, save it as UTF-8"
         );
-        let settings = mask::masked(&text);
+        let settings = mask::masked_settings(&text);
         let keys: Vec<_> = settings
             .iter()
             .filter_map(|setting| Some((setting.name.as_deref()?, setting.empty)))

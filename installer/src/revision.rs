@@ -39,14 +39,14 @@ pub fn for_file(
     }
     let present = compare::revision(plan.file(file)?.tree(), host);
     if scope == Scope::Project
-        && let Some(committed) = committed(paths, host, file)?
+        && let Some(committed) = committed_revision(paths, host, file)?
     {
         return Ok(committed.max(present.unwrap_or_default()));
     }
-    let mut known = recorded(paths, scope, host).max(on_disk(paths, scope, host));
+    let mut known = recorded_revision(paths, scope, host).max(on_disk(paths, scope, host));
     if scope.is_repository() {
         let shared_file = paths.in_checkout(host.setup().layout().shared_file);
-        known = known.max(committed(paths, host, &shared_file)?);
+        known = known.max(committed_revision(paths, host, &shared_file)?);
     }
     Ok(known.unwrap_or(Revision::latest(host)))
 }
@@ -66,7 +66,7 @@ fn on_disk(paths: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
     layers::installed_revision(paths, scope, host)
 }
 
-fn recorded(paths: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
+fn recorded_revision(paths: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
     let baseline = match scope {
         Scope::Project | Scope::Local => Baseline::of_project(paths),
         Scope::User => Baseline::of_machine(&paths.dirs),
@@ -80,7 +80,7 @@ fn recorded(paths: &HostPaths, scope: Scope, host: Host) -> Option<Revision> {
 }
 
 /// Returns the revision in the file as it was last committed, if it was committed with hooks.
-fn committed(paths: &HostPaths, host: Host, file: &Path) -> Result<Option<Revision>> {
+fn committed_revision(paths: &HostPaths, host: Host, file: &Path) -> Result<Option<Revision>> {
     let root = paths.project.main_root();
     let (Some(_), Ok(name)) = (&paths.project.git, file.strip_prefix(root)) else {
         return Ok(None);

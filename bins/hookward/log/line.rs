@@ -61,7 +61,7 @@ pub fn json(record: &Record) -> String {
 }
 
 /// Returns one of an entry's paths, relative to its project or to the home folder.
-pub fn path(dirs: &Dirs, entry: &Entry, path: &str) -> String {
+pub fn display_path(dirs: &Dirs, entry: &Entry, path: &str) -> String {
     short_path(Path::new(path), Path::new(&entry.project), &dirs.home)
 }
 
@@ -77,7 +77,7 @@ pub fn detail(dirs: &Dirs, entry: &Entry) -> String {
         paths.push(format!(
             "{} {}",
             accessed.effect,
-            path(dirs, entry, &accessed.path)
+            display_path(dirs, entry, &accessed.path)
         ));
     }
     if entry.paths.len() > MAX_PATHS_SHOWN {

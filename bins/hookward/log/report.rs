@@ -78,7 +78,7 @@ impl Tally {
         files.dedup();
         for file in files {
             let name = match projects {
-                Projects::One => line::path(dirs, entry, file),
+                Projects::One => line::display_path(dirs, entry, file),
                 Projects::All => file.clone(),
             };
             *self.files.entry(name).or_default() += 1;

@@ -134,7 +134,7 @@ impl Restore {
         person::refuse_in_agent_shell("memory restore")?;
         let entry = memory.locate(&self.file, Class::Quarantined)?;
         let name = memory.checker.display(&entry);
-        let (path, text) = memory.restorable(&entry)?;
+        let (path, text) = memory.restored_path_and_text(&entry)?;
         if let Some(failure) = memory.checker.failure(&path, &text) {
             writeln!(
                 out,

@@ -10,7 +10,7 @@ use similar::TextDiff;
 
 /// Returns a unified diff. Strings that were in the file before are hidden, since any of them may
 /// be a token.
-pub fn masked(path: &Path, before: Option<&str>, after: Option<&str>) -> String {
+pub fn masked_diff(path: &Path, before: Option<&str>, after: Option<&str>) -> String {
     let name = |side: Option<&str>| match side {
         Some(_) => printable_path(path),
         None => "/dev/null".to_owned(),
@@ -85,7 +85,7 @@ mod tests {
     fn old_values_are_hidden_and_new_ones_are_shown() {
         let before = r#"{"token": "hunter2"}"#;
         let after = r#"{"token": "hunter2", "added": "plain"}"#;
-        let diff = masked(Path::new("a.json"), Some(before), Some(after));
+        let diff = masked_diff(Path::new("a.json"), Some(before), Some(after));
         assert!(
             diff.contains("\"token\"") && diff.contains("plain"),
             "{diff}"

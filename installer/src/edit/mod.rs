@@ -131,7 +131,7 @@ impl<'a> Plan<'a> {
             (_, None) => Action::Remove,
             _ => Action::Update,
         };
-        let diff = Some(diff::masked(&draft.path, before, after));
+        let diff = Some(diff::masked_diff(&draft.path, before, after));
         outcome.steps.push(Step {
             action,
             path: draft.path.clone(),

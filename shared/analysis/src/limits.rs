@@ -9,7 +9,7 @@ pub const INPUT_BYTES: usize = 64 << 20;
 /// The size limit for one shell command.
 pub const COMMAND_BYTES: usize = 4 << 20;
 /// The depth limit for commands within commands: substitutions, blocks, functions and `sh -c`.
-pub const NESTING: usize = 64;
+pub const MAX_NESTING: usize = 64;
 /// The size limit for a policy file.
 pub const POLICY_BYTES: u64 = 1 << 20;
 /// The size limit for a file that is judged by its content. A larger one counts as secret.
@@ -90,10 +90,10 @@ impl Error {
         }
     }
 
-    /// Creates the error for a command that exceeds [`NESTING`].
+    /// Creates the error for a command that exceeds [`MAX_NESTING`].
     pub fn nesting() -> Self {
         Self::limit(format!(
-            "the command is nested more than {NESTING} levels deep"
+            "the command is nested more than {MAX_NESTING} levels deep"
         ))
     }
 

@@ -92,7 +92,7 @@ impl Checker {
         let mut found = self.detector.find(bytes);
         found.retain(|finding| {
             let text = text::decode(&bytes[finding.span.clone()]).text;
-            finding.counts()
+            finding.is_actionable()
                 && !self
                     .allowed
                     .iter()

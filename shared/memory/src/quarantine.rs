@@ -20,7 +20,7 @@ const WRAPPED: &str = "quarantine-wrapped";
 /// The header key that holds the note's original file name.
 const FROM: &str = "quarantined-from";
 /// The header keys that an entry loses when it is restored.
-const KEYS: [&str; 5] = [
+const QUARANTINE_KEYS: [&str; 5] = [
     "quarantined-at",
     "quarantined-by",
     "quarantine-reason",
@@ -193,7 +193,7 @@ impl Memory<'_> {
     }
 
     /// Returns the path that an entry would be restored to, and its text there.
-    pub fn restorable(&self, entry: &str) -> Result<(String, Vec<u8>)> {
+    pub fn restored_path_and_text(&self, entry: &str) -> Result<(String, Vec<u8>)> {
         let display_path = self.checker.display(entry);
         ensure!(
             layout::class(entry) == Class::Quarantined,
@@ -203,17 +203,16 @@ impl Memory<'_> {
             .read(entry)
             .with_context(|| format!("cannot read {display_path}"))?;
         let text = match Note::of(&bytes) {
-            Some(wrapper) if wrapper.get(WRAPPED).is_some() && wrapper.get("name").is_none() => {
-                wrapper.body.into_bytes()
-            }
+            Some(wrapper) if had_no_header(&wrapper) => wrapper.body.into_bytes(),
             Some(_) => {
+                // Only a signature makes a note verified, and that is added after this.
                 let changes = [
-                    &KEYS.map(|key| (key, None))[..],
+                    &QUARANTINE_KEYS.map(|key| (key, None))[..],
                     &[(WRAPPED, None), ("trust-level", Some("inferred"))],
                 ]
                 .concat();
                 header::edit(str::from_utf8(&bytes)?, &changes)
-                    .unwrap_or_default()
+                    .with_context(|| format!("{display_path} has no header"))?
                     .into_bytes()
             }
             None => bytes.clone(),
@@ -223,7 +222,7 @@ impl Memory<'_> {
 
     /// Brings an entry back as a verified note, if it passes the checks now. Returns its path.
     pub fn restore(&self, entry: &str, if_exists: IfExists) -> Result<String> {
-        let (path, text) = self.restorable(entry)?;
+        let (path, text) = self.restored_path_and_text(entry)?;
         // The version that was active in place of a held one is in the history.
         let may_replace = if_exists == IfExists::Replace || State::load(&self.root)?.holds(entry);
         ensure!(
@@ -235,4 +234,10 @@ impl Memory<'_> {
         self.remove(entry)?;
         Ok(path)
     }
+}
+
+/// Tells whether quarantine wrapped a file that had no header. If the entry has a `name`, the
+/// person has since made the wrapper into a header of its own.
+fn had_no_header(entry: &Note) -> bool {
+    entry.get(WRAPPED).is_some() && entry.get("name").is_none()
 }

@@ -80,7 +80,7 @@ impl Intake {
     }
 
     /// Returns the record as it is to be stored, with its flags and defaults, or refuses it.
-    pub fn validate(&self, mut record: Record) -> Result<Record> {
+    pub fn prepare(&self, mut record: Record) -> Result<Record> {
         check_text(&record)?;
         check_claims(&record, self.author)?;
         let all_text = text_with_labels(&record)?;
@@ -94,7 +94,7 @@ impl Intake {
         if let Some(subject) = &record.subject {
             findings.extend(self.detector.find_under(subject, &record.text));
         }
-        if let Some(finding) = findings.iter().find(|finding| finding.counts()) {
+        if let Some(finding) = findings.iter().find(|finding| finding.is_actionable()) {
             let message = format!(
                 "it holds {}. Keep the value in the vault, and remember its name",
                 finding.what
@@ -106,7 +106,7 @@ impl Intake {
 
     /// Validates one record and stores it.
     pub fn remember(&self, store: &Store, record: Record) -> Result<Remembered> {
-        let record = self.validate(record)?;
+        let record = self.prepare(record)?;
         store.write(|writer| writer.remember(record, self.author))
     }
 
@@ -123,10 +123,11 @@ impl Intake {
         let session = template.session.get_or_insert(random_name).clone();
         let mut records = Vec::new();
         for turn in turns {
-            records.push(self.validate(turn.into_record(&template))?);
+            records.push(self.prepare(turn.into_record(&template))?);
         }
         let outcomes = store.write(|writer| {
-            // One known turn may be said again. Several are the same conversation, sent twice.
+            // A single turn that is already stored may have been said again, so it is stored again.
+            // If several all exist already, the conversation was sent twice, so they are merged.
             if records.len() > 1 && writer.contains_all(&records)? {
                 writer.allow_merging_turns();
             }

@@ -4,6 +4,13 @@ use serde::Serialize;
 
 use super::settings;
 
+/// A shorter run always counts as a word, since too little can be told from it.
+const MIN_JUDGED_RUN: usize = 8;
+/// The length of the longest word that is beyond doubt one.
+const MAX_WORD_BYTES: usize = 20;
+/// `Sha256` has two changes, and no regular word has more.
+const MAX_CLASS_CHANGES: usize = 2;
+
 const MAX_NAME_BYTES: usize = 120;
 
 /// What may be shown of one setting in a secret file.
@@ -16,7 +23,7 @@ pub struct MaskedSetting {
 }
 
 /// Returns the settings in a text, with nothing that could be part of a secret.
-pub fn masked(text: &str) -> Vec<MaskedSetting> {
+pub fn masked_settings(text: &str) -> Vec<MaskedSetting> {
     // A shell drops NULs too. Left in, they would make any text look like a row of short words.
     settings::named_values(&text.replace('\0', ""))
         .into_iter()
@@ -44,13 +51,16 @@ fn mask(name: String, value: &str) -> MaskedSetting {
 /// far less often than random text does.
 pub fn is_made_of_words(text: &str) -> bool {
     all_runs(text, |run| {
-        run.len() < 8 || class_changes(run) * 5 <= run.len() * 2
+        // Words have at most two changes in five characters.
+        run.len() < MIN_JUDGED_RUN || class_changes(run) * 5 <= run.len() * 2
     })
 }
 
 /// Tells whether a text is beyond doubt a name: each of its words is short and regular.
 pub fn is_made_of_short_words(text: &str) -> bool {
-    all_runs(text, |run| run.len() <= 20 && class_changes(run) <= 2)
+    all_runs(text, |run| {
+        run.len() <= MAX_WORD_BYTES && class_changes(run) <= MAX_CLASS_CHANGES
+    })
 }
 
 /// Tells whether a text is not empty, and each run of letters and digits in it passes the test.
@@ -73,7 +83,7 @@ mod tests {
 
     #[test]
     fn a_line_of_base64_is_not_shown_as_a_name() {
-        let settings = masked("API_KEY=abc\nUNSET=\nQx7rT2mZpw9Lk4vB==\n");
+        let settings = masked_settings("API_KEY=abc\nUNSET=\nQx7rT2mZpw9Lk4vB==\n");
         let shown: Vec<_> = settings
             .iter()
             .map(|setting| (setting.name.as_deref(), setting.empty))

@@ -12,7 +12,7 @@ const MAX_NAME_BYTES: usize = 65;
 pub fn replaced(text: &[u8], findings: &[Finding]) -> Vec<u8> {
     let mut redacted = Vec::with_capacity(text.len());
     let mut from = 0;
-    for finding in findings.iter().filter(|finding| finding.counts()) {
+    for finding in findings.iter().filter(|finding| finding.is_actionable()) {
         redacted.extend_from_slice(&text[from..finding.span.start]);
         push_placeholder(&mut redacted, &finding.name, &text[finding.span.clone()]);
         from = finding.span.end;

@@ -17,6 +17,19 @@ pub use randomness::is_random;
 
 use super::mask;
 
+/// A password that a program generated is at least this long.
+pub const MIN_GENERATED_BYTES: usize = 12;
+/// A run of letters and digits must be this long before its randomness alone marks a secret.
+pub const MIN_RANDOM_RUN: usize = 16;
+/// Tokens are at least this long, and few words or names are.
+const MIN_TOKEN_BYTES: usize = 20;
+/// No person's user name is this long.
+const MIN_CERTAIN_TOKEN_BYTES: usize = 32;
+/// A Kubernetes Sealed Secret is longer than this, since it holds an RSA-encrypted key.
+const MAX_UNSEALED_BYTES: usize = 340;
+/// The digits of the highest port number.
+const MAX_PORT_DIGITS: usize = 5;
+
 /// No shorter value is treated as a secret: it would turn up in ordinary text.
 pub const MIN_SECRET_BYTES: usize = 8;
 const PASSWORD_WORDS: &str = "password passwd pass pwd passphrase mnemonic secret";
@@ -45,7 +58,7 @@ pub fn could_be_secret(value: &str) -> bool {
     let mixes_classes = (has(u8::is_ascii_alphabetic) && has(u8::is_ascii_digit))
         || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase));
     value.len() >= MIN_SECRET_BYTES
-        && (mixes_classes || value.len() >= 20)
+        && (mixes_classes || value.len() >= MIN_TOKEN_BYTES)
         && !is_reference(value)
         && !is_placeholder(value)
 }
@@ -55,7 +68,7 @@ pub fn could_be_secret(value: &str) -> bool {
 pub fn is_chosen_password(name: &str, value: &str) -> bool {
     words(name).iter().any(|word| listed(PASSWORD_WORDS, word))
         && is_secret_name(name)
-        && value.len() >= 12
+        && value.len() >= MIN_GENERATED_BYTES
         && is_more_than_placeholder_words(value)
         && !is_explicit_placeholder(value)
         && !is_reference(value)
@@ -79,7 +92,7 @@ fn is_reference(value: &str) -> bool {
     let is_file_name = value
         .rsplit_once('.')
         .is_some_and(|(_, extension)| listed(KEY_FILE_EXTENSIONS, extension));
-    let is_kubernetes_sealed_secret = value.starts_with("Ag") && value.len() > 340;
+    let is_kubernetes_sealed_secret = value.starts_with("Ag") && value.len() > MAX_UNSEALED_BYTES;
     let mut hash_prefixes = HASH_PREFIXES.split_ascii_whitespace();
     is_path
         || is_file_name
@@ -91,7 +104,9 @@ fn is_reference(value: &str) -> bool {
 /// Tells whether a setting, such as a port or a local address, is harmless even in a secret file.
 pub fn is_ordinary(name: &str, value: &str) -> bool {
     let is_common_word = |text: &str| listed(ORDINARY_VALUES, &text.to_lowercase());
-    let is_number = |text: &str| text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = |text: &str| {
+        text.len() <= MAX_PORT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())
+    };
     let is_common_url_part =
         |part: &str| is_common_word(part) || is_number(part) || listed("api v1 v2 graphql", part);
     let is_local_address = value
@@ -110,17 +125,17 @@ pub fn url_password(value: &str) -> Option<&str> {
     if !password.is_empty() && password != "x-oauth-basic" {
         return Some(password);
     }
-    (user.len() >= 32 || is_token_as_user(user)).then_some(user)
+    (user.len() >= MIN_CERTAIN_TOKEN_BYTES || is_token_as_user(user)).then_some(user)
 }
 
 /// Tells whether the user part of a URL was generated, and so is a token and no name.
 pub fn is_token_as_user(user: &str) -> bool {
     let is_generated = |run: &str| {
         let has_digit = run.contains(|c: char| c.is_ascii_digit());
-        run.len() >= 16 && is_random(run) && (has_digit || !mask::is_made_of_words(run))
+        run.len() >= MIN_RANDOM_RUN && is_random(run) && (has_digit || !mask::is_made_of_words(run))
     };
     let mut runs = user.split(|c: char| !c.is_ascii_alphanumeric());
-    user.len() >= 20 && runs.any(is_generated) && could_be_secret(user)
+    user.len() >= MIN_TOKEN_BYTES && runs.any(is_generated) && could_be_secret(user)
 }
 
 /// Returns the text that a value stands for, if it is UTF-8 text in base64.

@@ -7,7 +7,10 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::limits::{Error, NESTING, Result};
+use crate::limits::{Error, MAX_NESTING, Result};
+
+/// Counting bytes is about this many times as fast as copying them.
+const COUNTING_SPEEDUP: usize = 16;
 
 /// With no more substitutions than this, a text goes to the parser as it is.
 const FEW_SUBSTITUTIONS: usize = 32;
@@ -174,7 +177,7 @@ pub fn check_cost(source: &str) -> Result<()> {
     }
     let in_words: usize = pieces(source, Place::Command).into_iter().map(cost).sum();
     // The parser also counts the columns up to each substitution, which is faster than copying.
-    let in_lines = source.lines().map(cost).sum::<usize>() / 16;
+    let in_lines = source.lines().map(cost).sum::<usize>() / COUNTING_SPEEDUP;
     if in_words + in_lines <= MAX_COPIED_BYTES {
         return Ok(());
     }
@@ -192,7 +195,7 @@ fn starts_word(bytes: &[u8], at: usize) -> bool {
 fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Option<usize> {
     let in_command = place == Place::Command;
     match &bytes[at..] {
-        _ if depth > NESTING => None,
+        _ if depth > MAX_NESTING => None,
         [b'\\', ..] => Some(at + 2),
         [b'$', b'$', ..] => Some(at + 2),
         [b'$', b'(', ..] => end_of_nested(bytes, at + 2, b')', Place::Command, depth),
@@ -208,6 +211,7 @@ fn end_of_construct(bytes: &[u8], at: usize, place: Place, depth: usize) -> Opti
         [b'(', ..] if in_command => end_of_nested(bytes, at + 1, b')', Place::Command, depth),
         [b'<', b'<', b'<', ..] => Some(at + 3),
         [b'<', b'<', ..] if in_command => None,
+        // Inside a substitution, shells disagree on whether a comment hides the closing bracket.
         [b'#', rest @ ..] if in_command && starts_word(bytes, at) => {
             let end = rest
                 .iter()

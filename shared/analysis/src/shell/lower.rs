@@ -14,7 +14,7 @@ use shuck_parser::{ShellDialect, ShellProfile};
 
 use super::long_text::{self, Blank};
 use super::syntax::{Node, Word};
-use crate::limits::{COMMAND_BYTES, Error, NESTING, Result};
+use crate::limits::{COMMAND_BYTES, Error, MAX_NESTING, Result};
 
 /// How many times a text may be cut out of another and parsed again.
 const MAX_REPARSE_DEPTH: usize = 8;
@@ -116,7 +116,7 @@ impl<'a> Lowering<'a> {
         long_text::check_cost(self.source)?;
         let profile = ShellProfile::native(ShellDialect::Bash);
         let parsed =
-            Parser::with_limits_and_profile(self.source, NESTING, MAX_PARSER_STEPS, profile)
+            Parser::with_limits_and_profile(self.source, MAX_NESTING, MAX_PARSER_STEPS, profile)
                 .parse();
         if parsed.is_ok() {
             Ok(parsed.file)

@@ -47,7 +47,7 @@ use stream::{Piece, Stream};
 
 use crate::disk::{DiskView, LastLink, Workspace};
 use crate::effect::{Access, Effect};
-use crate::limits::{Budget, Error, NESTING, Result};
+use crate::limits::{Budget, Error, MAX_NESTING, Result};
 use crate::word::encoding::{TOO_LARGE, word_from_bytes, word_from_path};
 
 /// The length of the longest path that the system opens.
@@ -228,7 +228,7 @@ impl<'a> Shell<'a> {
 
     /// Runs `work` one level deeper, unless that exceeds the nesting limit.
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= NESTING {
+        if self.depth >= MAX_NESTING {
             return Err(Error::nesting());
         }
         self.depth += 1;

@@ -25,17 +25,17 @@ impl Decision {
     }
 
     /// Adds another verdict. The stricter of the two counts, and this decision's wins a tie.
-    pub fn or(self, other: Verdict) -> Self {
+    pub fn stricter(self, other: Verdict) -> Self {
         Self {
-            verdict: self.verdict.or(other),
+            verdict: self.verdict.stricter(other),
             ..self
         }
     }
 
-    /// Does as [`Decision::or`], but the other verdict wins a tie and its warning comes first.
+    /// Does as [`Decision::stricter`], but the other verdict wins a tie and its warning comes first.
     pub fn after(self, earlier: Verdict) -> Self {
         Self {
-            verdict: earlier.or(self.verdict),
+            verdict: earlier.stricter(self.verdict),
             ..self
         }
     }

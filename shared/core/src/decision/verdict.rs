@@ -40,7 +40,7 @@ pub enum Rewrite {
 
 impl Verdict {
     /// Returns the stricter of two verdicts, or the first in a tie. Two warnings are joined.
-    pub fn or(self, other: Verdict) -> Verdict {
+    pub fn stricter(self, other: Verdict) -> Verdict {
         match (self, other) {
             (Verdict::Warn(first), Verdict::Warn(second)) => Verdict::Warn(first.join(second)),
             (first, second) if second.strictness() > first.strictness() => second,
@@ -180,8 +180,8 @@ mod tests {
         ];
         for (index, stricter) in ascending.iter().enumerate() {
             for milder in &ascending[..index] {
-                assert_eq!(&milder.clone().or(stricter.clone()), stricter);
-                assert_eq!(&stricter.clone().or(milder.clone()), stricter);
+                assert_eq!(&milder.clone().stricter(stricter.clone()), stricter);
+                assert_eq!(&stricter.clone().stricter(milder.clone()), stricter);
             }
         }
     }
@@ -189,12 +189,12 @@ mod tests {
     #[test]
     fn no_warning_is_dropped_in_silence() {
         assert_eq!(
-            warn("a.").or(warn("b.")).or(warn("b.")),
+            warn("a.").stricter(warn("b.")).stricter(warn("b.")),
             warn("a. Also, b.")
         );
         let long = "a".repeat(MAX_WARNING_BYTES);
         assert_eq!(
-            warn(&long).or(warn("x.")).or(warn("y.")),
+            warn(&long).stricter(warn("x.")).stricter(warn("y.")),
             warn(&format!("{long}{MORE_WARNINGS}"))
         );
     }

@@ -56,8 +56,8 @@ fn evaluate_start(
         return Verdict::Warn(Warning::for_both(TAMPERING, text));
     }
     warn_of_changes(context, &paths, failures)
-        .or(warn_unless_empty("memory", memory_notice))
-        .or(warn_unless_empty("unread-alerts", unread_alerts(context)))
+        .stricter(warn_unless_empty("memory", memory_notice))
+        .stricter(warn_unless_empty("unread-alerts", unread_alerts(context)))
 }
 
 fn evaluate_change(context: &Context) -> Verdict {

@@ -28,7 +28,11 @@ pub fn evaluate_notice(context: &Context, event: &Event) -> Verdict {
     let mut secrets = BTreeSet::new();
     for text in [&notice.sent, &notice.printed] {
         let found = detector.find(text.as_bytes()).into_iter();
-        secrets.extend(found.filter(Finding::counts).map(|finding| finding.what));
+        secrets.extend(
+            found
+                .filter(Finding::is_actionable)
+                .map(|finding| finding.what),
+        );
     }
     if secrets.is_empty() {
         return Verdict::Pass;

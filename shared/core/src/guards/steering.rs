@@ -125,9 +125,11 @@ pub fn evaluate(
     if draft.kind < Kind::Memory {
         return verdict;
     }
-    verdict.or(evaluate_trust(draft, &text, &file)
-        .or(evaluate_structure(draft, &file))
-        .or(evaluate_privacy(context, draft, &file)))
+    verdict.stricter(
+        evaluate_trust(draft, &text, &file)
+            .stricter(evaluate_structure(draft, &file))
+            .stricter(evaluate_privacy(context, draft, &file)),
+    )
 }
 
 /// Names a line for a message, if the draft's line numbers are those of the file.

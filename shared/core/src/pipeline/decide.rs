@@ -46,7 +46,7 @@ pub(super) fn on_event(hook: &Hook, context: &Context, event: &Event) -> Result<
     }
     let decision = (hook.evaluate)(context, event)?.after(on_latch);
     if event.is_notice() && hook.receives_prompts(context.host) {
-        return Ok(decision.or(prompts::evaluate_notice(context, event)));
+        return Ok(decision.stricter(prompts::evaluate_notice(context, event)));
     }
     Ok(decision)
 }

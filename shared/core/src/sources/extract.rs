@@ -116,7 +116,7 @@ fn secrets_by_shape(name: &str, value: &str) -> Vec<String> {
     let inside = Detector::default()
         .find(value.as_bytes())
         .into_iter()
-        .filter(|finding| finding.counts());
+        .filter(|finding| finding.is_actionable());
     inside
         .filter_map(|finding| value.get(finding.span).map(str::to_owned))
         .collect()

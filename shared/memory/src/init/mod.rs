@@ -71,7 +71,7 @@ pub fn prepare(
 fn require_usable_remote(git: &Git, root: &Path, url: &str) -> Result<()> {
     let findings = Detector::default().find(url.as_bytes());
     ensure!(
-        !findings.iter().any(|finding| finding.counts()),
+        !findings.iter().any(|finding| finding.is_actionable()),
         "the remote's URL holds a secret; use an SSH key or a credential helper"
     );
     let is_new = !root.exists();

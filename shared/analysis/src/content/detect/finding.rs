@@ -42,7 +42,7 @@ impl Finding {
     }
 
     /// Tells whether the finding is sure enough to block or to redact.
-    pub fn counts(&self) -> bool {
+    pub fn is_actionable(&self) -> bool {
         self.confidence >= Confidence::Likely
     }
 
@@ -53,8 +53,8 @@ impl Finding {
     }
 
     /// Tells whether the finding is reason to block or to redact in this file.
-    pub fn counts_in(&self, file: &Path) -> bool {
-        self.counts() && self.applies_in(file)
+    pub fn is_actionable_in(&self, file: &Path) -> bool {
+        self.is_actionable() && self.applies_in(file)
     }
 
     /// Returns the secret without white space, which is the same however its lines are wrapped.
@@ -84,7 +84,7 @@ pub(super) fn merge_overlaps(found: Vec<Finding>) -> Vec<Finding> {
         match kept.last_mut() {
             Some(last) if finding.span.start < last.span.end => {
                 let union = last.span.start..last.span.end.max(finding.span.end);
-                let both_count = last.counts() && finding.counts();
+                let both_count = last.is_actionable() && finding.is_actionable();
                 if finding.confidence > last.confidence
                     || (finding.confidence == last.confidence && rank < last_rank)
                 {

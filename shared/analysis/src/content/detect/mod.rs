@@ -75,7 +75,7 @@ impl Detector {
     /// Returns the secrets in a value whose name stands apart from it, as in parsed JSON.
     pub fn find_under(&self, name: &str, value: &str) -> Vec<Finding> {
         let mut found = self.find(value.as_bytes());
-        if !found.iter().any(Finding::counts)
+        if !found.iter().any(Finding::is_actionable)
             && !value.contains(char::is_whitespace)
             && value.len() <= MAX_NAMED_VALUE_BYTES
         {

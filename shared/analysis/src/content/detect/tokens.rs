@@ -274,7 +274,7 @@ mod tests {
             }
             let expected = every_shape.confirm(text.as_bytes()).findings;
             let found = detector.find(text.as_bytes());
-            for wanted in expected.iter().filter(|finding| finding.counts()) {
+            for wanted in expected.iter().filter(|finding| finding.is_actionable()) {
                 compared += 1;
                 let covers = |finding: &Finding| {
                     finding.span.start <= wanted.span.start && finding.span.end >= wanted.span.end

@@ -50,7 +50,7 @@ fn read_url(text: &[u8], scheme_end: usize, found: &mut Vec<Finding>) {
 fn in_user_option(text: &[u8], start: usize) -> Option<Finding> {
     let start = start + usize::from(matches!(text.get(start), Some(b'"' | b'\'')));
     let end = start + run_length(text, start, none_of(b"\"'`\\/"));
-    in_login(text, start..end).filter(Finding::counts)
+    in_login(text, start..end).filter(Finding::is_actionable)
 }
 
 /// Finds the password before the `@tcp(` of Go's MySQL driver, which is at `end`.
@@ -78,7 +78,7 @@ fn in_authority(authority: &str, start: usize) -> Option<Finding> {
     if values::is_placeholder(&decoded) {
         return None;
     }
-    let is_generated = decoded.len() >= 12 && values::is_random(&decoded);
+    let is_generated = decoded.len() >= values::MIN_GENERATED_BYTES && values::is_random(&decoded);
     let is_real_host =
         host.contains('.') && !host.contains("example") && !listed("127.0.0.1 0.0.0.0", host);
     let has_digit = password.contains(|c: char| c.is_ascii_digit());
@@ -135,8 +135,8 @@ fn unescaped_password(text: &[u8], start: usize) -> Option<Finding> {
     let is_port = before_slash.starts_with(['$', '{', '%', ':'])
         || (!before_slash.is_empty() && before_slash.bytes().all(|byte| byte.is_ascii_digit()));
     let is_address = is_port || user.contains(['.', '[']) || password.contains(['?', '.']);
-    if is_address || password.len() < 16 {
+    if is_address || password.len() < values::MIN_RANDOM_RUN {
         return None;
     }
-    in_login(text, start..end).filter(Finding::counts)
+    in_login(text, start..end).filter(Finding::is_actionable)
 }

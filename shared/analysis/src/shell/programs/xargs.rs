@@ -37,7 +37,7 @@ impl Shell<'_> {
             words => words.to_vec(),
         };
         let items = split_items(call, &input);
-        self.run_on(&command, &items, placeholder(call), batch_size(call), state)
+        self.run_in_batches(&command, &items, placeholder(call), batch_size(call), state)
     }
 
     /// Runs `fd`.
@@ -66,15 +66,15 @@ impl Shell<'_> {
                 self.emit(Piece::Listing(Rc::new(listing)));
             } else {
                 let names = self.list(&listing)?;
-                self.run_on(&call.command, &names, Some("{}"), 1, state)?;
+                self.run_in_batches(&call.command, &names, Some("{}"), 1, state)?;
             }
         }
         Ok(())
     }
 
-    /// Runs a command on batches of items, which replace the placeholder if the command has one and
-    /// otherwise follow it. Without items, it runs once.
-    pub fn run_on(
+    /// Models running `command` once for each batch of items. The items replace its placeholder, or
+    /// are appended if it has none. Without items, it runs once.
+    pub fn run_in_batches(
         &mut self,
         command: &[String],
         items: &[String],

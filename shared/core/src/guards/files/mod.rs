@@ -26,7 +26,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
         return Ok(verdict);
     };
     let warning = Warning::for_person("invalid-policy", warning.clone());
-    Ok(verdict.or(Verdict::Warn(warning)))
+    Ok(verdict.stricter(Verdict::Warn(warning)))
 }
 
 /// Decides on the files that a prompt attaches with `@`.

@@ -139,8 +139,8 @@ pub fn record_findings(secrets: &mut BTreeSet<String>, found: &[Finding]) -> boo
     secrets.extend(
         found
             .iter()
-            .filter(|finding| finding.counts())
+            .filter(|finding| finding.is_actionable())
             .map(|finding| finding.what.clone()),
     );
-    found.iter().any(Finding::counts)
+    found.iter().any(Finding::is_actionable)
 }

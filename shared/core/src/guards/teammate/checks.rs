@@ -89,7 +89,7 @@ struct ChangedFile<'a> {
 impl ChangedFile<'_> {
     fn objections(&self, detector: &Detector, work: &Work) -> Vec<Objection> {
         let mut secrets = detector.find(self.text.as_bytes());
-        secrets.retain(|finding| finding.counts_in(self.path));
+        secrets.retain(|finding| finding.is_actionable_in(self.path));
         if !secrets.is_empty() && self.may_hold_secrets() {
             secrets.clear();
         }

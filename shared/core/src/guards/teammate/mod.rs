@@ -66,7 +66,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
         Some(event),
         &report.objections,
     );
-    Ok(verdict.or(warn_of_unchecked(context, &report.unchecked)))
+    Ok(verdict.stricter(warn_of_unchecked(context, &report.unchecked)))
 }
 
 /// A teammate can seldom make such a file checkable, so the person is told and the teammate is not held.

@@ -39,7 +39,9 @@ pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
         gaps.clear();
     }
     let on_gaps = sources::warning(context, &gaps).map_or(Verdict::Pass, Verdict::Warn);
-    Ok(verdict.or(on_gaps).or(warn_of_missing_text(call)))
+    Ok(verdict
+        .stricter(on_gaps)
+        .stricter(warn_of_missing_text(call)))
 }
 
 /// Warns of a call that writes a file but lacks the field for its text.
@@ -82,7 +84,7 @@ fn evaluate_noting_gaps(
     for draft in &drafts {
         let block = written_placeholder(context, draft, &sent)
             .or_else(|| check.added_secret(draft, &draft.after));
-        verdict = verdict.or(match block {
+        verdict = verdict.stricter(match block {
             Some(block) => Verdict::Block(block),
             None => steering::evaluate(context, draft, &sent, channel),
         });

@@ -42,7 +42,7 @@ fn identities(detector: &Detector, text: &str) -> impl Iterator<Item = Vec<u8>> 
 /// Returns the first secret in `text` that the draft's file does not hold already.
 fn first_new(detector: &Detector, draft: &Draft, text: &str) -> Option<Finding> {
     let mut found = detector.find(text.as_bytes());
-    found.retain(|finding| finding.counts_in(&draft.path));
+    found.retain(|finding| finding.is_actionable_in(&draft.path));
     found.first()?;
     let earlier: HashSet<_> = identities(detector, &draft.before()).collect();
     found
@@ -159,7 +159,7 @@ impl<'a> SecretCheck<'a> {
             let findings = self.detector.find_under(name, text).into_iter();
             found.extend(
                 findings
-                    .filter(Finding::counts)
+                    .filter(Finding::is_actionable)
                     .map(|finding| (finding.identity(text.as_bytes()), finding)),
             );
         }

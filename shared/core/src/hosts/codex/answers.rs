@@ -26,12 +26,16 @@ pub fn answer(event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
 pub fn answer_again(event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
     // Codex joins the texts of these refusals, and takes one with no text for a pass.
     let short_refusal = |text: &str| answers::refusal(text.to_owned());
-    match (verdict, subject) {
-        (Verdict::Pass | Verdict::Warn(_), _) => Answer::default(),
-        (_, Subject::Output) => short_refusal("(The original is withheld.)"),
-        (_, Subject::Work) => short_refusal("(The hold applies until that is mended.)"),
-        // It shows only one reason for a blocked call, which may be this one.
-        _ => answer(event, subject, verdict),
+    let withheld = "(The original is withheld.)";
+    match verdict {
+        Verdict::Pass | Verdict::Warn(_) => Answer::default(),
+        Verdict::Rewrite(Rewrite::Output { .. }) => short_refusal(withheld),
+        Verdict::Ask(_) | Verdict::Block(_) => match subject {
+            Subject::Output => short_refusal(withheld),
+            Subject::Work => short_refusal("(The hold applies until that is mended.)"),
+            // It shows only one reason for a blocked call, which may be this one.
+            _ => answer(event, subject, verdict),
+        },
     }
 }
 

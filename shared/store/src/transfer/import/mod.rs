@@ -74,7 +74,7 @@ impl Import<'_, '_> {
             record.trust = record.trust.min(self.max_trust);
             record.clear_verified();
         }
-        let record = match self.intake.validate(record) {
+        let record = match self.intake.prepare(record) {
             Err(error) if ErrorKind::of(&error) == ErrorKind::SecretRefused => {
                 self.refuse(format!("{}: {error}", origin()));
                 return Ok(None);

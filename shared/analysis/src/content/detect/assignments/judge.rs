@@ -4,6 +4,11 @@ use super::cursor::Value;
 use crate::content::detect::{Confidence, jwt, run_length};
 use crate::content::{mask, values};
 
+/// A run this long needs only one digit to look generated.
+const MIN_LONG_RUN: usize = 28;
+/// A longer value may hold `%s` by chance.
+const MAX_FORMAT_STRING_BYTES: usize = 31;
+
 /// How far the arguments of a call are searched for their end.
 const MAX_CALL_BYTES: usize = 400;
 /// Under a name with one of these endings, a UUID is a credential and not an id.
@@ -39,8 +44,10 @@ pub fn samples(text: &[u8], value: &Value, name: &str, style: Style) -> Vec<Stri
         samples.extend(first_run.utf8_chunks().map(|chunk| chunk.valid().into()));
     }
     // A bare value is code unless it is clearly data.
-    let is_data =
-        |sample: &str| style != Style::Bare || (sample.len() >= 16 && values::is_random(sample));
+    let is_data = |sample: &str| {
+        style != Style::Bare
+            || (sample.len() >= values::MIN_RANDOM_RUN && values::is_random(sample))
+    };
     samples.retain(|sample| sample.len() >= values::MIN_SECRET_BYTES && is_data(sample));
     samples
 }
@@ -88,10 +95,11 @@ fn is_call(name: &str, after_name: &[u8]) -> bool {
 fn is_clearly_generated(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let has_many_digits = digits * 4 >= text.len();
-    let is_irregular =
-        |run: &str| run.len() >= 16 && (has_many_digits || !mask::is_made_of_words(run));
+    let is_irregular = |run: &str| {
+        run.len() >= values::MIN_RANDOM_RUN && (has_many_digits || !mask::is_made_of_words(run))
+    };
     let is_very_long =
-        |run: &str| run.len() >= 28 && digits > 0 && !mask::is_made_of_short_words(run);
+        |run: &str| run.len() >= MIN_LONG_RUN && digits > 0 && !mask::is_made_of_short_words(run);
     values::is_random(text)
         && text
             .split(['_', '.', '-'])
@@ -136,7 +144,7 @@ fn is_code(lower_name: &str, value: &str) -> bool {
     let may_have_symbols = is_password || lower_name.contains("secret");
     (!may_have_symbols && has_symbol(value))
         || value.contains("::")
-        || (value.contains("%s") && value.len() < 32)
+        || (value.contains("%s") && value.len() <= MAX_FORMAT_STRING_BYTES)
         || (is_password && value.matches('%').count() >= 3)
 }
 
@@ -162,5 +170,5 @@ fn looks_generated(lower_name: &str, value: &str) -> bool {
     let is_judged_whole =
         is_password || has_long_runs || has_symbol(value) || values::is_uuid(value);
     (value.len() >= min_length && is_judged_whole && values::is_random(value))
-        || runs.any(|run| run.len() >= 16 && values::is_random(run))
+        || runs.any(|run| run.len() >= values::MIN_RANDOM_RUN && values::is_random(run))
 }

@@ -107,7 +107,9 @@ fn continues_value(punctuation: &[u8], run: &[u8], after_run: &[u8]) -> bool {
     if is_escaped_white_space || is_next_string {
         return false;
     }
-    let is_generated = run.len() >= 12 && values::is_random(run) && !run.contains(['_', '.', '/']);
+    let is_generated = run.len() >= values::MIN_GENERATED_BYTES
+        && values::is_random(run)
+        && !run.contains(['_', '.', '/']);
     if is_generated && !after_run.starts_with(b"=") {
         return true;
     }

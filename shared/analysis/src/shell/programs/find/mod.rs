@@ -64,7 +64,7 @@ impl Shell<'_> {
         for (index, command) in commands.iter().enumerate() {
             // The unknown name stands for the ordinary files that were left out.
             let names: Vec<_> = names_for(Action::Run(index)).chain([unknown()]).collect();
-            self.run_on(
+            self.run_in_batches(
                 &command.words,
                 &names,
                 Some("{}"),

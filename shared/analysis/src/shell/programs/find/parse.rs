@@ -10,7 +10,7 @@ use hookward_policy::listed;
 use super::term::{Action, Pattern, Term};
 use crate::disk::selection::{Links, Selection};
 use crate::effect::search::{Query, Syntax};
-use crate::limits::{Error, NESTING, Result};
+use crate::limits::{Error, MAX_NESTING, Result};
 
 /// The terms that are not modelled and take one value.
 const TAKING_A_VALUE: &str = "-amin -anewer -atime -cmin -cnewer -ctime -fstype -gid -group \
@@ -140,7 +140,7 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self, depth: usize) -> Result<Term> {
-        if depth > NESTING {
+        if depth > MAX_NESTING {
             return Err(Error::nesting());
         }
         let word = self.next_word();
