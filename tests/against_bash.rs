@@ -181,7 +181,11 @@ fn every_opened_file_is_predicted() {
             }
         });
         let predicted: BTreeSet<_> = files
-            .map(|file| context.disk.resolve(file.path.stand_in(), LastLink::Follow))
+            .map(|file| {
+                context
+                    .disk
+                    .resolve(file.path.with_placeholders(), LastLink::Follow)
+            })
             .collect();
         compared += opened.len();
         missed.extend(

@@ -193,8 +193,9 @@ fn rows(context: &Context, call: &ToolCall) -> Result<Vec<Row>> {
         rows.push(match effect {
             Effect::File(file) => Row {
                 effect: file.access.name(),
-                target: context.display(file.path.stand_in()),
-                recursive: !matches!(file.reach, Reach::File) && file.path.stand_in().is_dir(),
+                target: context.display(file.path.with_placeholders()),
+                recursive: !matches!(file.reach, Reach::File)
+                    && file.path.with_placeholders().is_dir(),
                 block,
             },
             Effect::Run(command) => Row::run(&command.program.to_string(), block),

@@ -19,6 +19,9 @@ use super::prompter::Prompter;
 use super::{ReportArgs, VaultOptions, clipboard};
 use crate::Health;
 
+/// The scrubber does not look for a shorter value.
+const MIN_SCRUBBED_BYTES: usize = 4;
+
 /// The arguments of a command for one secret.
 #[derive(clap::Args)]
 pub struct SecretArgs {
@@ -121,7 +124,7 @@ impl SecretArgs {
         prompter.update(&mut vault, &format!("Set {name}"), |vault| {
             vault.set(name, &value)
         })?;
-        let warning = if value.len() < 4 {
+        let warning = if value.len() < MIN_SCRUBBED_BYTES {
             " It is too short to be hidden in a program's output."
         } else {
             ""

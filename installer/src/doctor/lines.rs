@@ -21,13 +21,13 @@ use tempfile::TempDir;
 use super::Check;
 use crate::canary::{self, Canary, Wanted};
 
-/// The session by which programs from before [`CANARY_FLAG`] know a canary.
+/// The session id that marks a canary for hooks too old to accept [`CANARY_FLAG`].
 const CANARY_SESSION: &str = "hookward-doctor";
 /// Part of what those programs print when they are given that flag.
 const REFUSED_ARGUMENT: &str = "rule bad-usage";
 
-/// Returns a check for each of the host's hooks that has an intact entry.
-pub fn try_all(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
+/// Runs each unmodified installed hook on made-up events (canaries), and returns the results.
+pub fn probe_hooks(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
     let folder = match folder_with_secret_file() {
         Ok(folder) => folder,
         Err(error) => {
@@ -45,7 +45,7 @@ pub fn try_all(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
             let has_entry =
                 |layer: &&Layer| compare::intact_position(&layer.settings, hook, bins).is_some();
             if let Some(layer) = layers.iter().find(has_entry) {
-                checks.push(try_hook(paths, layer, hook, bins, &canaries));
+                checks.push(probe_hook(paths, layer, hook, bins, &canaries));
             }
         }
     }
@@ -58,7 +58,7 @@ fn folder_with_secret_file() -> io::Result<TempDir> {
     Ok(folder)
 }
 
-fn try_hook(
+fn probe_hook(
     paths: &HostPaths,
     layer: &Layer,
     hook: &HookSpec,
@@ -68,7 +68,7 @@ fn try_hook(
     let name = format!("{} on {}'s {}", hook.program, hook.host.title(), hook.event);
     match canaries
         .iter()
-        .try_for_each(|canary| try_canary(paths, hook, bins, canary))
+        .try_for_each(|canary| run_canary(paths, hook, bins, canary))
     {
         Ok(()) => Check::ok("canary", format!("{name} answers its canaries rightly.")),
         Err(failure) => {
@@ -80,7 +80,7 @@ fn try_hook(
 }
 
 /// Runs the hook's line on one canary. An error completes a sentence that starts with the hook.
-fn try_canary(
+fn run_canary(
     paths: &HostPaths,
     hook: &HookSpec,
     bins: Bins,

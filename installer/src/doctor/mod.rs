@@ -89,7 +89,7 @@ fn examine_host(
     checks.extend(entries::newer_hooks(layers, host));
     checks.extend(entries::reach(paths, layers, host));
     checks.extend(entries::off_switches(paths, layers, host));
-    checks.extend(lines::try_all(paths, layers, host));
+    checks.extend(lines::probe_hooks(paths, layers, host));
     checks.extend(running::last_calls(paths, host));
     checks.extend(sandbox::check(paths, layers, host));
     checks.extend(trust::check(paths, layers, host));

@@ -112,8 +112,8 @@ impl Checker {
         found
     }
 
-    /// Returns the bytes as text, with placeholders for secrets and personal data, and without
-    /// invisible characters.
+    /// Returns the bytes as text, with placeholders for secrets and personal data.
+    /// If any invisible character is suspicious, all of them are removed.
     pub fn redacted(&self, bytes: &[u8]) -> String {
         let mut text = text::decode(bytes).text.into_owned();
         if !hidden::find(&text).is_empty() {

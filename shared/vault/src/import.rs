@@ -147,7 +147,7 @@ fn has_commented_secret(line: &str, stored: &BTreeMap<String, Secret>) -> bool {
     let findings = Detector::default().find(comment.as_bytes());
     findings
         .iter()
-        .filter(|finding| finding.counts())
+        .filter(|finding| finding.is_actionable())
         .any(|finding| {
             let secret = &comment.as_bytes()[finding.span.clone()];
             stored

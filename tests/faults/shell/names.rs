@@ -80,7 +80,7 @@ fn a_project_whose_path_is_not_utf8_is_guarded() {
         "cat \"$(realpath .env)\"",
     ] {
         let effects = shell::effects(&context, command, &scratch.project).unwrap();
-        let is_dotenv = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.shows() && file.path.stand_in() == scratch.path(".env"));
+        let is_dotenv = |effect: &Effect| matches!(effect, Effect::File(file) if file.access.shows() && file.path.with_placeholders() == scratch.path(".env"));
         assert!(effects.iter().any(is_dotenv), "{command}");
     }
 }

@@ -149,7 +149,8 @@ fn damage_each_file(harm: Harm) {
         let case = format!("{} {harm:?}", file.display());
         restore(&scratch, &saved);
         harm.apply(file);
-        let doctor = hookward(&["doctor"]);
+        // One host is enough, since the files are the same for all, and its canaries are fewer.
+        let doctor = hookward(&["doctor", "--host", "codex"]);
         assert!(
             doctor.code == 1 && doctor.out.contains("`hookward repair`"),
             "{case}: {}",

@@ -55,7 +55,7 @@ pub struct FileEffect {
 pub enum Access {
     Read,
     /// It is an operand of an unknown program, which reads it if it is a file at all.
-    Guess,
+    PossibleRead,
     /// It is read from git's history.
     History,
     /// The lines that match are shown.
@@ -136,7 +136,7 @@ impl Access {
     /// Returns the word that `explain` and the journal use.
     pub fn name(&self) -> &'static str {
         match self {
-            Access::Read | Access::Guess | Access::History => "read",
+            Access::Read | Access::PossibleRead | Access::History => "read",
             Access::Search(_) | Access::Count => "search",
             Access::Print => "print",
             Access::Source => "load",
@@ -154,7 +154,7 @@ impl Access {
         matches!(
             self,
             Access::Read
-                | Access::Guess
+                | Access::PossibleRead
                 | Access::History
                 | Access::Search(_)
                 | Access::Count

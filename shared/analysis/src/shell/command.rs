@@ -11,7 +11,7 @@ use super::variables::LOCALS;
 use crate::limits::Result;
 
 /// Commands whose arguments may be the settings of a dotenv file.
-const TAKING_SETTINGS: [&str; 4] = ["env", "eval", "source", "."];
+const COMMANDS_TAKING_SETTINGS: [&str; 4] = ["env", "eval", "source", "."];
 
 impl Shell<'_> {
     /// Runs a simple command.
@@ -22,7 +22,7 @@ impl Shell<'_> {
         mut state: State,
     ) -> Result<Vec<State>> {
         let arguments = match literal_program(words) {
-            Some(program) if TAKING_SETTINGS.contains(&program) => {
+            Some(program) if COMMANDS_TAKING_SETTINGS.contains(&program) => {
                 self.expand_settings(words, &mut state)?
             }
             _ => self.expand(words, &mut state)?,

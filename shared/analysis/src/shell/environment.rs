@@ -234,7 +234,7 @@ impl Shell<'_> {
                 && matches!((&file.access, &file.reach), (Access::Read, Reach::File))
             {
                 file.access = Access::Source;
-                files.push(file.path.stand_in().to_owned());
+                files.push(file.path.with_placeholders().to_owned());
             }
         }
         if !files.iter().any(|path| self.is_secret(path)) {

@@ -88,7 +88,7 @@ impl Shell<'_> {
             for effect in &mut self.effects[start..] {
                 if let Effect::File(file) = effect
                     && matches!(file.access, Access::Write | Access::Replace)
-                    && file.path.stand_in().clean() == *missing
+                    && file.path.with_placeholders().clean() == *missing
                 {
                     file.access = Access::Create;
                 }

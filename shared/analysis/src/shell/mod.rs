@@ -203,7 +203,7 @@ impl<'a> Shell<'a> {
             if let Effect::File(file) = effect
                 && file.path.is_partial()
                 && !matches!(file.access, Access::List | Access::Consume)
-                && word_from_path(file.path.stand_in()).contains(TOO_LARGE)
+                && word_from_path(file.path.with_placeholders()).contains(TOO_LARGE)
             {
                 return Err(too_large());
             }

@@ -56,7 +56,7 @@ impl OmittedFiles {
         };
         self.names_edited
             || effects.iter().any(
-                |effect| matches!(effect, Effect::File(file) if is_derived(file.path.stand_in())),
+                |effect| matches!(effect, Effect::File(file) if is_derived(file.path.with_placeholders())),
             )
     }
 }

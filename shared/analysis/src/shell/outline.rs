@@ -6,10 +6,13 @@ use hookward_policy::listed;
 
 use crate::content::{mask, values};
 
+/// A longer word that starts with one dash may be an option with its value joined to it.
+const MAX_SHORT_OPTION_BYTES: usize = 4;
+
 const OPERATORS: [char; 3] = [';', '|', '&'];
 const MAX_PLAIN_BYTES: usize = 32;
 /// Programs whose operands are text or credentials rather than names.
-const TAKING_TEXT: &str = "echo printf sed awk perl htpasswd sshpass login";
+const PROGRAMS_TAKING_TEXT: &str = "echo printf sed awk perl htpasswd sshpass login";
 /// Short options that often take a password or a user.
 const CREDENTIAL_OPTIONS: &str = "-p -P -a -u";
 
@@ -28,7 +31,7 @@ pub fn outline(command: &str, file_names: &HashSet<String>) -> String {
         if file_names.contains(name.unwrap_or(text)) {
             shown.push((*word).to_owned());
         } else {
-            shown.push(plain_part(text, &words[command_start..index]) + operator);
+            shown.push(recordable_part(text, &words[command_start..index]) + operator);
         }
         if !operator.is_empty() {
             command_start = index + 1;
@@ -62,12 +65,14 @@ fn without_quoted_text(line: &str) -> String {
 
 /// Returns as much of a word as is safe to record, given the words before it in its command. No
 /// detector could know a short password, so only names, options and plain words are kept.
-fn plain_part(word: &str, before: &[&str]) -> String {
+fn recordable_part(word: &str, before: &[&str]) -> String {
     let previous = before.last().copied().unwrap_or_default();
-    let is_text = before.iter().any(|program| listed(TAKING_TEXT, program));
+    let program_takes_text = before
+        .iter()
+        .any(|program| listed(PROGRAMS_TAKING_TEXT, program));
     if let Some((name, _)) = word.split_once('=') {
         let is_name = name.len() <= MAX_PLAIN_BYTES && mask::is_made_of_words(name);
-        return if is_name && !is_text {
+        return if is_name && !program_takes_text {
             format!("{name}=…")
         } else {
             "…".to_owned()
@@ -81,15 +86,16 @@ fn plain_part(word: &str, before: &[&str]) -> String {
         return word.to_owned();
     }
     // A value can be joined to a short option.
-    if word.starts_with('-') && word.len() > 4 {
+    if word.starts_with('-') && word.len() > MAX_SHORT_OPTION_BYTES {
         return word.chars().take(2).chain(['…']).collect();
     }
-    let is_option_or_redirect =
-        (word.len() <= 4 && word.starts_with(['-', '>', '<'])) || word.starts_with("2>");
-    let is_value = is_text
+    let is_option_or_redirect = (word.len() <= MAX_SHORT_OPTION_BYTES
+        && word.starts_with(['-', '>', '<']))
+        || word.starts_with("2>");
+    let may_be_secret = program_takes_text
         || listed(CREDENTIAL_OPTIONS, previous)
         || (!previous.contains('=') && values::is_secret_name(previous));
-    if is_option_or_redirect || before.is_empty() || (is_plain && !is_value) {
+    if is_option_or_redirect || before.is_empty() || (is_plain && !may_be_secret) {
         word.to_owned()
     } else {
         "…".to_owned()

@@ -147,7 +147,7 @@ impl<'a> Statement<'a> {
             for path in names.iter().map(|name| state.path(name)) {
                 shell
                     .effects
-                    .push(Effect::file(Access::Guess, path.clone()));
+                    .push(Effect::file(Access::PossibleRead, path.clone()));
                 if may_write {
                     shell
                         .effects

@@ -113,7 +113,7 @@ impl State {
     pub fn elsewhere() -> Self {
         Self {
             remote: true,
-            ..Self::new(FilePath::unknown().stand_in())
+            ..Self::new(FilePath::unknown().with_placeholders())
         }
     }
 

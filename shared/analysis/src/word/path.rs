@@ -18,7 +18,7 @@ pub enum FilePath {
 pub struct PartialPath(PathBuf);
 
 impl FilePath {
-    /// Classifies a path. One that was derived from a [`FilePath::stand_in`], by joining names to
+    /// Classifies a path. One that was derived from a [`FilePath::with_placeholders`], by joining names to
     /// it or by resolving links, is partial for as long as an unknown part is left in it.
     pub fn new(path: PathBuf) -> Self {
         if encoding::path_has_unknown(&path) {
@@ -40,7 +40,7 @@ impl FilePath {
 
     /// Returns a path that rules can be matched against and links resolved in. For a partial path,
     /// a placeholder that names no file stands for each unknown part.
-    pub fn stand_in(&self) -> &Path {
+    pub fn with_placeholders(&self) -> &Path {
         match self {
             Self::Known(path) | Self::Partial(PartialPath(path)) => path,
         }
@@ -48,7 +48,7 @@ impl FilePath {
 
     /// Returns the path that `change` makes of this one. Unknown parts that it keeps stay unknown.
     pub fn map(&self, change: impl FnOnce(&Path) -> PathBuf) -> Self {
-        Self::new(change(self.stand_in()))
+        Self::new(change(self.with_placeholders()))
     }
 
     /// Tells whether some part of the path is not known.
@@ -58,12 +58,12 @@ impl FilePath {
 
     /// Tells whether nothing at all is known of the file's own name.
     pub fn has_unknown_name(&self) -> bool {
-        self.is_partial() && self.stand_in().ends_with(encoding::unknown())
+        self.is_partial() && self.with_placeholders().ends_with(encoding::unknown())
     }
 
     /// Returns the innermost folder above the first unknown part, or the whole of a known path.
     pub fn known_start(&self) -> &Path {
-        let path = self.stand_in();
+        let path = self.with_placeholders();
         path.ancestors()
             .find(|start| !encoding::path_has_unknown(start))
             .unwrap_or(path)
@@ -84,7 +84,9 @@ impl FilePath {
 
     /// Returns the path as text, with `…` for whatever is not known or is not UTF-8.
     pub fn with_ellipses(&self) -> String {
-        self.stand_in().to_string_lossy().replace(UNKNOWN, "…")
+        self.with_placeholders()
+            .to_string_lossy()
+            .replace(UNKNOWN, "…")
     }
 }
 

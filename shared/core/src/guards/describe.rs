@@ -112,13 +112,15 @@ fn may_write_unseen(effect: &Effect) -> bool {
         .any(|name| Some(name.trim()) == program)
 }
 
+/// Returns the file access to record. Devices, wholly unknown paths, and operands of unknown
+/// programs that name no file are left out.
 fn accessed_path(effect: &Effect) -> Option<AccessedPath> {
     let Effect::File(file) = effect else {
         return None;
     };
     // An unknown program's operand can be any text.
-    let is_path =
-        !matches!(file.access, Access::Guess) || file.path.stand_in().symlink_metadata().is_ok();
+    let is_path = !matches!(file.access, Access::PossibleRead)
+        || file.path.with_placeholders().symlink_metadata().is_ok();
     let path = file.path.map(|path| path.clean()).with_ellipses();
     (is_path && !path.starts_with("/dev/") && path != "/…").then(|| AccessedPath {
         effect: file.access.name().into(),

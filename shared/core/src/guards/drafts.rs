@@ -145,13 +145,15 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
         let writes = matches!(access, Access::Write | Access::Replace)
             || (matches!(access, Access::Create) && change.is_some());
         if writes {
-            let path = path.stand_in();
+            let path = path.with_placeholders();
             context
                 .disk
                 .entries
                 .spend(4 + path.as_os_str().len() / 16)?;
             let kind = match reach {
-                Reach::Mirror { source, .. } => locations.kind_of_copy(source.stand_in(), path),
+                Reach::Mirror { source, .. } => {
+                    locations.kind_of_copy(source.with_placeholders(), path)
+                }
                 _ => locations.kind(path),
             };
             builder.add(path, kind, change.clone())?;
@@ -173,7 +175,7 @@ impl DraftBuilder<'_> {
                 let (text, extent) = self.text_of(parts, kind)?;
                 for part in parts {
                     if let Part::File(source) = part {
-                        draft.copied.push(source.stand_in().to_owned());
+                        draft.copied.push(source.with_placeholders().to_owned());
                     }
                 }
                 if *appends && let Some(&index) = self.latest.get(&real) {
@@ -266,8 +268,8 @@ impl DraftBuilder<'_> {
                     extent = Extent::Unknown;
                     continue;
                 }
-                Part::File(path) if kind > Kind::Ordinary && path.stand_in().is_file() => {
-                    self.current(path.stand_in())
+                Part::File(path) if kind > Kind::Ordinary && path.with_placeholders().is_file() => {
+                    self.current(path.with_placeholders())
                 }
                 Part::File(_) => None,
             };

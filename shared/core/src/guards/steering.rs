@@ -39,7 +39,7 @@ pub fn quarantine(
         let Effect::File(file) = effect else { continue };
         let is_named = || {
             file.path
-                .stand_in()
+                .with_placeholders()
                 .to_string_lossy()
                 .to_lowercase()
                 .contains("quarantine")
@@ -51,19 +51,20 @@ pub fn quarantine(
         }
         context.disk.entries.spend(4)?;
         let is_above = || {
-            context
-                .disk
-                .resolve(&folder, LastLink::Follow)
-                .starts_with(context.disk.resolve(file.path.stand_in(), LastLink::Follow))
+            context.disk.resolve(&folder, LastLink::Follow).starts_with(
+                context
+                    .disk
+                    .resolve(file.path.with_placeholders(), LastLink::Follow),
+            )
         };
-        if locations.kind(file.path.stand_in()) == Kind::Quarantine
+        if locations.kind(file.path.with_placeholders()) == Kind::Quarantine
             || (holds_notes && matches!(file.reach, Reach::Tree(_)) && is_above())
         {
             return Ok(Some(Block {
                 rule: "memory-quarantine".into(),
                 reason: format!(
                     "it would reach quarantined memories, through {}",
-                    context.display(file.path.stand_in())
+                    context.display(file.path.with_placeholders())
                 ),
                 next: "Leave them to the person.".into(),
             }));

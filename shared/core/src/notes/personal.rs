@@ -17,6 +17,9 @@ use super::personal_patterns::{
 use super::signers::{SignerProfile, SignerStatus, Signers};
 use crate::policy::context::Context;
 
+/// A pattern with less fixed text than this could allow almost anything.
+const MIN_LITERAL_BYTES: usize = 7;
+
 /// The person whose notes these are. All of their addresses and names are in lower case.
 #[derive(Default)]
 pub struct Owner {
@@ -118,7 +121,7 @@ impl Owner {
                 .strip_prefix('*')
                 .or(pattern.strip_suffix('*'))
                 .unwrap_or(pattern);
-            literal.len() >= 7 && !glob::has_wildcard(literal)
+            literal.len() >= MIN_LITERAL_BYTES && !glob::has_wildcard(literal)
         };
         self.add_profile(&SignerProfile {
             allow: profile.allow.iter().filter(is_narrow).cloned().collect(),

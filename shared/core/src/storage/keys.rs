@@ -92,7 +92,7 @@ impl Signer {
     /// Returns this machine's key. A new one is generated if there is none, or if it is revoked.
     pub fn open(dirs: &Dirs) -> io::Result<Self> {
         let _lock = storage::lock(&Keyring::file(dirs))?;
-        let mut keyring = Keyring::load_or_copy(dirs)?;
+        let mut keyring = Keyring::load_or_read_backup(dirs)?;
         let Some(seed) = Self::read_seed(&Self::file(dirs))? else {
             return Self::generate(dirs, keyring);
         };
@@ -125,7 +125,7 @@ impl Signer {
         if Self::read_seed(&Self::file(dirs)).is_err() {
             storage::set_aside(&Self::file(dirs))?;
         }
-        Self::generate(dirs, Keyring::load_or_copy(dirs)?)
+        Self::generate(dirs, Keyring::load_or_read_backup(dirs)?)
     }
 
     fn generate(dirs: &Dirs, mut keyring: Keyring) -> io::Result<Self> {
@@ -203,7 +203,7 @@ impl Keyring {
 
     /// Returns the path of a second copy. Without one, a damaged keyring would bring every revoked
     /// key back.
-    pub fn copy_file(dirs: &Dirs) -> PathBuf {
+    pub fn backup_path(dirs: &Dirs) -> PathBuf {
         dirs.data_dir().join("keyring-copy.json")
     }
 
@@ -212,11 +212,11 @@ impl Keyring {
         storage::read_json::<Self>(path).map(drop)
     }
 
-    /// Reads the keyring, or its copy if the keyring is gone.
-    fn load_or_copy(dirs: &Dirs) -> io::Result<Self> {
+    /// Reads the keyring, or its backup if the keyring has no keys.
+    fn load_or_read_backup(dirs: &Dirs) -> io::Result<Self> {
         let keyring = Self::load(dirs)?;
         if keyring.keys.is_empty() {
-            storage::read_json(&Self::copy_file(dirs))
+            storage::read_json(&Self::backup_path(dirs))
         } else {
             Ok(keyring)
         }
@@ -225,9 +225,9 @@ impl Keyring {
     /// Writes the keyring and its copy again, from whichever of them is there.
     pub fn restore(dirs: &Dirs) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(dirs))?;
-        let keyring = Self::load_or_copy(dirs)?;
+        let keyring = Self::load_or_read_backup(dirs)?;
         let json = storage::versioned_json(&keyring)?;
-        for file in [Self::file(dirs), Self::copy_file(dirs)] {
+        for file in [Self::file(dirs), Self::backup_path(dirs)] {
             storage::write_if_changed(&file, &json)
                 .map_err(|error| storage::unwritable(&file, error))?;
         }
@@ -236,7 +236,7 @@ impl Keyring {
 
     fn save(&self, dirs: &Dirs) -> io::Result<()> {
         storage::write_json(&Self::file(dirs), self)?;
-        storage::write_json(&Self::copy_file(dirs), self)
+        storage::write_json(&Self::backup_path(dirs), self)
     }
 
     /// Reads the keyring. A missing one is empty.
@@ -282,7 +282,7 @@ impl Keyring {
     /// Revokes one of this machine's keys, or a team's.
     pub fn revoke(dirs: &Dirs, key: &str) -> io::Result<()> {
         let _lock = storage::lock(&Self::file(dirs))?;
-        let mut keyring = Self::load_or_copy(dirs)?;
+        let mut keyring = Self::load_or_read_backup(dirs)?;
         keyring.set(key.to_owned(), Status::Revoked);
         keyring.save(dirs)
     }

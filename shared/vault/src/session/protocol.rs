@@ -17,6 +17,9 @@ use hookward_sys::path;
 use hookward_sys::socket::Socket;
 use serde::{Deserialize, Serialize};
 
+/// A request brings stdin, stdout and stderr.
+const MAX_PASSED_FILES: usize = 3;
+
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 /// The byte that a server sends to show that it is alive.
 pub(super) const HEARTBEAT: u8 = b' ';
@@ -226,7 +229,7 @@ pub(super) fn receive(socket: &Socket, timeout: Duration) -> Result<(Vec<u8>, Ve
         let end = memchr::memchr(b'\n', &chunk[..length]);
         line.extend(&chunk[..end.unwrap_or(length)]);
         ensure!(
-            line.len() <= MAX_REQUEST_BYTES && files.len() <= 3,
+            line.len() <= MAX_REQUEST_BYTES && files.len() <= MAX_PASSED_FILES,
             "the request is too large"
         );
         if end.is_some() || length == 0 {

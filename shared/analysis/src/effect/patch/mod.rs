@@ -36,7 +36,7 @@ enum Position {
 }
 
 impl Chunk {
-    /// Returns the lines that have a mark.
+    /// Returns the lines whose mark is `wanted`.
     pub fn marked(&self, wanted: Mark) -> impl Iterator<Item = &str> {
         self.lines
             .iter()

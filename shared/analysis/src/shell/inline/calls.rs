@@ -16,7 +16,7 @@ use crate::word::encoding::{
 };
 
 /// Calls whose result says nothing of a secret argument.
-const HIDING: &str = "len bool Boolean keys length size connect createClient";
+const NON_REVEALING_CALLS: &str = "len bool Boolean keys length size connect createClient";
 
 /// The receiver and the arguments of a call, so that `Path(p).read_text()` reads as `read_text(p)`.
 struct Operands {
@@ -258,7 +258,8 @@ impl Evaluator<'_, '_> {
     /// Returns the value of a call that is not known. One made from a secret stays secret.
     pub fn unknown_call(&self, name: &str, receiver: Value, arguments: &[Value]) -> Value {
         let mark = obscured(&[receiver, arguments.concat()].concat().concat());
-        let hides = is_unknown(&mark) || listed(HIDING, name.rsplit('.').next().unwrap_or(name));
+        let hides = is_unknown(&mark)
+            || listed(NON_REVEALING_CALLS, name.rsplit('.').next().unwrap_or(name));
         if hides { Value::new() } else { vec![mark] }
     }
 

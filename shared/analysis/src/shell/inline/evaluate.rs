@@ -114,7 +114,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 value = Value::new();
             } else if awk && matches!(self.tokens.peek(), Some(Token::Mark('<' | '>'))) {
                 let access = if self.eat('<') {
-                    Access::Guess
+                    Access::PossibleRead
                 } else {
                     Access::Write
                 };
@@ -212,7 +212,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     /// `value` is what its last known part stands for.
     fn postfix(&mut self, mut name: String, mut value: Value) -> Result<Value> {
         loop {
-            let call = self.call_named(&name);
+            let call = self.look_up_call(&name);
             if let Some((bracket, arguments)) = self.bracketed_arguments(&name)? {
                 value = match call {
                     Some(call) if bracket == '(' || matches!(call, Call::Getenv | Call::Glob) => {
@@ -269,7 +269,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
     }
 
-    fn call_named(&self, dotted: &str) -> Option<Call> {
+    fn look_up_call(&self, dotted: &str) -> Option<Call> {
         let last = dotted.rsplit('.').next().filter(|last| !last.is_empty())?;
         let find = |name| {
             self.language

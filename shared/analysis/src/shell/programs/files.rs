@@ -153,7 +153,7 @@ impl Shell<'_> {
             .find_map(|prefix| word.strip_prefix(prefix))
             .unwrap_or(word);
         if !word.contains("://") && !word.contains('\n') && word.len() <= MAX_PATH_BYTES {
-            self.record_access(Access::Guess, state, word);
+            self.record_access(Access::PossibleRead, state, word);
         }
     }
 }

@@ -105,7 +105,7 @@ impl Shell<'_> {
                 self.record_access(Access::History, state, &word.replace('*', ""))
             }
             // It may be the name of a branch.
-            None => self.record_access(Access::Guess, state, word),
+            None => self.record_access(Access::PossibleRead, state, word),
         }
     }
 
@@ -142,7 +142,7 @@ impl Shell<'_> {
     /// Runs `git config`.
     pub fn git_config(&mut self, call: &Invocation, state: &State) -> Result<()> {
         for file in call.values(Role::Guess) {
-            self.record_access(Access::Guess, state, file);
+            self.record_access(Access::PossibleRead, state, file);
         }
         let words: Vec<_> = call.values(Role::Text).collect();
         let (key, value) = match words.as_slice() {

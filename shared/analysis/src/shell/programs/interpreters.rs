@@ -30,7 +30,7 @@ impl Shell<'_> {
                 self.run_text(script, state).map(drop)
             }
             Some(file) if file != "-" && !call.has(Trait::ReadsStdin) => {
-                self.record_access(Access::Guess, &state, file);
+                self.record_access(Access::PossibleRead, &state, file);
                 if call.changes_nothing() {
                     return Ok(());
                 }
@@ -77,7 +77,7 @@ impl Shell<'_> {
         }
         if code.is_empty() && (file.is_some() || call.row.operands.list[0] == Role::Program) {
             let file = file.unwrap_or("-");
-            self.record_access(Access::Guess, state, file);
+            self.record_access(Access::PossibleRead, state, file);
             code.push(self.text_of(&self.file_stream(state, file), FileText::Script)?);
             self.script_arguments(&call.command, state)?;
         }
@@ -91,7 +91,7 @@ impl Shell<'_> {
 
     /// Runs a command that is given by its path. Its text is known only if the call wrote the file.
     pub fn run_file(&mut self, typed: &str, arguments: &[String], state: &State) -> Result<()> {
-        self.record_access(Access::Guess, state, typed);
+        self.record_access(Access::PossibleRead, state, typed);
         let Some(text) = self.written.get(&state.path(typed).clean()).cloned() else {
             return Ok(());
         };

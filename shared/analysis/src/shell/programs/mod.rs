@@ -32,7 +32,7 @@ use crate::word::FilePath;
 use crate::word::encoding::{LISTED_SECRET, decode};
 
 /// Programs that send their input away without being told to read it.
-const SENDING_INPUT: &str = "nc ncat netcat socat mail sendmail";
+const PROGRAMS_SENDING_INPUT: &str = "nc ncat netcat socat mail sendmail";
 
 impl Shell<'_> {
     /// Runs a program. Nothing that it does changes the calling shell.
@@ -86,9 +86,9 @@ impl Shell<'_> {
         )?;
         for effect in &self.effects[start..] {
             if let Effect::File(file) = effect {
-                self.disk.plan_elevated_path(file.path.stand_in());
+                self.disk.plan_elevated_path(file.path.with_placeholders());
                 if let Reach::Mirror { source, .. } = &file.reach {
-                    self.disk.plan_elevated_path(source.stand_in());
+                    self.disk.plan_elevated_path(source.with_placeholders());
                 }
             }
         }
@@ -236,7 +236,7 @@ fn sends_input(call: &Invocation) -> bool {
         Role::Read | Role::Guess => value == "-" || value == "/dev/stdin",
         _ => false,
     };
-    call.all().any(names_input) || listed(SENDING_INPUT, &call.name)
+    call.all().any(names_input) || listed(PROGRAMS_SENDING_INPUT, &call.name)
 }
 
 /// Returns the name under which the tables know a program, without its folder or its version.

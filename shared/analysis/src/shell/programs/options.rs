@@ -6,6 +6,9 @@ use hookward_policy::{
     Model, Program, Role, Roles, Trait, UNKNOWN_PROGRAM, has_subcommands, listed, program,
 };
 
+/// A long option counts as abbreviated only from this length, with its dashes.
+const MIN_ABBREVIATION_BYTES: usize = 5;
+
 /// The number of switches after which repeats of one are no longer counted.
 const MAX_COUNTED_SWITCHES: usize = 1024;
 
@@ -302,7 +305,7 @@ impl<'w> Invocation<'w> {
         // GNU programs accept any unique start of a long option.
         let shortens = |flags: &str, wanted| {
             matches!(wanted, Trait::Recursive | Trait::InPlace)
-                && flag.len() > 4
+                && flag.len() >= MIN_ABBREVIATION_BYTES
                 && flags.split(' ').any(|full| full.starts_with(flag))
         };
         let found = rows

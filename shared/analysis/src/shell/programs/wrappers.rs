@@ -19,7 +19,7 @@ const OFTEN_WRAPPED: &str = "sh bash zsh hookward claude codex";
 const HOOKWARD_SUBCOMMANDS: &str =
     "install upgrade uninstall pause resume allow trust memory vault store run mcp";
 /// Programs that join their operands with spaces into one script, as `ssh` does.
-const JOINING_OPERANDS: &str = "watch foreach zpty sched";
+const PROGRAMS_JOINING_OPERANDS: &str = "watch foreach zpty sched";
 
 impl Shell<'_> {
     /// Runs whatever the call wraps. Tells whether that was a command, whose output is then the
@@ -152,7 +152,7 @@ fn wrapped_script(call: &Invocation) -> Option<String> {
         return None;
     }
     let subcommand = call.name.rsplit(' ').next().unwrap_or_default();
-    let joins = call.has(Trait::Remote) || listed(JOINING_OPERANDS, subcommand);
+    let joins = call.has(Trait::Remote) || listed(PROGRAMS_JOINING_OPERANDS, subcommand);
     let mut text = scripts.join(if joins { " " } else { "\n" });
     for word in &call.command {
         text.push(' ');

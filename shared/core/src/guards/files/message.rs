@@ -131,7 +131,7 @@ fn next_step(
              `-f` for git.",
             Excludes::of(context, forbidden).for_rsync()
         ),
-        Access::Read | Access::Guess
+        Access::Read | Access::PossibleRead
             if !resolved.exists && path.parent().is_some_and(Path::is_dir) =>
         {
             "It is not on this disk now. Ask the person for what you need.".to_owned()

@@ -78,7 +78,7 @@ impl<'a> Inspector<'a> {
         for effect in effects {
             match effect {
                 Effect::File(file) => {
-                    shown.push(disk.resolve(file.path.stand_in(), LastLink::Follow))
+                    shown.push(disk.resolve(file.path.with_placeholders(), LastLink::Follow))
                 }
                 Effect::Run(command) if command.is_one_of(VIEWERS) => {}
                 _ => return None,

@@ -58,7 +58,7 @@ impl Resolver<'_> {
         route: Route,
     ) -> Option<ResolvedAccess> {
         let Context { policy, disk, .. } = self.context;
-        let path = file.stand_in();
+        let path = file.with_placeholders();
         let is_elsewhere =
             matches!(access, Access::History) || (access.shows() && file.is_partial());
         let location = if is_elsewhere {
@@ -121,7 +121,7 @@ impl Resolver<'_> {
         match access {
             Access::List | Access::Consume => false,
             Access::Read | Access::History | Access::Print => true,
-            Access::Guess => *exists || could_only_be_a_file(path),
+            Access::PossibleRead => *exists || could_only_be_a_file(path),
             Access::Count => is_strict,
             Access::Search(query) => {
                 // What this process finds in /proc says nothing of the command's own environment.

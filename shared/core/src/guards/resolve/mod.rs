@@ -67,7 +67,7 @@ impl<'a> Resolver<'a> {
         if self.is_always_allowed(&effect.access) || self.is_repeat(effect) {
             return Ok(findings);
         }
-        let path = effect.path.stand_in();
+        let path = effect.path.with_placeholders();
         self.context
             .disk
             .entries
@@ -100,7 +100,7 @@ impl<'a> Resolver<'a> {
         if !matches!(effect.reach, Reach::File) || matches!(effect.access, Access::Search(_)) {
             return false;
         }
-        let path = effect.path.stand_in();
+        let path = effect.path.with_placeholders();
         let is_new = self
             .seen
             .insert((path.to_owned(), mem::discriminant(&effect.access)));
@@ -110,7 +110,7 @@ impl<'a> Resolver<'a> {
 
     /// Returns where the effect's path leads after the call has made its links, and before.
     fn real_paths(&self, effect: &FileEffect) -> Vec<FilePath> {
-        let (disk, path) = (&self.context.disk, effect.path.stand_in());
+        let (disk, path) = (&self.context.disk, effect.path.with_placeholders());
         let last = match &effect.reach {
             Reach::Tree(selection) if selection.links == Links::FollowNone => LastLink::Keep,
             _ => effect.access.last_link(),
@@ -130,11 +130,11 @@ impl<'a> Resolver<'a> {
         findings: &mut Findings,
     ) -> Result<()> {
         let (disk, access) = (&self.context.disk, &effect.access);
-        let (written_path, real_path) = (written.stand_in(), real.stand_in());
+        let (written_path, real_path) = (written.with_placeholders(), real.with_placeholders());
         let presence = disk.presence(real_path, LastLink::Keep);
         match &effect.reach {
             Reach::Mirror { source, selection } => {
-                let source = disk.resolve(source.stand_in(), LastLink::Follow);
+                let source = disk.resolve(source.with_placeholders(), LastLink::Follow);
                 return self.survey(&source, real_path, selection, findings, &|found| {
                     let counterpart = real.map(|folder| folder.join(&found.relative));
                     self.forbidden(access, &counterpart, Route::Folder(written_path.to_owned()))

@@ -309,7 +309,7 @@ fn read_paths(effects: &[Effect]) -> Vec<&Path> {
                 Access::Read | Access::Search(_) | Access::Print
             )
         {
-            paths.push(file.path.stand_in());
+            paths.push(file.path.with_placeholders());
         }
     }
     paths

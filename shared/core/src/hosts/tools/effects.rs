@@ -22,7 +22,7 @@ impl ToolCall {
         let mut effects = self.effects_in(context, cwd)?;
         // The input may claim falsely that its files are elsewhere, so the local ones count too.
         if self.is_remote {
-            effects.extend(self.effects_in(context, FilePath::unknown().stand_in())?);
+            effects.extend(self.effects_in(context, FilePath::unknown().with_placeholders())?);
         }
         Ok(effects)
     }

@@ -144,7 +144,7 @@ impl<'a> Call<'a> {
         } else if self.is_named(LISTING) && !searches_text {
             Effect::file(Access::List, path)
         } else {
-            Effect::file(Access::Guess, path)
+            Effect::file(Access::PossibleRead, path)
         }
     }
 
@@ -272,7 +272,7 @@ mod tests {
             ("mcp__fs__move_file", "source", Access::Delete),
             ("mcp__fs__move_file", "destination", Access::Write),
             ("mcp__fs__create_directory", "path", Access::List),
-            ("mcp__delete__render", "path", Access::Guess),
+            ("mcp__delete__render", "path", Access::PossibleRead),
         ] {
             let call = Call::new(tool, &Value::Null).unwrap();
             let Effect::File(file) = call.effect_on(&words(key), "/a".into()) else {

@@ -112,7 +112,7 @@ fn essential_files(dirs: &Dirs, project: &Project) -> Vec<(Kind, PathBuf)> {
     vec![
         (Kind::SigningKey, Signer::file(dirs)),
         (Kind::Keyring, Keyring::file(dirs)),
-        (Kind::Keyring, Keyring::copy_file(dirs)),
+        (Kind::Keyring, Keyring::backup_path(dirs)),
         (Kind::Baseline, Baseline::machine_file(dirs)),
         (Kind::Baseline, Baseline::file_of(dirs, project)),
         (Kind::Signatures, entries::own_file(dirs, project)),

@@ -26,7 +26,7 @@ pub fn repair(dirs: &Dirs, project: &Project) -> io::Result<Vec<String>> {
         .into_iter()
         .partition(|(kind, _)| matches!(kind, Kind::SigningKey | Kind::Keyring));
     let has_copy =
-        Keyring::copy_file(dirs).is_file() && Keyring::check(&Keyring::copy_file(dirs)).is_ok();
+        Keyring::backup_path(dirs).is_file() && Keyring::check(&Keyring::backup_path(dirs)).is_ok();
     for damage in find_damage(dirs, keys) {
         done.extend(repair_one(dirs, &damage)?);
         if damage.path == Keyring::file(dirs) && !has_copy {

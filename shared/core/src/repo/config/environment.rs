@@ -12,7 +12,8 @@ const RELEVANT_PREFIXES: [&str; 7] = [
     "'core.", "'include", "'filter.", "'diff.", "'merge.", "'hook.", "'remote.",
 ];
 
-/// Returns the settings in `GIT_CONFIG_KEY_n` and `GIT_CONFIG_VALUE_n`, and a mark for any others.
+/// Returns the settings in `GIT_CONFIG_KEY_n` and `GIT_CONFIG_VALUE_n`, and an [`Item::Unreadable`]
+/// for an include or a relevant `git -c` setting.
 pub(super) fn items() -> Vec<Item> {
     let mut items = Vec::new();
     for index in 0..count() {

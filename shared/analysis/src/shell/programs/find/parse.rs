@@ -13,7 +13,7 @@ use crate::effect::search::{Query, Syntax};
 use crate::limits::{Error, MAX_NESTING, Result};
 
 /// The terms that are not modelled and take one value.
-const TAKING_A_VALUE: &str = "-amin -anewer -atime -cmin -cnewer -ctime -fstype -gid -group \
+const TERMS_TAKING_A_VALUE: &str = "-amin -anewer -atime -cmin -cnewer -ctime -fstype -gid -group \
     -ilname -inum -links -lname -newer -newermt -perm -regextype -samefile -uid -used -user -xtype \
     -printf";
 /// The terms without which `find` prints each file that passes.
@@ -154,7 +154,7 @@ impl<'a> Parser<'a> {
             .test(&word)
             .or_else(|| self.action(&word))
             .or_else(|| self.option(&word));
-        if known.is_none() && listed(TAKING_A_VALUE, &word) {
+        if known.is_none() && listed(TERMS_TAKING_A_VALUE, &word) {
             self.words.next();
         }
         Ok(known.unwrap_or(Term::Maybe))
