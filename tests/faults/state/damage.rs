@@ -149,8 +149,7 @@ fn damage_each_file(harm: Harm) {
         let case = format!("{} {harm:?}", file.display());
         restore(&scratch, &saved);
         harm.apply(file);
-        // One host is enough, since the files are the same for all, and its canaries are fewer.
-        let doctor = hookward(&["doctor", "--host", "codex"]);
+        let doctor = hookward(&["doctor"]);
         assert!(
             doctor.code == 1 && doctor.out.contains("`hookward repair`"),
             "{case}: {}",
