@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -34,6 +35,12 @@ pub fn command_named(program: impl AsRef<OsStr>, name: impl AsRef<OsStr>) -> Com
 /// It starts on Linux only.
 pub fn this_program() -> Command {
     Command::new("/proc/self/exe")
+}
+
+/// Lets the programs that this process starts inherit a file, and returns its descriptor's number.
+pub fn keep_open_in_children(file: &impl AsFd) -> io::Result<i32> {
+    rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty())?;
+    Ok(file.as_fd().as_raw_fd())
 }
 
 /// Makes the command start in a new process group, which signals to this group do not reach.

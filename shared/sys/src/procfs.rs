@@ -1,6 +1,7 @@
 //! Reads what Linux's `/proc` says about another process.
 
-use std::fs;
+use std::ffi::OsString;
+use std::{fs, io};
 
 use hookward_support::text;
 
@@ -61,6 +62,21 @@ impl Process {
         let line = text::decode(&line).text;
         line.split('\0').take(count).map(str::to_owned).collect()
     }
+}
+
+/// Returns the command line of this process's parent.
+pub fn parent_arguments() -> io::Result<Vec<OsString>> {
+    let line = fs::read(format!(
+        "/proc/{}/cmdline",
+        std::os::unix::process::parent_id()
+    ))?;
+    let words = line
+        .strip_suffix(b"\0")
+        .unwrap_or(&line)
+        .split(|byte| *byte == 0);
+    Ok(words
+        .map(|word| crate::path::from_bytes(word).into())
+        .collect())
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! Runs a child whose stdout and stderr pass through a filter on their way to other streams.
 //!
-//! Each stream has a pipe and a thread that relays it. The threads outlive the child for as long as
-//! a process that it left in the background holds a pipe open, but [`RelayedChild::wait`] waits
-//! only for what was written before the child ended.
+//! Each stream has a channel and a thread that relays it. The threads outlive the child for as long
+//! as a process that it left in the background holds a channel open, but [`RelayedChild::wait`]
+//! waits only for what was written before the child ended.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
-use std::os::fd::AsFd;
+use std::io::{self, ErrorKind, IsTerminal, PipeReader, PipeWriter, Read};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
@@ -15,12 +15,17 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{ioctl_fionread, retry_on_intr};
+use rustix::io::{Errno, ioctl_fionread, retry_on_intr};
 
 use crate::fs::FileStatus;
 use crate::signal::ProcessId;
 
+/// A pipe holds this much, unless it is enlarged.
 const CHUNK_BYTES: usize = 64 << 10;
+/// A stream that fills its pipe gets a larger one, so that its writer is woken less often.
+const BUSY_CHUNK_BYTES: usize = 256 << 10;
+/// A pseudo-terminal can hold up to this much output that it does not yet count as unread.
+const UNCOUNTED_TERMINAL_BYTES: i64 = 1 << 20;
 /// How long a stream must be silent before its filter is told of a pause.
 const PAUSE: Timespec = Timespec {
     tv_sec: 0,
@@ -39,6 +44,11 @@ pub trait Filter {
     fn pause(&mut self, output: &mut Vec<u8>);
     /// Releases the rest, since the stream has ended.
     fn finish(&mut self, output: &mut Vec<u8>);
+    /// Offers the rest of a stream that a process in the background has kept open after the child's
+    /// end. Returns whether something else will now relay it.
+    fn hand_over(&mut self, _source: &File, _target: &File) -> io::Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Makes the filters for one child. It is dropped when the last of the child's pipes is closed.
@@ -76,6 +86,25 @@ impl Streams {
     }
 }
 
+/// The two ends of a pipe or a pseudo-terminal that carries a child's output.
+pub struct Channel {
+    /// The end that is read and relayed.
+    pub source: File,
+    /// The end that the child writes to.
+    pub child_end: File,
+}
+
+impl Channel {
+    /// Opens a pipe.
+    pub fn pipe() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        Ok(Self {
+            source: OwnedFd::from(reader).into(),
+            child_end: OwnedFd::from(writer).into(),
+        })
+    }
+}
+
 /// Why [`RelayedChild::wait`] has no exit status to report.
 #[derive(Debug)]
 pub enum WaitError {
@@ -98,38 +127,60 @@ pub struct RelayedChild {
 }
 
 impl RelayedChild {
-    /// Starts the relays and then the command.
-    pub fn spawn(
+    /// Starts the command, which writes to pipes, and the relays.
+    pub fn spawn(command: Command, streams: Streams, filters: impl Filters) -> io::Result<Self> {
+        Self::spawn_with_stdout(command, streams, Channel::pipe()?, filters)
+    }
+
+    /// Does as [`Self::spawn`], with this channel for the command's stdout.
+    pub fn spawn_with_stdout(
         mut command: Command,
         streams: Streams,
+        stdout_channel: Channel,
         filters: impl Filters,
     ) -> io::Result<Self> {
+        let stderr_id = streams.stderr.metadata()?.id();
+        // What goes to one file stays in order only through one channel.
+        let is_one_file = streams.stdout.metadata()?.id() == stderr_id;
+        let mut routes = vec![(stdout_channel.source, streams.stdout)];
+        if is_one_file {
+            command.stderr(stdout_channel.child_end.try_clone()?);
+        } else {
+            let channel = Channel::pipe()?;
+            command.stderr(channel.child_end);
+            routes.push((channel.source, streams.stderr));
+        }
+        command
+            .stdin(streams.stdin)
+            .stdout(stdout_channel.child_end);
+        // The child goes first, so that the threads start while it does.
+        let child = command.spawn()?;
+        drop(command);
+
         let (child_ended, running) = io::pipe()?;
         let (sender, errors) = mpsc::channel();
         let draining = Arc::new(Draining {
             errors: sender,
             filters: Arc::new(filters),
         });
-        let stderr_id = streams.stderr.metadata()?.id();
-        let start = |target: File| {
+        for (source, target) in routes {
             let metadata = target.metadata()?;
             let destination = Destination {
                 is_stderr: metadata.id() == stderr_id,
                 is_device: metadata.file_type().is_char_device(),
             };
-            Relay::start(target, destination, &child_ended, &draining)
-        };
-        // What goes to one file stays in order only through one pipe.
-        let is_one_file = streams.stdout.metadata()?.id() == stderr_id;
-        let stdout = start(streams.stdout)?;
-        let stderr = if is_one_file {
-            stdout.try_clone()?
-        } else {
-            start(streams.stderr)?
-        };
-        command.stdin(streams.stdin).stdout(stdout).stderr(stderr);
+            let relay = Relay {
+                draining: Some(draining.clone()),
+                source,
+                target,
+                child_ended: Some(child_ended.try_clone()?),
+                backlog: 0,
+            };
+            let filters = Arc::clone(&draining.filters);
+            thread::Builder::new().spawn(move || relay.run(filters.filter_for(destination)))?;
+        }
         Ok(Self {
-            child: command.spawn()?,
+            child,
             running,
             errors,
         })
@@ -158,10 +209,35 @@ impl RelayedChild {
     }
 }
 
+/// Relays a stream that has no child to wait for, until it is closed.
+pub fn relay_to_end(source: File, target: File, filter: impl Filter) -> io::Result<()> {
+    let relay = Relay {
+        draining: None,
+        source,
+        target,
+        child_ended: None,
+        backlog: 0,
+    };
+    relay.run(filter)
+}
+
 /// Each of a child's relays holds a share of this until it has passed on all that the child wrote.
 struct Draining<F: Filters> {
     errors: Sender<io::Error>,
     filters: Arc<F>,
+}
+
+/// A share of [`Draining`], whatever its filters are.
+trait Waiter: Send + Sync {
+    /// Makes [`RelayedChild::wait`] fail with this error.
+    fn report(&self, error: io::Error);
+}
+
+impl<F: Filters> Waiter for Draining<F> {
+    fn report(&self, error: io::Error) {
+        // If nobody waits any longer, there is nobody to tell.
+        let _ = self.errors.send(error);
+    }
 }
 
 impl<F: Filters> Drop for Draining<F> {
@@ -175,49 +251,43 @@ impl<F: Filters> Drop for Draining<F> {
 #[derive(PartialEq)]
 enum Event {
     Input,
+    /// There may be input, and no writer is left to add more.
+    LastInput,
     Silence,
     ChildEnded,
 }
 
-/// Carries one of the child's streams from its pipe to its target.
-struct Relay<F: Filters> {
-    draining: Option<Arc<Draining<F>>>,
-    source: PipeReader,
+/// Carries one of the child's streams from its channel to its target.
+struct Relay {
+    draining: Option<Arc<dyn Waiter>>,
+    source: File,
     target: File,
-    child_ended: PipeReader,
-    /// Once the child has ended, how many of the bytes then in the pipe are still unread.
-    backlog: Option<i64>,
+    /// It becomes readable when the child ends, and is `None` once that has been seen.
+    child_ended: Option<PipeReader>,
+    /// Once the child has ended, how many of the bytes then in the channel are still unread.
+    backlog: i64,
 }
 
-impl<F: Filters> Relay<F> {
-    /// Starts a thread that relays to `target`, and returns the end of its pipe for the child.
-    fn start(
-        target: File,
-        destination: Destination,
-        child_ended: &PipeReader,
-        draining: &Arc<Draining<F>>,
-    ) -> io::Result<PipeWriter> {
-        let (source, writer) = io::pipe()?;
-        let filters = Arc::clone(&draining.filters);
-        let relay = Self {
-            draining: Some(Arc::clone(draining)),
-            source,
-            target,
-            child_ended: child_ended.try_clone()?,
-            backlog: None,
-        };
-        thread::Builder::new().spawn(move || relay.run(filters.filter_for(destination)))?;
-        Ok(writer)
+impl Relay {
+    /// Relays until the channel is closed. When the target's reader leaves, this closes the
+    /// channel, and the child gets its SIGPIPE.
+    fn run(mut self, filter: impl Filter) -> io::Result<()> {
+        let relayed = self.relay(filter);
+        // A reader that left is no failure to report; a full disk is.
+        if let (Err(error), Some(draining)) = (&relayed, &self.draining)
+            && error.kind() != ErrorKind::BrokenPipe
+        {
+            draining.report(error.kind().into());
+        }
+        relayed
     }
 
-    /// Relays until the pipe is closed. When the target's reader leaves, this closes the pipe, and
-    /// the child gets its SIGPIPE.
-    fn run(mut self, mut filter: impl Filter) -> io::Result<()> {
+    fn relay(&mut self, mut filter: impl Filter) -> io::Result<()> {
         let mut chunk = vec![0; CHUNK_BYTES];
         let mut output = Vec::new();
         let mut is_paused = false;
         loop {
-            let timeout = if self.backlog.is_some() && self.draining.is_some() {
+            let timeout = if self.is_clearing_backlog() {
                 Some(Timespec::default())
             } else if filter.is_holding() && !is_paused {
                 Some(PAUSE)
@@ -227,57 +297,80 @@ impl<F: Filters> Relay<F> {
             let event = self.next_event(timeout)?;
             match event {
                 Event::ChildEnded => {
-                    self.backlog = Some(ioctl_fionread(&self.source)? as i64);
+                    self.measure_backlog()?;
                     continue;
                 }
                 Event::Silence => filter.pause(&mut output),
-                Event::Input => {
-                    let length = self.source.read(&mut chunk)?;
+                Event::Input | Event::LastInput => {
+                    let length = self.read(&mut chunk)?;
                     if length == 0 {
                         filter.finish(&mut output);
-                        return self.write(&output);
+                        return crate::poll::write_all(&self.target, &output);
                     }
                     filter.push(&chunk[..length], &mut output);
-                    self.backlog = self.backlog.map(|unread| unread - length as i64);
+                    self.backlog -= length as i64;
+                    if length == CHUNK_BYTES && chunk.len() == CHUNK_BYTES {
+                        self.enlarge_pipe();
+                        chunk.resize(BUSY_CHUNK_BYTES, 0);
+                    }
                 }
             }
             is_paused = event == Event::Silence;
-            self.write(&output)?;
+            crate::poll::write_all(&self.target, &output)?;
             output.clear();
             // Anything beyond the backlog comes from a process in the background.
-            if self.backlog.is_some_and(|unread| unread < 0 || is_paused) {
+            let is_past_backlog = is_paused || (event == Event::Input && self.backlog < 0);
+            if self.is_clearing_backlog() && is_past_backlog {
+                if filter.hand_over(&self.source, &self.target)? {
+                    return Ok(());
+                }
                 self.draining = None;
             }
         }
     }
 
+    fn enlarge_pipe(&self) {
+        // The smaller one works too.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&self.source, BUSY_CHUNK_BYTES);
+    }
+
+    /// Tells whether the child has ended, and its last output is being passed on.
+    fn is_clearing_backlog(&self) -> bool {
+        self.child_ended.is_none() && self.draining.is_some()
+    }
+
+    fn measure_backlog(&mut self) -> io::Result<()> {
+        self.child_ended = None;
+        self.backlog = ioctl_fionread(&self.source)? as i64;
+        if self.source.is_terminal() {
+            self.backlog += UNCOUNTED_TERMINAL_BYTES;
+        }
+        Ok(())
+    }
+
     fn next_event(&self, timeout: Option<Timespec>) -> io::Result<Event> {
-        let mut watched = [
-            PollFd::new(&self.source, PollFlags::IN),
-            PollFd::new(&self.child_ended, PollFlags::IN),
-        ];
-        // A closed pipe stays readable, so the child's end is watched only until it is seen.
-        let count = if self.backlog.is_none() { 2 } else { 1 };
-        retry_on_intr(|| poll(&mut watched[..count], timeout.as_ref()))?;
-        let [has_input, has_ended] = watched.map(|stream| !stream.revents().is_empty());
-        Ok(if has_ended {
-            Event::ChildEnded
-        } else if has_input {
-            Event::Input
-        } else {
-            Event::Silence
+        let mut watched = vec![PollFd::new(&self.source, PollFlags::IN)];
+        let child_ended = self.child_ended.as_ref();
+        watched.extend(child_ended.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+        retry_on_intr(|| poll(&mut watched, timeout.as_ref()))?;
+        let has_ended = watched
+            .get(1)
+            .is_some_and(|pipe| !pipe.revents().is_empty());
+        Ok(match watched[0].revents() {
+            _ if has_ended => Event::ChildEnded,
+            events if events.contains(PollFlags::HUP) => Event::LastInput,
+            events if events.is_empty() => Event::Silence,
+            _ => Event::Input,
         })
     }
 
-    fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        let written = crate::poll::write_all(&self.target, bytes);
-        // A reader that left is no failure to report; a full disk is.
-        if let (Err(error), Some(draining)) = (&written, &self.draining)
-            && error.kind() != ErrorKind::BrokenPipe
-        {
-            let _ = draining.errors.send(error.kind().into());
+    fn read(&mut self, chunk: &mut [u8]) -> io::Result<usize> {
+        match self.source.read(chunk) {
+            // This is how a pseudo-terminal says that its other end is closed.
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::IO) => Ok(0),
+            read => read,
         }
-        written
     }
 }
 

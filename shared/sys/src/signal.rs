@@ -28,7 +28,7 @@ const WITHOUT_CORE_FILE: [i32; 8] = [
 
 /// A signal that can be sent to a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Signal(process::Signal);
+pub struct Signal(pub(crate) process::Signal);
 
 impl Signal {
     /// Asks a process to end.
@@ -107,7 +107,7 @@ fn origin(signal: i32, evidence: Evidence) -> Origin {
 }
 
 /// Tells whether this process runs under `nohup`. Only Linux says; elsewhere the answer is no.
-fn ignores_hangup() -> bool {
+pub(crate) fn ignores_hangup() -> bool {
     let Ok(status) = fs::read("/proc/self/status") else {
         return false;
     };
