@@ -48,7 +48,7 @@ pub fn tables() -> String {
     lists.insert("documented-examples".into(), examples.join(" "));
     let signs = load::<Signs>("injection.toml").sign;
 
-    let mut code: String = lists.iter().map(list_code).collect();
+    let mut code = lists_code("values.toml", &lists);
     code += &tokens::tables(&words(&lists["name-keywords"]));
     code += &following_letters_code(&lists["letter-pairs"]);
     code += &format!(
@@ -58,12 +58,16 @@ pub fn tables() -> String {
     code
 }
 
-fn list_code((key, list): (&String, &String)) -> String {
-    format!(
-        "/// The list `{key}` of `values.toml`.\npub static {}: &str = {:?};\n",
-        static_name(key),
-        word_list(list)
-    )
+/// Returns the code for a static for each of a file's lists.
+pub fn lists_code(file: &str, lists: &BTreeMap<String, String>) -> String {
+    let list_code = |(key, list): (&String, &String)| {
+        format!(
+            "/// The list `{key}` of `{file}`.\npub static {}: &str = {:?};\n",
+            static_name(key),
+            word_list(list)
+        )
+    };
+    lists.iter().map(list_code).collect()
 }
 
 fn following_letters_code(letter_pairs: &str) -> String {

@@ -1,5 +1,6 @@
 //! Turns the TOML rules into Rust tables. A word that names no role or trait fails to compile.
 
+mod confinement;
 mod content;
 mod paths;
 mod programs;
@@ -13,7 +14,13 @@ use std::{env, fs};
 use serde::de::DeserializeOwned;
 
 fn main() {
-    let tables = [paths::tables(), programs::tables(), content::tables()].concat();
+    let tables = [
+        paths::tables(),
+        programs::tables(),
+        content::tables(),
+        confinement::tables(),
+    ]
+    .concat();
     let out = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(Path::new(&out).join("tables.rs"), tables).expect("OUT_DIR is writable");
 }

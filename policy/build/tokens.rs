@@ -64,11 +64,18 @@ pub fn tables(name_keywords: &[String]) -> String {
         tables.mark(delimiter.as_bytes(), Trigrams::DELIMITER);
     }
     tables.prefixes.sort();
+    let count_before = |byte: u16| {
+        let prefixes = &tables.prefixes;
+        prefixes.partition_point(|(text, _)| u16::from(text[0]) < byte)
+    };
+    let prefixes_before: Vec<_> = (0..=256).map(count_before).collect();
     format!(
         "/// The shapes of vendors' tokens.\n\
          pub static SHAPES: [Shape; {}] = [{}];\n\
          /// The prefixes of all shapes, sorted.\n\
          pub static PREFIXES: &[Prefix] = {};\n\
+         /// For each byte, how many prefixes start with a lower one.\n\
+         pub static PREFIXES_BEFORE: [u16; 257] = {prefixes_before:?};\n\
          /// The secret detector's prefilter.\n\
          pub static TRIGRAMS: Trigrams = Trigrams({:?});\n",
         tables.shapes.len(),
@@ -103,7 +110,11 @@ impl Tables {
     }
 
     fn mark(&mut self, text: &[u8], flag: u8) {
-        self.trigrams.0[Trigrams::index(text)] |= flag;
+        let next_bytes = text.get(3).map_or(0..=u8::MAX, |next| *next..=*next);
+        for next in next_bytes {
+            let index = Trigrams::index([text[0], text[1], text[2], next]);
+            self.trigrams.0[usize::from(index)] = self.trigrams.flags(index) | flag;
+        }
     }
 }
 

@@ -2,11 +2,13 @@
 //! A hook therefore parses and compiles nothing to have them.
 
 mod content;
+mod grants;
 mod paths;
 mod programs;
 mod trigram;
 
 pub use content::*;
+pub use grants::*;
 pub use paths::*;
 pub use programs::*;
 pub use trigram::Trigrams;

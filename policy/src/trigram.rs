@@ -2,10 +2,10 @@
 //!
 //! The build script fills the table through this same file, so the two cannot disagree.
 
-const INDEX_BITS: u32 = 14;
+const INDEX_BITS: u32 = 15;
 
-/// A hash table of flags for the first three bytes, in any letter case, of everything that the
-/// detector looks for. Other trigrams can share an entry, so a flag is only a reason to look.
+/// A hash table of flags for the first bytes, in any letter case, of everything that the
+/// detector looks for. Other text can share an entry, so a flag is only a reason to look.
 pub struct Trigrams(pub [u8; 1 << INDEX_BITS]);
 
 impl Trigrams {
@@ -18,17 +18,24 @@ impl Trigrams {
     /// The flag for the fixed part in the middle of a vendor's token.
     pub const TOKEN_MIDDLE: u8 = 8;
 
-    /// Returns the table's index for the first three bytes of a text, which must have that many.
-    #[inline]
-    pub fn index(text: &[u8]) -> usize {
-        // Where there is a fourth byte, one load fetches them all.
-        let four = text
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| [text[0], text[1], text[2], 0]);
-        // Setting bit 5 puts a letter in lower case, and the shift drops the fourth byte.
-        let trigram = (u32::from_le_bytes(four) | 0x0020_2020) << 8;
-        // The top bits of the product depend on all three bytes.
-        (trigram.wrapping_mul(0x009e_3779) >> (32 - INDEX_BITS)) as usize
+    /// Returns the table's index for three bytes and the byte after them. It uses only 16-bit
+    /// arithmetic, so that the compiler can work out eight at once.
+    #[inline(always)]
+    pub fn index(bytes: [u8; 4]) -> u16 {
+        // Setting bit 5 puts a letter in lower case.
+        let [first, second, third, next] = bytes.map(|byte| u16::from(byte | 0x20));
+        // The next byte adds only three bits, since a key of three bytes is marked for all of them.
+        let next = next.wrapping_mul(0x6a09) & 0xe000;
+        let sum = (first.wrapping_mul(0xed2f))
+            .wrapping_add(second.wrapping_mul(0x0581))
+            .wrapping_add(third.wrapping_mul(0x6a8b));
+        (sum ^ next) >> (u16::BITS - INDEX_BITS)
+    }
+
+    /// Returns the flags at an index.
+    #[inline(always)]
+    pub fn flags(&self, index: u16) -> u8 {
+        // The `%` changes nothing, but spares a bounds check.
+        self.0[usize::from(index) % self.0.len()]
     }
 }

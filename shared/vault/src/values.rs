@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::known::KnownValues;
 use hookward_analysis::content::values::{is_ordinary, url_password};
 use hookward_core::storage::cipher::Secret;
@@ -34,7 +35,7 @@ impl Values {
     }
 
     /// Returns the matcher for these values, without those that are ordinary settings.
-    pub fn matcher(&self) -> KnownValues {
+    pub fn matcher(&self) -> Detector {
         let secrets = || {
             self.0
                 .iter()
@@ -48,11 +49,11 @@ impl Values {
         for (name, value) in secrets() {
             texts.extend(parts(value).map(|part| (name, part)));
         }
-        KnownValues::new(
+        Detector::of_known_values(KnownValues::new(
             texts
                 .into_iter()
                 .map(|(name, text)| (name.clone(), "from the vault".into(), text.to_owned())),
-        )
+        ))
     }
 }
 

@@ -19,6 +19,11 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// Tells whether the line starts with `export`.
+    pub fn is_exported(&self) -> bool {
+        self.head.split_whitespace().count() > 1
+    }
+
     /// Returns the value that a loader gives a program, before it expands variables, or `None` if
     /// it rejects or skips the line.
     pub fn reading(&self, loader: Loader) -> Option<String> {

@@ -24,6 +24,11 @@ pub fn replaced(text: &[u8], findings: &[Finding]) -> Vec<u8> {
 /// Appends the placeholder for a secret, and the secret's line breaks so that line numbers stay.
 pub fn push_placeholder(text: &mut Vec<u8>, name: &str, secret: &[u8]) {
     text.extend_from_slice(format!("{OPENING}{name}]").as_bytes());
+    push_line_breaks(text, secret);
+}
+
+/// Appends only the line breaks of a secret.
+pub(super) fn push_line_breaks(text: &mut Vec<u8>, secret: &[u8]) {
     text.extend(secret.iter().filter(|byte| matches!(byte, b'\r' | b'\n')));
 }
 
@@ -37,7 +42,7 @@ pub fn replaced_text(text: &str, findings: &[Finding]) -> String {
     clippy::disallowed_methods,
     reason = "it was text before it was redacted, and a byte order mark must stay"
 )]
-pub(super) fn into_text(redacted: &[u8]) -> String {
+fn into_text(redacted: &[u8]) -> String {
     String::from_utf8_lossy(redacted).into_owned()
 }
 

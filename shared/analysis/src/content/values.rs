@@ -4,6 +4,7 @@
 
 mod names;
 mod placeholders;
+mod plain;
 mod randomness;
 
 use base64::Engine;
@@ -12,6 +13,7 @@ use hookward_policy::{HASH_PREFIXES, ORDINARY_VALUES, PLACEHOLDER_WORDS, listed}
 pub use names::{has_public_prefix, is_harmless_name, is_secret_name, words};
 use placeholders::is_explicit_placeholder;
 pub use placeholders::is_placeholder;
+pub use plain::{is_plain_setting, is_plain_text};
 pub(super) use randomness::distinct_characters;
 pub use randomness::is_random;
 

@@ -188,20 +188,33 @@ impl DiskView {
 
     /// Tells whether git ignores the file or a folder above it. In doubt, it does.
     pub fn may_be_ignored(&self, file: &Path) -> bool {
+        let is_in_work_tree = file
+            .parent()
+            .and_then(|folder| self.work_tree(folder))
+            .is_some();
+        (is_in_work_tree && self.ignore_rules_may_grow.get())
+            || self.has_ignore_match(file, &[IgnoreMatch::Ignored, IgnoreMatch::Unknown])
+    }
+
+    /// Tells whether git ignores the file or a folder above it. In doubt, it does not.
+    pub fn is_ignored(&self, file: &Path) -> bool {
+        self.has_ignore_match(file, &[IgnoreMatch::Ignored])
+    }
+
+    fn has_ignore_match(&self, file: &Path, wanted: &[IgnoreMatch]) -> bool {
         let Some(work_tree) = file.parent().and_then(|folder| self.work_tree(folder)) else {
             return false;
         };
-        let is_ignored = |path: &Path| {
+        let is_wanted = |path: &Path| {
             let kind = if path == file {
                 Kind::File
             } else {
                 Kind::Folder
             };
-            let found = self.ignore_match(path, kind, IgnoreRules::Git);
-            matches!(found, IgnoreMatch::Ignored | IgnoreMatch::Unknown)
+            wanted.contains(&self.ignore_match(path, kind, IgnoreRules::Git))
         };
         let mut paths = file.ancestors().take_while(|path| work_tree.top != *path);
-        self.ignore_rules_may_grow.get() || paths.any(is_ignored)
+        paths.any(is_wanted)
     }
 }
 

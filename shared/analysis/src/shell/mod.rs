@@ -12,6 +12,7 @@ mod environment;
 mod expand;
 mod inline;
 mod interpret;
+mod literal;
 mod long_text;
 mod loops;
 mod lower;
@@ -40,6 +41,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use hookward_policy::Refusal;
+pub use literal::{literal_words, split_word};
 use omitted::OmittedFiles;
 pub use outline::outline;
 use state::{Function, State};

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use hookward_analysis::content::known::KnownValues;
+use hookward_analysis::content::detect::Detector;
 use hookward_support::mutex::locked;
 use hookward_sys::clock;
 use hookward_sys::procfs::Process;
@@ -185,7 +185,7 @@ impl<'a> Approver<'a> {
         &self,
         caller: &Caller,
         action: Action,
-        known: &KnownValues,
+        known: &Detector,
         keep_waiting: &dyn Fn() -> bool,
     ) -> Result<Decision> {
         let Some(_asking) = self.wait_for_turn(keep_waiting) else {
@@ -229,7 +229,7 @@ impl<'a> Approver<'a> {
     }
 
     /// Rings the bell and shows the request. Returns the question to ask about it.
-    fn show_request(&self, caller: &Caller, action: Action, known: &KnownValues) -> Result<String> {
+    fn show_request(&self, caller: &Caller, action: Action, known: &Detector) -> Result<String> {
         let (what, question) = match action {
             Action::Run(job) => (
                 format!("run\n{}", job.describe(known)),
@@ -256,7 +256,7 @@ impl<'a> Approver<'a> {
     }
 
     /// Returns a line for each lasting approval.
-    pub fn describe_grants(&self, known: &KnownValues) -> Vec<String> {
+    pub fn describe_grants(&self, known: &Detector) -> Vec<String> {
         let grants = locked(&self.grants);
         let mut lines = Vec::new();
         for job in &grants.commands {

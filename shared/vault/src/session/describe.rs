@@ -5,8 +5,6 @@ use std::ffi::OsStr;
 
 use anyhow::{Context, Result};
 use hookward_analysis::content::detect::Detector;
-use hookward_analysis::content::known::{KnownValues, Scrubber};
-use hookward_analysis::content::redact;
 use hookward_core::journal::{Entry, Journal};
 use hookward_core::repo::project::Project;
 use hookward_policy::STEERING_VARIABLES;
@@ -20,15 +18,14 @@ use crate::{MAX_JOURNAL_MESSAGE, join_names};
 const MAX_JOURNAL_COMMAND: usize = 300;
 
 /// Returns the text without the `known` values, and without anything else that looks like a secret.
-pub fn without_secrets(text: &str, known: &KnownValues) -> String {
-    let text = Scrubber::whole(known, text);
-    redact::replaced_text(&text, &Detector::default().find(text.as_bytes()))
+pub fn without_secrets(text: &str, known: &Detector) -> String {
+    Detector::default().redact(&known.redact(text))
 }
 
 /// Returns the text as the person is shown it for approval. Only the vault's own values are hidden,
 /// since a caller could dress commands up as some other secret.
-fn display(text: impl AsRef<OsStr>, known: &KnownValues) -> String {
-    printable(&Scrubber::whole(known, &text.as_ref().to_string_lossy()))
+fn display(text: impl AsRef<OsStr>, known: &Detector) -> String {
+    printable(&known.redact(&text.as_ref().to_string_lossy()))
 }
 
 fn row(label: &str, text: &str) -> String {
@@ -37,7 +34,7 @@ fn row(label: &str, text: &str) -> String {
 
 impl Job {
     /// Returns the command on one line, with no secret in it and fit for a terminal.
-    pub(super) fn command_line(&self, known: &KnownValues) -> String {
+    pub(super) fn command_line(&self, known: &Detector) -> String {
         let words: Vec<_> = self
             .argv
             .iter()
@@ -48,7 +45,7 @@ impl Job {
 
     /// Returns all that the person needs to decide on the job, one fact on each line. Nothing is
     /// cut short, since the harm could be in the rest.
-    pub fn describe(&self, known: &KnownValues) -> String {
+    pub fn describe(&self, known: &Detector) -> String {
         let words: Vec<_> = self
             .argv
             .iter()
@@ -70,7 +67,7 @@ impl Job {
 
     /// Returns rows for the variables that differ from this process's. One that can change what a
     /// program does is shown with its value, and the others by name.
-    fn variable_rows(&self, known: &KnownValues) -> Vec<String> {
+    fn variable_rows(&self, known: &Detector) -> Vec<String> {
         let mut rows = Vec::new();
         let mut other_names = Vec::new();
         for (name, value) in &self.env {
@@ -107,7 +104,7 @@ impl Job {
     pub(super) fn record(
         &self,
         journal: &Journal,
-        known: &KnownValues,
+        known: &Detector,
         decision: Decision,
     ) -> Result<()> {
         let names = join_names(self.names());

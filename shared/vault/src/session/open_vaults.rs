@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hookward_analysis::content::known::KnownValues;
+use hookward_analysis::content::detect::Detector;
 
 use crate::version::FileVersion;
 use crate::{EncryptedVault, Values, Vault};
@@ -13,7 +13,7 @@ use crate::{EncryptedVault, Values, Vault};
 pub struct Snapshot {
     pub values: Values,
     /// The matcher that finds those values in a text.
-    pub known: KnownValues,
+    pub known: Detector,
 }
 
 impl Snapshot {

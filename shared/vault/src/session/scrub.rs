@@ -7,7 +7,8 @@ use std::fs::File;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hookward_analysis::content::known::{KnownValues, OutputPosition, Scrubber};
+use hookward_analysis::content::detect::Detector;
+use hookward_analysis::content::scrubber::Scrubber;
 use hookward_sys::poll;
 use hookward_sys::relay::{Destination, Filter, Filters};
 use zeroize::Zeroizing;
@@ -18,7 +19,7 @@ const NOTICE: &str = "hookward: secrets in this output were replaced with placeh
 
 /// What the filters of one program's streams share.
 pub struct Scrubbers {
-    known: KnownValues,
+    known: Detector,
     stderr: File,
     is_notice_due: AtomicBool,
     is_stderr_mid_line: AtomicBool,
@@ -26,7 +27,7 @@ pub struct Scrubbers {
 
 impl Scrubbers {
     /// Prepares to hide the `known` values. The notice goes to `stderr`.
-    pub fn new(known: KnownValues, stderr: File) -> Self {
+    pub fn new(known: Detector, stderr: File) -> Self {
         Self {
             known,
             stderr,
@@ -52,7 +53,6 @@ impl Filters for Scrubbers {
             shared: self,
             scrubber: Scrubber::new(&self.known),
             destination,
-            position: OutputPosition::BetweenWords,
             pending_input: Some(Zeroizing::default()),
         }
     }
@@ -74,7 +74,6 @@ struct StreamScrubber<'a> {
     shared: &'a Scrubbers,
     scrubber: Scrubber<'a>,
     destination: Destination,
-    position: OutputPosition,
     /// The input that has not come out yet. It is no longer kept once the two have differed.
     pending_input: Option<Zeroizing<Vec<u8>>>,
 }
@@ -82,11 +81,6 @@ struct StreamScrubber<'a> {
 impl StreamScrubber<'_> {
     fn observe(&mut self, output: &[u8]) {
         let Some(last) = output.last() else { return };
-        self.position = if last.is_ascii_alphanumeric() {
-            OutputPosition::InWord
-        } else {
-            OutputPosition::BetweenWords
-        };
         if self.destination.is_stderr {
             self.shared
                 .is_stderr_mid_line
@@ -121,7 +115,7 @@ impl Filter for StreamScrubber<'_> {
     }
 
     fn pause(&mut self, output: &mut Vec<u8>) {
-        self.scrubber.pause(self.position, output);
+        self.scrubber.pause(output);
         self.observe(output);
     }
 

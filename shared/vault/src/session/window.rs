@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context as _, Result, ensure};
-use hookward_analysis::content::known::KnownValues;
 use hookward_core::policy::context::Context;
 use hookward_core::storage::cipher;
 use hookward_support::digest;
@@ -138,7 +137,7 @@ fn ask_and_run(
     let _ = terminal.say(&format!(
         "{} wants to run\n{}\nThe password allows it once. Close this window to deny it.",
         describe_process(connection.caller.root()),
-        job.describe(&KnownValues::default())
+        job.describe(&Values::default().matcher())
     ));
     let denied = |error| {
         Refusal::new(

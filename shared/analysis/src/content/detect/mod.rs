@@ -9,12 +9,16 @@ mod jwt;
 mod prefilter;
 mod private_keys;
 mod tokens;
+mod unfinished;
 mod urls;
+
+use std::cmp::Reverse;
 
 pub use finding::Finding;
 use finding::merge_overlaps;
 pub use hookward_policy::Confidence;
 use hookward_policy::Trigrams;
+pub(super) use unfinished::Unfinished;
 
 use super::escapes::Visible;
 use super::known::KnownValues;
@@ -53,9 +57,23 @@ impl Detector {
         }
     }
 
+    pub(super) fn known(&self) -> &KnownValues {
+        &self.known
+    }
+
+    /// Says which ending of a text could still become a secret by its shape.
+    pub(super) fn unfinished(&self, text: &[u8]) -> Unfinished {
+        match self.scope {
+            Scope::Everything => Unfinished::of(text),
+            Scope::KnownValuesOnly => Unfinished::nothing_in(text),
+        }
+    }
+
     /// Returns the secrets in a text, in order. No two overlap.
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
         let mut found = self.known.find(text);
+        // Where one value is part of another, the placeholder names the whole.
+        found.sort_by_key(|finding| Reverse(finding.span.len()));
         if self.scope == Scope::Everything {
             // A terminal's escape sequence can split a secret and can also hold one, so the text
             // is searched both without and with them.
@@ -70,6 +88,11 @@ impl Detector {
             found.extend(find_by_pattern(text));
         }
         merge_overlaps(found)
+    }
+
+    /// Returns a text with a placeholder for each secret.
+    pub fn redact(&self, text: &str) -> String {
+        super::redact::replaced_text(text, &self.find(text.as_bytes()))
     }
 
     /// Returns the secrets in a value whose name stands apart from it, as in parsed JSON.

@@ -13,6 +13,8 @@ const MAX_GAP_BYTES: usize = 160;
 /// No key's lines are shorter, except its last.
 const MIN_LINE_BYTES: usize = 40;
 const MAX_LABEL_BYTES: usize = 64;
+/// In a stream, a key is followed this far from its label. The largest in use has 13 KiB.
+const MAX_STREAMED_KEY_BYTES: usize = 32 << 10;
 /// `-----BEGIN` and `-----END` are recognised at their last dash, which this many precede.
 const EARLIER_DASHES: usize = 4;
 
@@ -23,10 +25,9 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
     if !is_end && !rest.starts_with(b"-BEGIN ") {
         return at;
     }
-    let label = &rest[..label_length(&rest[..rest.len().min(MAX_LABEL_BYTES)])];
-    if memmem::find(label, b"PRIVATE KEY").is_none() {
+    let Some(label) = private_label(rest) else {
         return at;
-    }
+    };
     if is_end {
         found.extend(body_before(text, at).map(finding));
         return at;
@@ -37,6 +38,23 @@ pub fn read(text: &[u8], at: usize, found: &mut Vec<Finding>) -> usize {
         found.push(finding(at - dashes..body.end));
     }
     body.end
+}
+
+/// If a text ends inside a key, returns the span from its label to the end of its data so far.
+pub fn unfinished(text: &[u8]) -> Option<Range<usize>> {
+    let earliest = text.len().saturating_sub(MAX_STREAMED_KEY_BYTES);
+    let start = earliest + memmem::find_iter(&text[earliest..], b"-BEGIN ").last()?;
+    let body = read_body(text, start + private_label(&text[start..])?.len());
+    let last_line = final_run_length(text, MIN_LINE_BYTES, is_base64);
+    let can_go_on = body.end == text.len()
+        || (!body.has_end_label && text.len() - body.end <= MAX_GAP_BYTES + last_line);
+    can_go_on.then_some(start..body.end)
+}
+
+/// Returns the label that opens a text, if it is that of a private key.
+fn private_label(text: &[u8]) -> Option<&[u8]> {
+    let label = &text[..label_length(&text[..text.len().min(MAX_LABEL_BYTES)])];
+    memmem::find(label, b"PRIVATE KEY").map(|_| label)
 }
 
 fn finding(span: Range<usize>) -> Finding {
@@ -61,18 +79,21 @@ struct Body {
     end: usize,
     /// Whether any line is long and random. Code that only mentions the label has no such line.
     has_key_data: bool,
+    has_end_label: bool,
 }
 
 fn read_body(text: &[u8], start: usize) -> Body {
     let mut body = Body {
         end: start,
         has_key_data: false,
+        has_end_label: false,
     };
     let mut at = start;
     while at < text.len() && at - body.end <= MAX_GAP_BYTES && !text[at..].starts_with(b"-BEGIN") {
         if text[at..].starts_with(b"-END ") {
             let label_end = at + label_length(&text[at..]);
             body.end = label_end + run_length(text, label_end, |byte| byte == b'-');
+            body.has_end_label = true;
             break;
         }
         let line = &text[at..at + run_length(text, at, is_base64)];

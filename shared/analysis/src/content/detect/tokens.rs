@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use hookward_policy::{Confidence, PREFIXES, SHAPES, Shape};
+use hookward_policy::{Confidence, PREFIXES, PREFIXES_BEFORE, Prefix, SHAPES, Shape};
 use hookward_support::text;
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -37,17 +37,11 @@ pub struct Matches {
 }
 
 impl Candidates {
-    /// Adds the shapes whose pattern could match at `at`, which at least three bytes must follow.
+    /// Adds the shapes whose pattern could match at `at`.
     pub fn add(&mut self, text: &[u8], at: usize) {
-        let rest = &text[at..];
-        let first = PREFIXES.partition_point(|prefix| prefix.bytes[..3] < rest[..3]);
-        let same_trigram = PREFIXES[first..]
-            .iter()
-            .take_while(|prefix| prefix.bytes[..3] == rest[..3]);
-        for prefix in same_trigram {
+        for prefix in prefixes_of(&text[at..]) {
             let shape = usize::from(prefix.shape);
-            if rest.starts_with(&prefix.bytes[..usize::from(prefix.length)])
-                && has_room_for(&SHAPES[shape], text, at)
+            if has_room_for(&SHAPES[shape], text, at)
                 && !self.0.iter().any(|candidate| candidate.shape == shape)
             {
                 self.0.push(Candidate { shape, from: at });
@@ -63,6 +57,30 @@ impl Candidates {
         }
         matches
     }
+}
+
+/// Tells whether a word that starts at `at` has the whole prefix of some shape.
+pub fn has_prefix_at(text: &[u8], at: usize) -> bool {
+    starts_word(text, at) && prefixes_of(&text[at..]).next().is_some()
+}
+
+/// Returns the prefixes that a text starts with. This runs for most lines of a log, so their bytes
+/// are compared as one number.
+fn prefixes_of(text: &[u8]) -> impl Iterator<Item = &'static Prefix> {
+    let start = match text.first_chunk() {
+        Some(start) => *start,
+        None => std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)),
+    };
+    let first_byte = usize::from(start[0]);
+    let [from, to] = [first_byte, first_byte + 1].map(|byte| PREFIXES_BEFORE[byte].into());
+    let (same_byte, start) = (&PREFIXES[from..to], u64::from_be_bytes(start));
+    let leading = |number: u64, bytes: u8| number >> (64 - 8 * bytes);
+    let trigram = move |prefix: &Prefix| leading(u64::from_be_bytes(prefix.bytes), 3);
+    let first = same_byte.partition_point(|prefix| trigram(prefix) < leading(start, 3));
+    same_byte[first..]
+        .iter()
+        .take_while(move |prefix| trigram(prefix) == leading(start, 3))
+        .filter(move |prefix| leading(u64::from_be_bytes(prefix.bytes) ^ start, prefix.length) == 0)
 }
 
 impl Candidate {

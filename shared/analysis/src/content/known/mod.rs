@@ -1,18 +1,20 @@
 //! Finds values that are known to be secret, in their plain and their usual encoded forms.
 //!
-//! White space inside a value is ignored, since `base64` and `od` wrap what they print. The search
-//! slides an eight-byte window over the other bytes of the text and looks its hash up in a small
-//! table. Only where the window equals the end of some form is that form compared in full.
+//! White space inside a value is ignored, since `base64` and `od` wrap what they print. `tails`
+//! finds the places where the text has the last eight bytes of some form, and only there is that
+//! form compared in full.
 
 mod encodings;
-mod scrubber;
+mod prefixes;
+mod tails;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use encodings::SharedEdges;
 use memchr::memmem;
-pub use scrubber::{OutputPosition, Scrubber};
+pub(super) use prefixes::Prefixes;
+use tails::{TAIL_BYTES, Tails};
 use zeroize::Zeroizing;
 
 use super::detect::{Confidence, Finding};
@@ -21,13 +23,8 @@ use super::values::MIN_SECRET_BYTES;
 
 /// The id of the rule for a known value.
 pub const RULE: &str = "known-value";
-/// The length of the window, which is compared as one number.
-const TAIL_BYTES: usize = size_of::<u64>();
 /// A shorter value is not looked for at all.
 const MIN_SHORT_VALUE_BYTES: usize = MIN_SECRET_BYTES / 2;
-const FILTER_BITS: u32 = 15;
-const FILTER_LENGTH: usize = 1 << FILTER_BITS;
-const BLOCK_BYTES: usize = 256;
 
 /// A set of secret values, prepared for searching.
 #[derive(Default)]
@@ -35,8 +32,7 @@ pub struct KnownValues {
     labels: Vec<Label>,
     /// The forms of all values, sorted by tail and then with the longest first.
     forms: Vec<Form>,
-    /// For each `filter_index`, whether the tail of some form has it.
-    filter: Vec<bool>,
+    tails: Tails,
     /// The values too short for a tail, which are found only as they are. Only a vault has such.
     short_forms: Vec<Form>,
 }
@@ -60,28 +56,21 @@ struct Form {
 }
 
 /// Tells whether a byte is ignored inside a value: a space or a control character.
-fn is_blank(byte: u8) -> bool {
+pub(super) fn is_blank(byte: u8) -> bool {
     byte <= b' '
-}
-
-/// Hashes a tail by multiplying it with the golden ratio and keeping the top bits.
-fn filter_index(tail: u64) -> usize {
-    (tail.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS)) as usize
 }
 
 impl KnownValues {
     /// Takes each value's name, origin and text. Of two equal values, the first names both.
     pub fn new(entries: impl IntoIterator<Item = (String, String, String)>) -> Self {
-        let mut known = Self {
-            filter: vec![false; FILTER_LENGTH],
-            ..Self::default()
-        };
+        let mut known = Self::default();
         for (name, origin, text) in entries {
             known.add(Label { name, origin }, &Zeroizing::new(text));
         }
         known
             .forms
             .sort_by_key(|form| (form.tail, Reverse(form.bytes.len())));
+        known.tails = Tails::of(known.forms.iter().map(|form| &form.bytes[..]));
         known
     }
 
@@ -104,7 +93,6 @@ impl KnownValues {
                 continue;
             };
             let tail = u64::from_le_bytes(tail);
-            self.filter[filter_index(tail)] = true;
             self.forms.push(Form {
                 bytes,
                 tail,
@@ -137,50 +125,12 @@ impl KnownValues {
                 found.push(self.finding(form, at..at + form.bytes.len()));
             }
         }
-        if !self.forms.is_empty() {
-            self.find_by_tails(text, &mut found);
-        }
+        self.tails.for_each_candidate(text, |end, tail| {
+            found.extend(self.longest_ending_at(text, end, tail));
+        });
         found
     }
 
-    /// Slides the window over the text. This is the hot loop.
-    fn find_by_tails(&self, text: &[u8], found: &mut Vec<Finding>) {
-        // As an array, the filter is indexed without a bounds check.
-        let Some(filter) = self.filter.first_chunk::<FILTER_LENGTH>() else {
-            return;
-        };
-        // The last few non-blank bytes of the earlier blocks, then those of the current block.
-        let mut packed = [0u8; TAIL_BYTES + BLOCK_BYTES];
-        for (block_number, block) in text.chunks(BLOCK_BYTES).enumerate() {
-            // Every byte is written, and a blank is then overwritten, which needs no branch. The
-            // `%` changes nothing, but spares a bounds check.
-            let mut count = 0;
-            for byte in block {
-                packed[TAIL_BYTES + count % BLOCK_BYTES] = *byte;
-                count += usize::from(!is_blank(*byte));
-            }
-            // Window number `n` ends with the block's non-blank byte number `n`.
-            for (n, window) in packed[1..TAIL_BYTES + count].array_windows().enumerate() {
-                let tail = u64::from_le_bytes(*window);
-                if filter[filter_index(tail)]
-                    && self.has_tail(tail)
-                    && let Some(last) = nth_non_blank(block, n)
-                {
-                    let end = block_number * BLOCK_BYTES + last + 1;
-                    found.extend(self.longest_ending_at(text, end, tail));
-                }
-            }
-            packed.copy_within(count..count + TAIL_BYTES, 0);
-        }
-    }
-
-    fn has_tail(&self, tail: u64) -> bool {
-        self.forms
-            .binary_search_by_key(&tail, |form| form.tail)
-            .is_ok()
-    }
-
-    #[cold]
     fn longest_ending_at(&self, text: &[u8], end: usize, tail: u64) -> Option<Finding> {
         let first = self.forms.partition_point(|form| form.tail < tail);
         self.forms[first..]
@@ -220,10 +170,6 @@ impl Form {
         }
         Some(start..end)
     }
-}
-
-fn nth_non_blank(text: &[u8], n: usize) -> Option<usize> {
-    (0..text.len()).filter(|at| !is_blank(text[*at])).nth(n)
 }
 
 fn is_base64(byte: &u8) -> bool {
