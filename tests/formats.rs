@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::memory::Machine;
 use crate::policy::PROJECT;
 use crate::store::Shelf;
-use crate::support::{Scratch, TEAMMATE_IDLE};
+use crate::support::{SHELL_GUARD, Scratch, TEAMMATE_IDLE};
 use crate::vault::{PASSWORD, vault};
 
 const STATE: &str = "~/.local/state/hookward";
@@ -59,6 +59,23 @@ fn signatures_still_count() {
             scratch.event("SubagentStop", json!({})),
         )
         .blocks("the gate");
+}
+
+#[test]
+fn a_marker_of_confinement_still_knows_the_start_up_files() {
+    let scratch = Scratch::empty();
+    scratch.hookward(&["install", "--host", "codex"]).success();
+    let marker = format!("{STATE}/confined/user-codex.json");
+    scratch.write(&marker, include_str!("formats/confined-v1.json"));
+    let event = scratch.before("Bash", json!({"command": "ls"}));
+    scratch.write("~/.bashrc", "");
+    scratch
+        .hook(SHELL_GUARD, "codex", event.clone())
+        .warns("updatedInput");
+    scratch.write("~/.zshrc", "");
+    scratch
+        .hook(SHELL_GUARD, "codex", event)
+        .blocks(".zshrc is new");
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod memory;
 mod output_guard;
 mod policy;
 mod scan;
+mod shell_guard;
 mod steering;
 mod store;
 mod support;

@@ -8,7 +8,8 @@ use clap::Args;
 use hookward_core::hosts::Host;
 use hookward_core::hosts::paths::{HostPaths, Scope};
 use hookward_installer::{
-    Action, IfInstalled, InstallOptions, MemoryTools, Mode, Outcome, TrustChoice, UninstallOptions,
+    Action, Confinement, IfInstalled, InstallOptions, MemoryTools, Mode, Outcome, TrustChoice,
+    UninstallOptions,
 };
 use hookward_store::Store;
 use hookward_support::text::printable_path;
@@ -41,7 +42,7 @@ struct Target {
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hookward install\n  hookward install --update\n  hookward install --user --dry-run"
+    after_help = "Examples:\n  hookward install\n  hookward install --update\n  hookward install --confine\n  hookward install --user --dry-run"
 )]
 pub struct Install {
     #[command(flatten)]
@@ -49,6 +50,12 @@ pub struct Install {
     /// Where the hooks are already installed, also add the newer ones and the newer skill text
     #[arg(long)]
     update: bool,
+    /// Show the agent's commands masked copies of secret files, and make the guards read-only to them (Linux)
+    #[arg(long)]
+    confine: bool,
+    /// Turn --confine off again; output is still scrubbed
+    #[arg(long, conflicts_with = "confine")]
+    no_confine: bool,
     /// Also write the policy as the hosts' own deny rules, and turn on their sandboxes
     #[arg(long)]
     native_rules: bool,
@@ -91,6 +98,13 @@ impl Install {
                 IfInstalled::Restore
             },
             native_rules: self.native_rules,
+            confinement: match self {
+                Install { confine: true, .. } => Confinement::On,
+                Install {
+                    no_confine: true, ..
+                } => Confinement::Off,
+                _ => Confinement::Unchanged,
+            },
             trust: if self.trust_codex {
                 TrustChoice::Grant
             } else {
@@ -158,6 +172,7 @@ pub fn upgrade(Upgrade { managed, prefix }: Upgrade, out: &mut dyn Write) -> Res
         hosts: Vec::new(),
         if_installed: IfInstalled::Restore,
         native_rules: false,
+        confinement: Confinement::Unchanged,
         trust: TrustChoice::Ask,
         memory_tools: MemoryTools::Unchanged,
         mode: Mode::Apply,

@@ -5,6 +5,7 @@ mod check;
 mod data_health;
 mod doctor;
 mod explain;
+mod grant;
 mod install;
 mod log;
 mod mcp;
@@ -73,6 +74,8 @@ enum Command {
     Trust(trust::Trust),
     /// Make an exception for one path, for a time
     Allow(pause::Allow),
+    /// Let one confined command read secret files
+    Grant(grant::Grant),
     /// Lift the guards in this repository for a time
     Pause(pause::Pause),
     /// End a pause and this repository's timed exceptions
@@ -161,6 +164,7 @@ fn run(command: Command, out: &mut dyn io::Write) -> anyhow::Result<Health> {
         Command::Alerts(alerts) => alerts.run(out),
         Command::Trust(trust) => trust.run(out),
         Command::Allow(allow) => allow.run(out),
+        Command::Grant(grant) => grant.run(out),
         Command::Pause(pause) => pause.run(out),
         Command::Memory(verb) => verb.run(out),
         Command::Vault(verb) => verb.run(out),

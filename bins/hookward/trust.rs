@@ -159,6 +159,9 @@ fn show_pending(pending: &[Entry], out: &mut dyn Write) -> anyhow::Result<()> {
              changed."
         )?;
     }
+    if pending.iter().any(|entry| matches!(entry, Entry::Grant(_))) {
+        writeln!(out, "\n{}", crate::grant::WARNING)?;
+    }
     Ok(())
 }
 

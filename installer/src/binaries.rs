@@ -9,8 +9,10 @@ use hookward_core::hosts::hooks::{self, Bins, Program};
 use hookward_core::hosts::paths::HostPaths;
 use hookward_core::integrity::installs;
 use hookward_core::storage;
+use hookward_core::storage::dirs::MANAGED_BIN_DIR;
+use hookward_core::wrapper::enter::{self, SCRIPT_NAME};
 use hookward_support::digest::sha256_hex;
-use hookward_sys::fs::{FileStatus, ROOT, canonicalize, set_permission_bits};
+use hookward_sys::fs::{FileStatus, ROOT, canonicalize, check_executable, set_permission_bits};
 use hookward_sys::process;
 use semver::Version;
 
@@ -38,6 +40,23 @@ pub fn own_version() -> Version {
 /// Returns the names of all programs that are installed.
 pub fn names() -> Vec<&'static str> {
     [hooks::programs(), vec!["hookward"]].concat()
+}
+
+/// Returns the folder in which the programs will be run, which is without any staging prefix.
+pub fn deployed_folder(paths: &HostPaths, bins: Bins) -> PathBuf {
+    match bins {
+        Bins::Personal => paths.bin_dir(bins),
+        Bins::Managed => MANAGED_BIN_DIR.into(),
+    }
+}
+
+/// Tells whether the `enter` script is as an install writes it.
+pub fn has_enter_script(paths: &HostPaths, bins: Bins) -> bool {
+    let file = paths.bin_dir(bins).join(SCRIPT_NAME);
+    let expected = enter::script(&deployed_folder(paths, bins));
+    storage::read(&file, MAX_PROGRAM_BYTES).is_ok_and(|found| found == expected.as_bytes())
+        && check_executable(&file).is_ok()
+        && !writable_by_others(&file)
 }
 
 /// Returns the path that a program is copied from, which is beside the running `hookward`.
@@ -82,6 +101,8 @@ pub struct Copies {
     bins: Bins,
     /// The name of each, and the file to copy.
     stale: Vec<(&'static str, PathBuf)>,
+    /// The text of the `enter` script, if that must be written.
+    enter_script: Option<String>,
 }
 
 impl Copies {
@@ -92,12 +113,7 @@ impl Copies {
         for name in names() {
             let (source, target) = (source_of(name)?, folder.join(name));
             if needs_copy(&source, &target)? {
-                let action = if target.exists() {
-                    Action::Update
-                } else {
-                    Action::Create
-                };
-                outcome.step(action, target);
+                outcome.step(Action::writing(&target), target);
                 stale.push((name, source));
             }
         }
@@ -107,6 +123,12 @@ impl Copies {
                 .position(|first| first.name() == *name);
             place.unwrap_or(REPLACED_FIRST.len())
         });
+        let mut enter_script = None;
+        if !has_enter_script(paths, bins) {
+            let file = folder.join(SCRIPT_NAME);
+            outcome.step(Action::writing(&file), file);
+            enter_script = Some(enter::script(&deployed_folder(paths, bins)));
+        }
         let is_managed = bins == Bins::Managed;
         Ok(Self {
             folder,
@@ -114,6 +136,7 @@ impl Copies {
             needs_root: is_managed && !paths.is_staged(),
             bins,
             stale,
+            enter_script,
         })
     }
 
@@ -131,6 +154,8 @@ impl Copies {
                 sha256_hex(&storage::read(source, MAX_PROGRAM_BYTES)?),
             ));
         }
+        let script = self.enter_script.as_ref();
+        incoming.extend(script.map(|text| (SCRIPT_NAME, sha256_hex(text.as_bytes()))));
         installs::announce_programs(&paths.dirs, &incoming).context(UNSIGNED)?;
         self.copy()?;
         installs::record_programs(paths).context(UNSIGNED)
@@ -163,7 +188,19 @@ impl Copies {
                     format!("cannot copy {} to {}", source.display(), target.display())
                 })?;
         }
-        Ok(())
+        self.write_enter_script()
+            .with_context(|| format!("cannot write {SCRIPT_NAME} in {}", self.folder.display()))
+    }
+
+    fn write_enter_script(&self) -> std::io::Result<()> {
+        let Some(text) = &self.enter_script else {
+            return Ok(());
+        };
+        let file = self.folder.join(SCRIPT_NAME);
+        if file.is_dir() {
+            storage::set_aside(&file)?;
+        }
+        storage::write_atomic(&file, text.as_bytes(), self.permissions)
     }
 }
 

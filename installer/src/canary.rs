@@ -71,7 +71,11 @@ pub fn for_hook(hook: &HookSpec, secret_file: &str) -> Vec<Canary> {
             harmless_output("harmless output"),
             canary(Notice, "output with a token", Output(token())),
         ],
-        Program::AccessLogger => vec![harmless_output("a finished call")],
+        Program::ShellGuard if hook.runs_on(EventKind::BeforeTool) => vec![harmless_command()],
+        Program::ShellGuard if hook.runs_on(EventKind::SessionStart) => {
+            vec![canary(Pass, "its event", Empty)]
+        }
+        Program::AccessLogger | Program::ShellGuard => vec![harmless_output("a finished call")],
         Program::IntegrityCheck | Program::TeammateIdle => vec![canary(Pass, "its event", Empty)],
     }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hookward_core::hosts::Host;
 use hookward_core::hosts::paths::{HostPaths, Scope};
+use hookward_core::hosts::{Host, compare};
 use hookward_core::integrity::{installs, stored};
 
 use crate::binaries::Copies;
@@ -14,6 +14,7 @@ use crate::outcome::{Mode, Outcome};
 use crate::revision::{self, IfInstalled};
 use crate::skill::Skill;
 use crate::trust::HostTrust;
+use crate::wrapper::{self, Confinement, WrapperInstall};
 use crate::{doctor, native, server};
 
 const UNFINISHED: &str = "the install stopped part of the way; mend this and run it again";
@@ -26,6 +27,7 @@ pub struct InstallOptions {
     pub if_installed: IfInstalled,
     /// The policy is also written as the hosts' own deny rules.
     pub native_rules: bool,
+    pub confinement: Confinement,
     pub trust: TrustChoice,
     pub memory_tools: MemoryTools,
     pub mode: Mode,
@@ -63,6 +65,9 @@ struct Changes<'a> {
 pub fn install(paths: &HostPaths, options: &InstallOptions) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let copies = Copies::plan(paths, options.scope.bins(), &mut outcome)?;
+    if options.confinement == Confinement::On && !paths.is_staged() {
+        wrapper::ensure_confinement_works()?;
+    }
     let mut settings = Plan::new(paths, options.scope.bins());
     let needing_trust = plan_hooks(&mut settings, paths, options)?;
     plan_extras(&mut settings, paths, options, &mut outcome)?;
@@ -112,6 +117,8 @@ fn plan_hooks(
             if_installed,
         }
         .plan(plan)?;
+        let revision = compare::revision(plan.file(&file)?.tree(), host).unwrap_or_default();
+        WrapperInstall::new(paths, scope, host).plan(plan, revision, options.confinement)?;
         if let Some(trust) = HostTrust::of(host)
             && scope != Scope::Managed
         {
@@ -166,6 +173,11 @@ impl Changes<'_> {
                 .install(options.if_installed, mode, outcome)
                 .context(UNFINISHED)?;
         }
+        for &host in &options.hosts {
+            WrapperInstall::new(paths, scope, host)
+                .set_confinement(options.confinement, mode, outcome)
+                .context(UNFINISHED)?;
+        }
         if mode == Mode::Apply {
             installs::record_install(paths, scope, &options.hosts)
                 .context("the hooks are installed, but their baseline cannot be signed")?;
@@ -211,6 +223,7 @@ fn advise(paths: &HostPaths, options: &InstallOptions, outcome: &mut Outcome) {
             let fix = check.fix.unwrap_or_default();
             outcome.note(format!("Warning: {} {fix}", check.finding));
         }
+        WrapperInstall::new(paths, scope, host).advise(options.confinement, outcome);
     }
     let is_behind = |host: &Host| revision::lacks_newer_hooks(paths, scope, *host);
     if options.mode == Mode::Apply && hosts.iter().any(is_behind) {
@@ -218,6 +231,15 @@ fn advise(paths: &HostPaths, options: &InstallOptions, outcome: &mut Outcome) {
         outcome.note(format!(
             "There are newer hooks. `{install} --update` adds them."
         ));
+    }
+    if options.confinement == Confinement::On {
+        outcome.note(
+            "The agent's commands now see masked copies of secret files. For one that needs the \
+             real values, run: hookward grant 'npm run dev' --read .env",
+        );
+    }
+    if options.if_installed == IfInstalled::Update && !outcome.steps.is_empty() {
+        outcome.note("Restart any agent that is running here, so that it takes up the new hooks.");
     }
     if scope.is_repository() {
         advise_on_repository(paths, options, outcome);

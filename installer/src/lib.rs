@@ -21,9 +21,11 @@ mod server;
 mod skill;
 mod trust;
 mod uninstall;
+mod wrapper;
 
 pub use install::{InstallOptions, MemoryTools, TrustChoice, install};
 pub use outcome::{Action, Mode, Outcome, Step};
 pub use repair::repair;
 pub use revision::IfInstalled;
 pub use uninstall::{UninstallOptions, uninstall};
+pub use wrapper::Confinement;

@@ -1,6 +1,6 @@
 //! What a command did or, in a dry run, would do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Whether changes are made, or only reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,17 @@ pub enum Action {
     Create,
     Update,
     Remove,
+}
+
+impl Action {
+    /// Returns what writing this file would be.
+    pub(crate) fn writing(file: &Path) -> Self {
+        if file.exists() {
+            Self::Update
+        } else {
+            Self::Create
+        }
+    }
 }
 
 /// One change on the disk.

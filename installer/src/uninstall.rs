@@ -12,6 +12,7 @@ use crate::edit::{OtherHooks, Plan, Purpose, resolve};
 use crate::outcome::{Mode, Outcome};
 use crate::skill::Skill;
 use crate::trust::HostTrust;
+use crate::wrapper::{Confinement, WrapperInstall};
 use crate::{git, hooks, purge, server};
 
 /// What to uninstall, and where.
@@ -56,6 +57,14 @@ pub fn uninstall(paths: &HostPaths, options: &UninstallOptions) -> Result<Outcom
         outcome.note(format!(
             "Restart any session that is running here, since the baseline was not updated: {error}."
         ));
+    }
+    for &host in &hosts {
+        let wrapper = WrapperInstall::new(paths, scope, host);
+        if let Err(error) = wrapper.set_confinement(Confinement::Off, mode, &mut outcome) {
+            outcome.note(format!(
+                "A later install here will confine commands: {error:#}."
+            ));
+        }
     }
     let hook_files: Vec<_> = hosts
         .iter()
@@ -117,6 +126,7 @@ fn plan_removal(
     outcome: &mut Outcome,
 ) -> Result<()> {
     server::remove(plan, paths, scope, host)?;
+    WrapperInstall::new(paths, scope, host).plan_removal(plan)?;
     for file in paths.files(scope, host) {
         if scope != Scope::Local || !git::is_shared(&paths.project, &file)? {
             plan_removal_from(plan, paths, scope, host, &file, outcome)?;

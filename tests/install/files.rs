@@ -189,7 +189,12 @@ fn a_changed_entry_is_mended_in_place_and_a_missing_one_appended() {
     let mended = &tree(&scratch, SHARED)["hooks"];
     assert_eq!(
         mended["PreToolUse"],
-        json!([ours["PreToolUse"][0], theirs, ours["PreToolUse"][1]])
+        json!([
+            ours["PreToolUse"][0],
+            theirs,
+            ours["PreToolUse"][1],
+            ours["PreToolUse"][2]
+        ])
     );
     assert_eq!(
         mended["UserPromptSubmit"],

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hookward_core::hosts::paths::{HostPaths, Scope};
+use hookward_core::wrapper::enter::SCRIPT_NAME;
 use semver::Version;
 
 use super::Check;
@@ -35,6 +36,12 @@ pub fn check(paths: &HostPaths, scope: Scope) -> Vec<Check> {
                 checks.push(Check::warning("programs", finding, fix));
             }
         }
+    }
+    if !binaries::has_enter_script(paths, scope.bins()) {
+        let script = folder.join(SCRIPT_NAME);
+        let finding = format!("{} is missing or was altered.", script.display());
+        let fix = format!("Run `{}`.", scope.install_command());
+        checks.push(Check::fault("programs", finding, fix));
     }
     if checks.is_empty() {
         let finding = format!("{} holds version {VERSION}.", folder.display());

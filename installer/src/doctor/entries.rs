@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use hookward_core::hosts::compare::{self, Presence};
-use hookward_core::hosts::hooks::{HookSpec, hooks_in, hooks_of};
+use hookward_core::hosts::hooks::{hooks_in, hooks_of};
 use hookward_core::hosts::layers::{Layer, Rejection};
 use hookward_core::hosts::paths::{HostPaths, Scope};
 use hookward_core::hosts::setup::Reach;
@@ -89,17 +89,23 @@ fn remedy(paths: &HostPaths, layer: &Layer, host: Host) -> (Status, String) {
     (Status::Warning, fix.into())
 }
 
-/// Warns of a hook that is newer than the install, which is healthy but could guard more.
+/// Warns of hooks that are newer than the install, which is healthy but could guard more.
 pub fn newer_hooks(layers: &[Layer], host: Host) -> Option<Check> {
     let revision = layers
         .iter()
         .filter_map(|layer| compare::revision(&layer.settings, host))
         .max()?;
-    let HookSpec { program, event, .. } = hooks_of(host).find(|hook| hook.since > revision)?;
+    let newer = hooks_of(host).filter(|hook| hook.since > revision);
+    let newer: Vec<_> = newer
+        .map(|hook| format!("{} on {}", hook.program, hook.event))
+        .collect();
+    if newer.is_empty() {
+        return None;
+    }
     // Of several installs the project's is named, since it covers the local file too.
     let guarding = layers.iter().filter(|layer| layer.has_hooks());
     let layer = guarding.min_by_key(|layer| layer.scope != Scope::Project)?;
-    let finding = format!("{} lacks a newer hook: {program} on {event}.", host.title());
+    let finding = format!("{} lacks newer hooks: {}.", host.title(), newer.join(", "));
     let fix = format!("Run `{} --update`.", layer.scope.install_command());
     Some(Check::warning("settings", finding, fix))
 }
@@ -162,7 +168,12 @@ pub fn off_switches(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Chec
                 "{found}, which keeps {} from running the hooks.",
                 host.title()
             );
-            checks.push(Check::fault("switch", finding, "Remove that setting."));
+            let fix = if switch.is_acceptable {
+                "Remove that setting or, if it is your own, run `hookward install` again."
+            } else {
+                "Remove that setting."
+            };
+            checks.push(Check::fault("switch", finding, fix));
         }
     }
     checks

@@ -9,6 +9,7 @@ mod running;
 mod sandbox;
 mod stored;
 mod trust;
+mod wrapper;
 
 use hookward_core::hosts::Host;
 use hookward_core::hosts::hooks::Bins;
@@ -90,6 +91,7 @@ fn examine_host(
     checks.extend(entries::reach(paths, layers, host));
     checks.extend(entries::off_switches(paths, layers, host));
     checks.extend(lines::probe_hooks(paths, layers, host));
+    checks.extend(wrapper::check(paths, layers, host));
     checks.extend(running::last_calls(paths, host));
     checks.extend(sandbox::check(paths, layers, host));
     checks.extend(trust::check(paths, layers, host));

@@ -65,6 +65,8 @@ pub enum Purpose {
     Tools,
     /// A host's trust in the hooks of the named file.
     Trust(String),
+    /// The permission rule for shell-guard's line, on behalf of the named install.
+    Wrapper(String),
 }
 
 /// The folder of records that belongs to one copy of the programs.

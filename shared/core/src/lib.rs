@@ -14,5 +14,6 @@ pub mod repo;
 pub mod shell;
 pub mod sources;
 pub mod storage;
+pub mod wrapper;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,6 +1,6 @@
 //! A newer hook row reaches a repository through a first `install` or `install --update`, and in no other way.
 
-use crate::install::{LOCAL, SHARED, change, succeed, tree};
+use crate::install::{CODEX, LOCAL, SHARED, change, succeed, tree};
 use crate::support::Scratch;
 
 const INSTALL: [&str; 3] = ["install", "--host", "claude"];
@@ -20,13 +20,13 @@ fn remove_batch_row(scratch: &Scratch, file: &str) {
     });
 }
 
-/// Also returns the text of the committed file.
-fn clone_of_an_older_install() -> (Scratch, String) {
-    let origin = Scratch::empty();
-    succeed(&origin, &INSTALL);
-    remove_batch_row(&origin, SHARED);
-    let (clone, committed) = (Scratch::empty(), origin.read(SHARED));
-    clone.write(SHARED, &committed);
+/// Returns a clone that has the first release's file, and that file's text.
+fn clone_of_an_older_install() -> (Scratch, &'static str) {
+    let (clone, committed) = (
+        Scratch::empty(),
+        include_str!("../../formats/claude-settings-v1.json"),
+    );
+    clone.write(SHARED, committed);
     clone.commit();
     (clone, committed)
 }
@@ -57,6 +57,32 @@ fn update_appends_the_row() {
     scratch.start("claude").passes();
     succeed(&scratch, &INSTALL);
     assert_eq!(scratch.read(SHARED), committed);
+}
+
+#[test]
+fn only_update_adds_shell_guard_and_confinement_asks_for_it() {
+    let (scratch, committed) = clone_of_an_older_install();
+    scratch.write(CODEX, include_str!("../../formats/codex-hooks-v1.json"));
+    scratch.commit();
+    let has_wrapper = |file| scratch.read(file).contains("shell-guard");
+    succeed(&scratch, &["install"]);
+    assert!(![SHARED, LOCAL, CODEX].into_iter().any(has_wrapper));
+    assert!(!scratch.path("~/.codex/rules").exists());
+    assert!(
+        scratch
+            .run(&["doctor"])
+            .out
+            .contains("shell-guard on PreToolUse")
+    );
+
+    let refused = scratch.run(&["install", "--confine"]);
+    assert!(
+        refused.code == 1 && refused.err.contains("--update --confine"),
+        "{refused:?}"
+    );
+    assert_eq!(scratch.read(SHARED), committed);
+    succeed(&scratch, &["install", "--update"]);
+    assert!([SHARED, LOCAL, CODEX].into_iter().all(has_wrapper));
 }
 
 #[test]

@@ -36,6 +36,8 @@ pub enum Rewrite {
         secrets: Vec<String>,
         output: Output,
     },
+    /// The shell command that runs in place of the one that was asked for.
+    Command(String),
 }
 
 impl Verdict {

@@ -13,17 +13,19 @@ pub enum Program {
     IntegrityCheck,
     OutputGuard,
     ProtectFiles,
+    ShellGuard,
     TeammateIdle,
     WriteGuard,
 }
 
 impl Program {
     /// Every hook program, in alphabetical order.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::AccessLogger,
         Self::IntegrityCheck,
         Self::OutputGuard,
         Self::ProtectFiles,
+        Self::ShellGuard,
         Self::TeammateIdle,
         Self::WriteGuard,
     ];
@@ -35,6 +37,7 @@ impl Program {
             Self::IntegrityCheck => "integrity-check",
             Self::OutputGuard => "output-guard",
             Self::ProtectFiles => "protect-files",
+            Self::ShellGuard => "shell-guard",
             Self::TeammateIdle => "teammate-idle",
             Self::WriteGuard => "write-guard",
         }
@@ -131,6 +134,11 @@ pub fn find(host: Host, program: &str, event: &str) -> Option<&'static HookSpec>
 /// Tells whether the host starts `program` on this kind of event.
 pub fn receives(host: Host, program: Program, event: EventKind) -> bool {
     hooks_of(host).any(|hook| hook.program == program && hook.runs_on(event))
+}
+
+/// Tells whether an install of this revision runs `program`.
+pub fn runs_in(host: Host, revision: Revision, program: Program) -> bool {
+    hooks_in(host, revision).any(|hook| hook.program == program)
 }
 
 /// Returns the names of the hook programs.

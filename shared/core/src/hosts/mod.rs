@@ -1,8 +1,9 @@
 //! The hosts: the coding agents that start Hookward's hooks.
 //!
 //! Each host is one adapter in one folder, such as `claude/`. An adapter implements [`Protocol`],
-//! which covers events, tools and answers, and [`Setup`], which covers settings files and
-//! installed lines. Neither trait has a default method, so an incomplete adapter does not compile.
+//! which covers events, tools and answers; [`Setup`], which covers settings files and installed
+//! lines; and [`Wrapping`], which gets shell commands into shell-guard. No trait has a default
+//! method, so an incomplete adapter does not compile.
 //! Code outside this module asks a [`Host`] for its [`Capabilities`], never for its name.
 
 pub mod addition;
@@ -23,6 +24,7 @@ pub mod setup;
 pub mod switches;
 mod tools;
 pub mod trust;
+pub mod wrapping;
 
 use std::str::FromStr;
 
@@ -34,6 +36,7 @@ pub use protocol::{Answer, Capabilities, Protocol, Subject};
 use serde::{Deserialize, Serialize};
 use setup::Setup;
 pub use tools::{ToolCall, attached_files};
+use wrapping::Wrapping;
 
 /// One of the hosts that Hookward has an adapter for. It is stored as the value of `--host`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,7 +60,7 @@ impl Host {
     /// The host that is assumed when `--host` is not given.
     pub const DEFAULT: Host = Host::CLAUDE;
 
-    /// Returns the half of the adapter that reads events and writes answers.
+    /// Returns the part of the adapter that reads events and writes answers.
     pub fn protocol(self) -> &'static dyn Protocol {
         match self.0 {
             Id::Claude => &claude::Claude,
@@ -65,8 +68,16 @@ impl Host {
         }
     }
 
-    /// Returns the half of the adapter that knows the host's files and installed lines.
+    /// Returns the part of the adapter that knows the host's files and installed lines.
     pub fn setup(self) -> &'static dyn Setup {
+        match self.0 {
+            Id::Claude => &claude::Claude,
+            Id::Codex => &codex::Codex,
+        }
+    }
+
+    /// Returns the part of the adapter that gets shell commands into shell-guard.
+    pub fn wrapping(self) -> &'static dyn Wrapping {
         match self.0 {
             Id::Claude => &claude::Claude,
             Id::Codex => &codex::Codex,

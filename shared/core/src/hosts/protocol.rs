@@ -1,4 +1,4 @@
-//! The half of a host's adapter that reads events and writes answers.
+//! The part of a host's adapter that reads events and writes answers.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The half of a host's adapter that knows its files and installed lines.
+//! The part of a host's adapter that knows its files and installed lines.
 //!
 //! An adapter only reads and describes. The installer makes every edit, and integrity-check and
 //! `doctor` draw every conclusion, from what the adapter states here.
@@ -114,6 +114,9 @@ pub struct Layout {
     pub credentials_file: &'static str,
     /// The names, in the person's folder, under which a secret may have been kept by accident.
     pub history: &'static [&'static str],
+    /// The folders in either of those folders that hold the agent's own work. A confined command may
+    /// write these, and nothing else there.
+    pub work_folders: &'static [&'static str],
     /// The file of hooks that is meant to be committed.
     pub shared_file: &'static str,
     /// The sessions that load `shared_file`.

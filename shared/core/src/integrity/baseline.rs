@@ -35,6 +35,9 @@ pub struct Baseline {
     pub repositories: BTreeSet<String>,
     /// The hashes of the other hooks, servers and plugins that the person has been told of.
     pub seen: BTreeSet<String>,
+    /// The hashes of the shell prefixes that the person had at an install.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub accepted: BTreeSet<String>,
     /// The rules with which the project's policy has tightened the guards.
     pub rules: BTreeSet<String>,
 }
@@ -49,6 +52,9 @@ pub struct Expected {
     /// The revision that was installed. A row of a later one is not missed.
     #[serde(default)]
     pub revision: Revision,
+    /// Commands are meant to be confined.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confined: bool,
 }
 
 /// What identifies an installed program.

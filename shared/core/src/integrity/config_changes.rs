@@ -286,6 +286,7 @@ pub fn take_unreported(context: &Context, paths: &HostPaths) -> Vec<String> {
                 since: clock::now_millis(),
                 by_git: true,
                 revision: Revision::default(),
+                confined: false,
             };
             project.expect(context.host, expected);
         }

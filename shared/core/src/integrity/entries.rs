@@ -5,13 +5,14 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use super::Weakness;
-use super::baseline::{Baselines, Expected};
+use super::baseline::{Baseline, Baselines, Expected};
 use crate::hosts::hooks::{HookSpec, hooks_in, hooks_of};
 use crate::hosts::layers::{Layer, intact_entries};
 use crate::hosts::paths::{HostPaths, Scope};
 use crate::hosts::trust::{RecordedTrust, TrustModel};
 use crate::hosts::{Host, switches};
 use crate::repo::LocalDisk;
+use crate::wrapper::confinement::Marker;
 
 /// A file's time can lag this many milliseconds behind the system's clock.
 const DISK_CLOCK_LAG: u64 = 10;
@@ -30,6 +31,7 @@ pub(super) fn weaknesses(
     let mut found = off_switches(paths, host, layers);
     found.extend(lost_entries(paths, host, layers, baselines));
     found.extend(untrusted_entry(paths, host, layers));
+    found.extend(lost_confinement(paths, host, baselines));
     found
 }
 
@@ -52,7 +54,7 @@ fn off_switches(paths: &HostPaths, host: Host, layers: &[Layer]) -> Vec<Weakness
                 paths.display(switch.path),
                 switch.setting
             ),
-            repair: "remove that setting".into(),
+            repair: switch.repair().into(),
         })
         .collect()
 }
@@ -94,6 +96,25 @@ fn lost_entries(
         lost.join(", ")
     );
     Some(Weakness { what, repair })
+}
+
+/// Reports confinement that was installed, and whose marker is gone.
+fn lost_confinement(paths: &HostPaths, host: Host, baselines: &Baselines) -> Option<Weakness> {
+    let is_lost = |(scope, baseline): &(Scope, &Baseline)| {
+        baseline
+            .expected(host)
+            .is_some_and(|expected| expected.confined)
+            && !Marker::of(paths, *scope, host).is_set()
+    };
+    let scopes = [
+        (Scope::Project, &baselines.project),
+        (Scope::User, &baselines.machine),
+    ];
+    let (scope, _) = scopes.into_iter().find(is_lost)?;
+    Some(Weakness {
+        what: format!("{}'s commands are no longer confined", host.title()),
+        repair: format!("run `{}`", scope.install_command()),
+    })
 }
 
 /// Reports the first hook whose entries are all disabled, or in places that nobody has trusted.

@@ -9,8 +9,9 @@ use super::config_changes::{self, Inventory};
 use super::programs;
 use crate::hosts::paths::{HostPaths, Scope};
 use crate::hosts::setup::LocalFile;
-use crate::hosts::{Host, layers};
+use crate::hosts::{Host, layers, switches};
 use crate::storage::dirs::Dirs;
+use crate::wrapper::confinement::Marker;
 
 /// Lets the named programs have these hashes too, so that the latch does not trip while they are
 /// replaced one by one.
@@ -43,6 +44,11 @@ pub fn record_install(paths: &HostPaths, scope: Scope, hosts: &[Host]) -> io::Re
         return Ok(());
     }
     let project_items = Inventory::take(paths).project;
+    let acceptable = hosts
+        .iter()
+        .flat_map(|host| switches::acceptable(paths, *host));
+    let (in_project, personal): (Vec<_>, Vec<_>) =
+        acceptable.partition(|(scope, _)| scope.is_repository());
     Baseline::change_project(paths, |project| {
         if *project == Baseline::default() {
             let known = project_items
@@ -53,11 +59,17 @@ pub fn record_install(paths: &HostPaths, scope: Scope, hosts: &[Host]) -> io::Re
         project
             .rules
             .extend(config_changes::project_rules(paths).unwrap_or_default());
+        project
+            .accepted
+            .extend(in_project.into_iter().map(|(_, hash)| hash));
         if scope.is_repository() {
             expect_hosts(project, paths, scope, hosts);
         }
     })?;
     Baseline::change_machine(&paths.dirs, |machine| {
+        machine
+            .accepted
+            .extend(personal.into_iter().map(|(_, hash)| hash));
         let name = Baseline::name_of(&paths.project);
         if !Baseline::project_file(paths).exists() {
             machine.repositories.remove(&name);
@@ -77,6 +89,7 @@ fn expect_hosts(baseline: &mut Baseline, paths: &HostPaths, scope: Scope, hosts:
             since: clock::now_millis(),
             by_git: scope == Scope::Project && !has_local_copy && paths.project.git.is_some(),
             revision: layers::installed_revision(paths, scope, host).unwrap_or_default(),
+            confined: Marker::of(paths, scope, host).is_set(),
         };
         baseline.expect(host, expected);
     }

@@ -9,9 +9,10 @@ use hookward_sys::fs::FileStatus;
 
 use super::Weakness;
 use super::baseline::{Baseline, Fingerprint};
-use crate::hosts::hooks;
+use crate::hosts::hooks::{self, Program};
 use crate::storage;
 use crate::storage::dirs::Dirs;
+use crate::wrapper::enter;
 
 const OWNER_MAY_RUN: u32 = 0o100;
 const MAX_PROGRAM_BYTES: u64 = 1 << 30;
@@ -46,7 +47,9 @@ fn fingerprint(path: &Path) -> io::Result<Fingerprint> {
 
 /// Returns the fingerprint of each installed program, by name.
 pub fn fingerprint_all(dirs: &Dirs) -> io::Result<BTreeMap<String, Fingerprint>> {
-    let names = hooks::programs().into_iter().chain(["hookward"]);
+    let names = hooks::programs()
+        .into_iter()
+        .chain(["hookward", enter::SCRIPT_NAME]);
     names
         .map(|name| Ok((name.to_owned(), fingerprint(&dirs.bin_dir().join(name))?)))
         .collect()
@@ -72,6 +75,7 @@ pub fn weaknesses(dirs: &Dirs, machine: &Baseline, install_command: &str) -> Vec
             }
             Ok(now) if is_upgrade(dirs, name, &now.sha256) => continue,
             Ok(_) => "was replaced",
+            Err(_) if stops_commands_if_missing(name) => continue,
             Err(_) => "is missing or cannot be run",
         };
         found.push(Weakness {
@@ -84,6 +88,12 @@ pub fn weaknesses(dirs: &Dirs, machine: &Baseline, install_command: &str) -> Vec
         let _ = store_stamps(dirs, restamped);
     }
     found
+}
+
+/// Tells whether this is a part of the wrapper. Without it no shell command runs, so the other tools
+/// can go on working.
+fn stops_commands_if_missing(name: &str) -> bool {
+    [Program::ShellGuard.name(), enter::SCRIPT_NAME].contains(&name)
 }
 
 /// Tells whether an upgrade has announced or recorded this hash. The baseline is read again, since

@@ -61,10 +61,11 @@ impl Run {
         deliver(&protocol.answer_again(self.event_kind(), self.subject(), verdict))
     }
 
-    /// Returns the journal's entry for a verdict. A pass has none.
+    /// Returns the journal's entry for a verdict. A pass has none, nor has a command that is only
+    /// wrapped.
     fn journal_entry(&self, verdict: &Verdict) -> Option<Entry> {
         let (name, rule, message) = match verdict {
-            Verdict::Pass => return None,
+            Verdict::Pass | Verdict::Rewrite(Rewrite::Command(_)) => return None,
             Verdict::Warn(warning) => ("warn", warning.rule, warning.text.clone()),
             Verdict::Rewrite(Rewrite::Output { secrets, .. }) => {
                 ("redact", "secret-in-output", secrets.join("; "))

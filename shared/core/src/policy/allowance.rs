@@ -73,6 +73,11 @@ impl Allowances {
         }
     }
 
+    /// Tells whether nothing is allowed.
+    pub fn is_empty(&self) -> bool {
+        self.allowances.is_empty()
+    }
+
     /// Tells whether the path, or a folder above it, is allowed.
     pub fn covers(&self, path: &Path) -> bool {
         self.allowances

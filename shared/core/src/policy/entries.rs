@@ -10,7 +10,7 @@ use hookward_support::text::{printable, shortened};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::policy::{Gate, PathPattern, PolicyFile};
+use crate::policy::{Gate, Grant, PathPattern, PolicyFile};
 use crate::repo::project::Project;
 use crate::storage;
 use crate::storage::dirs::Dirs;
@@ -26,13 +26,17 @@ pub enum Entry<'a> {
     Except(&'a str, Vec<&'a str>),
     /// A command that runs when an agent stops.
     Gate(&'a Gate),
+    /// A confined command that may read secret files.
+    Grant(&'a Grant),
 }
 
 impl<'a> Entry<'a> {
     /// Returns every entry of the file that needs a signature.
     pub fn all_in(file: &'a PolicyFile) -> Vec<Self> {
         let gates = file.gates.iter().map(Entry::Gate);
-        Self::exceptions(&file.paths.except).chain(gates).collect()
+        let grants = file.grants.iter().map(Entry::Grant);
+        let exceptions = Self::exceptions(&file.paths.except);
+        exceptions.chain(gates).chain(grants).collect()
     }
 
     /// Returns the entry for each pattern of an `except` list that loosens.
@@ -58,6 +62,7 @@ impl<'a> Entry<'a> {
         match self {
             Entry::Except(pattern, _) => format!("the exception {:?}", shortened(pattern, 100)),
             Entry::Gate(gate) => format!("the gate {:?}", shortened(&gate.name, 60)),
+            Entry::Grant(grant) => format!("the grant for {:?}", shortened(&grant.command, 60)),
         }
     }
 
@@ -74,6 +79,9 @@ impl<'a> Entry<'a> {
                     path_texts(gate),
                     gate.on_stop
                 ])
+            }
+            Entry::Grant(grant) => {
+                json!(["grant", grant.command, grant.read_texts(), grant.folder])
             }
         }
     }
@@ -100,6 +108,14 @@ impl fmt::Display for Entry<'_> {
                     f.write_str(", also when the main agent stops")?;
                 }
                 Ok(())
+            }
+            Entry::Grant(grant) => {
+                let (command, read) = (printable(&grant.command), grant.read_texts());
+                write!(f, "grant lets `{command}` read {read:?}")?;
+                match grant.folder.as_str() {
+                    "" => Ok(()),
+                    folder => write!(f, ", when run in {folder:?}"),
+                }
             }
         }
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use hookward_analysis::limits::POLICY_BYTES;
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Gate, PolicyError};
+use super::{Gate, Grant, PolicyError};
 use crate::journal::Retention;
 use crate::storage::keys::parse_public;
 use crate::{VERSION, storage};
@@ -22,6 +22,9 @@ pub struct PolicyFile {
     /// The `[[gate]]` tables.
     #[serde(rename = "gate")]
     pub gates: Vec<Gate>,
+    /// The `[[grant]]` tables.
+    #[serde(rename = "grant")]
+    pub grants: Vec<Grant>,
     /// The `[secrets]` table, which counts only in a project's file.
     pub secrets: BTreeMap<String, DeclaredSecret>,
     /// The `[vault]` table, which counts only in a project's file.

@@ -16,18 +16,26 @@ impl Policy {
         })
     }
 
+    fn allowances(&self) -> &Allowances {
+        self.allowances
+            .get_or_init(|| Allowances::of(&self.anchors.dirs, self.anchors.project.main_root()))
+    }
+
+    /// Tells whether there is any allowance or exception, whether or not it counts.
+    pub fn has_exceptions(&self) -> bool {
+        let excepts = |rules: &Rules| !rules.written.except.is_empty();
+        self.layers.iter().any(excepts) || !self.allowances().is_empty()
+    }
+
     /// Tells whether an allowance, or an exception that counts, covers the path.
     pub fn is_excepted(&self, path: &Path) -> bool {
-        let allowances = self
-            .allowances
-            .get_or_init(|| Allowances::of(&self.anchors.dirs, self.anchors.project.main_root()));
         // Signatures are checked only for a path that they could matter to.
         let excepts = |rules: &Rules| {
             self.covers(rules.layer, &rules.except, path)
                 && (rules.layer != Layer::Project
                     || self.covers(rules.layer, self.trusted_except(rules), path))
         };
-        allowances.covers(path) || self.layers.iter().any(excepts)
+        self.allowances().covers(path) || self.layers.iter().any(excepts)
     }
 
     /// Returns a project's exceptions without those that are not signed.
@@ -74,6 +82,11 @@ impl Policy {
         for (layer, gate) in &self.gates {
             if *layer == Layer::Project {
                 entries.push(Entry::Gate(gate));
+            }
+        }
+        for (layer, grant) in &self.grants {
+            if *layer == Layer::Project {
+                entries.push(Entry::Grant(grant));
             }
         }
         entries.retain(|entry| !self.trusted_entries().covers(entry));

@@ -62,6 +62,7 @@ fn only_root_can_change(metadata: &fs::Metadata) -> bool {
 pub fn keep_only_restrictions(file: &mut PolicyFile) {
     file.paths.except.clear();
     file.gates.clear();
+    file.grants.clear();
     file.trust = None;
     file.journal = None;
     file.memory = file.memory.take().map(|keys| MemoryKeys {

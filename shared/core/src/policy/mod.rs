@@ -7,6 +7,7 @@ pub mod entries;
 mod error;
 mod file;
 mod gate;
+mod grant;
 mod last_valid;
 mod loosening;
 mod managed;
@@ -24,6 +25,7 @@ pub use error::PolicyError;
 use file::JournalKeys;
 pub use file::{DeclaredSecret, MemoryKeys, PathPattern, PolicyFile, VaultKeys};
 pub use gate::{Gate, MAX_GATE_TIMEOUT};
+pub use grant::{Grant, GrantedFiles};
 pub use last_valid::check as check_last_valid;
 pub use managed::ownership_error;
 pub use native::HostPatterns;
@@ -55,6 +57,7 @@ pub struct Policy {
     pub anchors: Anchors,
     layers: Vec<Rules>,
     gates: Vec<(Layer, Gate)>,
+    grants: Vec<(Layer, Grant)>,
     /// Read on first use: most calls need no exception.
     trusted_entries: OnceCell<TrustedEntries>,
     allowances: OnceCell<Allowances>,
@@ -107,6 +110,7 @@ impl Policy {
             anchors: Anchors::new(dirs, project),
             layers: Vec::new(),
             gates: Vec::new(),
+            grants: Vec::new(),
             trusted_entries: OnceCell::new(),
             allowances: OnceCell::new(),
             team_keys: Vec::new(),
@@ -127,6 +131,9 @@ impl Policy {
             policy
                 .gates
                 .extend(file.gates.into_iter().map(|gate| (layer, gate)));
+            policy
+                .grants
+                .extend(file.grants.into_iter().map(|grant| (layer, grant)));
             if layer != Layer::Project {
                 // The managed layer comes first, and wins where only one value can hold.
                 policy.memory.merge(file.memory.unwrap_or_default());

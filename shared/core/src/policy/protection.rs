@@ -37,6 +37,8 @@ pub struct Protection {
 pub enum Location {
     /// On this disk, where its content may show that it holds no secret.
     OnDisk,
+    /// On this disk, and to be judged as if git did not track it.
+    Untracked,
     /// Perhaps somewhere else, such as in git's history, where it cannot be inspected.
     Elsewhere,
 }
@@ -228,7 +230,10 @@ impl Policy {
             | (_, Presence::Unknown)
             | (Judge::NameUnlessTracked, Presence::Absent) => true,
             (Judge::NameUnlessTracked, Presence::Present(file)) => {
-                !file.is_regular || !disk.is_tracked(path) || holds(sniff::holds_secret_setting)
+                location == Location::Untracked
+                    || !file.is_regular
+                    || !disk.is_tracked(path)
+                    || holds(sniff::holds_secret_setting)
             }
             (Judge::Key, Presence::Absent) => location == Location::Elsewhere,
             (Judge::Settings, Presence::Absent) => false,
@@ -304,6 +309,11 @@ impl Policy {
                 .any(|rules| self.covers(rules.layer, &rules.secret, &folder.join("\0")))
         };
         path.ancestors().skip(1).take_while(is_secret).last()
+    }
+
+    /// Tells whether a written rule makes every file in the folder secret.
+    pub fn is_secret_folder(&self, folder: &Path) -> bool {
+        self.secret_folder_above(&folder.join("any")).is_some()
     }
 
     /// Returns a quick filter for the files of one folder.

@@ -32,7 +32,7 @@ pub fn of_project(context: &Context, cwd: &Path, gaps: &mut Vec<Gap>) -> Vec<(Ki
 }
 
 /// Loads the cached list for `root`, updates it, and stores it again if it changed.
-fn current_list(context: &Context, root: &Path) -> List {
+pub(super) fn current_list(context: &Context, root: &Path) -> List {
     let file = cache::file(context, root, "json");
     let patterns: Vec<_> = context.policy.secret_patterns().collect();
     let rules = patterns.join("\n");

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Gap, custom};
 use crate::policy::context::Context;
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// After this long the whole tree is walked again.
 const LIFETIME_SECONDS: u64 = 600;
 /// The longest tick of a file system's clock that is allowed for.
@@ -53,6 +53,9 @@ pub struct List {
     pub custom: Vec<custom::File>,
     /// The groups of custom files of which some are left out.
     pub cut_groups: BTreeSet<String>,
+    /// The topmost folders that the policy's patterns make secret as a whole, and every custom file
+    /// outside them. It is cut off just past [`super::search::MAX_FILES`].
+    pub custom_places: BTreeSet<String>,
     /// The folders that could not be listed.
     pub unreadable_folders: BTreeSet<String>,
     /// Whether the limit on files of one kind was reached.
@@ -160,5 +163,12 @@ impl List {
             files.retain(|name| parent_of(name) != folder);
         }
         self.custom.retain(|file| parent_of(&file.name) != folder);
+    }
+
+    /// Adds a custom file or a secret folder to the complete list of them.
+    pub fn add_custom_place(&mut self, name: String) {
+        if self.custom_places.len() <= super::search::MAX_FILES {
+            self.custom_places.insert(name);
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! Collects the known secret values from the project's and the person's secret files, and from the
 //! environment. They are read afresh for each call, so that no value is ever copied to disk.
 
-mod cache;
+pub mod cache;
 mod custom;
 mod extract;
 mod files;
 mod gaps;
 mod list;
+pub mod places;
 mod reader;
 mod search;
 
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub use gaps::{Gap, warning};
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::known::KnownValues;
+use hookward_analysis::content::settings;
 use hookward_sys::fs::canonicalize;
 
 use crate::policy::context::Context;
@@ -37,6 +39,12 @@ struct Value {
     holders: Vec<usize>,
 }
 
+impl Value {
+    fn entry(&self) -> (String, String, String) {
+        (self.name.clone(), self.origin.clone(), self.text.clone())
+    }
+}
+
 impl Secrets {
     /// Reads all the values. `cwd` is searched too, since the cached list of files may not cover
     /// it.
@@ -49,6 +57,12 @@ impl Secrets {
         self.files
             .iter()
             .any(|file| canonicalize(file).is_ok_and(|file| file == real))
+    }
+
+    /// Returns each value's name, origin and text, from which another process can make the same
+    /// detector.
+    pub fn entries(&self) -> Vec<(String, String, String)> {
+        self.values.iter().map(Value::entry).collect()
     }
 
     /// Returns a detector for every secret. An exception for a file does not make its values any
@@ -75,9 +89,16 @@ impl Secrets {
 }
 
 fn to_known_values<'a>(values: impl Iterator<Item = &'a Value>) -> KnownValues {
-    KnownValues::new(
-        values.map(|value| (value.name.clone(), value.origin.clone(), value.text.clone())),
-    )
+    KnownValues::new(values.map(Value::entry))
+}
+
+/// Returns the values in a secret file's text that would be looked for elsewhere.
+pub fn values_in(text: &str) -> Vec<String> {
+    let settings = settings::possible_values(text);
+    let secrets = settings
+        .iter()
+        .map(|(name, value)| extract::secrets_in(name, value));
+    secrets.flatten().collect()
 }
 
 /// Returns every known value, including those of allowed and excepted files.

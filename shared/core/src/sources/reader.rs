@@ -243,7 +243,7 @@ fn gap_for(context: &Context, path: &Path, kind: Kind, error: &io::Error) -> Opt
 }
 
 /// Lists the secret files that the person may have outside the project, the hosts' logins first.
-fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
+pub(super) fn home_files(context: &Context, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
     let dirs = &context.dirs;
     let mut paths = Vec::from(Host::ALL.map(|host| {
         let setup = host.setup();

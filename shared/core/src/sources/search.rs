@@ -77,6 +77,9 @@ impl<'a> Search<'a> {
             }
             let secret_folder = secret_folder
                 .or_else(|| self.is_secret_as_a_whole(&folder).then(|| folder.clone()));
+            if secret_folder.as_ref() == Some(&folder) {
+                self.list.add_custom_place(folder.clone());
+            }
             for below in self.read_folder(&folder, secret_folder.as_deref()) {
                 let is_new = || {
                     !self.list.folders.contains_key(&below)
@@ -193,6 +196,9 @@ impl<'a> Search<'a> {
                 self.list.has_more_files = true;
             }
             return;
+        }
+        if secret_folder.is_none() && self.context.policy.names_secret(&path) {
+            self.list.add_custom_place(encoded(inside));
         }
         let group = secret_folder.unwrap_or(folder);
         let measured = self.candidates.entry(group.to_owned()).or_default();

@@ -25,19 +25,19 @@ pub struct Dirs {
 impl Dirs {
     /// Returns the folders that `HOME`, `CLAUDE_CONFIG_DIR` and `CODEX_HOME` name.
     pub fn from_env() -> io::Result<Self> {
-        let folder = |name| {
-            env::var_os(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
-        let home = folder("HOME")
+        let home = folder_in("HOME")
             .ok_or_else(|| io::Error::other("HOME is not set to an absolute path"))?;
+        Ok(Self::from_env_with_home(home))
+    }
+
+    /// Does as [`Self::from_env`] for a home that is known otherwise.
+    pub fn from_env_with_home(home: PathBuf) -> Self {
         let standard = Self::under(home);
-        Ok(Self {
-            claude_dir: folder("CLAUDE_CONFIG_DIR").unwrap_or(standard.claude_dir),
-            codex_dir: folder("CODEX_HOME").unwrap_or(standard.codex_dir),
+        Self {
+            claude_dir: folder_in("CLAUDE_CONFIG_DIR").unwrap_or(standard.claude_dir),
+            codex_dir: folder_in("CODEX_HOME").unwrap_or(standard.codex_dir),
             ..standard
-        })
+        }
     }
 
     /// Returns the default folders for this home, whatever the environment says.
@@ -63,6 +63,11 @@ impl Dirs {
     /// Returns the folder for keys, vaults, stores and the installed hooks.
     pub fn data_dir(&self) -> PathBuf {
         self.home.join(".local/share/hookward")
+    }
+
+    /// Returns the folder of this machine's secret keys.
+    pub fn keys_dir(&self) -> PathBuf {
+        self.data_dir().join("keys")
     }
 
     /// Returns the folder of the installed hooks.
@@ -95,4 +100,9 @@ impl Dirs {
     pub fn state_dir(&self) -> PathBuf {
         self.home.join(".local/state/hookward")
     }
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    let folder = PathBuf::from(env::var_os(variable)?);
+    folder.is_absolute().then_some(folder)
 }

@@ -1,16 +1,15 @@
 //! Finds the secrets in one call's output, and makes the redacted copy.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hookward_analysis::content::detect::{Detector, Finding};
 use hookward_analysis::content::redact;
 use hookward_analysis::disk::LastLink;
-use hookward_analysis::effect::Effect;
 use hookward_analysis::limits::{Error, JUDGED_FILE_BYTES, Result};
 use hookward_policy::Class;
 
-use super::{is_paused, saved};
+use super::{is_paused, lifted, saved};
 use crate::hosts::{Event, Output, ToolCall};
 use crate::policy::Location;
 use crate::policy::context::Context;
@@ -19,8 +18,6 @@ use crate::storage;
 
 /// An error that shares this many bytes in a row with a secret file has quoted it.
 const MIN_QUOTED_BYTES: usize = 16;
-/// Programs that only print parts of the files that they are given.
-const VIEWERS: &str = "cat head tail grep rg sed nl cut";
 
 /// The search for secrets in the outputs of one event.
 pub struct Inspector<'a> {
@@ -55,7 +52,8 @@ impl<'a> Inspector<'a> {
         if secrets.is_empty() && saved_file.is_none() {
             return Ok((secrets, redacted));
         }
-        let lifted = self.detector_for_lifted(call);
+        let started_in = call.started_in(&self.cwd);
+        let lifted = lifted::detector(self.context, &self.secrets, call, &started_in);
         if let Some(detector) = &lifted {
             (secrets, redacted) = redact_output(detector, output);
         }
@@ -64,33 +62,6 @@ impl<'a> Inspector<'a> {
             secrets.extend(saved::redact(self.context, detector, file)?);
         }
         Ok((secrets, redacted))
-    }
-
-    /// If the call shows only files that the person has allowed, returns a detector that passes
-    /// over those files' own values.
-    fn detector_for_lifted(&self, call: &ToolCall) -> Option<Detector> {
-        let Context { policy, disk, .. } = self.context;
-        // A call that cannot be analysed is not known to show only those.
-        let Ok(effects) = call.effects(self.context, &call.started_in(&self.cwd)) else {
-            return None;
-        };
-        let mut shown = Vec::new();
-        for effect in effects {
-            match effect {
-                Effect::File(file) => {
-                    shown.push(disk.resolve(file.path.with_placeholders(), LastLink::Follow))
-                }
-                Effect::Run(command) if command.is_one_of(VIEWERS) => {}
-                _ => return None,
-            }
-        }
-        if shown.is_empty() || !shown.iter().all(|path| policy.is_excepted(path)) {
-            return None;
-        }
-        let is_lifted = |file: &Path| {
-            policy.is_excepted(file) && shown.iter().any(|path| file.starts_with(path))
-        };
-        Some(self.secrets.detector_for_lifted(is_lifted))
     }
 
     /// Describes the secret file that was named as a script, if the output quotes it.

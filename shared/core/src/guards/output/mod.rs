@@ -1,6 +1,7 @@
 //! output-guard: takes secrets out of what a tool returned, before the model sees it.
 
 mod inspector;
+pub mod lifted;
 mod saved;
 
 use std::collections::BTreeSet;

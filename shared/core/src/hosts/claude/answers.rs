@@ -13,6 +13,10 @@ pub fn answer(event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
         Verdict::Pass => Answer::default(),
         Verdict::Warn(warning) => answers::warning(event, warning, warning.audience),
         Verdict::Rewrite(Rewrite::Output { secrets, output }) => redaction(event, secrets, output),
+        // The person's rules would judge the new text, and no longer the agent's command.
+        Verdict::Rewrite(Rewrite::Command(_)) => {
+            answers::refusal("Hookward cannot rewrite a command under Claude Code.".into())
+        }
         Verdict::Ask(question) if event == EventKind::BeforeTool => {
             answers::json(permission("ask", &format!("Hookward asks: {question}")))
         }

@@ -6,6 +6,7 @@ mod notice;
 mod setup;
 mod skills;
 mod tools;
+mod wrapping;
 
 use std::path::Path;
 

@@ -1,7 +1,9 @@
 //! Verdicts in the form that Codex obeys.
 
+use serde_json::json;
+
 use crate::decision::{Audience, Rewrite, Verdict};
-use crate::hosts::common::answers;
+use crate::hosts::common::{answers, events};
 use crate::hosts::{Answer, EventKind, Subject};
 
 /// Returns the answer for a verdict.
@@ -15,6 +17,14 @@ pub fn answer(event: EventKind, subject: Subject, verdict: &Verdict) -> Answer {
             let message = answers::redaction_message(secrets);
             answers::refusal(format!("{message} The output:\n{}", output.text()))
         }
+        // Codex takes new input only with `allow`, which skips none of its approvals.
+        Verdict::Rewrite(Rewrite::Command(command)) => answers::json(json!({
+            "hookSpecificOutput": {
+                "hookEventName": events::name_of(event),
+                "permissionDecision": "allow",
+                "updatedInput": {"command": command},
+            }
+        })),
         Verdict::Ask(block) | Verdict::Block(block) => match subject {
             Subject::Work => answers::hold(block),
             _ => answers::refusal(answers::block_message(subject, block)),
@@ -30,6 +40,7 @@ pub fn answer_again(event: EventKind, subject: Subject, verdict: &Verdict) -> An
     match verdict {
         Verdict::Pass | Verdict::Warn(_) => Answer::default(),
         Verdict::Rewrite(Rewrite::Output { .. }) => short_refusal(withheld),
+        Verdict::Rewrite(Rewrite::Command(_)) => answer(event, subject, verdict),
         Verdict::Ask(_) | Verdict::Block(_) => match subject {
             Subject::Output => short_refusal(withheld),
             Subject::Work => short_refusal("(The hold applies until that is mended.)"),

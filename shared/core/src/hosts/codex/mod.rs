@@ -2,6 +2,7 @@
 
 mod answers;
 mod setup;
+mod wrapping;
 
 use std::path::Path;
 
@@ -9,7 +10,9 @@ use hookward_analysis::limits::Result;
 
 use super::common::events;
 use super::tools::{Dialect, Fields, Tool};
-use super::{Answer, Capabilities, Event, EventKind, Host, Output, Protocol, Subject, ToolCall};
+use super::{
+    Answer, Capabilities, Event, EventKind, Host, Output, Payload, Protocol, Subject, ToolCall,
+};
 use crate::decision::Verdict;
 use crate::policy::context::Context;
 
@@ -45,7 +48,12 @@ impl Protocol for Codex {
     }
 
     fn parse(&self, input: &[u8]) -> Result<Event> {
-        events::parse(Host::CODEX, input)
+        let mut event = events::parse(Host::CODEX, input)?;
+        // A finished call is reported as shell-guard rewrote it.
+        if let Payload::Result(call, _) = &mut event.payload {
+            call.remove_enter_line();
+        }
+        Ok(event)
     }
 
     fn parse_header(&self, input: &[u8]) -> Option<Event> {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::Host;
 use crate::policy::context::Context;
+use crate::wrapper::enter::EnterLine;
 
 /// One call of a tool, as its host reported it.
 #[derive(Debug)]
@@ -24,6 +25,8 @@ pub struct ToolCall {
     input: Value,
     /// The input says that its paths are on another machine.
     pub(super) is_remote: bool,
+    /// The host reported the command with shell-guard's line before it.
+    pub had_enter_line: bool,
 }
 
 /// What a call does, in terms that belong to no host. Paths are as the agent typed them.
@@ -116,7 +119,23 @@ impl ToolCall {
             host,
             input,
             is_remote: false,
+            had_enter_line: false,
         }
+    }
+
+    /// Takes shell-guard's line off the start of the command, which leaves what the agent wrote.
+    pub(super) fn remove_enter_line(&mut self) {
+        if let Some((first, rest)) = self.command().and_then(|command| command.split_once('\n'))
+            && EnterLine::parse(first).is_some()
+        {
+            self.input["command"] = rest.to_owned().into();
+            self.had_enter_line = true;
+        }
+    }
+
+    /// Tells whether the call's paths are on another machine.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
     }
 
     /// Makes up a call that runs a shell command.

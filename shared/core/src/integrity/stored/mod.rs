@@ -61,7 +61,8 @@ const LISTED_FOLDERS: [(&str, Kind); 7] = [
 ];
 
 /// The other folders of the state folder.
-const OTHER_FOLDERS: [&str; 7] = [
+const OTHER_FOLDERS: [&str; 8] = [
+    crate::wrapper::confinement::FOLDER_NAME,
     "integrity",
     "trust",
     "pauses",
@@ -127,7 +128,7 @@ fn essential_files(dirs: &Dirs, project: &Project) -> Vec<(Kind, PathBuf)> {
 /// Returns the folders, and the files of those that are checked file by file.
 fn other_files(dirs: &Dirs) -> Vec<(Kind, PathBuf)> {
     let state = dirs.state_dir();
-    let mut files = vec![(Kind::Folder, dirs.data_dir().join("keys"))];
+    let mut files = vec![(Kind::Folder, dirs.keys_dir())];
     files.extend(
         [ssh::key_file(dirs), state.join("memory-facts.cache")].map(|path| (Kind::Cache, path)),
     );

@@ -5,6 +5,7 @@ use crate::hosts::hooks::IfBroken::{self, Block, Stop, Warn};
 use crate::hosts::hooks::{HookSpec, Program, Revision};
 
 const ALL_TOOLS: Option<&str> = Some("*");
+const SHELLS: Option<&str> = Some("Bash|Monitor");
 
 /// Add a row only at the end, with a new revision. Never change one.
 #[rustfmt::skip]
@@ -21,6 +22,8 @@ pub const HOOKS: &[HookSpec] = &[
     row(Program::TeammateIdle,   "TeammateIdle",       None,      1800, Warn,  Revision(0)),
     row(Program::TeammateIdle,   "Stop",               None,      1800, Warn,  Revision(0)),
     row(Program::OutputGuard,    "PostToolBatch",      None,      60,   Warn,  Revision(1)),
+    row(Program::ShellGuard,     "SessionStart",       None,      60,   Warn,  Revision(2)),
+    row(Program::ShellGuard,     "PreToolUse",         SHELLS,    60,   Block, Revision(2)),
 ];
 
 const fn row(

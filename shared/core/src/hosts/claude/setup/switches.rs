@@ -1,5 +1,7 @@
 //! The settings under which Claude Code does not run the installed hooks.
 
+use hookward_support::digest::sha256_hex;
+
 use crate::hosts::format::members;
 use crate::hosts::layers::Layer;
 use crate::hosts::paths::Scope;
@@ -10,7 +12,6 @@ const REDIRECTING_VARIABLES: &[&str] = &[
     "HOME",
     "CLAUDE_CONFIG_DIR",
     "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CODE_SHELL_PREFIX",
     "CLAUDE_CODE_SIMPLE",
     "CLAUDE_CODE_SAFE_MODE",
     "BASH_ENV",
@@ -19,6 +20,8 @@ const REDIRECTING_VARIABLES: &[&str] = &[
     "LD_AUDIT",
     "DYLD_INSERT_LIBRARIES",
 ];
+/// It names a program that runs each hook, and so could drop it. People also use it for logging.
+const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 /// Where `sh` is bash, such a variable defines a function, which can replace a word of the line.
 const BASH_FUNCTION_PREFIX: &str = "BASH_FUNC_";
 
@@ -50,6 +53,14 @@ pub fn find(layer: &Layer) -> Vec<Switch> {
             };
             found.push(Switch::new(format!("{name:?} under \"env\""), stops));
         }
+    }
+    // An empty prefix is none.
+    let prefix = &layer.settings["env"][SHELL_PREFIX];
+    if !prefix.is_null() && prefix != "" {
+        found.push(Switch {
+            acceptable_as: Some(sha256_hex(prefix.to_string().as_bytes())),
+            ..Switch::new(format!("{SHELL_PREFIX:?} under \"env\""), Stops::AllHooks)
+        });
     }
     found
 }

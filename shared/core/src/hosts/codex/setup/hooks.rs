@@ -5,6 +5,7 @@ use crate::hosts::hooks::IfBroken::{self, Block, Warn};
 use crate::hosts::hooks::{HookSpec, Program, Revision};
 
 const ALL_TOOLS: Option<&str> = Some("*");
+const SHELLS: Option<&str> = Some("Bash");
 
 /// Add a row only at the end, with a new revision. Never change one.
 #[rustfmt::skip]
@@ -16,6 +17,8 @@ pub const HOOKS: &[HookSpec] = &[
     row(Program::IntegrityCheck, "SessionStart",       None,      60,   Warn,  Revision(0)),
     row(Program::TeammateIdle,   "SubagentStop",       None,      1800, Warn,  Revision(0)),
     row(Program::TeammateIdle,   "Stop",               None,      1800, Warn,  Revision(0)),
+    row(Program::ShellGuard,     "PreToolUse",         SHELLS,    60,   Block, Revision(1)),
+    row(Program::ShellGuard,     "PostToolUse",        SHELLS,    60,   Warn,  Revision(1)),
 ];
 
 const fn row(

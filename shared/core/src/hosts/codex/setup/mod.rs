@@ -44,6 +44,7 @@ const LAYOUT: Layout = Layout {
         "archived_sessions",
         "memories",
     ],
+    work_folders: &["memories", "prompts", "skills", "worktrees"],
     shared_file: HOOKS_FILE,
     reach: Reach::Repository {
         work_tree_marker: PROJECT_FOLDER,
