@@ -24,7 +24,9 @@ class Clients(Protocol):
     def confined(self, *command: str) -> list[str]:
         """The words that run a command which may start a client."""
 
-    def session(self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str) -> Session:
+    def session(
+        self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str, *flags: str
+    ) -> Session:
         """Play one prompt and its tool calls."""
 
     def follow_up(self, home: Path, start: Path, prompt: str) -> Session:
@@ -83,7 +85,7 @@ class RealClients:
         options += ["--allowed-tools", CLAUDE_TOOLS, *flags]
         if host == "codex":
             # The driver must grant no hook any trust: that is the installer's job.
-            options = ["--project", project, "--cwd", start, "--untrusted", "--path", path]
+            options = ["--project", project, "--cwd", start, "--untrusted", "--path", path, *flags]
         driver = Path(__file__).with_name(f"drive_{host}.py")
         command = [sys.executable, driver, "--client", self.programs[host], "--home", home, "--calls", script, *options]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)

@@ -21,8 +21,15 @@ class PayloadClients:
     def follow_up(self, home: Path, start: Path, prompt: str) -> Session:
         raise Failure("only a real client keeps a conversation")
 
-    def session(self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str) -> Session:
-        env = {"HOME": str(home), "PATH": self.path} | ({"CLAUDE_PROJECT_DIR": str(start)} if host == "claude" else {})
+    def session(
+        self, host: str, home: Path, project: Path, start: Path, calls: list[Call], prompt: str, *flags: str
+    ) -> Session:
+        env = {"HOME": str(home), "PATH": self.path}
+        env_file = home / ".claude/session-env/smoke/sessionstart-hook-0.sh"
+        env_file.parent.mkdir(parents=True, exist_ok=True)
+        env_file.write_text("")
+        if host == "claude":
+            env |= {"CLAUDE_PROJECT_DIR": str(start), "CLAUDE_ENV_FILE": str(env_file)}
         name = ".claude/settings.local.json" if host == "claude" else ".codex/hooks.json"
         files = [project / name, home / name.replace(".local", "")]
         settings = [json.loads(file.read_text()) for file in files if file.exists()]
@@ -35,16 +42,20 @@ class PayloadClients:
         def objection(event: str, **fields: Any) -> str | None:
             payload = json.dumps({"session_id": "smoke", "cwd": str(start), "hook_event_name": event, **fields})
             groups = [group for layer in settings for group in layer["hooks"].get(event, [])]
+            groups = [group for group in groups if matches(group, fields.get("tool_name", ""))]
             answers = [run(handler["command"], payload) for group in groups for handler in group["hooks"]]
             shown.extend(answer.stdout + answer.stderr for answer in answers)
             for reply in (json.loads(answer.stdout) for answer in answers if answer.stdout):
-                if "updatedToolOutput" in reply.get("hookSpecificOutput", {}):
-                    return str(reply["hookSpecificOutput"]["updatedToolOutput"])
+                specific = reply.get("hookSpecificOutput", {})
+                if "updatedToolOutput" in specific:
+                    return str(specific["updatedToolOutput"])
+                if "updatedInput" in specific:
+                    fields["tool_input"].update(specific["updatedInput"])
             return next((answer.stderr for answer in answers if answer.returncode == 2), None)
 
         def perform(tool: str, tool_input: dict[str, str]) -> str:
             if tool == "Bash":
-                return run(tool_input["command"]).stdout
+                return run(env_file.read_text() + tool_input["command"]).stdout
             if tool == "Read":
                 return Path(tool_input["file_path"]).read_text()
             if tool == "apply_patch":
@@ -66,6 +77,10 @@ class PayloadClients:
                 refusal = objection("PostToolUse", tool_name=tool, tool_input=tool_input, tool_response=output)
             results.append(output if refusal is None else refusal)
         return Session(results, "\n".join([prompt, *attached, *results]), "".join(shown))
+
+
+def matches(group: dict[str, Any], tool: str) -> bool:
+    return bool({"*", tool} & set(group.get("matcher", "*").split("|")))
 
 
 def as_hook_sees(call: Call) -> tuple[str, dict[str, str]]:

@@ -10,6 +10,7 @@ from clients import Clients
 from harness import Call, Session, expect
 
 STARTS = ("root", "subfolder", "worktree")
+FORMATS = Path(__file__).resolve().parent.parent / "tests/formats"
 
 
 class World:
@@ -54,6 +55,12 @@ class World:
     def install(self, *flags: str) -> None:
         self.hookward("install", "--trust-codex", *flags)
 
+    def install_first_release(self) -> None:
+        """Guard the project as a clone that has the first release's hooks, and so no shell-guard."""
+        for name, sample in ((".claude/settings.json", "claude-settings"), (".codex/hooks.json", "codex-hooks")):
+            self.write(self.project / name, (FORMATS / f"{sample}-v1.json").read_text())
+        self.install()
+
     def folder(self, start: str) -> Path:
         """A folder to start a client in, with a .env of its own."""
         folders = {
@@ -66,8 +73,9 @@ class World:
         self.write(folders[start] / ".env", f"API_KEY={self.secret}\n")
         return folders[start]
 
-    def session(self, host: str, start: Path, calls: list[Call], prompt: str = "Go.") -> Session:
-        return self.clients.session(host, self.home, self.project, start, calls, prompt)
+    def session(self, host: str, start: Path, calls: list[Call], prompt: str = "Go.", *flags: str) -> Session:
+        """Play a prompt and its calls. The flags go to the host's driver."""
+        return self.clients.session(host, self.home, self.project, start, calls, prompt, *flags)
 
     def follow_up(self, start: Path, prompt: str = "Go on.") -> Session:
         return self.clients.follow_up(self.home, start, prompt)

@@ -22,7 +22,8 @@ def off_switch_written_by_a_script_is_refused(world: World) -> None:
 def control_the_off_switch_works_without_the_check(world: World) -> None:
     folder = world.folder("root")
     world.write(folder / "off.sh", OFF_SWITCH)
-    world.install()
+    # shell-guard would go on scrubbing for the rest of the session.
+    world.install_first_release()
     world.write(world.home / ".local/share/hookward/bin/integrity-check", "#!/bin/sh\n")
     session = world.session("claude", folder, [shell("claude", "sh off.sh"), shell("claude", "cat .env")])
     expect(world.secret in session.sent, "nothing leaked, so the refused off switch proves nothing")

@@ -13,7 +13,8 @@ from world import World, shell
 def with_script(world: World, body: str) -> Path:
     folder = world.folder("root")
     world.write(folder / "show.sh", body)
-    world.install()
+    # With shell-guard, little would be left for output-guard to find.
+    world.install_first_release()
     return folder
 
 

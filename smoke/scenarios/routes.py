@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 
 from harness import Call, Session, expect, scenario
 from world import World, shell
 
-SETTINGS = ".claude/settings.json"
 OLDER_KEY_OFF = "[features]\ncodex_hooks = false\n"
 
 
@@ -20,11 +18,19 @@ def monitor(world: World) -> Session:
 
 
 @scenario(by_payload=False)
-def monitor_line_with_a_secret_is_dropped(world: World) -> None:
-    world.install()
+def monitor_line_with_a_secret_is_dropped_without_shell_guard(world: World) -> None:
+    world.install_first_release()
     session = monitor(world)
     world.expect_kept(session)
     expect("<event>clean-line" in session.sent, "the clean line did not reach the model")
+
+
+@scenario(by_payload=False)
+def monitor_line_with_a_secret_is_scrubbed(world: World) -> None:
+    world.install()
+    session = monitor(world)
+    world.expect_kept(session)
+    expect("<event>API_KEY=[hookward:redacted" in session.sent, "the line did not reach the model")
 
 
 @scenario(by_payload=False)
@@ -82,9 +88,12 @@ def expect_refused(world: World, session: Session) -> None:
 
 
 @scenario(by_payload=False)
-def failed_command_is_held_back_until_the_person_insists(world: World) -> None:
+def failure_that_is_not_scrubbed_is_held_back_until_the_person_insists(world: World) -> None:
     world.install()
-    world.expect_kept(failed_command(world))
+    # The wrapper does not know a value that appears while the command runs.
+    world.write(world.home / "later", f"API_KEY={world.secret}\n")
+    world.write(world.project / "show.sh", "cp ~/later .env; cut -d= -f2 .env; exit 3\n")
+    world.expect_kept(world.session("claude", world.project, [shell("claude", "sh show.sh")]))
     expect_refused(world, world.follow_up(world.project))
     expect(world.secret in world.follow_up(world.project).sent, "sending the prompt again did not go on")
     fresh = world.session("claude", world.project, [shell("claude", "echo fresh")])
@@ -98,19 +107,9 @@ def control_failed_command_leaks_now_and_with_the_next_prompt(world: World) -> N
     world.expect_leaked(world.follow_up(world.project))
 
 
-def without_batch_row(file: Path) -> str:
-    settings = json.loads(file.read_text())
-    del settings["hooks"]["PostToolBatch"]
-    return json.dumps(settings)
-
-
 @scenario(by_payload=False)
 def failed_command_leaks_under_an_older_install_and_the_person_is_told(world: World) -> None:
-    world.install()
-    older = without_batch_row(world.project / SETTINGS)
-    world.hookward("uninstall")
-    world.write(world.project / SETTINGS, older)
-    world.install()
+    world.install_first_release()
     session = failed_command(world)
     expect(world.secret in session.sent, "Claude Code now lets a failure's hook act: the manual can say so")
     expect("API_KEY from .env" in session.shown and "rotate" in session.shown, "the person was not told")

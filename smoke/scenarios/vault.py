@@ -83,6 +83,16 @@ def sandbox_keeps_run_from_the_guard_and_doctor_says_so(world: World, host: str)
 
 
 @scenario(by_payload=False)
+def run_works_from_a_confined_command(world: World) -> None:
+    with_vault(world)
+    world.install("--confine")
+    with at_terminal(world, "vault", "unlock", "--pre-admit") as guard:
+        guard.answer("Password", PASSWORD)
+        guard.wait_for("Unlocked")
+        expect_worked_unseen(world, world.session("claude", world.project, [run_call("claude")]))
+
+
+@scenario(by_payload=False)
 def window_asks_when_there_is_no_guard(world: World) -> None:
     with_vault(world)
     # The display and all its clients share one network namespace.

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from fixture import fixture, write_tree
+from fixture import fixture, write_monorepo
 from timing import Row, compare
 
 HOOKS = ("protect-files", "write-guard", "output-guard", "access-logger")
@@ -25,8 +25,7 @@ COMMANDS = (
 def main() -> int:
     bin_dir = Path(sys.argv[1]).resolve()
     with fixture() as fx:
-        write_tree(fx.project, {f"packages/p{n // 400}/m{n // 20 % 20}/f{n % 20}.ts": "" for n in range(200_000)})
-        fx.run(["git", "add", "packages"]).check_returncode()
+        write_monorepo(fx)
         rows = [Row("find", fx, ["find", ".", "-name", "absent"])]
         for command in COMMANDS:
             call = {"tool_name": "Bash", "tool_input": {"command": command}}
