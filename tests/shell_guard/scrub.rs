@@ -122,20 +122,19 @@ fn a_value_that_comes_in_slow_pieces_is_replaced_whole() {
 }
 
 #[test]
-fn signals_reach_the_command_once_and_its_end_is_the_wrappers() {
+fn signals_reach_the_command_and_its_end_is_the_wrappers() {
     let scratch = guarded(&[]);
-    let command = "trap 'echo caught' INT TERM; echo ready; while ! read; do :; done; exit 7";
+    let command = "trap 'echo caught' INT TERM; echo ready; until [ -e go ]; do sleep 0.05; done; rm go; exit 7";
     for (send, signal) in [
         (kill_process as fn(_, _) -> _, Signal::TERM),
         (kill_process_group, Signal::INT),
     ] {
-        let waiting = command.replace("read;", "read -t 0.05;");
-        let mut child = spawn_piped(&scratch, &waiting);
+        let mut child = spawn_piped(&scratch, command);
         let mut stdout = child.stdout.take().unwrap();
         read_until(&mut stdout, "ready\n");
         send(Pid::from_child(&child), signal).unwrap();
         assert_eq!(read_until(&mut stdout, "\n"), "caught\n");
-        child.stdin.as_ref().unwrap().write_all(b"\n").unwrap();
+        scratch.write("go", "");
         assert_eq!(stdout.read(&mut [0]).unwrap(), 0);
         assert_eq!(child.wait().unwrap().code(), Some(7));
     }
