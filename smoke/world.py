@@ -58,7 +58,7 @@ class World:
     def install_first_release(self) -> None:
         """Guard the project as a clone that has the first release's hooks, and so no shell-guard."""
         for name, sample in ((".claude/settings.json", "claude-settings"), (".codex/hooks.json", "codex-hooks")):
-            self.write(self.project / name, (FORMATS / f"{sample}-v1.json").read_text())
+            self.write(self.project / name, (FORMATS / f"{sample}-revision0.json").read_text())
         self.install()
 
     def folder(self, start: str) -> Path:

@@ -118,6 +118,11 @@ fn released_entries_keep_their_text_and_position() {
     for (file, sample) in [
         (SHARED, include_str!("../formats/claude-settings-v1.json")),
         (CODEX, include_str!("../formats/codex-hooks-v1.json")),
+        (
+            SHARED,
+            include_str!("../formats/claude-settings-revision0.json"),
+        ),
+        (CODEX, include_str!("../formats/codex-hooks-revision0.json")),
     ] {
         let (released, current): (Value, _) =
             (serde_json::from_str(sample).unwrap(), tree(&scratch, file));

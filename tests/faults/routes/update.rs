@@ -24,7 +24,7 @@ fn remove_batch_row(scratch: &Scratch, file: &str) {
 fn clone_of_an_older_install() -> (Scratch, &'static str) {
     let (clone, committed) = (
         Scratch::empty(),
-        include_str!("../../formats/claude-settings-v1.json"),
+        include_str!("../../formats/claude-settings-revision0.json"),
     );
     clone.write(SHARED, committed);
     clone.commit();
@@ -62,7 +62,10 @@ fn update_appends_the_row() {
 #[test]
 fn only_update_adds_shell_guard_and_confinement_asks_for_it() {
     let (scratch, committed) = clone_of_an_older_install();
-    scratch.write(CODEX, include_str!("../../formats/codex-hooks-v1.json"));
+    scratch.write(
+        CODEX,
+        include_str!("../../formats/codex-hooks-revision0.json"),
+    );
     scratch.commit();
     let has_wrapper = |file| scratch.read(file).contains("shell-guard");
     succeed(&scratch, &["install"]);
