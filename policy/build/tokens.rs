@@ -32,6 +32,8 @@ struct Shape {
     #[serde(default)]
     before: String,
     #[serde(default)]
+    hosts: String,
+    #[serde(default)]
     check_claims: bool,
 }
 
@@ -101,9 +103,10 @@ impl Tables {
         }
         self.shapes.push(format!(
             "Shape {{ id: {id:?}, name: {:?}, confidence: Confidence::{}, pattern: {pattern:?}, \
-             before: {before:?}, min_length: {}, check_claims: {} }}",
+             before: {before:?}, hosts: {:?}, min_length: {}, check_claims: {} }}",
             shape.name,
             variant(confidence),
+            shape.hosts,
             tree.properties().minimum_len().unwrap_or(0),
             shape.check_claims,
         ));

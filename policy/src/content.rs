@@ -43,6 +43,8 @@ pub struct Shape {
     pub pattern: &'static str,
     /// A regular expression for what must come just before the pattern, or empty.
     pub before: &'static str,
+    /// Globs for the provider's own API hosts, apart by spaces, or empty if it has no fixed ones.
+    pub hosts: &'static str,
     /// The length of the pattern's shortest match.
     pub min_length: usize,
     /// Whether the token is a JWT, whose claims can show that it is harmless.
