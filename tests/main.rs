@@ -8,6 +8,7 @@ mod cases;
 mod commands;
 mod detector;
 mod doctor;
+mod env;
 mod failures;
 mod faults;
 mod formats;

@@ -4,6 +4,7 @@ mod alerts;
 mod check;
 mod data_health;
 mod doctor;
+mod env;
 mod explain;
 mod grant;
 mod install;
@@ -62,8 +63,10 @@ enum Command {
     Check(check::Check),
     /// Show what a command or a path would touch, and the verdict
     Explain(explain::Explain),
-    /// List a secret file's keys, with the values masked
+    /// List a secret file's keys, with all but plain values masked
     Peek(peek::Peek),
+    /// Get, set or unset a plain setting in a dotenv file
+    Env(env::Env),
     /// Find secrets in files, staged changes or history
     Scan(scan::Scan),
     /// Show what agents touched and what the guards did
@@ -159,6 +162,7 @@ fn run(command: Command, out: &mut dyn io::Write) -> anyhow::Result<Health> {
         Command::Check(check) => check.run(out),
         Command::Explain(explain) => explain.run(out),
         Command::Peek(peek) => peek.run(out),
+        Command::Env(env) => env.run(out),
         Command::Scan(scan) => scan.run(out),
         Command::Log(log) => log.run(out),
         Command::Alerts(alerts) => alerts.run(out),

@@ -337,3 +337,33 @@ fn a_hosts_sandbox_that_would_refuse_is_reported() {
             .contains("FAULT   Claude Code's own sandbox")
     );
 }
+
+#[test]
+fn a_setting_is_changed_by_a_lone_command_and_no_mask_comes_off() {
+    let scratch = guarded(CONFINE);
+    let programs = std::path::Path::new(HOOKWARD).parent().unwrap();
+    let path = format!("{}:/usr/bin:/bin", programs.display());
+    let run = |command: &str| -> Said {
+        let mut shell = scratch.wrapped("bash", command);
+        shell.env("PATH", &path).output().unwrap().into()
+    };
+    let chained = run("hookward env set PORT 4000 && true");
+    assert!(
+        chained.code == 1 && chained.err.contains("nothing chained"),
+        "{chained:?}"
+    );
+
+    let wait = "touch ready; until [ -e go ]; do sleep 0.05; done; cat .env > copy";
+    let mut waiting = scratch.wrapped("bash", wait).spawn().unwrap();
+    while !scratch.path("ready").exists() && waiting.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    let alone = run("hookward env set PORT 4000");
+    scratch.write("go", "");
+    assert!(
+        waiting.wait().unwrap().success() && alone.code == 0,
+        "{alone:?}"
+    );
+    assert!(scratch.read(".env").contains("PORT=4000"));
+    assert!(!scratch.read("copy").contains(&api_key()));
+}

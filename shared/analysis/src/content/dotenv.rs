@@ -13,7 +13,7 @@ pub struct Setting {
     /// The number of its first line, counted from 1.
     pub line: usize,
     /// The text before the `=`.
-    head: String,
+    pub(super) head: String,
     /// The text after the `=`, up to the end of the value's last line.
     pub(super) written: String,
 }
@@ -28,6 +28,15 @@ impl Setting {
     /// it rejects or skips the line.
     pub fn reading(&self, loader: Loader) -> Option<String> {
         loader.read(&self.head, &self.written)
+    }
+
+    /// Returns what follows the value on its last line: blanks, and perhaps a comment.
+    pub(super) fn after_value(&self) -> &str {
+        let source = self.written.trim_start();
+        let quote = source.chars().next().filter(|c| "\"'`".contains(*c));
+        let quoted = quote.and_then(|quote| read_quoted(source, quote));
+        let length = quoted.map_or(self.value.len(), |(_, length)| length);
+        source.get(length..).unwrap_or_default()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lists the names in a secret file without their values.
+//! Lists the names in a secret file without their secret values.
 
 use serde::Serialize;
 
@@ -20,18 +20,21 @@ pub struct MaskedSetting {
     pub name: Option<String>,
     /// Whether the setting has a name that is shown, and no value.
     pub empty: bool,
+    /// The value, if it is plain.
+    pub value: Option<String>,
 }
 
-/// Returns the settings in a text, with nothing that could be part of a secret.
-pub fn masked_settings(text: &str) -> Vec<MaskedSetting> {
+/// Returns the settings in a text, with nothing that could be part of a secret. `is_plain` is
+/// given a name and a value, and tells whether the value may be shown.
+pub fn masked_settings(text: &str, is_plain: impl Fn(&str, &str) -> bool) -> Vec<MaskedSetting> {
     // A shell drops NULs too. Left in, they would make any text look like a row of short words.
     settings::named_values(&text.replace('\0', ""))
         .into_iter()
-        .map(|(name, value)| mask(name, &value))
+        .map(|(name, value)| mask(name, value, &is_plain))
         .collect()
 }
 
-fn mask(name: String, value: &str) -> MaskedSetting {
+fn mask(name: String, value: String, is_plain: impl Fn(&str, &str) -> bool) -> MaskedSetting {
     // Padded base64 reads as a name whose value is empty or `=`.
     let may_be_base64 = value.bytes().all(|byte| byte == b'=');
     let is_name = if may_be_base64 {
@@ -43,6 +46,7 @@ fn mask(name: String, value: &str) -> MaskedSetting {
     let is_safe_to_show = name.len() <= MAX_NAME_BYTES && !name.contains(is_odd) && is_name;
     MaskedSetting {
         empty: is_safe_to_show && value.is_empty(),
+        value: (is_safe_to_show && is_plain(&name, &value)).then_some(value),
         name: is_safe_to_show.then_some(name),
     }
 }
@@ -83,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_line_of_base64_is_not_shown_as_a_name() {
-        let settings = masked_settings("API_KEY=abc\nUNSET=\nQx7rT2mZpw9Lk4vB==\n");
+        let settings = masked_settings("API_KEY=abc\nUNSET=\nQx7rT2mZpw9Lk4vB==\n", |_, _| false);
         let shown: Vec<_> = settings
             .iter()
             .map(|setting| (setting.name.as_deref(), setting.empty))

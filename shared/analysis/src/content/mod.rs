@@ -2,6 +2,7 @@
 
 pub mod detect;
 pub mod dotenv;
+pub mod dotenv_edit;
 mod escapes;
 pub mod hidden;
 pub mod injection;

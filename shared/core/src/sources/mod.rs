@@ -3,6 +3,7 @@
 
 pub mod cache;
 mod custom;
+pub mod dotenv_file;
 mod extract;
 mod files;
 mod gaps;
