@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod against_bash;
 mod against_git;
+mod by_content;
 mod cases;
 mod commands;
 mod detector;
@@ -24,6 +25,8 @@ mod manual;
 mod memory;
 mod output_guard;
 mod policy;
+mod publish;
+mod rotation;
 mod scan;
 mod shell_guard;
 mod steering;

@@ -9,6 +9,9 @@ use crate::{load, slice, variant, word_list, words};
 struct File {
     dependency_folders: String,
     build_folders: String,
+    fixture_folders: String,
+    log_files: String,
+    configuration_names: String,
     not_secret: String,
     file_types: BTreeMap<String, String>,
     rule: Vec<Rule>,
@@ -44,10 +47,15 @@ pub fn tables() -> String {
         .map(|(name, globs)| format!("({name:?}, {:?})", word_list(globs)));
     format!(
         "pub static DEPENDENCY_FOLDERS: &str = {:?};\npub static BUILD_FOLDERS: &str = {:?};\n\
+         pub static FIXTURE_FOLDERS: &str = {:?};\npub static LOG_FILES: &str = {:?};\n\
+         pub static CONFIGURATION_NAMES: &str = {:?};\n\
          pub static NOT_SECRET: &str = {:?};\npub static FILE_TYPES: &[(&str, &str)] = {};\n\
          pub static PATH_RULES: &[PathRule] = {};\n",
         word_list(&file.dependency_folders),
         word_list(&file.build_folders),
+        word_list(&file.fixture_folders),
+        word_list(&file.log_files),
+        word_list(&file.configuration_names),
         word_list(&file.not_secret),
         slice(types),
         slice(file.rule.iter().map(rule)),

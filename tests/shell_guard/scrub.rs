@@ -237,3 +237,25 @@ fn without_a_policy_to_go_by_the_command_does_not_run() {
     );
     assert!(!scratch.path("ran").exists());
 }
+
+#[test]
+fn what_the_baseline_accepts_is_not_scrubbed() {
+    let scratch = super::guarded(&[]);
+    let token = crate::support::github_token();
+    scratch.write("src/a.rs", &format!("{token}\n"));
+    let commands = ["cat src/a.rs", "(sleep 0.3; cat src/a.rs) &"];
+    for command in commands {
+        assert!(
+            scratch
+                .agent_runs(command)
+                .out
+                .contains("hookward:redacted")
+        );
+    }
+    scratch
+        .hookward(&["scan", "--write-baseline", "src"])
+        .success();
+    for command in commands {
+        assert_eq!(scratch.agent_runs(command).out.trim(), token);
+    }
+}

@@ -12,7 +12,7 @@ use anyhow::{Context as _, ensure};
 use hookward_analysis::content::detect::Confidence;
 use hookward_analysis::disk::LastLink;
 use hookward_core::policy::context::Context;
-use hookward_scan::baseline::Baseline;
+use hookward_core::sources::accepted::{BASELINE_FILE, Baseline};
 use hookward_scan::{Hit, IgnoreFiles, Results, Totals, deep_scan_paths};
 use hookward_support::text;
 use hookward_support::text::{printable, printable_path};
@@ -22,7 +22,6 @@ use serde_json::json;
 
 use crate::Health;
 
-const DEFAULT_BASELINE: &str = ".hookward-baseline.json";
 const FILES_PER_UPDATE: u64 = 64;
 
 /// The arguments of `hookward scan`.
@@ -84,14 +83,16 @@ impl Scan {
         let context = crate::context()?;
         let root = &context.project.root;
         let baseline_file = self.baseline.clone();
-        let baseline_file = baseline_file.unwrap_or_else(|| root.join(DEFAULT_BASELINE));
+        let baseline_file = baseline_file.unwrap_or_else(|| root.join(BASELINE_FILE));
         let baseline = self.read_baseline(&baseline_file)?;
         let (mut results, totals) = self.find_secrets(&context)?;
         if self.write_baseline {
             return self.accept(&context, results, baseline, &baseline_file, out);
         }
         let found = results.hits.len();
-        results.hits.retain(|hit| !baseline.accepts(hit, root));
+        results
+            .hits
+            .retain(|hit| !baseline.accepts(&hit.baseline_entry(root)));
         let report = Report {
             context: &context,
             hits: &results.hits,
@@ -170,7 +171,7 @@ impl Scan {
             hits.retain(|hit| hit.path.starts_with(root));
         }
         baseline
-            .add_and_save(file, &hits, root)
+            .add_and_save(file, hits.iter().map(|hit| hit.baseline_entry(root)))
             .with_context(|| format!("cannot write {}", printable_path(file)))?;
         let accepted = hits.len();
         if self.output_format() == Format::Text {

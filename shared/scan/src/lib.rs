@@ -1,6 +1,5 @@
 //! `hookward scan`: the detector over files, staged changes and git's history.
 
-pub mod baseline;
 mod git;
 mod position;
 mod search;
@@ -13,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hookward_analysis::content::detect::{Confidence, Detector};
 use hookward_analysis::content::redact;
 use hookward_core::policy::context::Context;
-use hookward_core::sources;
+use hookward_core::sources::{self, accepted};
 use hookward_support::mutex::locked;
 pub use position::Position;
 pub use tree::{IgnoreFiles, deep_scan_paths};
@@ -36,6 +35,13 @@ pub struct Hit {
     pub column: usize,
     /// The place after its last character.
     pub end: Position,
+}
+
+impl Hit {
+    /// Returns the entry that accepts this hit in the baseline of the project at `root`.
+    pub fn baseline_entry(&self, root: &Path) -> accepted::Entry {
+        accepted::Entry::new(&self.path, root, &self.digest)
+    }
 }
 
 /// How much a scan has read so far.

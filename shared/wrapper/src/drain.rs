@@ -12,6 +12,8 @@ use anyhow::Result;
 use hookward_analysis::content::detect::Detector;
 use hookward_analysis::content::known::KnownValues;
 use hookward_analysis::content::scrubber::{Progress, Scrubber};
+use hookward_core::sources::accepted::Accepted;
+use hookward_core::storage::StoredPath;
 use hookward_sys::exec;
 use hookward_sys::relay::{self, Streams};
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,8 @@ use crate::scrub::StreamFilter;
 pub struct HandOver {
     /// Each known value's name, origin and text.
     pub values: Vec<(String, String, String)>,
+    /// Where the scan baseline is. A wrapper that started before an upgrade may not say.
+    pub project_root: Option<StoredPath>,
     pub progress: Progress,
 }
 
@@ -47,8 +51,15 @@ pub fn run() -> Result<ExitCode> {
         stdout,
         stderr,
     } = Streams::inherited()?;
-    let HandOver { values, progress } = serde_json::from_reader(BufReader::new(stdin))?;
-    let detector = Detector::new(KnownValues::new(values));
+    let HandOver {
+        values,
+        project_root,
+        progress,
+    } = serde_json::from_reader(BufReader::new(stdin))?;
+    let mut detector = Detector::new(KnownValues::new(values));
+    if let Some(StoredPath(root)) = project_root {
+        detector = Accepted::of(&root).applied_to(detector);
+    }
     let filter = StreamFilter(Scrubber::resume(&detector, progress));
     // There is nowhere to report a failure.
     Ok(match relay::relay_to_end(stderr, stdout, filter) {

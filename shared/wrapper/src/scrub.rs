@@ -11,6 +11,8 @@ use hookward_core::guards::output::lifted;
 use hookward_core::hosts::ToolCall;
 use hookward_core::policy::context::Context;
 use hookward_core::sources::Secrets;
+use hookward_core::sources::accepted::Accepted;
+use hookward_core::storage::StoredPath;
 use hookward_sys::poll;
 use hookward_sys::relay::{Destination, Filter, Filters};
 
@@ -20,6 +22,7 @@ use crate::invocation::Invocation;
 /// The secret values that are known as a command starts.
 pub struct Values {
     secrets: Secrets,
+    project_root: PathBuf,
     /// It is made on first use, since many commands print nothing.
     detector: OnceLock<Detector>,
 }
@@ -36,12 +39,14 @@ impl Values {
         let lifted = call.and_then(|call| lifted::detector(context, &secrets, &call, &cwd));
         Self {
             secrets,
+            project_root: context.project.root.clone(),
             detector: lifted.map(OnceLock::from).unwrap_or_default(),
         }
     }
 
     fn detector(&self) -> &Detector {
-        self.detector.get_or_init(|| self.secrets.detector())
+        let make = || Accepted::of(&self.project_root).applied_to(self.secrets.detector());
+        self.detector.get_or_init(make)
     }
 }
 
@@ -106,8 +111,10 @@ impl Filter for CommandFilter<'_> {
             .take()
             .map(|stream| stream.0.suspend(&mut output));
         poll::write_all(target, &output)?;
+        let values = self.shared.values.wait();
         let state = HandOver {
-            values: self.shared.values.wait().secrets.entries(),
+            values: values.secrets.entries(),
+            project_root: Some(StoredPath(values.project_root.clone())),
             progress: progress.unwrap_or_default(),
         };
         drain::start(&self.shared.program, source, target, &state)?;

@@ -57,6 +57,13 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Returns the name in one of the [`placeholders`].
+pub fn name_in(placeholder: &str) -> &str {
+    placeholder
+        .trim_start_matches(OPENING)
+        .trim_end_matches(']')
+}
+
 fn is_name_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_.-".contains(byte)
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use hookward_analysis::content::redact;
 
 use super::output::names_for_message;
+use super::rotation;
 use crate::decision::{Action, Decision, Verdict};
 use crate::hosts::hooks::Program;
 use crate::hosts::{Event, EventKind, Payload};
 use crate::journal::Entry;
 use crate::policy::context::Context;
+use crate::sources::Secrets;
 
 /// Passes a finished call once it is recorded.
 pub fn evaluate(context: &Context, event: &Event) -> Decision {
@@ -36,7 +38,7 @@ pub fn evaluate(context: &Context, event: &Event) -> Decision {
     };
     Decision {
         verdict: Verdict::Pass,
-        actions: redaction(event)
+        actions: redaction(context, event)
             .into_iter()
             .chain([call])
             .map(record)
@@ -44,15 +46,24 @@ pub fn evaluate(context: &Context, event: &Event) -> Decision {
     }
 }
 
-/// Returns an entry for the placeholders in a command's output. The wrapper that put them there
-/// cannot write the journal from inside a host's sandbox.
-fn redaction(event: &Event) -> Option<Entry> {
+/// Returns an entry for the placeholders in a command's output, and raises the alerts for them. The
+/// wrapper that put them there can do neither from inside a host's sandbox.
+fn redaction(context: &Context, event: &Event) -> Option<Entry> {
     let Payload::Result(call, output) = &event.payload else {
         return None;
     };
     let text = call.is_shell().then(|| output.text())?;
     let found: BTreeSet<_> = redact::placeholders(&text).map(str::to_owned).collect();
-    (!found.is_empty()).then(|| Entry {
+    found.first()?;
+    let secrets = Secrets::read(context, &event.folder(context));
+    let names = found.iter().map(|placeholder| redact::name_in(placeholder));
+    rotation::note_redaction(
+        context,
+        event,
+        call,
+        &rotation::known_by_name(&secrets, names),
+    );
+    Some(Entry {
         verdict: "redact".into(),
         hook: Program::ShellGuard.name().into(),
         ..Entry::note("secret-in-output", names_for_message(found).join("; "))

@@ -10,7 +10,7 @@ use hookward_analysis::shell;
 use hookward_support::text::shortened;
 use path_clean::PathClean;
 
-use crate::hosts::{Event, Payload, attached_files};
+use crate::hosts::{Event, Payload, ToolCall, attached_files};
 use crate::journal::{AccessedPath, Entry};
 use crate::policy::context::Context;
 use crate::{hosts, sources};
@@ -76,6 +76,28 @@ impl Entry {
         }
         self.message = cleaned(&self.message, MESSAGE_CHARS);
         self
+    }
+}
+
+/// Names a finished call for an alert: its tool, and its command's outline or its first file.
+pub(super) fn call(context: &Context, call: &ToolCall, cwd: &Path) -> String {
+    let detector = Detector::new(sources::gather(context, cwd));
+    let cleaned = |text: &str, limit| shortened(&redacted(&detector, text), limit);
+    let tool = cleaned(&call.name, NAME_CHARS);
+    let effects = || call.effects(context, &call.started_in(cwd));
+    let detail = match (context.disk.with_entry_limit(effects).0, call.command()) {
+        (Ok(effects), Some(command)) => {
+            Some(outline(&cleaned(command, 8 * COMMAND_CHARS), &effects))
+        }
+        (Ok(effects), None) => {
+            let file = effects.iter().find_map(accessed_path);
+            file.map(|file| cleaned(&context.display(Path::new(&file.path)), PATH_CHARS))
+        }
+        (Err(_), _) => None,
+    };
+    match detail {
+        Some(detail) => format!("{tool} (`{}`)", shortened(&detail, COMMAND_CHARS)),
+        None => tool,
     }
 }
 

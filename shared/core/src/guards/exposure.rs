@@ -68,19 +68,29 @@ impl<'a> Exposure<'a> {
         self.folder().join(format!("{}.{ending}", self.name))
     }
 
-    /// Marks the session and raises an alert. Returns a sentence for each of the two that failed.
+    /// Marks the session, and raises an alert on the secrets that have none of their own. Returns a
+    /// sentence for each of the two that failed.
     #[must_use]
-    pub fn report(&self, host: Host, project: &Project, secrets: &[String]) -> String {
+    pub fn report(
+        &self,
+        host: Host,
+        project: &Project,
+        secrets: &[String],
+        without_alert: &[String],
+    ) -> String {
         let mut failures = String::new();
         if let Err(error) = self.mark(secrets) {
             failures +=
                 &format!(" The next prompt cannot be held back, so type /clear first: {error}.");
         }
+        if without_alert.is_empty() {
+            return failures;
+        }
         let message = format!(
             "A {} conversation holds {}, which could not be redacted. If the conversation went \
              on, rotate it.",
             host.title(),
-            secrets.join("; ")
+            without_alert.join("; ")
         );
         if let Err(error) =
             alerts::raise(self.dirs, project.main_root(), Severity::Critical, &message)

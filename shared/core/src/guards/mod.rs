@@ -9,6 +9,7 @@ pub mod integrity;
 pub mod output;
 pub mod prompts;
 pub mod resolve;
+mod rotation;
 mod steering;
 pub mod teammate;
 pub mod writes;

@@ -40,7 +40,7 @@ impl Severity {
 /// One message for the person. Raising the same one again updates it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Alert {
-    /// A hash of the severity, the project and the message.
+    /// A hash of the project, and of the subject or else the severity and the message.
     pub id: String,
     /// How urgent it is.
     pub severity: Severity,
@@ -112,11 +112,59 @@ pub fn raise(dirs: &Dirs, project: &Path, severity: Severity, message: &str) -> 
     update(dirs, |alerts| add(alerts, project, severity, message))
 }
 
+/// Stores the one alert on a subject. A repeat is counted. It replaces the message, and undoes a
+/// dismissal, only if it is critical or more severe than before.
+pub fn raise_on(
+    dirs: &Dirs,
+    project: &Path,
+    subject: &str,
+    severity: Severity,
+    message: &str,
+) -> io::Result<()> {
+    let id = id_of(&format!(
+        "subject:{}:{subject}",
+        text::printable_path(project)
+    ));
+    update(dirs, |alerts| {
+        if let Some(earlier) = alerts.iter_mut().find(|alert| alert.id == id) {
+            if severity > earlier.severity {
+                earlier.dismissed = None;
+            } else if severity != Severity::Critical {
+                earlier.count += 1;
+                return;
+            }
+        }
+        add_under(id, alerts, project, severity, message);
+    })
+}
+
+fn id_of(identity: &str) -> String {
+    digest::sha256_hex(identity.as_bytes())[..12].to_owned()
+}
+
+fn stored_text(message: &str) -> String {
+    text::printable(&text::shortened(message, 1000))
+}
+
 fn add(alerts: &mut Vec<Alert>, project: &Path, severity: Severity, message: &str) {
-    let message = text::printable(&text::shortened(message, 1000));
+    let shown = text::printable_path(project);
+    let id = id_of(&format!(
+        "{}:{shown}:{}",
+        severity.name(),
+        stored_text(message)
+    ));
+    add_under(id, alerts, project, severity, message);
+}
+
+fn add_under(
+    id: String,
+    alerts: &mut Vec<Alert>,
+    project: &Path,
+    severity: Severity,
+    message: &str,
+) {
+    let message = stored_text(message);
     let project = text::printable_path(project);
-    let identity = format!("{}:{project}:{message}", severity.name());
-    let id = digest::sha256_hex(identity.as_bytes())[..12].to_owned();
     let earlier = alerts.extract_if(.., |alert| alert.id == id).next();
     let time = clock::now();
     let count = earlier.as_ref().map_or(1, |alert| alert.count + 1);

@@ -77,7 +77,8 @@ impl Run {
             && pause::until(&paths.dirs, &paths.project).is_none()
         {
             let exposure = Exposure::of(&paths.dirs, &session);
-            block.next += &exposure.report(self.host, &paths.project, &[UNCHECKED_OUTPUT.into()]);
+            let held = [UNCHECKED_OUTPUT.into()];
+            block.next += &exposure.report(self.host, &paths.project, &held, &held);
         }
         block
     }

@@ -2,10 +2,12 @@
 
 pub mod allowance;
 pub mod builtin;
+mod by_content;
 pub mod context;
 pub mod entries;
 mod error;
 mod file;
+mod folders;
 mod gate;
 mod grant;
 mod last_valid;
@@ -16,7 +18,7 @@ pub mod pause;
 mod protection;
 pub mod vaults;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +26,7 @@ use builtin::Anchors;
 pub use error::PolicyError;
 use file::JournalKeys;
 pub use file::{DeclaredSecret, MemoryKeys, PathPattern, PolicyFile, VaultKeys};
+pub use folders::is_in_fixture_folder;
 pub use gate::{Gate, MAX_GATE_TIMEOUT};
 pub use grant::{Grant, GrantedFiles};
 pub use last_valid::check as check_last_valid;
@@ -61,6 +64,8 @@ pub struct Policy {
     /// Read on first use: most calls need no exception.
     trusted_entries: OnceCell<TrustedEntries>,
     allowances: OnceCell<Allowances>,
+    /// How many files have been judged by their content alone.
+    files_judged: Cell<usize>,
     /// The public keys whose signatures on a project's entries count.
     pub team_keys: Vec<String>,
     /// How much of the journal is kept.
@@ -113,6 +118,7 @@ impl Policy {
             grants: Vec::new(),
             trusted_entries: OnceCell::new(),
             allowances: OnceCell::new(),
+            files_judged: Cell::new(0),
             team_keys: Vec::new(),
             retention: Retention::default(),
             memory: MemoryKeys::default(),

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use hookward_analysis::content::searched::Searched;
 use hookward_analysis::content::sniff;
-use hookward_analysis::disk::walk::is_dependency_folder;
 use hookward_analysis::disk::{DiskView, Kind, LastLink, Presence};
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_policy::{Class, Deletable, Format, Judge, PATH_RULES, PathPattern, PathRule};
@@ -177,9 +176,14 @@ impl Policy {
             .iter()
             .filter(|rules| self.covers(rules.layer, rules.of_class(class), path))
             .map(|rules| rules.protection(class));
+        let by_content = || {
+            let is_judged = class == Class::Secret && location == Location::OnDisk;
+            is_judged.then(|| self.content_protection(disk, path))?
+        };
         let strictest = built_in
             .chain(written)
-            .min_by_key(|protection| (!protection.fixed, protection.creatable))?;
+            .min_by_key(|protection| (!protection.fixed, protection.creatable))
+            .or_else(by_content)?;
         (strictest.fixed || !self.is_excepted(path)).then_some(strictest)
     }
 
@@ -218,13 +222,27 @@ impl Policy {
             return true;
         }
         let on_disk = disk.presence(path, LastLink::Follow);
-        if on_disk.is_folder() || in_dependency_folder(path, &self.anchors.project.root) {
+        if on_disk.is_folder() {
             return false;
         }
         let holds = |test: fn(&[u8]) -> bool| match disk.read(path, JUDGED_FILE_BYTES) {
             Ok(Some(bytes)) => test(&bytes),
             Ok(None) | Err(_) => true,
         };
+        if self.is_generated(path) {
+            // A build may copy the real file. A name alone guards nothing here, so that no secret
+            // is let into a folder that gets shipped.
+            return rule.format == Format::Dotenv
+                && self.is_build_output(path)
+                && disk.is_file(path)
+                && holds(sniff::holds_secret_setting);
+        }
+        if rule.format == Format::Any
+            && location != Location::Untracked
+            && self.is_tracked_fixture(disk, path)
+        {
+            return false;
+        }
         match (rule.judge, on_disk) {
             (Judge::Name, _)
             | (_, Presence::Unknown)
@@ -361,26 +379,4 @@ impl Prefilter<'_> {
                 .flat_map(Rules::tightening)
                 .any(|list| list.may_name(&name))
     }
-}
-
-/// Tells whether the path is among installed dependencies or build output. Only folders below the
-/// project's or the work tree's top count, since a project may itself live in `build/`.
-fn in_dependency_folder(path: &Path, project_root: &Path) -> bool {
-    let folders = |inside: &Path, in_work_tree| {
-        inside
-            .parent()
-            .into_iter()
-            .flatten()
-            .any(|name| is_dependency_folder(&name.to_string_lossy(), in_work_tree))
-    };
-    if !folders(path, true) {
-        return false;
-    }
-    let top = match work_tree_of(path) {
-        Some((top, _)) => top,
-        None if path.starts_with(project_root) => project_root.to_owned(),
-        None => return folders(path, false),
-    };
-    path.strip_prefix(top)
-        .is_ok_and(|inside| folders(inside, true))
 }

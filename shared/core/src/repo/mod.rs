@@ -6,6 +6,7 @@ pub mod git;
 mod git_index;
 mod ignore;
 mod ignore_files;
+pub mod objects;
 pub mod project;
 
 pub use disk::LocalDisk;

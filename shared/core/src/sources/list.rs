@@ -34,6 +34,10 @@ pub enum Kind {
     Custom,
     /// One of the person's own, outside the project.
     Home,
+    /// A dotenv file in a build folder. It gets no mask, which would keep a build from cleaning up.
+    Built,
+    /// A key that git tracks among the tests. Its values are no secrets.
+    Fixture,
 }
 
 /// The secret files below one root. Every name is relative to the root, which is itself `""`, and

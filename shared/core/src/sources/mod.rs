@@ -1,6 +1,7 @@
 //! Collects the known secret values from the project's and the person's secret files, and from the
 //! environment. They are read afresh for each call, so that no value is ever copied to disk.
 
+pub mod accepted;
 pub mod cache;
 mod custom;
 pub mod dotenv_file;
@@ -64,6 +65,13 @@ impl Secrets {
     /// detector.
     pub fn entries(&self) -> Vec<(String, String, String)> {
         self.values.iter().map(Value::entry).collect()
+    }
+
+    /// Returns each value's name and origin.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values
+            .iter()
+            .map(|value| (value.name.as_str(), value.origin.as_str()))
     }
 
     /// Returns a detector for every secret. An exception for a file does not make its values any

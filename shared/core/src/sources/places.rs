@@ -49,7 +49,7 @@ fn listed<'a>(root: &'a Path, list: &'a List) -> impl Iterator<Item = PathBuf> +
     let built_in = list
         .files
         .iter()
-        .filter(|(kind, _)| **kind != Kind::Template);
+        .filter(|(kind, _)| !matches!(kind, Kind::Template | Kind::Built));
     let names = built_in
         .flat_map(|(_, names)| names)
         .chain(&list.custom_places);

@@ -37,7 +37,9 @@ impl Limits {
     fn of(kind: Kind) -> Self {
         let (file_bytes, small_files_bytes, large_files_bytes, values) = match kind {
             Kind::Template | Kind::Dotenv | Kind::Home => (4 << 20, 16 << 20, 16 << 20, 32_768),
-            Kind::Credentials => (256 << 10, 4 << 20, 1 << 20, 16_384),
+            Kind::Credentials | Kind::Built | Kind::Fixture => {
+                (256 << 10, 4 << 20, 1 << 20, 16_384)
+            }
             Kind::Custom => (custom::MAX_GROUP_BYTES, 1 << 20, 1 << 20, 8192),
         };
         Self {
@@ -84,7 +86,7 @@ pub fn read(context: &Context, cwd: &Path) -> Secrets {
             .map(|(_, path)| path)
     };
     reader.add_templates(of_kind(Kind::Template));
-    for kind in [Kind::Dotenv, Kind::Credentials, Kind::Custom] {
+    for kind in [Kind::Dotenv, Kind::Credentials, Kind::Custom, Kind::Built] {
         reader.add_files(of_kind(kind), kind);
     }
     let home = home_files(context, &mut reader.secrets.gaps);

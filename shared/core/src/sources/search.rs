@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hookward_analysis::disk::walk::is_dependency_folder;
-use hookward_policy::{Class, NOT_SECRET};
+use hookward_policy::{BUILD_FOLDERS, Class, Format, NOT_SECRET, listed};
 use hookward_support::glob;
 use hookward_sys::fs::FileStatus;
 
 use super::custom;
 use super::list::{Kind, List, changed_at, decoded, encoded};
+use crate::policy::Location;
 use crate::policy::builtin::Anchors;
 use crate::policy::context::Context;
 use crate::storage;
@@ -24,6 +25,8 @@ const MAX_WATCHED_FOLDERS: usize = 128;
 /// Past this many groups with left-out files, the list names the project as a whole, and so stays
 /// small.
 const MAX_NAMED_GROUPS: usize = 16;
+/// Enough for `dist/.env` and `.next/standalone/.env`.
+const MAX_BUILD_DEPTH: usize = 2;
 
 /// One pass over some folders, which brings a list up to date.
 pub struct Search<'a> {
@@ -70,7 +73,10 @@ impl<'a> Search<'a> {
                 break;
             }
             let was_watched = self.list.folders.contains_key(&folder);
-            if was_watched || self.list.folders.len() < MAX_WATCHED_FOLDERS {
+            // The many folders of a build must not take the places of the project's own.
+            let has_place =
+                self.list.folders.len() < MAX_WATCHED_FOLDERS && build_depth(&folder) <= 1;
+            if was_watched || has_place {
                 self.list
                     .folders
                     .insert(folder.clone(), changed_at(&self.path(&folder)));
@@ -138,6 +144,8 @@ impl<'a> Search<'a> {
         if self
             .read_entries(folder, secret_folder, &mut folders)
             .is_err()
+            // A build that ran in a container often leaves folders that belong to root.
+            && build_depth(folder) == 0
         {
             self.list.unreadable_folders.insert(folder.to_owned());
         }
@@ -162,6 +170,7 @@ impl<'a> Search<'a> {
         };
         let prefilter = self.context.policy.prefilter(&path);
         let inside = decoded(folder);
+        let build_depth = build_depth(folder);
         for entry in entries {
             if self.entries_left == 0 {
                 self.list.has_more_entries = true;
@@ -175,11 +184,19 @@ impl<'a> Search<'a> {
             let file_name = entry.file_name();
             let name = file_name.to_string_lossy();
             if file_type.is_dir() {
-                if name != ".git" && !is_dependency_folder(&name, true) {
+                if name != ".git"
+                    && !is_dependency_folder(&name, false)
+                    && build_depth < MAX_BUILD_DEPTH
+                {
                     folders.push(encoded(&inside.join(&file_name)));
                 }
             } else if prefilter.is_candidate(&name) {
-                self.add_file(&inside.join(&file_name), folder, secret_folder);
+                let file = inside.join(&file_name);
+                if build_depth == 0 {
+                    self.add_file(&file, folder, secret_folder);
+                } else if self.built_in_kind(&self.root.join(&file)) == Some(Kind::Dotenv) {
+                    self.add_of_kind(Kind::Built, &file);
+                }
             }
         }
         Ok(())
@@ -189,13 +206,7 @@ impl<'a> Search<'a> {
     fn add_file(&mut self, inside: &Path, folder: &str, secret_folder: Option<&str>) {
         let path = self.root.join(inside);
         if let Some(kind) = self.built_in_kind(&path) {
-            let files = self.list.files.entry(kind).or_default();
-            if files.len() < MAX_FILES {
-                files.insert(encoded(inside));
-            } else if kind != Kind::Template {
-                self.list.has_more_files = true;
-            }
-            return;
+            return self.add_of_kind(kind, inside);
         }
         if secret_folder.is_none() && self.context.policy.names_secret(&path) {
             self.list.add_custom_place(encoded(inside));
@@ -217,12 +228,30 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn add_of_kind(&mut self, kind: Kind, inside: &Path) {
+        let files = self.list.files.entry(kind).or_default();
+        if files.len() < MAX_FILES {
+            files.insert(encoded(inside));
+        } else if !matches!(kind, Kind::Template | Kind::Built) {
+            self.list.has_more_files = true;
+        }
+    }
+
     fn built_in_kind(&self, path: &Path) -> Option<Kind> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         if name.contains(".env") && glob::matches_any(NOT_SECRET, &name) {
             return Some(Kind::Template);
         }
-        self.built_in.rules_naming(path, Class::Secret).next()?;
+        let rule = self.built_in.rules_naming(path, Class::Secret).next()?;
+        let Context { policy, disk, .. } = self.context;
+        if rule.format == Format::Any
+            && policy.is_tracked_fixture(disk, path)
+            && policy
+                .protection(disk, path, Class::Secret, Location::OnDisk)
+                .is_none()
+        {
+            return Some(Kind::Fixture);
+        }
         let is_dotenv = [".env", ".dev.vars", ".flaskenv", ".secrets"]
             .iter()
             .any(|mark| name.contains(mark));
@@ -232,4 +261,12 @@ impl<'a> Search<'a> {
             Kind::Credentials
         })
     }
+}
+
+/// Returns 1 for a build folder, 2 for a folder in one and so on, and 0 for any other.
+fn build_depth(folder: &str) -> usize {
+    let names = folder.split('/');
+    names
+        .skip_while(|name| !listed(BUILD_FOLDERS, name))
+        .count()
 }

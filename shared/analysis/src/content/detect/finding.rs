@@ -41,6 +41,11 @@ impl Finding {
         }
     }
 
+    /// Tells whether the secret was recognised by its value, and not by its looks.
+    pub fn is_known_value(&self) -> bool {
+        self.rule == crate::content::known::RULE
+    }
+
     /// Tells whether the finding is sure enough to block or to redact.
     pub fn is_actionable(&self) -> bool {
         self.confidence >= Confidence::Likely

@@ -31,7 +31,10 @@ const MAX_NAMED_VALUE_BYTES: usize = 4096;
 pub struct Detector {
     known: KnownValues,
     scope: Scope,
+    is_accepted: Option<Box<IdentityTest>>,
 }
+
+type IdentityTest = dyn Fn(&[u8]) -> bool + Send + Sync;
 
 #[derive(Default, PartialEq, Eq)]
 enum Scope {
@@ -46,6 +49,7 @@ impl Detector {
         Self {
             known,
             scope: Scope::Everything,
+            is_accepted: None,
         }
     }
 
@@ -54,6 +58,16 @@ impl Detector {
         Self {
             known,
             scope: Scope::KnownValuesOnly,
+            is_accepted: None,
+        }
+    }
+
+    /// Leaves out the findings whose [identity](Finding::identity) passes the test. A known value is
+    /// in use, and is never left out.
+    pub fn passing_over(self, test: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Self {
+        Self {
+            is_accepted: Some(Box::new(test)),
+            ..self
         }
     }
 
@@ -87,7 +101,13 @@ impl Detector {
             }
             found.extend(find_by_pattern(text));
         }
-        merge_overlaps(found)
+        let mut found = merge_overlaps(found);
+        if let Some(is_accepted) = &self.is_accepted {
+            found.retain(|finding| {
+                finding.is_known_value() || !is_accepted(&finding.identity(text))
+            });
+        }
+        found
     }
 
     /// Returns a text with a placeholder for each secret.

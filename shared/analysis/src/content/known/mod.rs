@@ -55,6 +55,11 @@ struct Form {
     shared_edges: SharedEdges,
 }
 
+/// Returns what messages call a known value.
+pub fn description(name: &str, origin: &str) -> String {
+    format!("the value of {name} {origin}")
+}
+
 /// Tells whether a byte is ignored inside a value: a space or a control character.
 pub(super) fn is_blank(byte: u8) -> bool {
     byte <= b' '
@@ -147,7 +152,7 @@ impl KnownValues {
             is_by_name: false,
             rule: RULE,
             name: name.clone(),
-            what: format!("the value of {name} {origin}"),
+            what: description(name, origin),
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::hosts::{Event, Output, ToolCall};
 use crate::policy::Location;
 use crate::policy::context::Context;
 use crate::sources::Secrets;
+use crate::sources::accepted::Accepted;
 use crate::storage;
 
 /// An error that shares this many bytes in a row with a secret file has quoted it.
@@ -35,7 +36,7 @@ impl<'a> Inspector<'a> {
         Self {
             context,
             cwd,
-            detector: secrets.detector(),
+            detector: Accepted::of(&context.project.root).applied_to(secrets.detector()),
             secrets,
         }
     }

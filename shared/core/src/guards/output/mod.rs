@@ -10,6 +10,7 @@ use hookward_analysis::limits::Result;
 
 use self::inspector::Inspector;
 use super::prompts::EXPOSED;
+use super::rotation::{self, Fate};
 use crate::decision::{Block, Rewrite, Verdict, Warning};
 use crate::guards::exposure::Exposure;
 use crate::hosts::{Event, EventKind, Output, Payload, ToolCall};
@@ -51,6 +52,8 @@ fn evaluate_result(
     Ok(if is_paused(context) {
         Verdict::Pass
     } else {
+        let known = rotation::known_among(&inspector.secrets, &secrets);
+        rotation::note_redaction(context, event, call, &known);
         Verdict::Rewrite(Rewrite::Output {
             secrets: names_for_message(secrets),
             output,
@@ -66,18 +69,19 @@ fn evaluate_failure(
     call: &ToolCall,
     output: &Output,
 ) -> Result<Verdict> {
-    let (secrets, _) = Inspector::new(context, event).redact(call, output)?;
+    let inspector = Inspector::new(context, event);
+    let (secrets, _) = inspector.redact(call, output)?;
     if secrets.is_empty() || is_paused(context) {
         return Ok(Verdict::Pass);
     }
+    let failures = report_exposure(context, event, &inspector, &[(call, secrets.clone())]);
     let secrets = names_for_message(secrets);
     let text = format!(
         "a failed call put {} in the conversation, since {} lets no hook redact a failure. \
          If the turn goes on, the model has seen it: the person should rotate it, and the agent \
-         must not use or repeat it.{}",
+         must not use or repeat it.{failures}",
         secrets.join("; "),
         context.host.title(),
-        report_exposure(context, event, &secrets)
     );
     Ok(Verdict::Warn(Warning::for_both(EXPOSED, text)))
 }
@@ -90,13 +94,14 @@ fn evaluate_batch(
     results: &[(ToolCall, Output)],
 ) -> Result<Verdict> {
     let inspector = Inspector::new(context, event);
-    let mut secrets = BTreeSet::new();
+    let (mut secrets, mut by_call) = (BTreeSet::new(), Vec::new());
     for (call, output) in results {
-        let (found, _) = inspector.redact(call, output)?;
+        let (mut found, _) = inspector.redact(call, output)?;
         if found.is_empty() {
-            secrets.extend(inspector.quoted_script(call, output)?);
+            found.extend(inspector.quoted_script(call, output)?);
         }
-        secrets.extend(found);
+        secrets.extend(found.clone());
+        by_call.push((call, found));
     }
     if secrets.is_empty() || is_paused(context) {
         return Ok(Verdict::Pass);
@@ -111,7 +116,7 @@ fn evaluate_batch(
         ),
         next: format!(
             "It stays in this conversation: type /clear to keep it from the model.{}",
-            report_exposure(context, event, &secrets)
+            report_exposure(context, event, &inspector, &by_call)
         ),
     }))
 }
@@ -120,12 +125,36 @@ fn is_paused(context: &Context) -> bool {
     pause::until(&context.dirs, &context.project).is_some()
 }
 
-/// Marks the session as exposed. Returns sentences on what could not be recorded, if anything.
-fn report_exposure(context: &Context, event: &Event, secrets: &[String]) -> String {
+/// Marks the session as exposed, and raises the alerts. Returns sentences on what could not be
+/// recorded, if anything.
+fn report_exposure(
+    context: &Context,
+    event: &Event,
+    inspector: &Inspector,
+    by_call: &[(&ToolCall, BTreeSet<String>)],
+) -> String {
     if event.is_made_up() {
         return String::new();
     }
-    Exposure::of(&context.dirs, &event.session).report(context.host, &context.project, secrets)
+    let (mut all, mut without_alert) = (BTreeSet::new(), BTreeSet::new());
+    for (call, found) in by_call {
+        let known = rotation::known_among(&inspector.secrets, found);
+        all.extend(found.iter().cloned());
+        without_alert.extend(
+            match rotation::alert(context, event, call, &known, Fate::Exposed) {
+                Ok(()) => found - &known,
+                // The general alert is tried next, and says so if it fails too.
+                Err(_) => found.clone(),
+            },
+        );
+    }
+    let [all, without_alert] = [all, without_alert].map(names_for_message);
+    Exposure::of(&context.dirs, &event.session).report(
+        context.host,
+        &context.project,
+        &all,
+        &without_alert,
+    )
 }
 
 /// Returns the first few descriptions of secrets, and a count of the rest.

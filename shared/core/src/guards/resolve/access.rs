@@ -117,6 +117,17 @@ impl Resolver<'_> {
                 _ => access.changes(),
             };
         }
+        // The next build makes its copy of a dotenv file again.
+        if matches!(access, Access::Delete)
+            && protection.format == Format::Dotenv
+            && self.context.policy.is_build_output(path)
+        {
+            return false;
+        }
+        // A program is given its configuration far more often than it prints it.
+        if matches!(access, Access::PossibleRead) && protection.is_by_content() {
+            return false;
+        }
         let is_strict = self.context.policy.strict;
         match access {
             Access::List | Access::Consume => false,

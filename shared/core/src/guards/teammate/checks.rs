@@ -124,7 +124,7 @@ impl ChangedFile<'_> {
         let real = disk.resolve(self.path, LastLink::Follow);
         let is_secret_file = policy
             .protection(disk, &real, Class::Secret, Location::OnDisk)
-            .is_some();
+            .is_some_and(|protection| !protection.is_by_content());
         (is_secret_file && !disk.may_be_tracked(&real)) || policy.is_excepted(&real)
     }
 

@@ -1,5 +1,6 @@
-//! write-guard: decides what text a call may write or send.
+//! write-guard: decides what text a call may write, send or publish.
 
+mod publish;
 mod secrets;
 
 use std::collections::HashSet;
@@ -93,7 +94,8 @@ fn evaluate_noting_gaps(
         }
     }
     let block = check.sent_secret(&sent, &drafts, &effects, channel);
-    if let Some(block) = block.or_else(|| check.copied_secret(&drafts, &effects)) {
+    let block = block.or_else(|| check.copied_secret(&drafts, &effects));
+    if let Some(block) = block.or_else(|| publish::published_secret(&check, &effects, cwd)) {
         return Ok(Verdict::Block(block));
     }
     if !drafts.is_empty() {
@@ -112,6 +114,7 @@ fn effects_of(
     let (limited, was_cut) = context.disk.with_entry_limit(|| call.effects(context, cwd));
     let changes = |effect: &Effect| match effect {
         Effect::File(file) => file.access.changes(),
+        Effect::Run(command) if publish::is_publishing(command) => true,
         // Its name may be what was cut.
         Effect::Run(command) => command.program.as_str().is_none_or(|name| {
             hookward_policy::program(name).is_none() && !hookward_policy::has_subcommands(name)

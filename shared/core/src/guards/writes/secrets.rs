@@ -16,6 +16,7 @@ use crate::notes::locations::Kind;
 use crate::policy::Location;
 use crate::policy::allowance::Allowances;
 use crate::policy::context::Context;
+use crate::sources::accepted::Accepted;
 use crate::sources::{Gap, Secrets};
 
 const INSTEAD: &str = "Have the program read it from the environment or from a secret file, or \
@@ -39,22 +40,12 @@ fn identities(detector: &Detector, text: &str) -> impl Iterator<Item = Vec<u8>> 
         .map(|finding| finding.identity(text.as_bytes()))
 }
 
-/// Returns the first secret in `text` that the draft's file does not hold already.
-fn first_new(detector: &Detector, draft: &Draft, text: &str) -> Option<Finding> {
-    let mut found = detector.find(text.as_bytes());
-    found.retain(|finding| finding.is_actionable_in(&draft.path));
-    found.first()?;
-    let earlier: HashSet<_> = identities(detector, &draft.before()).collect();
-    found
-        .into_iter()
-        .find(|finding| !earlier.contains(&finding.identity(text.as_bytes())))
-}
-
 /// The search for secrets in one call.
 pub struct SecretCheck<'a> {
-    context: &'a Context,
-    secrets: Secrets,
-    detector: Detector,
+    pub(super) context: &'a Context,
+    pub(super) secrets: Secrets,
+    pub(super) detector: Detector,
+    pub(super) accepted: Accepted,
 }
 
 impl<'a> SecretCheck<'a> {
@@ -64,6 +55,7 @@ impl<'a> SecretCheck<'a> {
         Self {
             context,
             detector: secrets.detector(),
+            accepted: Accepted::of(&context.project.root),
             secrets,
         }
     }
@@ -77,7 +69,22 @@ impl<'a> SecretCheck<'a> {
         self.context.disk.resolve(path, LastLink::Follow)
     }
 
-    /// Tells whether the draft is of a secret file, which protect-files judges instead.
+    /// Returns the first secret in `text` that the draft's file does not hold already, and that the
+    /// baseline does not accept there.
+    fn first_new(&self, detector: &Detector, draft: &Draft, text: &str) -> Option<Finding> {
+        let mut found = detector.find(text.as_bytes());
+        found.retain(|finding| finding.is_actionable_in(&draft.path));
+        found.first()?;
+        let earlier: HashSet<_> = identities(detector, &draft.before()).collect();
+        let file = self.resolved(&draft.path);
+        found.into_iter().find(|finding| {
+            let identity = finding.identity(text.as_bytes());
+            !earlier.contains(&identity) && !self.accepted.in_file(&file, &identity)
+        })
+    }
+
+    /// Tells whether the draft is of a file that is secret by its name, which protect-files judges
+    /// instead.
     fn is_secret_file(&self, draft: &Draft) -> bool {
         let Context { policy, disk, .. } = self.context;
         draft.kind == Kind::Ordinary
@@ -88,7 +95,7 @@ impl<'a> SecretCheck<'a> {
                     Class::Secret,
                     Location::OnDisk,
                 )
-                .is_some()
+                .is_some_and(|protection| !protection.is_by_content())
     }
 
     fn is_excepted(&self, draft: &Draft) -> bool {
@@ -114,12 +121,14 @@ impl<'a> SecretCheck<'a> {
 
     /// Judges `text` as if it were added to the draft's file.
     pub fn added_secret(&self, draft: &Draft, text: &str) -> Option<Block> {
-        let any = first_new(&self.detector, draft, text).filter(|_| !self.is_secret_file(draft))?;
+        let any = self
+            .first_new(&self.detector, draft, text)
+            .filter(|_| !self.is_secret_file(draft))?;
         let destination = self.resolved(&draft.path);
         let of_other_files = self
             .secrets
             .detector_for_lifted(|holder| self.may_share(holder, &destination));
-        let (finding, next) = match first_new(&of_other_files, draft, text) {
+        let (finding, next) = match self.first_new(&of_other_files, draft, text) {
             Some(known) => (known, INSTEAD_OF_KNOWN_VALUE),
             None if self.is_excepted(draft) => return None,
             None => (any, INSTEAD),
@@ -163,6 +172,9 @@ impl<'a> SecretCheck<'a> {
                     .map(|finding| (finding.identity(text.as_bytes()), finding)),
             );
         }
+        found.retain(|(identity, finding)| {
+            finding.is_known_value() || !self.accepted.anywhere(identity)
+        });
         if found.is_empty() {
             return None;
         }

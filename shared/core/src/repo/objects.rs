@@ -5,8 +5,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
-use hookward_core::repo::git::git_command;
 use hookward_support::text;
+
+use super::git::git_command;
 
 /// The options that make `git diff` and `git log` print what [`Changes`] reads.
 pub const RAW_FORMAT: [&str; 7] = [
@@ -37,13 +38,14 @@ pub fn spawn_git(
     Ok((child, BufReader::new(output)))
 }
 
-/// A new version of a regular file.
+/// A change to a regular file. A blob of zeros stands for no file.
 #[derive(Debug, PartialEq)]
 pub struct Change {
     /// The commit that made it. A staged change has none.
     pub commit: Option<String>,
     pub path: PathBuf,
-    pub old_blob: String,
+    /// Its version in each parent.
+    pub old_blobs: Vec<String>,
     pub new_blob: String,
 }
 
@@ -65,8 +67,13 @@ impl<R: BufRead> Changes<R> {
     fn read_change(&mut self) -> io::Result<Option<Change>> {
         while let Some(field) = self.fields.next().transpose()? {
             let field = text::decode(&field).text.trim().to_owned();
-            let words: Vec<_> = field.split(' ').collect();
-            let [_old_mode, new_mode, old_blob, new_blob, _status] = words[..] else {
+            // There is a colon for each parent, then the modes, the blobs and a status.
+            let parents = field.bytes().take_while(|byte| *byte == b':').count();
+            let words: Vec<_> = field[parents..].split(' ').collect();
+            let mut groups = words.chunks_exact(parents + 1);
+            let (1.., Some([old_mode, .., new_mode]), Some([old_blobs @ .., new_blob])) =
+                (parents, groups.next(), groups.next())
+            else {
                 if !field.is_empty() {
                     self.commit = Some(field);
                 }
@@ -75,13 +82,18 @@ impl<R: BufRead> Changes<R> {
             let Some(path) = self.fields.next().transpose()? else {
                 break;
             };
-            let is_regular_file = new_mode.starts_with("100");
+            let mode = if *new_mode == "000000" {
+                old_mode
+            } else {
+                new_mode
+            };
+            let is_regular_file = mode.starts_with("100");
             if is_regular_file {
                 return Ok(Some(Change {
                     commit: self.commit.clone(),
                     path: hookward_sys::path::from_vec(path),
-                    old_blob: old_blob.into(),
-                    new_blob: new_blob.into(),
+                    old_blobs: old_blobs.iter().map(ToString::to_string).collect(),
+                    new_blob: new_blob.to_string(),
                 }));
             }
         }
@@ -126,13 +138,30 @@ impl BlobReader {
         if blob.bytes().all(|digit| digit == b'0') {
             return Ok(None);
         }
+        let result = self.read_if_present(blob, consume)?;
+        result.map(Some).ok_or_else(|| {
+            io::Error::other(format!(
+                "git has no object {blob}; a partial clone must be made again without `--filter`"
+            ))
+        })
+    }
+
+    /// Does as [`BlobReader::read`] for a name such as `HEAD:README.md`, and returns `None` if there
+    /// is no such object.
+    pub fn read_if_present<T>(
+        &mut self,
+        blob: &str,
+        consume: impl FnOnce(&mut dyn Read) -> T,
+    ) -> io::Result<Option<T>> {
+        // Git takes one name to a line.
+        if blob.contains(['\n', '\r']) {
+            return Ok(None);
+        }
         self.input.write_all(format!("{blob}\n").as_bytes())?;
         let mut header = String::new();
         self.output.read_line(&mut header)?;
         let Some(Ok(size)) = header.trim().rsplit(' ').next().map(str::parse::<u64>) else {
-            return Err(io::Error::other(format!(
-                "git has no object {blob}; a partial clone must be made again without `--filter`"
-            )));
+            return Ok(None);
         };
         let mut bytes = self.output.by_ref().take(size);
         let result = consume(&mut bytes);
@@ -161,13 +190,13 @@ mod tests {
 
     #[test]
     fn only_regular_files_are_listed_each_with_its_commit() {
-        let output = "c1\0\n:000000 120000 00 aa A\0link\0:100644 000000 bb 00 D\0gone\0\
-                      c2\0\n:100644 100755 cc dd M\0a b\0";
+        let output = "c1\0\n:000000 120000 00 aa A\0link\0:160000 000000 bb 00 D\0gone\0\
+                      c2\0\n::100644 100644 100755 cc ee dd MM\0a b\0";
         let changes: io::Result<Vec<_>> = Changes::new(output.as_bytes()).collect();
         let expected = Change {
             commit: Some("c2".into()),
             path: "a b".into(),
-            old_blob: "cc".into(),
+            old_blobs: vec!["cc".into(), "ee".into()],
             new_blob: "dd".into(),
         };
         assert_eq!(changes.unwrap(), [expected]);

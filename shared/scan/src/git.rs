@@ -1,8 +1,6 @@
 //! Scanning what git holds. A secret is reported where it is added, and not again for each later
 //! version of its file.
 
-mod plumbing;
-
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io::{self, BufRead};
@@ -11,10 +9,10 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
+use hookward_core::repo::objects::{BlobReader, Change, Changes, RAW_FORMAT, spawn_git};
 use hookward_core::repo::project::{GitDirs, work_tree_of};
 use hookward_core::storage;
 
-use self::plumbing::{BlobReader, Change, Changes, RAW_FORMAT, spawn_git};
 use crate::{Content, Hit, IgnoreFiles, Scan, Totals, locked};
 
 const MAX_WORKERS: usize = 8;
@@ -167,7 +165,8 @@ impl Scan<'_> {
             None => Vec::new(),
         };
         if !hits.is_empty()
-            && let Some(Ok(Content::Text(old_hits))) = search(&change.old_blob)?
+            && let Some(old_blob) = change.old_blobs.first()
+            && let Some(Ok(Content::Text(old_hits))) = search(old_blob)?
         {
             let old_digests: HashSet<_> = old_hits.into_iter().map(|hit| hit.digest).collect();
             hits.retain(|hit| !old_digests.contains(&hit.digest));
