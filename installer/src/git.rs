@@ -1,13 +1,12 @@
 //! Finds out which of the hosts' files git tracks, and keeps local ones out of git.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use hookward_core::hosts::Host;
 use hookward_core::hosts::addition::Addition;
 use hookward_core::hosts::paths::{HostPaths, Scope};
-use hookward_core::repo::project::{Project, read_pointer};
+use hookward_core::repo::project::Project;
 use hookward_core::storage;
 use hookward_support::text;
 use hookward_sys::process;
@@ -66,29 +65,6 @@ pub fn is_shared(project: &Project, path: &Path) -> Result<bool> {
     let is_local =
         project.git.is_none() || Host::ALL.iter().any(is_dedicated) || is_excluded(project, path);
     Ok(!is_local || is_tracked(project, path)?)
-}
-
-/// Returns the tops of the linked work trees that still exist.
-pub fn linked_work_trees(project: &Project) -> Vec<PathBuf> {
-    let Some(git) = &project.git else {
-        return Vec::new();
-    };
-    let entries = fs::read_dir(git.common.join("worktrees"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut tops: Vec<_> = entries
-        .filter_map(|entry| work_tree_top(&entry.path()))
-        .collect();
-    tops.sort();
-    tops
-}
-
-/// Returns the top of the work tree that a folder under `.git/worktrees` belongs to.
-fn work_tree_top(folder: &Path) -> Option<PathBuf> {
-    let dot_git = read_pointer(&folder.join("gitdir"), "").filter(|file| file.is_file())?;
-    let top = dot_git.parent()?;
-    Some(hookward_sys::fs::canonicalize(top).unwrap_or_else(|_| top.to_owned()))
 }
 
 /// Fails if git tracks the file of this name, which `--local` may therefore not change.

@@ -121,7 +121,7 @@ pub fn mark_work_trees(
     let Some(marker) = host.setup().layout().work_tree_marker() else {
         return Ok(());
     };
-    for top in git::linked_work_trees(&paths.project) {
+    for top in paths.project.linked_work_trees() {
         let folder = top.join(marker);
         if folder.is_dir() {
             continue;
@@ -140,7 +140,7 @@ pub fn unmark_work_trees(paths: &HostPaths, host: Host, mode: Mode, outcome: &mu
     let Some(marker) = marker.filter(|marker| !paths.in_checkout(marker).exists()) else {
         return;
     };
-    for top in git::linked_work_trees(&paths.project) {
+    for top in paths.project.linked_work_trees() {
         let folder = top.join(marker);
         let is_empty = fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
         if is_empty && (mode == Mode::DryRun || fs::remove_dir(&folder).is_ok()) {

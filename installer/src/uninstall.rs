@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use hookward_core::hosts::Host;
 use hookward_core::hosts::paths::{HostPaths, Scope};
+use hookward_core::hosts::{Host, compare, layers};
 use hookward_core::integrity::{installs, stored};
 
 use crate::edit::{OtherHooks, Plan, Purpose, resolve};
@@ -59,6 +59,9 @@ pub fn uninstall(paths: &HostPaths, options: &UninstallOptions) -> Result<Outcom
         ));
     }
     for &host in &hosts {
+        if other_install_stays(paths, scope, host)? {
+            continue;
+        }
         let wrapper = WrapperInstall::new(paths, scope, host);
         if let Err(error) = wrapper.set_confinement(Confinement::Off, mode, &mut outcome) {
             outcome.note(format!(
@@ -126,13 +129,38 @@ fn plan_removal(
     outcome: &mut Outcome,
 ) -> Result<()> {
     server::remove(plan, paths, scope, host)?;
-    WrapperInstall::new(paths, scope, host).plan_removal(plan)?;
+    if !other_install_stays(paths, scope, host)? {
+        WrapperInstall::new(paths, scope, host).plan_removal(plan)?;
+    }
     for file in paths.files(scope, host) {
-        if scope != Scope::Local || !git::is_shared(&paths.project, &file)? {
+        if is_cleared(paths, scope, &file)? {
             plan_removal_from(plan, paths, scope, host, &file, outcome)?;
         }
     }
     Ok(())
+}
+
+/// Tells whether the hooks are taken out of one of the scope's files.
+fn is_cleared(paths: &HostPaths, scope: Scope, file: &Path) -> Result<bool> {
+    Ok(scope != Scope::Local || !git::is_shared(&paths.project, file)?)
+}
+
+/// Tells whether a local install goes and the shared one stays. The two have one marker of
+/// confinement and one permission rule between them.
+fn other_install_stays(paths: &HostPaths, scope: Scope, host: Host) -> Result<bool> {
+    if scope != Scope::Local {
+        return Ok(false);
+    }
+    let own_files = paths.files(scope, host);
+    for layer in layers::of_repository(paths, host) {
+        if layer.scope.is_repository()
+            && compare::revision(&layer.settings, host).is_some()
+            && !(own_files.contains(&layer.path) && is_cleared(paths, scope, &layer.path)?)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn plan_removal_from(

@@ -109,7 +109,7 @@ impl<'a> WrapperInstall<'a> {
         };
         if mode == Mode::Apply && (is_on || was_set) {
             let written = if is_on {
-                marker.set(&self.paths.dirs.home)
+                marker.set(self.paths)
             } else {
                 marker.clear()
             };

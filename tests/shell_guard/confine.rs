@@ -287,6 +287,76 @@ fn confinement_lasts_until_the_person_ends_it() {
 }
 
 #[test]
+fn removing_a_local_install_leaves_the_shared_one_confined() {
+    let scratch = guarded(CONFINE);
+    scratch.commit();
+    scratch
+        .hookward(&["install", "--local", "--host", "claude"])
+        .success();
+    let markers = || {
+        fs::read_dir(scratch.path("~/.local/state/hookward/confined"))
+            .unwrap()
+            .count()
+    };
+    scratch.hookward(&["uninstall", "--local"]).success();
+    assert_eq!(markers(), 2);
+    assert!(
+        scratch
+            .read("~/.codex/rules/hookward-shell.rules")
+            .contains("enter")
+    );
+
+    scratch.hookward(&["uninstall"]).success();
+    scratch
+        .hookward(&["install", "--local", "--host", "claude", "--confine"])
+        .success();
+    scratch.hookward(&["uninstall", "--local"]).success();
+    assert_eq!(markers(), 0);
+}
+
+#[test]
+fn doctor_notices_that_a_confined_project_has_moved() {
+    let mut scratch = guarded(CONFINE);
+    let (old, new) = (scratch.project.clone(), scratch.path("~/moved"));
+    assert_eq!(scratch.bash("cp -a . ~/moved").code, 0);
+    scratch.project = new;
+    let warns = || {
+        scratch
+            .run(&["doctor"])
+            .out
+            .contains("has been moved or deleted")
+    };
+    assert!(!warns());
+    fs::remove_dir_all(old).unwrap();
+    assert!(warns());
+    scratch.hookward(&["install", "--confine"]).success();
+    assert!(!warns());
+}
+
+#[test]
+fn killing_the_wrapper_ends_the_command_and_a_daemon_outlives_a_normal_end() {
+    let scratch = guarded(CONFINE);
+    let wait_for = |name: &str| {
+        let appears = (0..3000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            scratch.path(name).exists()
+        });
+        assert!(appears, "{name}");
+    };
+    let until_go = "for _ in $(seq 600); do [ -e go ] || sleep 0.05; done";
+    let command = format!("trap 'touch ended; exit' TERM; touch ready; {until_go}");
+    let mut wrapper = scratch.wrapped("/bin/bash", &command).spawn().unwrap();
+    wait_for("ready");
+    wrapper.kill().unwrap();
+    wrapper.wait().unwrap();
+    wait_for("ended");
+
+    scratch.agent_runs(&format!("({until_go}; touch alive) > /dev/null 2>&1 &"));
+    scratch.write("go", "");
+    wait_for("alive");
+}
+
+#[test]
 fn where_namespaces_are_refused_nothing_falls_back_in_silence() {
     let scratch = Scratch::with_secrets();
     let without_namespaces = |words: &[&str]| -> Said {

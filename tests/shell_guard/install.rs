@@ -100,11 +100,11 @@ fn the_other_hooks_see_a_finished_command_as_the_agent_wrote_it() {
     scratch.hook(SHELL_GUARD, "codex", wrapped.clone()).passes();
     scratch.hook(ACCESS_LOGGER, "codex", wrapped).passes();
     let records = scratch.log(&[]);
-    assert_eq!(records[0]["command"], "cat README.md");
-    assert_eq!(
-        (&records[1]["verdict"], &records[1]["hook"]),
-        (&json!("redact"), &json!("shell-guard"))
-    );
+    for (hook, verdict) in [("shell-guard", "redact"), ("access-logger", "pass")] {
+        let record = records.iter().find(|record| record["hook"] == hook);
+        assert_eq!(record.unwrap()["verdict"], verdict);
+        assert_eq!(record.unwrap()["command"], "cat README.md");
+    }
 
     let overruled = scratch.hook(SHELL_GUARD, "codex", finished("cat README.md"));
     overruled.warns("ran outside shell-guard");

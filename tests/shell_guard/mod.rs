@@ -5,6 +5,8 @@ mod confine;
 #[cfg(target_os = "linux")]
 mod grants;
 mod install;
+#[cfg(target_os = "linux")]
+mod masks;
 mod scrub;
 
 use std::process::Command;

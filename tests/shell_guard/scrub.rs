@@ -100,6 +100,29 @@ fn the_shell_is_started_as_the_host_started_it() {
 }
 
 #[test]
+fn the_shells_options_are_passed_on() {
+    let scratch = guarded(&[]);
+    for (line, command, code) in [
+        ("/bin/bash -ec", "false; true", 1),
+        ("/bin/bash -c", "false; false | true", 0),
+        ("/bin/bash -u -o pipefail -c", "false | true", 1),
+        ("/bin/sh -e -c", "false; true", 1),
+        ("/bin/zsh -ec", "false; true", 1),
+        ("/bin/zsh -c", "false; echo *; false | true", 0),
+    ] {
+        let (shell, options) = line.split_once(' ').unwrap();
+        if fs::exists(shell).unwrap() {
+            let mut shell = scratch.process(shell);
+            shell
+                .args(options.split(' '))
+                .arg(scratch.codex_script(command));
+            let said: Said = shell.output().unwrap().into();
+            assert_eq!((said.code, said.err.as_str()), (code, ""), "{line}");
+        }
+    }
+}
+
+#[test]
 fn a_prompt_and_early_output_come_while_the_command_waits() {
     let scratch = guarded(&[]);
     let command = "grep API .env; printf 'Name? '; read name; echo hello $name";
@@ -124,9 +147,10 @@ fn a_value_that_comes_in_slow_pieces_is_replaced_whole() {
 #[test]
 fn signals_reach_the_command_and_its_end_is_the_wrappers() {
     let scratch = guarded(&[]);
-    let command = "trap 'echo caught' INT TERM; echo ready; until [ -e go ]; do sleep 0.05; done; rm go; exit 7";
+    let command = "trap 'echo caught' INT TERM ALRM; echo ready; until [ -e go ]; do sleep 0.05; done; rm go; exit 7";
     for (send, signal) in [
         (kill_process as fn(_, _) -> _, Signal::TERM),
+        (kill_process, Signal::ALARM),
         (kill_process_group, Signal::INT),
     ] {
         let mut child = spawn_piped(&scratch, command);

@@ -13,7 +13,6 @@ use hookward_support::text::shell_quoted;
 
 use super::{Check, Status};
 use crate::edit::{Records, resolve};
-use crate::git;
 
 /// Checks one settings file. One that loads, and never had hooks, gets no finding.
 pub fn check(paths: &HostPaths, layer: &Layer, host: Host) -> Vec<Check> {
@@ -136,7 +135,9 @@ pub fn reach(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
                 "Run `hookward install --local`.",
             )]
         }
-        Reach::Repository { work_tree_marker } => git::linked_work_trees(&paths.project)
+        Reach::Repository { work_tree_marker } => paths
+            .project
+            .linked_work_trees()
             .iter()
             .filter(|top| !top.join(work_tree_marker).is_dir())
             .map(|top| unmarked_work_tree(host, top, work_tree_marker))

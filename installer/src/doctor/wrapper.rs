@@ -1,6 +1,6 @@
 //! Checks that a command really goes through shell-guard, and comes out scrubbed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hookward_core::hosts::hooks::{self, Program};
@@ -11,7 +11,7 @@ use hookward_core::policy::pause;
 use hookward_core::storage;
 use hookward_core::wrapper::confinement::Marker;
 use hookward_core::wrapper::enter::{EnterLine, SCRIPT_NAME};
-use hookward_support::text::shortened;
+use hookward_support::text::{printable_path, shortened};
 use hookward_sys::process;
 
 use super::{Check, Status};
@@ -35,6 +35,8 @@ pub fn check(paths: &HostPaths, layers: &[Layer], host: Host) -> Vec<Check> {
     if let Some(marker) = &marker {
         checks.extend(check_marker(paths, marker));
         checks.extend(check_sandbox(layers, host));
+    } else {
+        checks.extend(check_orphans(paths, host));
     }
     // A script that was altered is never run, and a staged one names a program that is not there yet.
     let can_run = binaries::has_enter_script(paths, scope.bins()) && !paths.is_staged();
@@ -76,6 +78,28 @@ fn check_marker(paths: &HostPaths, marker: &Marker) -> Option<Check> {
         ),
     };
     Some(Check::fault(TOPIC, finding, fix))
+}
+
+/// A marker goes by its project's path, so it does not follow a project that is moved.
+fn check_orphans(paths: &HostPaths, host: Host) -> Vec<Check> {
+    let warning = |(marker, project): (Marker, PathBuf)| {
+        let finding = format!(
+            "{}'s commands were confined in {}, which has been moved or deleted.",
+            host.title(),
+            printable_path(&project)
+        );
+        let fix = format!(
+            "If it was moved, run `hookward install --confine` in its new place. Then delete {}.",
+            marker.path.display()
+        );
+        Check::problem(Status::Warning, TOPIC, finding, fix)
+    };
+    // The check of the stored files reports a folder that cannot be listed.
+    Marker::orphans(paths, host)
+        .into_iter()
+        .flatten()
+        .map(warning)
+        .collect()
 }
 
 fn check_sandbox(layers: &[Layer], host: Host) -> Option<Check> {

@@ -57,6 +57,14 @@ pub fn detach_from_terminal() -> io::Result<()> {
     Ok(())
 }
 
+/// On Linux, has SIGTERM sent to this process when the thread that started it ends. The programs
+/// that it starts do not inherit that.
+pub fn terminate_with_parent() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM))?;
+    Ok(())
+}
+
 /// Replaces this process with the command. It returns only if that fails.
 pub fn replace_process(command: &mut Command) -> io::Error {
     command.exec()

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use rustix::process;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 
 use crate::signal::{ProcessId, Signal, ignores_hangup};
 
@@ -38,6 +38,7 @@ impl CaughtSignals {
             (SIGINT, Caught::Interrupt(Signal(process::Signal::INT))),
             (SIGQUIT, Caught::Interrupt(Signal(process::Signal::QUIT))),
             (SIGTERM, Caught::Request(Signal::TERMINATE)),
+            (SIGALRM, Caught::Request(Signal(process::Signal::ALARM))),
             (SIGUSR1, Caught::Request(Signal(process::Signal::USR1))),
             (SIGUSR2, Caught::Request(Signal(process::Signal::USR2))),
             (SIGWINCH, Caught::Resize),

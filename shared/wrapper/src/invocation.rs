@@ -19,8 +19,8 @@ pub struct Invocation {
     /// The installed shell-guard, as the script names it.
     pub program: PathBuf,
     shell: OsString,
-    /// `-c`, or `-lc` for a login shell.
-    option: OsString,
+    /// They end in `-c`, or in `-lc` for a login shell.
+    options: Vec<OsString>,
     /// All that the shell was to run, with the enter line in it.
     script: String,
     pub line: EnterLine,
@@ -28,9 +28,9 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Reads the arguments `SHELL OPTION SCRIPT`.
+    /// Reads the arguments `SHELL OPTION... SCRIPT`.
     pub fn parse(program: &OsStr, arguments: &[OsString]) -> Result<Self> {
-        let [shell, option, script] = arguments else {
+        let [shell, options @ .., script] = arguments else {
             bail!("`{SCRIPT_NAME}` must be read by a shell that was started with -c");
         };
         let script = script.to_str().context("it is not UTF-8 text")?;
@@ -40,7 +40,7 @@ impl Invocation {
         Ok(Self {
             program,
             shell: shell.clone(),
-            option: option.clone(),
+            options: options.to_vec(),
             script: script.to_owned(),
             line_text: line.text()?,
             line,
@@ -85,14 +85,14 @@ impl Invocation {
             Some(rest) => format!("{prelude}; {rest}"),
             None => self.script.replacen(&self.line_text, prelude, 1),
         };
-        command.arg(&self.option).arg(script);
+        command.args(&self.options).arg(script);
         command
     }
 
     /// Returns the command that starts shell-guard in another role, on the same command line.
     pub fn again_as(&self, role: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg(role).arg(&self.shell).arg(&self.option);
+        command.arg(role).arg(&self.shell).args(&self.options);
         command.arg(&self.script);
         command
     }

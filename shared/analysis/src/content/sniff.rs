@@ -61,6 +61,10 @@ pub fn holds_secret_setting(bytes: &[u8]) -> bool {
     let Ok(text) = text::decode(bytes).exact() else {
         return true;
     };
-    let is_secret = |(name, value): &(String, String)| values::secret_part(name, value).is_some();
+    let is_secret = |(name, value): &(String, String)| {
+        // In npm's `//host/:_authToken`, a word of the host must not make the name harmless.
+        let key = name.rsplit_once("/:").map_or(name.as_str(), |(_, key)| key);
+        values::secret_part(key, value).is_some()
+    };
     has_key_mark(text.as_bytes()) || settings::possible_values(&text).iter().any(is_secret)
 }

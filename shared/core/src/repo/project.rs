@@ -67,6 +67,20 @@ impl Project {
             .unwrap_or(&self.root)
     }
 
+    /// Returns the tops of the repository's linked work trees that still exist, in order.
+    pub fn linked_work_trees(&self) -> Vec<PathBuf> {
+        let folders = self
+            .git
+            .iter()
+            .flat_map(|git| storage::list(&git.common.join("worktrees")));
+        let mut tops: Vec<_> = folders
+            .flatten()
+            .filter_map(|folder| work_tree_top(&folder))
+            .collect();
+        tops.sort();
+        tops
+    }
+
     /// Returns each remote's URL as `host/path`, whatever its protocol, with `origin` first.
     pub fn remotes(&self) -> Vec<String> {
         let Some(git) = &self.git else {
@@ -85,6 +99,13 @@ impl Project {
         }
         remotes
     }
+}
+
+/// Returns the top of the work tree that a folder under `.git/worktrees` belongs to.
+fn work_tree_top(folder: &Path) -> Option<PathBuf> {
+    let dot_git = read_pointer(&folder.join("gitdir"), "").filter(|file| file.is_file())?;
+    let top = dot_git.parent()?;
+    Some(canonicalize(top).unwrap_or_else(|_| top.to_owned()))
 }
 
 fn host_and_path(url: &str) -> String {

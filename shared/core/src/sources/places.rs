@@ -22,7 +22,11 @@ use crate::storage;
 const MAX_WALKED_ENTRIES: usize = 20_000;
 
 /// Returns the candidates in these work trees, and directly in `cwd`. Some may be gone.
-pub fn in_project(context: &Context, roots: &[&Path], cwd: &Path) -> io::Result<BTreeSet<PathBuf>> {
+pub fn in_project(
+    context: &Context,
+    roots: &[PathBuf],
+    cwd: &Path,
+) -> io::Result<BTreeSet<PathBuf>> {
     let mut places = BTreeSet::new();
     let mut is_cwd_watched = false;
     for root in roots {

@@ -22,6 +22,9 @@ pub const FOLDER_NAME: &str = "confined";
 struct Record {
     /// The shells' start-up files that were there at the install, relative to the home folder.
     startup_files: Vec<String>,
+    /// The project that it is for, so that `doctor` can tell when that has moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    project: Option<String>,
 }
 
 /// The file whose presence confines one host's commands in one scope.
@@ -80,15 +83,47 @@ impl Marker {
     }
 
     /// Writes the marker, with the start-up files that the person has now.
-    pub fn set(&self, home: &Path) -> io::Result<()> {
+    pub fn set(&self, paths: &HostPaths) -> io::Result<()> {
         if self.scope == Scope::Managed {
             return storage::write_atomic(&self.path, b"", 0o644);
         }
         if self.check().is_err() {
             storage::set_aside(&self.path)?;
         }
-        let startup_files = startup_files_in(home).map(str::to_owned).collect();
-        storage::write_json(&self.path, &Record { startup_files })
+        let startup_files = startup_files_in(&paths.dirs.home)
+            .map(str::to_owned)
+            .collect();
+        let root = paths.project.main_root().to_str();
+        let project = root
+            .filter(|_| self.scope.is_repository())
+            .map(str::to_owned);
+        storage::write_json(
+            &self.path,
+            &Record {
+                startup_files,
+                project,
+            },
+        )
+    }
+
+    /// Returns each of this host's markers whose project is no longer where it was, with that place.
+    pub fn orphans(paths: &HostPaths, host: Host) -> io::Result<Vec<(Self, PathBuf)>> {
+        let mut orphans = Vec::new();
+        for file in storage::list(&paths.dirs.state_dir().join(FOLDER_NAME))? {
+            // A damaged marker is reported in its own project.
+            if let Ok(Record {
+                project: Some(project),
+                ..
+            }) = storage::read_json(&file)
+            {
+                let project = PathBuf::from(project);
+                let marker = Self::of_folder(paths, &project, host);
+                if marker.path == file && !project.exists() {
+                    orphans.push((marker, project));
+                }
+            }
+        }
+        Ok(orphans)
     }
 
     /// Removes the marker, whatever is in its place.

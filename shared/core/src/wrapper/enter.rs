@@ -24,6 +24,9 @@ pub const ENTER_PARENT_FLAG: &str = "--enter-parent";
 /// Its argument for trying whether commands can be confined here. A scratch folder follows.
 pub const PROBE_FLAG: &str = "--probe";
 
+/// The options that a shell passes on to the one that replaces it. bash and zsh both know these names.
+const PASSED_OPTIONS: &str = "allexport errexit noclobber noglob nounset pipefail xtrace";
+
 /// The bytes that are escaped in the folder's word, which therefore needs no quotes.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -34,14 +37,18 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 /// Returns the text of the script for the programs in this folder.
 pub fn script(bin_dir: &Path) -> String {
     let program = shell_quoted(&bin_dir.join(Program::ShellGuard.name()).to_string_lossy());
+    let options: String = PASSED_OPTIONS
+        .split(' ')
+        .map(|name| format!("\n    [[ -o {name} ]] && set -- -o {name} \"$@\""))
+        .collect();
     format!(
         r#"# Written by `hookward install`. An agent's shell reads this before each command.
 if [ -n "${{BASH_EXECUTION_STRING-}}" ]; then
-    shopt -q login_shell && set -- -lc || set -- -c
-    exec {program} {ENTER_FLAG} "$BASH" "$1" "$BASH_EXECUTION_STRING"
+    shopt -q login_shell && set -- -lc || set -- -c{options}
+    exec {program} {ENTER_FLAG} "$BASH" "$@" "$BASH_EXECUTION_STRING"
 elif [ -n "${{ZSH_EXECUTION_STRING-}}" ]; then
-    [[ -o login ]] && set -- -lc || set -- -c
-    exec {program} {ENTER_FLAG} "$ZSH_ARGZERO" "$1" "$ZSH_EXECUTION_STRING"
+    [[ -o login ]] && set -- -lc || set -- -c{options}
+    exec {program} {ENTER_FLAG} "$ZSH_ARGZERO" "$@" "$ZSH_EXECUTION_STRING"
 else
     {program} {ENTER_PARENT_FLAG}
 fi

@@ -1,5 +1,8 @@
 //! Keeps masked copies of untracked files out of git, by adding them to the `info/exclude` that the
 //! command sees. The real one does not change.
+//!
+//! `git stash -u` and `git clean` stop halfway at a path that they cannot remove. For them every
+//! mount is excluded. For other commands it is not, or `git add -A` would pass over the hooks.
 
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
@@ -47,6 +50,23 @@ impl Excludes {
             })
         })
     }
+}
+
+/// Tells whether a command line seems to run `git stash` or `git clean`.
+pub fn may_remove_untracked(command_line: &str) -> bool {
+    let words = command_line.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c));
+    let mut words = words.filter(|word| !word.is_empty());
+    while words.any(|word| word == "git" || word.ends_with("/git")) {
+        while let Some(word) = words.next() {
+            match word {
+                "stash" | "clean" => return true,
+                "-C" | "-c" => drop(words.next()),
+                _ if word.starts_with('-') => {}
+                _ => break,
+            }
+        }
+    }
+    false
 }
 
 /// Returns a line break and a rule that matches this path from the top of a work tree.

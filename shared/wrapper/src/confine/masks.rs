@@ -11,12 +11,11 @@ use hookward_core::policy::context::Context;
 use hookward_core::policy::{Location, Protection};
 use hookward_core::sources::{self, places};
 use hookward_core::storage;
-use hookward_policy::{Class, Format, PATH_RULES};
+use hookward_policy::{Class, Format, PATH_RULES, listed};
 use hookward_support::text;
 use hookward_sys::fs::{FileStatus, canonicalize};
 use hookward_sys::mounts::{Mount, View};
 
-use super::excludes::Excludes;
 use super::grants::{Access, Grants};
 use super::tracked::{InGit, Tracked};
 
@@ -24,6 +23,8 @@ use super::tracked::{InGit, Tracked};
 const MAX_SETTINGS_BYTES: u64 = 4 << 20;
 /// Each mount costs time, and the kernel limits their number.
 const MAX_MOUNTS: usize = 10_000;
+/// The settings of tools that would act on a stand-in, as npm would on one for `node-options`.
+const TOOL_SETTINGS: &str = ".npmrc .yarnrc.yml .pypirc pip.conf";
 
 /// The secret files and folders, as one command is to see them.
 #[derive(Default)]
@@ -31,6 +32,8 @@ pub struct Masks {
     pub mounts: Vec<Mount>,
     /// The path by which a rule names each hidden file or folder, by its path with links resolved.
     pub hidden: BTreeMap<PathBuf, PathBuf>,
+    /// The project's masked files that git does not track, with links resolved.
+    pub untracked: Vec<PathBuf>,
 }
 
 impl Masks {
@@ -44,7 +47,6 @@ impl Masks {
             grants,
             roots,
             tracked: Tracked::load(context),
-            excludes: Excludes::default(),
             masks: Self::default(),
         };
         for path in &candidates {
@@ -77,7 +79,7 @@ pub fn refresh_caches(context: &Context) {
 
 /// Returns the project's work trees, and any others around them that lie below the home folder. A
 /// command can make a subfolder pass for the project, by putting a repository in it.
-fn work_trees_around_start(context: &Context) -> Vec<&Path> {
+fn work_trees_around_start(context: &Context) -> Vec<PathBuf> {
     let Context { project, dirs, .. } = context;
     let below_home = project
         .start
@@ -85,8 +87,11 @@ fn work_trees_around_start(context: &Context) -> Vec<&Path> {
         .take_while(|folder| !dirs.home.starts_with(folder));
     let mut roots: Vec<_> = below_home
         .filter(|folder| folder.join(".git/objects").is_dir())
+        .map(Path::to_owned)
         .collect();
-    roots.extend([&project.root, project.main_root()]);
+    roots.extend([project.root.clone(), project.main_root().to_owned()]);
+    let linked = project.linked_work_trees().into_iter();
+    roots.extend(linked.filter(|top| !dirs.home.starts_with(top)));
     roots.sort();
     roots.dedup();
     roots
@@ -95,9 +100,8 @@ fn work_trees_around_start(context: &Context) -> Vec<&Path> {
 struct Planner<'a> {
     context: &'a Context,
     grants: &'a Grants<'a>,
-    roots: Vec<&'a Path>,
+    roots: Vec<PathBuf>,
     tracked: Tracked<'a>,
-    excludes: Excludes,
     masks: Masks,
 }
 
@@ -177,12 +181,13 @@ impl Planner<'_> {
             permissions: found.permission_bits(),
         };
         let view = match in_git {
-            InGit::Other(_) if is_dotenv_without_secrets(path, &protection) => return,
+            InGit::Other(staged) if is_plain_dotenv(path, &protection, &staged) => return,
+            InGit::Nothing if is_in_project && is_plain_dotenv(path, &protection, b"") => return,
             // git-crypt would encrypt its own ciphertext again, and so see a change.
             InGit::Other(content) if !content.starts_with(b"\0") => copy(content),
             InGit::Other(_) | InGit::Unknown => View::Unopenable,
             InGit::Nothing | InGit::Same if is_in_project => {
-                self.excludes.add(disk, &real);
+                self.masks.untracked.push(real.clone());
                 copy(masked_text(path, &protection, SecretSetting::Masked).into())
             }
             InGit::Nothing | InGit::Same => {
@@ -210,37 +215,65 @@ impl Planner<'_> {
         self.masks.mounts.push(Mount { path, view });
     }
 
-    fn finish(mut self) -> Masks {
+    fn finish(self) -> Masks {
         self.tracked.store();
-        self.masks.mounts.extend(self.excludes.into_mounts());
         self.masks
     }
 }
 
-/// Tells whether a tracked dotenv file holds only defaults, which the agent may be editing.
-fn is_dotenv_without_secrets(path: &Path, protection: &Protection) -> bool {
-    protection.format == Format::Dotenv
-        && storage::read(path, MAX_SETTINGS_BYTES).is_ok_and(|bytes| {
-            !sniff::holds_secret_setting(&bytes)
-                && sources::values_in(&text::decode(&bytes).text).is_empty()
-        })
+/// Tells whether a mask would hide nothing of a dotenv file, which the agent may then edit. `staged`
+/// is what git's index has of it, whose comments are no secret.
+fn is_plain_dotenv(path: &Path, protection: &Protection, staged: &[u8]) -> bool {
+    // A copy that a command has staged says nothing of the real file.
+    if protection.format != Format::Dotenv
+        || protection.fixed
+        || staged.starts_with(NOTICE.as_bytes())
+    {
+        return false;
+    }
+    let Some(text) = settings_text(path, protection) else {
+        return false;
+    };
+    let mut shown = copy_of(path, &text, protection, SecretSetting::Masked);
+    let staged = text::decode(staged).text;
+    shown.extend(
+        staged
+            .split_inclusive('\n')
+            .filter(|line| line.starts_with('#')),
+    );
+    masked_copy::shows_all(&shown, &text)
 }
 
 /// Returns the text of a file's masked copy. Only a file of settings keeps anything.
 fn masked_text(path: &Path, protection: &Protection, secrets: SecretSetting) -> String {
+    match settings_text(path, protection) {
+        Some(text) => copy_of(path, &text, protection, secrets),
+        None => NOTICE.into(),
+    }
+}
+
+/// Returns the text of a file of which a copy may keep something.
+fn settings_text(path: &Path, protection: &Protection) -> Option<String> {
     // What a policy's own pattern marks may be secret in every word.
     let is_built_in = PATH_RULES.iter().any(|rule| rule.id == protection.rule);
     let (true, Ok(bytes)) = (is_built_in, storage::read(path, MAX_SETTINGS_BYTES)) else {
-        return NOTICE.into();
+        return None;
     };
-    let text = text::decode(&bytes).text;
+    Some(text::decode(&bytes).text.to_string())
+}
+
+fn copy_of(path: &Path, text: &str, protection: &Protection, secrets: SecretSetting) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     let copy = match protection.format {
-        Format::Dotenv => masked_copy::of_dotenv(&text),
-        _ if sniff::is_binary(&text) || text.trim_start().starts_with("-----") => NOTICE.into(),
-        Format::Settings | Format::Any => masked_copy::of_settings(&text, secrets),
+        Format::Dotenv => masked_copy::of_dotenv(text),
+        _ if sniff::is_binary(text) || text.trim_start().starts_with("-----") => NOTICE.into(),
+        _ if listed(TOOL_SETTINGS, &name) => {
+            masked_copy::of_settings(&name, text, SecretSetting::Omitted)
+        }
+        Format::Settings | Format::Any => masked_copy::of_settings(&name, text, secrets),
     };
     // This cannot happen unless the two ways of judging a value disagree.
-    let keeps_secret = sources::values_in(&text)
+    let keeps_secret = sources::values_in(text)
         .iter()
         .any(|value| copy.contains(value));
     if keeps_secret { NOTICE.into() } else { copy }

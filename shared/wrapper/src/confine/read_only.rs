@@ -19,14 +19,14 @@ const MAX_REOWNED_BYTES: u64 = 1 << 20;
 
 /// Returns the mounts for the hosts' settings, Hookward's own files, and whatever else runs outside
 /// the confinement. `program` is the running shell-guard.
-pub fn plan(context: &Context, program: &Path) -> Result<Vec<Mount>> {
+pub fn plan(context: &Context, program: &Path, command_line: &str) -> Result<Vec<Mount>> {
     let mut plan = Plan {
         context,
         mounts: Vec::new(),
     };
     plan.add_hookward(program)?;
     for host in Host::ALL {
-        plan.add_host(host)?;
+        plan.add_host(host, command_line)?;
     }
     plan.add_git()?;
     let in_home = SHELL_STARTUP_FILES
@@ -100,7 +100,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn add_host(&mut self, host: Host) -> Result<()> {
+    fn add_host(&mut self, host: Host, command_line: &str) -> Result<()> {
         let Context { dirs, policy, .. } = self.context;
         let layout = host.setup().layout();
         let user_folder = host.setup().user_folder(dirs);
@@ -114,14 +114,21 @@ impl Plan<'_> {
         );
         folders.dedup();
         for folder in folders {
-            for name in layout.work_folders {
-                // A link could lead to what must stay read-only.
-                if !folder.join(name).is_symlink() {
-                    self.add(folder.join(name), View::Writable)?;
-                }
-            }
             if is_in_use {
                 self.create(&folder, |folder| fs::create_dir(folder))?;
+            }
+            for name in layout.work_folders {
+                let work_folder = folder.join(name);
+                // A link could lead to what must stay read-only.
+                if work_folder.is_symlink() {
+                    continue;
+                }
+                // In a project an empty folder is litter, which `git clean` could not remove.
+                let is_named = command_line.contains(layout.folder) && command_line.contains(name);
+                if (is_named || folder == user_folder) && folder.is_dir() {
+                    self.create(&work_folder, |folder| fs::create_dir(folder))?;
+                }
+                self.add(work_folder, View::Writable)?;
             }
             self.add(folder, View::ReadOnly)?;
         }

@@ -1,5 +1,8 @@
 //! Extracts the named values from a settings file in any of the usual formats.
 
+mod blocks;
+mod xml;
+
 use hookward_support::text;
 use serde_json::Value;
 
@@ -67,6 +70,8 @@ pub fn possible_values(text: &str) -> Vec<NamedValue> {
             push_non_dotenv_line(line, &mut found);
         }
     }
+    found.extend(blocks::values(&text));
+    found.extend(xml::values(&text));
     found
 }
 
