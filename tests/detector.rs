@@ -199,6 +199,9 @@ fn any_bytes_give_ordered_findings_inside_the_text() {
         &noise(35, 44),
         "\x1b[1m",
         "%2",
+        "%5F",
+        "\\e[",
+        "&#47;",
     ];
     let (detector, mut random) = (Detector::default(), fastrand::Rng::with_seed(11));
     for _ in 0..5000 {
@@ -236,4 +239,60 @@ fn a_token_is_found_after_an_escape_and_a_key_without_its_start() {
         redacted(key.split_once('\n').unwrap().1)
             .starts_with("[hookward:redacted private-key]\n\n\n\n\n-----END")
     );
+}
+
+#[test]
+fn an_encoded_secret_is_redacted_whole_and_nothing_beside_it() {
+    let (a, b) = (noise(37, 18), noise(38, 18));
+    for (before, secret, after) in [
+        ("/cb?next=%2Fa%3Ft%3D", format!("ghp%5F{a}{b}"), "%26b%3D1"),
+        ("/cb?q=a%2520", format!("ghp_{a}{b}"), "&b=1"),
+        ("/bot", format!("987650123%3AAA{a}{}", &b[3..]), "/getMe"),
+        ("{\"a\":\"", format!(r"whsec_{a}\/{b}\u003d"), r#"\n"}"#),
+        (r"\u001b[1m", format!(r"ghp_\u001b[0m{a}{b}"), r"\u001b[K"),
+        (r"\x1b[1m", format!(r"ghp_{a}\033[0m\e[K{b}"), " b"),
+        ("<td>", format!("ghp&lowbar;{a}{b}"), "</td>"),
+        ("Use ", format!(r"ghp\_{a}{b}"), "."),
+        (r"postgres:\/\/app:", a.clone(), r"@db\/app"),
+    ] {
+        let text = format!("{before}{secret}{after}");
+        let found = Detector::default().find(text.as_bytes());
+        let spans: Vec<_> = found
+            .iter()
+            .map(|found| &text[found.span.clone()])
+            .collect();
+        assert_eq!(spans, [&secret], "{text}");
+        let example = text.replace(&a, &"x".repeat(18));
+        assert_eq!(redacted(&example), example);
+    }
+}
+
+#[test]
+fn a_checksum_finds_a_token_inside_a_word_and_excuses_none() {
+    // The ending is the body's CRC-32 in base 62, worked out with Python's zlib.
+    let body = &sha256_hex(b"checksum")[..30];
+    let (right, wrong) = (format!("npm_{body}0t2qWm"), format!("npm_{body}0Zq7Kw"));
+    assert_eq!(
+        redacted(&format!("a{right}b")),
+        "a[hookward:redacted npm-token]b"
+    );
+    assert_eq!(redacted(&format!("a{wrong}b")), format!("a{wrong}b"));
+    assert_eq!(redacted(&wrong), "[hookward:redacted npm-token]");
+}
+
+#[test]
+fn a_path_after_pwd_is_no_password() {
+    let random = noise(39, 24);
+    for form in ["prompt --pwd §", "prompt --pwd=\"§\"", "{\"pwd\": \"§\"}"] {
+        for folder in ["/tmp/", "/var/folders/zz/", "/Users/me/", "~/", "C:\\"] {
+            let text = form.replace('§', &format!("{folder}{random}"));
+            assert_eq!(redacted(&text), text);
+        }
+        for password in [random.clone(), format!("/{random}/Q7")] {
+            assert!(
+                !redacted(&form.replace('§', &password)).contains(&random),
+                "{form}"
+            );
+        }
+    }
 }

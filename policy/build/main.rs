@@ -35,6 +35,18 @@ fn load<T: DeserializeOwned>(file: impl AsRef<Path>) -> T {
     toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 
+/// Parses every TOML file in a folder, in the order of their names.
+fn load_folder<T: DeserializeOwned>(folder: &str) -> Vec<T> {
+    println!("cargo::rerun-if-changed={folder}");
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .expect("the folder can be listed")
+        .map(|entry| entry.expect("the folder can be listed").path())
+        .filter(|file| file.extension() == Some("toml".as_ref()))
+        .collect();
+    files.sort();
+    files.iter().map(load).collect()
+}
+
 /// Returns the name of the static for a TOML key: `print-credential` gives `PRINT_CREDENTIAL`.
 /// Code refers to a list or a refusal by this name, so renaming the key fails the build.
 fn static_name(key: &str) -> String {

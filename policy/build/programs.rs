@@ -1,11 +1,10 @@
 //! Generates the tables from `programs/*.toml`, `refusals.toml` and `languages.toml`.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use serde::Deserialize;
 
-use crate::{alternatives, load, slice, static_name, variant, word_list};
+use crate::{alternatives, load, load_folder, slice, static_name, variant, word_list};
 
 type Lists = BTreeMap<String, String>;
 
@@ -82,17 +81,8 @@ pub fn tables() -> String {
 
 /// Returns the rows of every file in `programs/`, in the order of the files' names.
 fn load_rows() -> Vec<Row> {
-    println!("cargo::rerun-if-changed=programs");
-    let mut files: Vec<_> = fs::read_dir("programs")
-        .expect("programs/ can be listed")
-        .map(|entry| entry.expect("programs/ can be listed").path())
-        .filter(|file| file.extension() == Some("toml".as_ref()))
-        .collect();
-    files.sort();
-    files
-        .iter()
-        .flat_map(|file| load::<Programs>(file).program)
-        .collect()
+    let files: Vec<Programs> = load_folder("programs");
+    files.into_iter().flat_map(|file| file.program).collect()
 }
 
 /// Maps each name and alias to the index of its row.

@@ -1,4 +1,4 @@
-//! Generates the tables for vendors' tokens from `tokens.toml`, and the detector's prefilter.
+//! Generates the tables for vendors' tokens from `tokens/`, and the detector's prefilter.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use regex_syntax::hir::literal::Extractor;
 use serde::Deserialize;
 
 use crate::trigram::Trigrams;
-use crate::{load, slice, variant};
+use crate::{load_folder, slice, variant};
 
 /// The abbreviations that patterns may use. `<uuid>` is first because it uses `<hex>`.
 const CLASSES: [(&str, &str); 7] = [
@@ -31,11 +31,15 @@ struct Shape {
     pattern: String,
     #[serde(default)]
     before: String,
+    checksum: Option<String>,
     #[serde(default)]
     hosts: String,
     #[serde(default)]
     check_claims: bool,
 }
+
+/// Shapes by their confidence, and then by their id.
+type ByConfidence = BTreeMap<String, BTreeMap<String, Shape>>;
 
 /// The tables while they are being filled.
 struct Tables {
@@ -48,7 +52,7 @@ struct Tables {
 
 /// Returns the code for `SHAPES`, `PREFIXES` and `TRIGRAMS`, which also marks these keywords.
 pub fn tables(name_keywords: &[String]) -> String {
-    let by_confidence: BTreeMap<String, BTreeMap<String, Shape>> = load("tokens.toml");
+    let by_confidence = load_shapes();
     let mut tables = Tables {
         shapes: Vec::new(),
         prefixes: Vec::new(),
@@ -87,12 +91,26 @@ pub fn tables(name_keywords: &[String]) -> String {
     )
 }
 
+/// Returns the shapes of every sector's file together.
+fn load_shapes() -> ByConfidence {
+    let mut all = ByConfidence::new();
+    let sectors: Vec<ByConfidence> = load_folder("tokens");
+    for (confidence, shapes) in sectors.into_iter().flatten() {
+        for id in shapes.keys() {
+            let is_taken = all.values().any(|known| known.contains_key(id));
+            assert!(!is_taken, "{id} is defined twice");
+        }
+        all.entry(confidence).or_default().extend(shapes);
+    }
+    all
+}
+
 impl Tables {
     fn add_shape(&mut self, id: &str, shape: &Shape, confidence: &str) {
         let pattern = expand_classes(&shape.pattern);
         let before = expand_classes(&shape.before);
         let tree = regex_syntax::parse(&pattern).unwrap_or_else(|error| panic!("{id}: {error}"));
-        let flag = if before.is_empty() {
+        let flag = if before.is_empty() && shape.checksum.is_none() {
             Trigrams::TOKEN_START
         } else {
             Trigrams::TOKEN_MIDDLE
@@ -101,9 +119,14 @@ impl Tables {
             self.mark(&prefix, flag);
             self.prefixes.push((prefix, self.shapes.len()));
         }
+        let checksum = match &shape.checksum {
+            Some(kind) => format!("Some(Checksum::{})", variant(kind)),
+            None => "None".to_owned(),
+        };
         self.shapes.push(format!(
             "Shape {{ id: {id:?}, name: {:?}, confidence: Confidence::{}, pattern: {pattern:?}, \
-             before: {before:?}, hosts: {:?}, min_length: {}, check_claims: {} }}",
+             before: {before:?}, checksum: {checksum}, hosts: {:?}, \
+             min_length: {}, check_claims: {} }}",
             shape.name,
             variant(confidence),
             shape.hosts,

@@ -1,4 +1,4 @@
-//! Defines the types of the tables that are made from `tokens.toml` and `injection.toml`.
+//! Defines the types of the tables that are made from `tokens/` and `injection.toml`.
 
 /// How sure it is that some text is a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,12 +43,29 @@ pub struct Shape {
     pub pattern: &'static str,
     /// A regular expression for what must come just before the pattern, or empty.
     pub before: &'static str,
+    /// How the token ends in a checksum, if it does.
+    pub checksum: Option<Checksum>,
     /// Globs for the provider's own API hosts, apart by spaces, or empty if it has no fixed ones.
     pub hosts: &'static str,
     /// The length of the pattern's shortest match.
     pub min_length: usize,
     /// Whether the token is a JWT, whose claims can show that it is harmless.
     pub check_claims: bool,
+}
+
+/// How a token ends in a CRC-32. Its body is what follows a prefix of four characters and any `_`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checksum {
+    /// Eight hexadecimal digits over all that comes before, as Atlassian writes it.
+    Hex,
+    /// Seven digits in base 36 over all that comes before, as in GitLab's routable tokens.
+    Base36,
+    /// A `_` and eight hexadecimal digits over the body, as Zuplo writes it.
+    HexOfBody,
+    /// Six digits in base 62 over the body, as GitHub, npm and Vercel write it.
+    Base62OfBody,
+    /// The base64 of the body's sum, low byte first, as Confluent writes it.
+    Base64OfBody,
 }
 
 /// Literal text that a match of a shape's pattern can start with. Every match starts with one of

@@ -15,20 +15,23 @@ impl Trigrams {
     pub const NAME_KEYWORD: u8 = 2;
     /// The flag for the punctuation of a login or of a private key, such as `://` or `-BEGIN`.
     pub const DELIMITER: u8 = 4;
-    /// The flag for the fixed part in the middle of a vendor's token.
+    /// The flag for the fixed part of a vendor's token, where that need not start a word.
     pub const TOKEN_MIDDLE: u8 = 8;
 
     /// Returns the table's index for three bytes and the byte after them. It uses only 16-bit
     /// arithmetic, so that the compiler can work out eight at once.
+    ///
+    /// Any odd multipliers are correct. Of some millions drawn at random, these marked the fewest
+    /// places in a sample of code, logs and prose.
     #[inline(always)]
     pub fn index(bytes: [u8; 4]) -> u16 {
         // Setting bit 5 puts a letter in lower case.
         let [first, second, third, next] = bytes.map(|byte| u16::from(byte | 0x20));
         // The next byte adds only three bits, since a key of three bytes is marked for all of them.
-        let next = next.wrapping_mul(0x6a09) & 0xe000;
-        let sum = (first.wrapping_mul(0xed2f))
-            .wrapping_add(second.wrapping_mul(0x0581))
-            .wrapping_add(third.wrapping_mul(0x6a8b));
+        let next = next.wrapping_mul(0xe4af) & 0xe000;
+        let sum = (first.wrapping_mul(0x93b3))
+            .wrapping_add(second.wrapping_mul(0xbd63))
+            .wrapping_add(third.wrapping_mul(0x871b));
         (sum ^ next) >> (u16::BITS - INDEX_BITS)
     }
 

@@ -73,7 +73,9 @@ fn read_assignment(text: &[u8], name_span: Range<usize>) -> Option<Finding> {
         return None;
     };
     let name = name.trim_start_matches('-');
-    if is_hash_after_path(text, &name_span, &value) {
+    if is_hash_after_path(text, &name_span, &value)
+        || is_working_directory(name, &text[value.span.clone()])
+    {
         return None;
     }
     let style = if value.is_quoted {
@@ -134,6 +136,22 @@ fn is_hash_after_path(text: &[u8], name_span: &Range<usize>, value: &Value) -> b
         && first_run.iter().all(u8::is_ascii_hexdigit)
         && text[..name_span.start].ends_with(b"/")
         && text[name_span.end] == b':'
+}
+
+/// Tells whether this is such as `--pwd /tmp/RANDOM`, where `pwd` does not mean a password.
+fn is_working_directory(name: &str, value: &[u8]) -> bool {
+    let is_path = match value {
+        // Base64 can start with a slash too, but hardly with a word between two.
+        [b'/', first, rest @ ..] if first.is_ascii_alphabetic() => {
+            let letters = run_length(rest, 0, |byte| byte.is_ascii_lowercase());
+            letters >= 2 && rest.get(letters) == Some(&b'/')
+        }
+        [b'~' | b'.', b'/', ..]
+        | [b'.', b'.', b'/', ..]
+        | [b'A'..=b'Z', b':', b'\\' | b'/', ..] => true,
+        _ => false,
+    };
+    is_path && values::words(name).last().is_some_and(|word| word == "pwd")
 }
 
 /// Returns a finding that shows the name, unless the name could itself be part of a secret.

@@ -1,9 +1,12 @@
 //! Finds secrets in text. Every hook and the scanner use this one detector.
 //!
 //! `prefilter` makes a single fast pass that marks where a secret could start. Only at those
-//! places do `tokens`, `assignments`, `urls` and `private_keys` do more work.
+//! places do `tokens`, `assignments`, `urls` and `private_keys` do more work. Words with escapes
+//! in them are decoded by `encoded`, and searched again.
 
 mod assignments;
+mod checksum;
+mod encoded;
 mod finding;
 mod jwt;
 mod prefilter;
@@ -89,17 +92,13 @@ impl Detector {
         // Where one value is part of another, the placeholder names the whole.
         found.sort_by_key(|finding| Reverse(finding.span.len()));
         if self.scope == Scope::Everything {
-            // A terminal's escape sequence can split a secret and can also hold one, so the text
-            // is searched both without and with them.
-            if let Some(visible) = Visible::of(text) {
-                for mut finding in find_by_pattern(&visible.text) {
-                    if !finding.span.is_empty() {
-                        finding.span = visible.original_span(&finding.span);
-                        found.push(finding);
-                    }
+            found.extend(find_through_colours(text));
+            encoded::for_each_word(text, |word| {
+                for mut finding in find_through_colours(&word.text) {
+                    finding.span = word.original_span(&finding.span);
+                    found.push(finding);
                 }
-            }
-            found.extend(find_by_pattern(text));
+            });
         }
         let mut found = merge_overlaps(found);
         if let Some(is_accepted) = &self.is_accepted {
@@ -134,6 +133,22 @@ impl Detector {
         }
         merge_overlaps(found)
     }
+}
+
+/// Searches a text both without and with a terminal's escape sequences, since one can split a
+/// secret and can also hold one.
+fn find_through_colours(text: &[u8]) -> Vec<Finding> {
+    let mut found = Vec::new();
+    if let Some(visible) = Visible::of(text) {
+        for mut finding in find_by_pattern(&visible.text) {
+            if !finding.span.is_empty() {
+                finding.span = visible.original_span(&finding.span);
+                found.push(finding);
+            }
+        }
+    }
+    found.extend(find_by_pattern(text));
+    found
 }
 
 /// Returns what looks like a secret, with vendors' tokens first. Findings may overlap.
@@ -182,7 +197,8 @@ fn final_run_length(text: &[u8], limit: usize, test: impl Fn(u8) -> bool) -> usi
 /// a letter or a digit, but is not part of the word that follows it.
 fn starts_word(text: &[u8], at: usize) -> bool {
     match text[..at] {
-        [.., b'\\', b'n' | b't' | b'r']
+        [.., b'\\', b'n' | b't' | b'r' | b'b' | b'f']
+        | [.., b'\\', b'0', b'0'..=b'7', b'0'..=b'7']
         | [.., b'\\', b'x', _, _]
         | [.., b'\\', b'u', _, _, _, _] => true,
         // `mysql -pPASSWORD`.
@@ -192,7 +208,11 @@ fn starts_word(text: &[u8], at: usize) -> bool {
             let mut backwards = text[..at - 1].iter().rev().take(24);
             backwards.find(|byte| !byte.is_ascii_digit() && **byte != b';') == Some(&b'[')
         }
-        [.., b'%', high, low] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => true,
+        [.., b'%', high, low] | [.., b'%', b'2', b'5', high, low]
+            if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() =>
+        {
+            true
+        }
         [.., last] => !last.is_ascii_alphanumeric(),
         [] => true,
     }

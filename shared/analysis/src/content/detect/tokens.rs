@@ -1,4 +1,4 @@
-//! Finds vendors' tokens by the shapes in `policy/tokens.toml`.
+//! Finds vendors' tokens by the shapes in `policy/tokens/`.
 //!
 //! Compiling a pattern costs more than most searches do, so a shape's pattern is compiled only
 //! once text with its prefix and its length has turned up.
@@ -10,11 +10,13 @@ use hookward_policy::{Confidence, PREFIXES, PREFIXES_BEFORE, Prefix, SHAPES, Sha
 use hookward_support::text;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Finding, jwt, starts_word};
+use super::{Finding, checksum, jwt, starts_word};
 use crate::content::values;
 
 /// How much text before a match is examined. No shape's `before` pattern matches more.
 const LOOK_BEHIND_BYTES: usize = 96;
+/// So few hexadecimal digits do not outweigh the words of a prefix.
+const SHORT_HEX_DIGITS: usize = 12;
 
 /// The shapes that may occur in a text.
 #[derive(Default)]
@@ -91,18 +93,26 @@ impl Candidate {
         while let Some(groups) = patterns.token.captures_at(text, from) {
             let whole = groups.get_match().range();
             from = whole.end;
-            let Some(start) = patterns.token_start(text, whole.start) else {
-                continue;
-            };
-            // The match is only the start of a longer word.
-            if text.get(whole.end).is_some_and(u8::is_ascii_alphanumeric) {
-                continue;
-            }
-            let span = match groups.get(1) {
-                Some(secret) => secret.range(),
-                None => start..whole.end,
+            let is_word_end = !text.get(whole.end).is_some_and(u8::is_ascii_alphanumeric);
+            let word_start = patterns
+                .token_start(text, whole.start)
+                .filter(|_| is_word_end);
+            let verified_length = shape
+                .checksum
+                .and_then(|kind| checksum::token_length(kind, &text[whole.clone()]));
+            let span = match (word_start, verified_length) {
+                (Some(start), _) => groups
+                    .get(1)
+                    .map_or(start..whole.end, |secret| secret.range()),
+                // Only its checksum tells a token from the rest of a longer word.
+                (None, Some(length)) => whole.start..whole.start + length,
+                (None, None) => continue,
             };
             match confidence(shape, text, &span) {
+                Some(_) if verified_length.is_some() => {
+                    let finding = Finding::of_kind(span, Confidence::Certain, shape.id, shape.name);
+                    matches.findings.push(finding);
+                }
                 Some(confidence) => {
                     let finding = Finding::of_kind(span, confidence, shape.id, shape.name);
                     matches.findings.push(finding);
@@ -120,7 +130,7 @@ fn has_room_for(shape: &Shape, text: &[u8], at: usize) -> bool {
             .all(|byte| byte.is_ascii_graphic() && !b"\"'(,".contains(byte))
     };
     let starts_well = if shape.before.is_empty() {
-        starts_word(text, at)
+        shape.checksum.is_some() || starts_word(text, at)
     } else {
         at >= 3 && is_token_text(&text[at - 3..at])
     };
@@ -185,10 +195,15 @@ fn confidence(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confide
 fn looks_generated(shape: &Shape, token: &str) -> bool {
     let parts = token.split(['_', '-', '.', ':']);
     let longest = parts.max_by_key(|part| part.len()).unwrap_or(token);
+    let is_short_hex = longest.len() == SHORT_HEX_DIGITS
+        && longest.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && longest.contains(char::is_alphabetic);
     // Twenty characters can spell syllables by chance, so after a prefix that nothing else uses
     // they need not pass for random.
     let is_excused = shape.confidence == Confidence::Certain
-        && (token.len() <= 24 || (longest.len() >= 20 && longest.contains(char::is_uppercase)));
+        && (token.len() <= 24
+            || is_short_hex
+            || (longest.len() >= 20 && longest.contains(char::is_uppercase)));
     let ending = &token.as_bytes()[token.len().saturating_sub(16)..];
     (is_excused || values::is_random(token) || values::is_random(longest))
         && values::distinct_characters(ending) >= 6
@@ -240,8 +255,9 @@ mod tests {
 
     #[test]
     fn each_shape_finds_its_tokens_and_no_spoilt_ones() {
-        assert!(SHAPES.len() >= 100);
+        assert!(SHAPES.len() >= 280);
         let (detector, mut random) = (Detector::default(), Rng::with_seed(5));
+        let mut failures = Vec::new();
         for shape in &SHAPES {
             let finds = |token: &str| {
                 detector
@@ -251,7 +267,9 @@ mod tests {
             };
             let tokens: Vec<_> = (0..100).map(|_| token(shape, &mut random)).collect();
             let missed: Vec<_> = tokens.iter().filter(|token| !finds(token)).collect();
-            assert!(missed.len() <= 2, "{}: {missed:?}", shape.id);
+            if missed.len() > 2 {
+                failures.push((shape.id, missed.len(), missed[0].clone()));
+            }
             let cut = &tokens[0][..shape.min_length - 1];
             assert!(
                 !finds(cut) && !finds(&format!("word{}", tokens[0])),
@@ -270,6 +288,38 @@ mod tests {
                 })
                 .collect();
             assert!(!finds(&crossed_out), "{crossed_out}");
+        }
+        assert!(failures.is_empty(), "{failures:#?}");
+    }
+
+    #[test]
+    fn each_shape_is_found_through_each_kind_of_escape() {
+        let (detector, mut random) = (Detector::default(), Rng::with_seed(7));
+        let escapes: [fn(u8) -> String; 6] = [
+            |byte| format!("%{byte:02X}"),
+            |byte| format!("%25{byte:02x}"),
+            |byte| format!("\\u{byte:04x}"),
+            |byte| format!("&#{byte};"),
+            |byte| format!("\\u001b[1;31m{}", char::from(byte)),
+            |byte| format!("\x1b[0m{}", char::from(byte)),
+        ];
+        for (shape, escape) in SHAPES
+            .iter()
+            .flat_map(|shape| escapes.map(|escape| (shape, escape)))
+        {
+            let rules = |token: &str| -> Vec<_> {
+                let found = detector.find(format!("see /a/{token} b").as_bytes());
+                found.iter().map(|finding| finding.rule).collect()
+            };
+            let token = token(shape, &mut random);
+            let token = percent_encoding::percent_decode_str(&token).decode_utf8_lossy();
+            let write = |byte: u8| match random.u8(..5) {
+                0 => escape(byte),
+                _ => char::from(byte).into(),
+            };
+            let escaped: String = token.bytes().map(write).collect();
+            // A part of the token can pass for another vendor's, and then the two merge.
+            assert!(rules(&escaped).len() >= rules(&token).len(), "{escaped}");
         }
     }
 
