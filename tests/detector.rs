@@ -296,3 +296,11 @@ fn a_path_after_pwd_is_no_password() {
         }
     }
 }
+
+#[test]
+fn a_weak_prefix_counts_in_a_path_but_not_inside_base64() {
+    let token = format!("EAAG{}", noise(40, 120));
+    let blob = format!("{}/{token}+{}", noise(41, 70), noise(42, 70));
+    assert_eq!(redacted(&blob), blob);
+    assert!(!redacted(&format!("https://host.invalid/a/{token}/b")).contains(&token));
+}

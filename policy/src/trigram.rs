@@ -27,11 +27,11 @@ impl Trigrams {
     pub fn index(bytes: [u8; 4]) -> u16 {
         // Setting bit 5 puts a letter in lower case.
         let [first, second, third, next] = bytes.map(|byte| u16::from(byte | 0x20));
-        // The next byte adds only three bits, since a key of three bytes is marked for all of them.
-        let next = next.wrapping_mul(0xe4af) & 0xe000;
-        let sum = (first.wrapping_mul(0x93b3))
-            .wrapping_add(second.wrapping_mul(0xbd63))
-            .wrapping_add(third.wrapping_mul(0x871b));
+        // The next byte adds only two bits, since a key of three bytes is marked for all of them.
+        let next = next.wrapping_mul(0x648d) & 0xc000;
+        let sum = (first.wrapping_mul(0x8793))
+            .wrapping_add(second.wrapping_mul(0xcb75))
+            .wrapping_add(third.wrapping_mul(0x25cb));
         (sum ^ next) >> (u16::BITS - INDEX_BITS)
     }
 

@@ -12,6 +12,8 @@ use super::{final_run_length, run_length};
 const ESCAPE: u8 = 0x1b;
 /// The punctuation that tokens and logins hold.
 const TOKEN_PUNCTUATION: &[u8] = b"_-./+=:~$!@";
+/// How many places are tested together.
+const BLOCK_PLACES: usize = 64;
 /// No token with an escape in it is shorter.
 const MIN_WORD_BYTES: usize = 17;
 /// JSON that is quoted three times has this many backslashes before a `/`.
@@ -46,14 +48,9 @@ pub struct Decoded {
 /// Calls `visit` with each word that has an escape for a token's character or for a colour code.
 pub fn for_each_word(text: &[u8], mut visit: impl FnMut(&Decoded)) {
     let is_word_byte = |byte: u8| byte == ESCAPE || (byte > b' ' && byte != b'"' && byte != b'\'');
-    let could_hide_token = |at: &usize| {
-        read_escape(&text[*at..]).is_some_and(|(byte, _)| {
-            byte.is_ascii_alphanumeric() || byte == ESCAPE || TOKEN_PUNCTUATION.contains(&byte)
-        })
-    };
     let mut decoded = Decoded::default();
     let mut end = 0;
-    while let Some(at) = escape_starts(text, end).find(could_hide_token) {
+    while let Some(at) = next_hiding_escape(text, end) {
         let start = at - final_run_length(&text[end..at], usize::MAX, is_word_byte);
         end = at + run_length(text, at, is_word_byte);
         if end - start >= MIN_WORD_BYTES {
@@ -61,6 +58,38 @@ pub fn for_each_word(text: &[u8], mut visit: impl FnMut(&Decoded)) {
             visit(&decoded);
         }
     }
+}
+
+/// Returns where the next escape starts that could hide part of a token.
+fn next_hiding_escape(text: &[u8], mut from: usize) -> Option<usize> {
+    let could_hide_token = |at: &usize| {
+        read_escape(&text[*at..]).is_some_and(|(byte, _)| {
+            byte.is_ascii_alphanumeric() || byte == ESCAPE || TOKEN_PUNCTUATION.contains(&byte)
+        })
+    };
+    loop {
+        let start = escape_starts(text, from).next()?;
+        from = text.len().min(start + BLOCK_PLACES);
+        if text[start..].first_chunk().is_none_or(could_have_escape)
+            && let Some(at) = escape_starts(&text[..from], start).find(could_hide_token)
+        {
+            return Some(at);
+        }
+    }
+}
+
+/// Rejects at once a block whose only marks are such as JSON's `\n` and `\"`, or code's `&&`. It
+/// has no branches, so that the compiler uses vector instructions.
+fn could_have_escape(block: &[u8; BLOCK_PLACES + 1]) -> bool {
+    (0..BLOCK_PLACES).fold(false, |found, at| {
+        let (mark, next) = (block[at], block[at + 1]);
+        let is_usual = (next == b'n') | (next == b'"') | (next == b'\\');
+        let starts_entity = (next == b'#') | next.is_ascii_lowercase();
+        found
+            | ((mark == b'\\') & !is_usual)
+            | ((mark == b'%') & next.is_ascii_digit())
+            | ((mark == b'&') & starts_entity)
+    })
 }
 
 fn escape_starts(text: &[u8], from: usize) -> impl Iterator<Item = usize> {
@@ -173,13 +202,13 @@ mod tests {
         for escape in
             r"%2F %2f %252F \/ \\\/ \x2f \u002F \\u002f \u{2f} \057 &#47; &#x2F; &sol;".split(' ')
         {
-            let text = format!("before '{WORD}{escape}%20' after");
+            let text = format!("before '{WORD}{escape}' {}", "after ".repeat(20));
             let mut seen = Vec::new();
             for_each_word(text.as_bytes(), |word| {
                 let span = word.original_span(&(WORD.len()..WORD.len() + 1));
                 seen.push((word.text.to_vec(), &text[span]));
             });
-            assert_eq!(seen, [(format!("{WORD}/ ").into_bytes(), escape)]);
+            assert_eq!(seen, [(format!("{WORD}/").into_bytes(), escape)]);
         }
     }
 

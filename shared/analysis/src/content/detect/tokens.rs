@@ -10,13 +10,13 @@ use hookward_policy::{Confidence, PREFIXES, PREFIXES_BEFORE, Prefix, SHAPES, Sha
 use hookward_support::text;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Finding, checksum, jwt, starts_word};
+use super::{Finding, checksum, final_run_length, jwt, starts_word};
 use crate::content::values;
 
 /// How much text before a match is examined. No shape's `before` pattern matches more.
 const LOOK_BEHIND_BYTES: usize = 96;
-/// So few hexadecimal digits do not outweigh the words of a prefix.
-const SHORT_HEX_DIGITS: usize = 12;
+/// A path in a URL seldom runs this far without a `.`, a `-` or a `_`.
+const BASE64_RUN_BYTES: usize = 64;
 
 /// The shapes that may occur in a text.
 #[derive(Default)]
@@ -186,7 +186,9 @@ fn confidence(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confide
     {
         return None;
     }
-    if shape.confidence == Confidence::Likely && follows_public_name(text, span.start) {
+    if shape.confidence == Confidence::Likely
+        && (follows_public_name(text, span.start) || follows_base64(text, span.start))
+    {
         return Some(Confidence::Possible);
     }
     Some(shape.confidence)
@@ -195,18 +197,20 @@ fn confidence(shape: &Shape, text: &[u8], span: &Range<usize>) -> Option<Confide
 fn looks_generated(shape: &Shape, token: &str) -> bool {
     let parts = token.split(['_', '-', '.', ':']);
     let longest = parts.max_by_key(|part| part.len()).unwrap_or(token);
-    let is_short_hex = longest.len() == SHORT_HEX_DIGITS
-        && longest.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && longest.contains(char::is_alphabetic);
     // Twenty characters can spell syllables by chance, so after a prefix that nothing else uses
     // they need not pass for random.
     let is_excused = shape.confidence == Confidence::Certain
-        && (token.len() <= 24
-            || is_short_hex
-            || (longest.len() >= 20 && longest.contains(char::is_uppercase)));
+        && (token.len() <= 24 || (longest.len() >= 20 && longest.contains(char::is_uppercase)));
     let ending = &token.as_bytes()[token.len().saturating_sub(16)..];
     (is_excused || values::is_random(token) || values::is_random(longest))
         && values::distinct_characters(ending) >= 6
+}
+
+/// Tells whether `start` is in the middle of base64, where a `+` or a `/` only seems to end a word.
+fn follows_base64(text: &[u8], start: usize) -> bool {
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
+    final_run_length(&text[..start], BASE64_RUN_BYTES, is_base64) == BASE64_RUN_BYTES
+        && values::is_random(&text::decode(&text[start - BASE64_RUN_BYTES..start]).text)
 }
 
 /// Tells whether the value at `start` is assigned to a name such as `NEXT_PUBLIC_KEY`.
