@@ -6,7 +6,10 @@ const INDEX_BITS: u32 = 15;
 
 /// A hash table of flags for the first bytes, in any letter case, of everything that the
 /// detector looks for. Other text can share an entry, so a flag is only a reason to look.
-pub struct Trigrams(pub [u8; 1 << INDEX_BITS]);
+///
+/// Only the lower half is used, which fits the fastest cache. The upper half lets any `u16` be an
+/// index, and so spares a bounds check for each byte of a text.
+pub struct Trigrams(pub [u8; 1 << u16::BITS]);
 
 impl Trigrams {
     /// The flag for the prefix of a vendor's token.
@@ -38,7 +41,6 @@ impl Trigrams {
     /// Returns the flags at an index.
     #[inline(always)]
     pub fn flags(&self, index: u16) -> u8 {
-        // The `%` changes nothing, but spares a bounds check.
-        self.0[usize::from(index) % self.0.len()]
+        self.0[usize::from(index)]
     }
 }

@@ -10,12 +10,10 @@ use zeroize::Zeroizing;
 use super::{final_run_length, run_length};
 
 const ESCAPE: u8 = 0x1b;
-/// The punctuation that tokens and logins hold.
-const TOKEN_PUNCTUATION: &[u8] = b"_-./+=:~$!@";
 /// How many places are tested together.
 const BLOCK_PLACES: usize = 64;
-/// No token with an escape in it is shorter.
-const MIN_WORD_BYTES: usize = 17;
+/// No token is shorter.
+const MIN_TOKEN_BYTES: usize = 16;
 /// JSON that is quoted three times has this many backslashes before a `/`.
 const MAX_BACKSLASHES: usize = 7;
 /// The digits of the longest number in an escape, as in `&#x00005f;`.
@@ -53,9 +51,11 @@ pub fn for_each_word(text: &[u8], mut visit: impl FnMut(&Decoded)) {
     while let Some(at) = next_hiding_escape(text, end) {
         let start = at - final_run_length(&text[end..at], usize::MAX, is_word_byte);
         end = at + run_length(text, at, is_word_byte);
-        if end - start >= MIN_WORD_BYTES {
+        if end - start > MIN_TOKEN_BYTES {
             decoded.fill(&text[..end], start);
-            visit(&decoded);
+            if decoded.has_room_for_token() {
+                visit(&decoded);
+            }
         }
     }
 }
@@ -63,9 +63,7 @@ pub fn for_each_word(text: &[u8], mut visit: impl FnMut(&Decoded)) {
 /// Returns where the next escape starts that could hide part of a token.
 fn next_hiding_escape(text: &[u8], mut from: usize) -> Option<usize> {
     let could_hide_token = |at: &usize| {
-        read_escape(&text[*at..]).is_some_and(|(byte, _)| {
-            byte.is_ascii_alphanumeric() || byte == ESCAPE || TOKEN_PUNCTUATION.contains(&byte)
-        })
+        read_escape(&text[*at..]).is_some_and(|(byte, _)| byte == ESCAPE || is_token_byte(byte))
     };
     loop {
         let start = escape_starts(text, from).next()?;
@@ -92,6 +90,18 @@ fn could_have_escape(block: &[u8; BLOCK_PLACES + 1]) -> bool {
     })
 }
 
+fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || is_token_punctuation(byte)
+}
+
+/// Tells whether tokens or logins hold this punctuation.
+fn is_token_punctuation(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'_' | b'-' | b'.' | b'/' | b'+' | b'=' | b':' | b'~' | b'$' | b'!' | b'@'
+    )
+}
+
 fn escape_starts(text: &[u8], from: usize) -> impl Iterator<Item = usize> {
     memchr::memchr3_iter(b'\\', b'%', b'&', &text[from..]).map(move |at| from + at)
 }
@@ -114,6 +124,12 @@ impl Decoded {
             }
         }
         self.text.extend_from_slice(&original[copied..]);
+    }
+
+    /// Rejects most regular expressions, which are full of escapes and have only short runs.
+    fn has_room_for_token(&self) -> bool {
+        let mut runs = self.text.split(|byte| !is_token_byte(*byte));
+        runs.any(|run| run.len() >= MIN_TOKEN_BYTES) || self.text.contains(&ESCAPE)
     }
 
     /// Returns where a span of `text` is in the original.
@@ -161,7 +177,7 @@ fn after_backslash(text: &[u8]) -> Read<'_> {
         [b'x', rest @ ..] => number(rest, 2, 16),
         [b'0' | b'1', ..] => number(text, 3, 8),
         [b'e' | b'E', b'[' | b'(', ..] => Some((ESCAPE, &text[1..])),
-        [byte, rest @ ..] if TOKEN_PUNCTUATION.contains(byte) => Some((*byte, rest)),
+        [byte, rest @ ..] if is_token_punctuation(*byte) => Some((*byte, rest)),
         _ => None,
     }
 }

@@ -14,8 +14,10 @@ const GROUP_PLACES: usize = 8;
 /// vector instructions, and one comparison with zero then skips a whole group of lookups.
 pub fn for_each_mark(text: &[u8], mut visit: impl FnMut(usize, u8)) {
     let mut at = 0;
+    let mut indexes = [0; BLOCK_PLACES];
     while let Some(block) = text[at..].first_chunk() {
-        for group in hash_block(block).as_chunks::<GROUP_PLACES>().0 {
+        hash_block(block, &mut indexes);
+        for group in indexes.as_chunks::<GROUP_PLACES>().0 {
             let marks = group.iter().map(|index| TRIGRAMS.flags(*index));
             if marks.fold(0, |all, marks| all | marks) != 0 {
                 visit_group(at, group, &mut visit);
@@ -31,12 +33,10 @@ pub fn for_each_mark(text: &[u8], mut visit: impl FnMut(usize, u8)) {
     }
 }
 
-fn hash_block(block: &[u8; BLOCK_PLACES + 3]) -> [u16; BLOCK_PLACES] {
-    let mut indexes = [0; BLOCK_PLACES];
+fn hash_block(block: &[u8; BLOCK_PLACES + 3], indexes: &mut [u16; BLOCK_PLACES]) {
     for (at, index) in indexes.iter_mut().enumerate() {
         *index = Trigrams::index([block[at], block[at + 1], block[at + 2], block[at + 3]]);
     }
-    indexes
 }
 
 /// It is kept apart, or the compiler would assemble the marks of every group.
