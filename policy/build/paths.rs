@@ -12,6 +12,7 @@ struct File {
     fixture_folders: String,
     log_files: String,
     configuration_names: String,
+    backup_endings: String,
     not_secret: String,
     file_types: BTreeMap<String, String>,
     rule: Vec<Rule>,
@@ -49,6 +50,7 @@ pub fn tables() -> String {
         "pub static DEPENDENCY_FOLDERS: &str = {:?};\npub static BUILD_FOLDERS: &str = {:?};\n\
          pub static FIXTURE_FOLDERS: &str = {:?};\npub static LOG_FILES: &str = {:?};\n\
          pub static CONFIGURATION_NAMES: &str = {:?};\n\
+         pub static BACKUP_ENDINGS: &str = {:?};\n\
          pub static NOT_SECRET: &str = {:?};\npub static FILE_TYPES: &[(&str, &str)] = {};\n\
          pub static PATH_RULES: &[PathRule] = {};\n",
         word_list(&file.dependency_folders),
@@ -56,6 +58,7 @@ pub fn tables() -> String {
         word_list(&file.fixture_folders),
         word_list(&file.log_files),
         word_list(&file.configuration_names),
+        word_list(&file.backup_endings),
         word_list(&file.not_secret),
         slice(types),
         slice(file.rule.iter().map(rule)),

@@ -15,7 +15,7 @@ struct Programs {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Row {
     names: Vec<String>,
     #[serde(default)]
@@ -27,6 +27,10 @@ struct Row {
     #[serde(default)]
     switches: Lists,
     #[serde(default)]
+    cancels: Lists,
+    #[serde(default)]
+    optional_values: Lists,
+    #[serde(default)]
     always: String,
     #[serde(default)]
     language: String,
@@ -34,11 +38,13 @@ struct Row {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Refuse {
     rule: String,
     #[serde(default)]
     when: String,
+    #[serde(default)]
+    when_bare: String,
     #[serde(default)]
     unless: String,
 }
@@ -117,22 +123,31 @@ fn program_code(row: &Row) -> String {
         .values
         .iter()
         .map(|(roles, options)| format!("({:?}, {})", word_list(options), roles_code(roles)));
-    let switches = row
-        .switches
+    let optional_values = row
+        .optional_values
         .iter()
-        .map(|(name, options)| format!("({:?}, {})", word_list(options), trait_code(name)));
+        .map(|(options, globs)| format!("{:?}", (word_list(options), word_list(globs))));
     format!(
         "Program {{ model: Model::{}, aliases: &{:?}, operands: {}, values: {}, switches: {}, \
-         always: {}, language: {:?}, refuse: {} }}",
+         cancels: {}, optional_values: {}, always: {}, language: {:?}, refuse: {} }}",
         variant(row.model.as_deref().unwrap_or("plain")),
         row.aliases.iter().collect::<Vec<_>>(),
         roles_code(row.operands.as_deref().unwrap_or("guess*")),
         slice(values),
-        slice(switches),
+        switches_code(&row.switches),
+        switches_code(&row.cancels),
+        slice(optional_values),
         slice(row.always.split_whitespace().map(trait_code)),
         row.language,
         row.refuse.as_ref().map_or("None".to_owned(), refuse_code),
     )
+}
+
+fn switches_code(switches: &Lists) -> String {
+    let code = |(name, options): (&String, &String)| {
+        format!("({:?}, {})", word_list(options), trait_code(name))
+    };
+    slice(switches.iter().map(code))
 }
 
 fn trait_code(name: &str) -> String {
@@ -148,9 +163,10 @@ fn roles_code(roles: &str) -> String {
 
 fn refuse_code(refuse: &Refuse) -> String {
     format!(
-        "Some(&Refuse {{ rule: &{}, when: {:?}, unless: {:?} }})",
+        "Some(&Refuse {{ rule: &{}, when: {:?}, when_bare: {:?}, unless: {:?} }})",
         static_name(&refuse.rule),
         word_list(&refuse.when),
+        word_list(&refuse.when_bare),
         word_list(&refuse.unless)
     )
 }

@@ -61,6 +61,8 @@ pub enum Judge {
     Settings,
     /// Its name, unless git tracks it; then its settings.
     NameUnlessTracked,
+    /// Its name, unless it is there and holds only plain settings.
+    NameUnlessPlain,
 }
 
 #[derive(Debug)]

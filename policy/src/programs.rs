@@ -18,6 +18,11 @@ pub struct Program {
     pub values: &'static [(&'static str, Roles)],
     /// Lists of options, each with the trait that they switch on.
     pub switches: &'static [(&'static str, Trait)],
+    /// Lists of options, each with the trait that they switch off again.
+    pub cancels: &'static [(&'static str, Trait)],
+    /// Lists of options that take a value in only one of GNU's and BSD's programs, each with globs
+    /// for that value. The next word is skipped if it matches one, or is empty.
+    pub optional_values: &'static [(&'static str, &'static str)],
     /// The traits that the program has whatever its options.
     pub always: &'static [Trait],
     /// The language of `code` values: a name in `languages.toml`.
@@ -43,6 +48,8 @@ pub struct Refuse {
     /// Globs, of which one must match an argument or a `NAME=value` given to the program. If there
     /// are none, it is always refused.
     pub when: &'static str,
+    /// Globs that count as `when` does, but only in a call that has no operands.
+    pub when_bare: &'static str,
     /// Globs that lift the refusal if one matches.
     pub unless: &'static str,
 }
@@ -82,6 +89,18 @@ pub enum Call {
     Read,
     /// Writes a file.
     Write,
+    /// Writes its first argument to the file that a later one names.
+    WriteTo,
+    /// Makes a file if it is missing.
+    Create,
+    /// Makes a hard link to its first argument.
+    Link,
+    /// Makes a symbolic link to its first argument.
+    Symlink,
+    /// Runs text as code in the same language.
+    Eval,
+    /// Calls the function that its first argument names.
+    Send,
     /// Changes a file's mode.
     Chmod,
     /// Deletes a file or a folder.
@@ -131,6 +150,10 @@ pub enum Model {
     Fd,
     /// Runs a command with arguments from its input.
     Xargs,
+    /// Connects two of socat's addresses.
+    Socat,
+    /// Runs a file of commands later, as `at` and `crontab` do.
+    Scheduler,
     /// Changes the mode of files.
     Chmod,
     /// Reads or changes git's settings.
@@ -170,6 +193,8 @@ pub enum Role {
     Delete,
     /// A file whose owner or attributes change.
     Restrict,
+    /// A file whose lines are further operands. An error may quote them.
+    OperandList,
     /// A file or a folder whose names are listed.
     List,
     /// A file that is used without being shown.
@@ -252,6 +277,15 @@ pub enum Trait {
     SingleDash,
     /// The rest of a cluster is this option's value.
     Attached,
+    /// A long option may be cut to any unique start. git's subcommands all allow that.
+    Abbreviates,
+    /// Changes nothing that matters. It is listed so that it is not taken for an unknown option,
+    /// or for the start of a longer one.
+    Plain,
+    /// `{a,b}`, `[a-z]` and `field=@a,b` stand for several files, as they do for curl.
+    FileLists,
+    /// After a subcommand, operands are lists of `kind/name`, and any kind may select a row.
+    Resources,
     /// Subcommands accept this row's options too.
     GlobalOptions,
     /// `host:path` and URLs name files elsewhere.
@@ -267,6 +301,12 @@ pub enum Trait {
     ForReal,
     /// Writes back the files that it reads.
     InPlace,
+    /// Writes back the files that it reads, unless it is given a file to write.
+    InPlaceByDefault,
+    /// Makes hard links, through which the sources can be changed, unless it is `symbolic`.
+    HardLinks,
+    /// Copies the attributes of files, and none of their data.
+    AttributesOnly,
     /// Does not overwrite a file that exists.
     NoClobber,
     /// Adds to the files that it writes, and does not replace them.

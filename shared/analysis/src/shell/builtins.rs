@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use hookward_policy::listed;
 use path_clean::PathClean;
 
 use super::state::{ExitStatus, State};
@@ -52,8 +51,11 @@ impl Shell<'_> {
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 self.declare_expanded(name, arguments, &mut state)
             }
-            "set" => self.set(arguments, &mut state),
-            "shopt" | "setopt" => state.dotglob |= sets_dotglob(name, arguments),
+            "set" => {
+                state.globbing.apply_flags(arguments);
+                self.set(arguments, &mut state)
+            }
+            "shopt" | "setopt" | "unsetopt" => state.globbing.apply_builtin(name, arguments),
             "shift" => variables::shift(arguments, &mut state),
             "unset" => {
                 operands(arguments).for_each(|variable| state.set_array(variable, Vec::new()))
@@ -190,19 +192,6 @@ impl Shell<'_> {
 fn operands(arguments: &[String]) -> impl Iterator<Item = &str> {
     let words = arguments.iter().map(String::as_str);
     words.skip_while(|word| word.len() > 1 && word.starts_with('-'))
-}
-
-/// Tells whether bash's `shopt` or zsh's `setopt` makes wildcards match a leading dot.
-fn sets_dotglob(name: &str, arguments: &[String]) -> bool {
-    if name == "shopt" {
-        let has = |wanted| arguments.iter().any(|word| word == wanted);
-        return has("-s") && has("dotglob");
-    }
-    // zsh ignores case and underscores in the names of options.
-    let mut options = arguments
-        .iter()
-        .map(|word| word.to_lowercase().replace('_', ""));
-    options.any(|option| listed("globdots dotglob", &option))
 }
 
 fn define_aliases(arguments: &[String], state: &mut State) {

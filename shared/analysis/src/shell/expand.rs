@@ -7,7 +7,7 @@ use hookward_support::glob;
 use super::state::{State, is_variable_name};
 use super::stream::FileText;
 use super::syntax::{Node, Part, RedirectKind, Word};
-use super::{Shell, brace};
+use super::{Shell, brace, zsh};
 use crate::effect::Access;
 use crate::limits::Result;
 use crate::word::encoding::{has_unknown, unknown};
@@ -74,7 +74,7 @@ impl Shell<'_> {
             let braces = brace::expand(word, &self.steps, &self.bytes)?;
             for word in braces.as_deref().unwrap_or(std::slice::from_ref(word)) {
                 for pattern in self.split_into_fields(word, state)? {
-                    let matched = if glob::has_wildcard(&pattern) {
+                    let matched = if zsh::is_glob(&pattern, state.globbing) {
                         self.pathnames(&pattern, state)?
                     } else {
                         Vec::new()

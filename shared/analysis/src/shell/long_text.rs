@@ -37,14 +37,34 @@ fn count_substitutions(text: &str) -> usize {
         .count()
 }
 
-/// Returns the parts of a source that have too many substitutions to show to the parser.
+/// Tells whether `\"` comes before a `$(`. Between double quotes, the parser then misplaces the
+/// substitution.
+pub fn has_quote_before_substitution(text: &str) -> bool {
+    text.split_once("\\\"")
+        .is_some_and(|(_, after)| after.contains("$("))
+}
+
+/// Returns the length of the quoted string or the expansion that a text starts with.
+pub fn first_construct(text: &str) -> Option<usize> {
+    end_of_construct(text.as_bytes(), 0, Place::Command, 0)
+        .filter(|end| text.is_char_boundary(*end))
+}
+
+/// Returns the parts of a source that have too many substitutions to show to the parser, and the
+/// strings that it would misread.
 pub fn find_blanks(source: &str) -> Vec<Blank> {
-    if source.len() <= PIECE_BYTES || count_substitutions(source) <= FEW_SUBSTITUTIONS {
+    let is_costly = |text: &str| count_substitutions(text) > FEW_SUBSTITUTIONS;
+    let is_long = source.len() > PIECE_BYTES && is_costly(source);
+    if !is_long && !has_quote_before_substitution(source) {
         return Vec::new();
     }
+    let is_misread = |range: &Range<usize>| {
+        source[..range.start].ends_with('"')
+            && has_quote_before_substitution(&source[range.clone()])
+    };
     quoted_ranges(source)
         .into_iter()
-        .filter(|range| count_substitutions(&source[range.clone()]) > FEW_SUBSTITUTIONS)
+        .filter(|range| (is_long && is_costly(&source[range.clone()])) || is_misread(range))
         .map(|range| Blank {
             range,
             confirmed: Cell::new(false),

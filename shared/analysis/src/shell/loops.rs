@@ -151,7 +151,7 @@ impl SeenValues {
                 "(options)",
                 &[format!(
                     "{:?}",
-                    (state.secrets, state.dotglob, state.tracing)
+                    (state.secrets, state.globbing, state.tracing)
                 )],
             )?;
             note(

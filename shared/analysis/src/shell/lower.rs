@@ -20,9 +20,16 @@ use crate::limits::{COMMAND_BYTES, Error, MAX_NESTING, Result};
 const MAX_REPARSE_DEPTH: usize = 8;
 const MAX_PARSER_STEPS: usize = 1_000_000;
 
-/// Parses a bash script.
+/// Parses a script as bash, or else as zsh. If it is neither, the error is bash's.
 pub fn parse(source: &str) -> Result<Node> {
-    Lowering::new(source).script()
+    let lowering = Lowering::new(source);
+    match lowering.script() {
+        Err(error) if error.is_syntax() => {
+            let as_zsh = lowering.with_dialect(ShellDialect::Zsh).script();
+            as_zsh.map_err(|other| if other.is_syntax() { error } else { other })
+        }
+        result => result,
+    }
 }
 
 /// Parses text in which only `$`, backticks and backslashes are special, as in a heredoc.
@@ -44,6 +51,7 @@ pub(super) struct Lowering<'a> {
     depth: usize,
     /// The parts of the source that the parser was not shown, in order.
     blanks: &'a [Blank],
+    dialect: ShellDialect,
 }
 
 impl<'a> Lowering<'a> {
@@ -52,7 +60,13 @@ impl<'a> Lowering<'a> {
             source,
             depth: 0,
             blanks: &[],
+            dialect: ShellDialect::Bash,
         }
+    }
+
+    /// Returns this lowering with another shell's grammar.
+    pub fn with_dialect(self, dialect: ShellDialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// Returns the lowering of a text that was cut out of this one.
@@ -61,6 +75,7 @@ impl<'a> Lowering<'a> {
             source,
             depth: self.depth + 1,
             blanks: &[],
+            dialect: self.dialect,
         }
     }
 
@@ -114,7 +129,7 @@ impl<'a> Lowering<'a> {
             return Err(Error::syntax("the command holds a NUL character"));
         }
         long_text::check_cost(self.source)?;
-        let profile = ShellProfile::native(ShellDialect::Bash);
+        let profile = ShellProfile::native(self.dialect);
         let parsed =
             Parser::with_limits_and_profile(self.source, MAX_NESTING, MAX_PARSER_STEPS, profile)
                 .parse();
@@ -180,7 +195,12 @@ mod tests {
 
     #[test]
     fn syntax_that_could_hide_a_command_is_refused() {
-        for source in ["echo ${ id; }", "echo $~name", "echo \0", "echo 'open"] {
+        for source in [
+            "echo ${ id; }",
+            "echo ${(s:`id`:)x}",
+            "echo \0",
+            "echo 'open",
+        ] {
             assert!(
                 parse(source).is_err_and(|error| error.is_syntax()),
                 "{source}"

@@ -8,12 +8,14 @@ mod literal;
 mod parameter;
 mod substitution;
 mod template;
+mod zsh;
 
 use std::rc::Rc;
 
 use disguise::Disguise;
 use literal::push_literal;
 use shuck_ast::{self as ast, PatternPart, WordPart};
+use shuck_parser::ShellDialect;
 
 use super::lower::{Lowering, unanalysable};
 use super::output::{Escapes, unescaped_as};
@@ -61,7 +63,11 @@ impl Lowering<'_> {
         {
             return Ok(vec![Part::Process(Rc::new(self.nested(command).script()?))]);
         }
-        if self.has_braces_and_special_characters(word)? {
+        let mut kinds = word.parts.iter().map(|part| &part.kind);
+        if kinds.any(|kind| matches!(kind, WordPart::ZshQualifiedGlob(_))) {
+            let bash = self.with_dialect(ShellDialect::Bash);
+            bash.reparse_disguised(word.span, Disguise::BracesAndGroups)
+        } else if self.has_braces_and_special_characters(word)? {
             self.reparse_disguised(word.span, Disguise::Braces)
         } else {
             self.parts(&word.parts, Quoting::None)
@@ -94,8 +100,21 @@ impl Lowering<'_> {
 
     fn parts(self, parts: &[ast::WordPartNode], quoting: Quoting) -> Result<Word> {
         let mut word = Word::new();
-        for part in parts {
+        let mut parts = parts.iter().peekable();
+        while let Some(part) = parts.next() {
             self.refuse_brace_command(part.span)?;
+            if let WordPart::Variable(name) = &part.kind
+                && let Some(next) = parts
+                    .peek()
+                    .filter(|next| matches!(next.kind, WordPart::Literal(_)))
+                && let Some((expansion, rest)) =
+                    self.zsh_suffix(name, self.text(next.span)?, quoting)?
+            {
+                word.push(expansion);
+                push_literal(&mut word, rest, quoting)?;
+                parts.next();
+                continue;
+            }
             match &part.kind {
                 // The parser made this text up, so it has no place in the source.
                 WordPart::Literal(ast::LiteralText::Owned(text))
@@ -167,6 +186,7 @@ impl Lowering<'_> {
                 let operation = self.operation(operator, operand_word_ast.as_deref(), quoting)?;
                 self.parameter(reference, operation, quoting)
             }
+            WordPart::ZshQualifiedGlob(_) => Err(unanalysable()),
             _ => self.opaque(self.text(part.span)?.trim_start_matches('$')),
         }
     }

@@ -131,6 +131,13 @@ impl Shell<'_> {
             Operation::Prompt => {
                 vec![self.expand_text(&lower::parse_template(&values.concat())?, state)?]
             }
+            Operation::Modify { inner, modifiers } => {
+                let values = match inner {
+                    Some(word) => vec![self.expand_text(word, state)?],
+                    None => values,
+                };
+                self.modified(values, modifiers, state)?
+            }
             Operation::Other(word) => {
                 self.expand_text(word, state)?;
                 edited(&obscured)
@@ -183,8 +190,14 @@ impl Shell<'_> {
             return None;
         }
         let mut values = self.variable(state, name)?;
+        // In zsh, an array's name stands for all its elements, and they are counted from 1.
+        let length = state.variables.get(name).map_or(0, Vec::len);
+        if subscript.is_none() && length > 1 {
+            return Some(values);
+        }
         Some(match subscript.unwrap_or("0").trim().parse::<usize>() {
             Ok(index) if index < values.len() => vec![values.swap_remove(index)],
+            Ok(index) if index == length => Vec::from_iter(values.pop()),
             Ok(_) => Vec::new(),
             // The subscript is `@`, or an index that could be any.
             Err(_) => values,

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use hookward_support::glob;
 
-use super::Shell;
 use super::state::State;
+use super::{Shell, zsh};
 use crate::disk::selection::Selection;
 use crate::disk::walk::{Step, walk};
 use crate::disk::{Kind, LastLink};
@@ -29,7 +29,13 @@ impl Shell<'_> {
     /// Returns the paths that a glob matches, as the shell would spell them.
     pub fn pathnames(&mut self, pattern: &str, state: &State) -> Result<Vec<String>> {
         self.disk.start_listing();
-        let parts: Vec<_> = pattern.split('/').collect();
+        let state = &with_implied_options(pattern, state);
+        let mut parts: Vec<_> = pattern.split('/').collect();
+        if state.globbing.globstar
+            && let Some(last) = parts.pop_if(|last| last.starts_with("**"))
+        {
+            parts.extend(["**", &last[1..]]);
+        }
         // Each is empty or ends in `/`, until the last part is added.
         let mut found = vec![String::new()];
         for (index, part) in parts.iter().enumerate() {
@@ -56,14 +62,18 @@ impl Shell<'_> {
     ) -> Result<Vec<String>> {
         let end = if position == Position::Last { "" } else { "/" };
         let (mut paths, mut ordinary_files) = (Vec::new(), 0);
+        // zsh ignores case in the parts without a wildcard too.
+        let folds_case = state.globbing.ignores_case
+            && position == Position::Last
+            && !matches!(part, "" | "." | "..");
         for folder in folders {
-            if !glob::has_wildcard(part) {
+            if !zsh::is_glob(part, state.globbing) && !folds_case {
                 let typed = format!("{folder}{}{end}", glob::unescaped(part));
                 self.bytes.spend(typed.len())?;
                 if position == Position::Inner || self.may_exist(&state.path(&typed), state) {
                     paths.push(typed);
                 }
-            } else if part == "**" && position == Position::Inner {
+            } else if matches!(part, "**" | "***") && position == Position::Inner {
                 paths.extend(self.folders_below(folder, state)?);
             } else {
                 let path = state.path(folder);
@@ -98,7 +108,15 @@ impl Shell<'_> {
     ) -> Result<Vec<String>> {
         let real = self.disk.resolve(folder, LastLink::Follow);
         let mut prefilter = None;
-        let matches_dot = state.dotglob
+        let folded = |text: &str| {
+            if state.globbing.ignores_case {
+                text.to_lowercase()
+            } else {
+                text.to_owned()
+            }
+        };
+        let pattern = &folded(&zsh::as_bash_pattern(pattern, state.globbing));
+        let matches_dot = state.globbing.dots
             || pattern.starts_with('.')
             || pattern.contains("(.")
             || pattern.contains("|.");
@@ -113,7 +131,9 @@ impl Shell<'_> {
                 )?;
             }
 
-            if (name.starts_with('.') && !matches_dot) || !glob::matches_extended(pattern, &name) {
+            if (name.starts_with('.') && !matches_dot)
+                || !glob::matches_extended(pattern, &folded(&name))
+            {
                 continue;
             }
             if kind == Kind::File {
@@ -228,7 +248,7 @@ impl Shell<'_> {
             &root,
             &root,
             &Selection {
-                skip_hidden: !state.dotglob,
+                skip_hidden: !state.globbing.dots,
                 ..Selection::default()
             },
             &mut |entry| {
@@ -240,6 +260,16 @@ impl Shell<'_> {
         )?;
         Ok(folders)
     }
+}
+
+/// Returns the state with the options that bash's `GLOBIGNORE` and zsh's `(#i)` turn on.
+fn with_implied_options(pattern: &str, state: &State) -> State {
+    let mut state = state.clone();
+    state.globbing.dots |= state
+        .scalar("GLOBIGNORE")
+        .is_some_and(|globs| !globs.is_empty());
+    state.globbing.ignores_case |= pattern.contains("(#i)") || pattern.contains("(#l)");
+    state
 }
 
 fn glob_escaped(text: &str) -> String {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use hookward_policy::{has_subcommands, listed, program};
 
+use super::glob_options::GlobOptions;
 use super::state::State;
 use super::{Session, Shell};
 use crate::disk::selection::Selection;
@@ -33,7 +34,7 @@ pub fn effects(session: &Session, command: &str, cwd: &Path) -> Result<Vec<Effec
     }
     let command = word_from_bytes(command.as_bytes());
     let state = State {
-        dotglob: true,
+        globbing: GlobOptions::default().with_dots(),
         ..State::new(cwd)
     };
     super::analyse(session, |shell| scan(shell, &command, state.clone()))

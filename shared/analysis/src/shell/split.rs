@@ -179,6 +179,7 @@ fn operands(operation: &Operation) -> Vec<&Word> {
         Operation::Default { word, .. } | Operation::Alternative(word) | Operation::Other(word) => {
             vec![word]
         }
+        Operation::Modify { inner, .. } => inner.iter().collect(),
         Operation::Trim { pattern, .. } => vec![pattern],
         Operation::Replace { pattern, with, .. } => vec![pattern, with],
         Operation::Slice(offset, length) => [offset].into_iter().chain(length).collect(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::glob_options::GlobOptions;
 use super::syntax::Node;
 use crate::word::FilePath;
 use crate::word::encoding::{UNKNOWN, path_of_word};
@@ -32,8 +33,7 @@ pub struct State {
     pub secrets: Secrets,
     /// The file that a test has just found missing, so that writing it can only create it.
     pub missing: Option<PathBuf>,
-    /// Whether wildcards match a leading dot.
-    pub dotglob: bool,
+    pub globbing: GlobOptions,
     /// Whether the shell prints each command, as after `set -x`.
     pub tracing: bool,
     /// Whether the shell is on another machine or in a container, where only names can be judged.
@@ -100,7 +100,7 @@ impl State {
             aliases: Rc::default(),
             secrets: Secrets::None,
             missing: None,
-            dotglob: false,
+            globbing: GlobOptions::default(),
             tracing: false,
             remote: false,
             elevated: false,

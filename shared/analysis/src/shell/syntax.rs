@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::modifiers::Modifier;
 use super::state::ExitStatus;
 use super::substring::{Greed, Occurrences, Side};
 
@@ -161,6 +162,12 @@ pub enum Operation {
     Indirect,
     /// `${name@P}` runs the substitutions in the value.
     Prompt,
+    /// zsh's flags and modifiers edit the variable's values, or else those of an inner expansion,
+    /// as in `${(f)"$(command)"}`.
+    Modify {
+        inner: Option<Word>,
+        modifiers: Vec<Modifier>,
+    },
     /// Any other operator changes the value in a way that is not worked out.
     Other(Word),
 }

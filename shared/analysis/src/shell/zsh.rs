@@ -1,12 +1,13 @@
-//! Expands zsh's glob qualifiers, as in `*(.)`.
+//! Reads zsh's globs: qualifiers as in `*(.)`, groups as in `(a|b)`, and the extended operators.
 //!
 //! Two qualifiers, `e:CODE:` and `+COMMAND`, run code for each file. The hosts run commands in the
 //! person's own shell, so every glob is given this reading as well as bash's.
 
 use hookward_support::glob;
 
-use super::Shell;
+use super::glob_options::GlobOptions;
 use super::state::State;
+use super::{Shell, modifiers};
 use crate::limits::Result;
 use crate::word::encoding::unknown;
 
@@ -18,10 +19,10 @@ impl Shell<'_> {
             return Ok(Vec::new());
         };
         let Qualifiers { flags, scripts } = Qualifiers::parse(&qualifiers);
-        let with_dots = State {
-            dotglob: state.dotglob || flags.contains('D'),
-            ..state.clone()
-        };
+        // What follows a colon edits the names, as in `*(.:t)`.
+        let (flags, modifiers) = flags.split_at(flags.find(':').unwrap_or(flags.len()));
+        let mut with_dots = state.clone();
+        with_dots.globbing.dots |= flags.contains('D');
         let mut names = self.pathnames(base, &with_dots)?;
         // `.` selects files and `/` folders. Other qualifiers are taken to select everything.
         if flags.contains(['.', '/']) && !flags.contains(['^', ',']) {
@@ -35,6 +36,9 @@ impl Shell<'_> {
             }
         }
         names.extend(replies);
+        if let Some(modifiers) = modifiers::parse(modifiers) {
+            names = self.modified(names, &modifiers, state)?;
+        }
         Ok(names)
     }
 
@@ -51,6 +55,51 @@ impl Shell<'_> {
         }
         Ok(replies)
     }
+}
+
+/// Rewrites one part of a zsh glob in bash's syntax. Where that has no equal, the result matches
+/// more.
+pub fn as_bash_pattern(part: &str, options: GlobOptions) -> String {
+    if options.extended && part.starts_with('^') && !part.contains('(') {
+        return format!("!({})", &part[1..]);
+    }
+    let mut pattern = String::new();
+    // Where the last character or escape starts, which a `#` repeats.
+    let mut last_start = 0;
+    let mut chars = part.chars();
+    while let Some(c) = chars.next() {
+        let start = pattern.len();
+        match c {
+            '\\' => pattern.extend([c].into_iter().chain(chars.next())),
+            // Flags such as `(#i)` match no text.
+            '(' if chars.as_str().starts_with('#') && !chars.as_str().starts_with("#q") => {
+                chars.find(|c| *c == ')');
+            }
+            '(' if !pattern.ends_with(['?', '*', '+', '@', '!']) => pattern.push_str("@("),
+            '~' if options.extended && start > 0 => break,
+            '^' if options.extended && !pattern.ends_with('[') => return pattern + "*",
+            '#' if options.extended && start > 0 => {
+                if pattern.ends_with([']', ')']) {
+                    last_start = pattern.find(['[', '(']).unwrap_or(0);
+                    return format!(
+                        "{}*",
+                        pattern[..last_start].trim_end_matches(['@', '+', '!'])
+                    );
+                }
+                pattern.truncate(last_start);
+                pattern.push('*');
+                continue;
+            }
+            _ => pattern.push(c),
+        }
+        last_start = start;
+    }
+    pattern
+}
+
+/// Tells whether a pattern may match anything other than its own text, under these options.
+pub fn is_glob(pattern: &str, options: GlobOptions) -> bool {
+    glob::has_wildcard(pattern) || (options.extended && pattern.contains(['^', '#', '~']))
 }
 
 /// Splits `pattern(qualifiers)` into the pattern and the unescaped qualifiers.
@@ -72,7 +121,10 @@ fn split_qualifiers(pattern: &str) -> Option<(&str, String)> {
             }
             ')' if at + 1 == pattern.len() => {
                 let (base, list) = pattern[..at].split_at(start?);
-                return (!base.is_empty()).then(|| (base, glob::unescaped(&list[1..])));
+                let list = glob::unescaped(&list[1..]);
+                // A list with a bar and no code is a group of alternatives.
+                let is_group = list.contains('|') && Qualifiers::parse(&list).scripts.is_empty();
+                return (!base.is_empty() && !is_group).then_some((base, list));
             }
             ')' => depth = depth.saturating_sub(1),
             _ => {}
@@ -128,7 +180,7 @@ fn takes_delimited_argument(qualifier: char, following: &str) -> bool {
 }
 
 /// Returns the text between the first character and the one that closes it, and what follows.
-fn split_delimited(text: &str) -> Option<(&str, &str)> {
+pub fn split_delimited(text: &str) -> Option<(&str, &str)> {
     let opener = text.chars().next()?;
     let closer = match opener {
         '(' => ')',

@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use hookward_policy::{Anchor, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRule};
+use hookward_policy::{
+    Anchor, BACKUP_ENDINGS, Class, NOT_SECRET, PATH_RULES, PathPattern, PathRule, listed,
+};
 use hookward_support::glob;
 use hookward_sys::fs;
 
@@ -76,18 +78,26 @@ impl Anchors {
     ) -> impl Iterator<Item = &'static PathRule> {
         let path = path.to_string_lossy().to_lowercase();
         let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
+        // A backup keeps the content of its original, whether or not that is secret.
+        let original_end = match class {
+            Class::Secret => name_start + original_name(&path[name_start..]).len(),
+            Class::ReadOnly => path.len(),
+        };
         PATH_RULES.iter().filter(move |rule| {
-            let name = &path[name_start..];
-            let excepted = || {
+            let names = |path: &str| {
+                let mut patterns = rule.patterns.iter();
+                patterns.any(|pattern| self.matches(pattern, path, &path[name_start..]))
+            };
+            let excepts = |path: &str| {
+                let name = &path[name_start..];
                 glob::matches_any(rule.except, name)
                     || (class == Class::Secret && !rule.own && glob::matches_any(NOT_SECRET, name))
             };
+            let original = (original_end < path.len()).then(|| &path[..original_end]);
             rule.class == class
-                && rule
-                    .patterns
-                    .iter()
-                    .any(|pattern| self.matches(pattern, &path, name))
-                && !excepted()
+                && (names(&path) || original.is_some_and(names))
+                && !excepts(&path)
+                && !original.is_some_and(excepts)
         })
     }
 
@@ -145,6 +155,19 @@ impl Anchors {
     }
 }
 
+/// Returns a name in lower case without the endings that mark a backup, such as `.bak`, `~` or a date.
+pub fn original_name(name: &str) -> &str {
+    let mut original = name.trim_end_matches('~');
+    while let Some((before, ending)) = original.rsplit_once(['.', '-', '_', ' ']) {
+        let word = ending.trim_matches(|c: char| c.is_ascii_digit() || "~()".contains(c));
+        if before.is_empty() || !(word.is_empty() || listed(BACKUP_ENDINGS, word)) {
+            break;
+        }
+        original = before;
+    }
+    original
+}
+
 /// Tells whether a file's name matches the pattern. This runs for every file of a walk, so the
 /// first and last characters are compared before the whole glob.
 pub fn name_matches(pattern: &PathPattern, name: &str) -> bool {
@@ -192,6 +215,23 @@ pub fn failing_examples() -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_backup_is_known_by_its_endings() {
+        for name in [
+            ".npmrc",
+            ".npmrc~",
+            ".npmrc.bak2",
+            ".npmrc.old.2026-01-31",
+            ".npmrc copy 2",
+            ".npmrc.~1~",
+        ] {
+            assert_eq!(super::original_name(name), ".npmrc");
+        }
+        for name in [".old", "a.p12", "bold"] {
+            assert_eq!(super::original_name(name), name);
+        }
+    }
+
     #[test]
     fn every_rule_holds_its_examples() {
         assert_eq!(super::failing_examples(), Vec::<String>::new());

@@ -42,9 +42,12 @@ impl Policy {
 
     /// Tells whether git tracks the file in a folder of tests or fixtures.
     pub fn is_tracked_fixture(&self, disk: &DiskView, path: &Path) -> bool {
-        is_in_fixture_folder(path)
-            && self.below_top(path).is_some_and(is_in_fixture_folder)
-            && disk.is_tracked(path)
+        self.is_in_fixture_folder(path) && disk.is_tracked(path)
+    }
+
+    /// Tells whether the path is in a folder of tests or fixtures.
+    pub fn is_in_fixture_folder(&self, path: &Path) -> bool {
+        is_in_fixture_folder(path) && self.below_top(path).is_some_and(is_in_fixture_folder)
     }
 
     /// Returns the path from the top of its work tree or of the project. Only the folders below

@@ -243,15 +243,28 @@ impl Policy {
         {
             return false;
         }
-        match (rule.judge, on_disk) {
+        // A test may need a `credentials.json` of its own, which only its content can make secret.
+        let may_be_fixture = rule.judge == Judge::NameUnlessTracked
+            && rule.format == Format::Any
+            && location == Location::OnDisk
+            && self.is_in_fixture_folder(path);
+        let judge = if may_be_fixture {
+            Judge::Settings
+        } else {
+            rule.judge
+        };
+        match (judge, on_disk) {
             (Judge::Name, _)
             | (_, Presence::Unknown)
-            | (Judge::NameUnlessTracked, Presence::Absent) => true,
+            | (Judge::NameUnlessTracked | Judge::NameUnlessPlain, Presence::Absent) => true,
             (Judge::NameUnlessTracked, Presence::Present(file)) => {
                 location == Location::Untracked
                     || !file.is_regular
                     || !disk.is_tracked(path)
                     || holds(sniff::holds_secret_setting)
+            }
+            (Judge::NameUnlessPlain, Presence::Present(file)) => {
+                !file.is_regular || holds(sniff::holds_secret_setting)
             }
             (Judge::Key, Presence::Absent) => location == Location::Elsewhere,
             (Judge::Settings, Presence::Absent) => false,
@@ -368,11 +381,15 @@ impl Prefilter<'_> {
     /// Tells whether some rule might apply to a file of this name.
     pub fn is_candidate(&self, name: &str) -> bool {
         let name = folded(name);
-        self.whole_folder
-            || self
-                .patterns
+        let is_built_in = |name| {
+            self.patterns
                 .iter()
-                .any(|pattern| builtin::name_matches(pattern, &name))
+                .any(|pattern| builtin::name_matches(pattern, name))
+        };
+        let original = builtin::original_name(&name);
+        self.whole_folder
+            || is_built_in(&name)
+            || (original.len() < name.len() && is_built_in(original))
             || self
                 .layers
                 .iter()

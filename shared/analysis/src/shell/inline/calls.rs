@@ -6,9 +6,11 @@ use std::rc::Rc;
 use hookward_policy::{Call, listed};
 
 use super::evaluate::{Evaluator, Value};
+use super::tokens;
 use crate::effect::{Access, Effect};
 use crate::limits::Result;
 use crate::shell::MAX_PATH_BYTES;
+use crate::shell::glob_options::GlobOptions;
 use crate::shell::state::{Secrets, State};
 use crate::shell::stream::Stream;
 use crate::word::encoding::{
@@ -38,6 +40,11 @@ impl Operands {
         }
     }
 
+    /// Returns the strings of the operand at an index, and of all later ones.
+    fn all_from(&self, index: usize) -> Value {
+        self.values.iter().skip(index).flatten().cloned().collect()
+    }
+
     fn after_first(&self) -> impl Iterator<Item = &str> {
         self.values.iter().skip(1).flatten().map(String::as_str)
     }
@@ -65,19 +72,35 @@ impl Evaluator<'_, '_> {
             Call::Glob => return self.glob(name, operands),
             Call::Load => return Ok(self.load(name, operands)),
             Call::Getenv => return Ok(self.getenv(operands)),
+            Call::Eval => return self.eval(operands),
+            Call::Send => return self.send(operands),
             Call::Home => return Ok(self.shell_variable("HOME")),
             Call::Cwd => return Ok(self.shell_variable("PWD")),
             Call::Scratch => return Ok(vec![self.shell.scratch_path()]),
 
             // The value of the rest is not known.
+            Call::Open if name == "sysopen" => self.open(operands, 1, "r+")?,
             Call::Open if self.language.name == "perl" => self.perl_open(operands)?,
-            Call::Open => self.open(operands)?,
+            // Its flags may be a number, which is not worked out.
+            Call::Open if name == "os.open" => self.open(operands, 0, "r+")?,
+            Call::Open => self.open(operands, 0, "r")?,
             Call::Read if name.ends_with("dotenv_values") => {
                 self.record_access(Access::Read, &operands.get_or(0, ".env"))?
             }
             Call::Read => self.record_access(Access::Read, operands.get(0))?,
             Call::Write => self.record_access(Access::Write, operands.get(0))?,
+            Call::WriteTo => self.record_access(Access::Write, &operands.all_from(1))?,
+            Call::Create => self.record_access(Access::Create, operands.get(0))?,
+            Call::Link => self.link("-f", name, operands)?,
+            Call::Symlink => self.link("-s", name, operands)?,
+            // In these languages the mode comes first, and any number of files may follow.
+            Call::Chmod if matches!(self.language.name, "perl" | "ruby") => {
+                self.record_access(Access::Restrict, &operands.all_from(0))?
+            }
             Call::Chmod => self.chmod(operands)?,
+            Call::Delete if matches!(self.language.name, "perl" | "ruby") => {
+                self.delete(&operands.all_from(0))?
+            }
             Call::Delete => self.delete(operands.get(0))?,
             Call::Copy => self.transfer("cp", "-rL", operands)?,
             Call::Move => self.transfer("mv", "-f", operands)?,
@@ -89,18 +112,69 @@ impl Evaluator<'_, '_> {
         Ok(Value::new())
     }
 
-    fn open(&mut self, operands: &Operands) -> Result<()> {
-        let is_mode = |text: &&str| {
+    /// Records the opening of the file at `index`, by the modes among the later operands.
+    fn open(&mut self, operands: &Operands, index: usize, default_mode: &str) -> Result<()> {
+        let mut modes = operands.all_from(index + 1);
+        modes.retain(|text| {
             (1..=3).contains(&text.len()) && text.chars().all(|c| "rwxabt+".contains(c))
+        });
+        let mode = if modes.is_empty() {
+            default_mode.to_owned()
+        } else {
+            modes.concat()
         };
-        let mode = operands.after_first().find(is_mode).unwrap_or("r");
         if mode.contains('r') {
-            self.record_access(Access::Read, operands.get(0))?;
+            self.record_access(Access::Read, operands.get(index))?;
         }
         if mode.contains(['w', 'a', 'x', '+']) {
-            self.record_access(Access::Write, operands.get(0))?;
+            self.record_access(Access::Write, operands.get(index))?;
         }
         Ok(())
+    }
+
+    /// Records a link as `ln` would make it. pathlib's methods take the link first.
+    fn link(&mut self, option: &str, name: &str, operands: &Operands) -> Result<()> {
+        let mut values = vec![operands.get(0).to_vec(), operands.get(1).to_vec()];
+        if name.ends_with(".symlink_to") || name.ends_with(".hardlink_to") {
+            if !operands.has_receiver {
+                values = vec![Value::new(), operands.get(0).to_vec()];
+            }
+            values.reverse();
+        }
+        self.transfer(
+            "ln",
+            option,
+            &Operands {
+                values,
+                has_receiver: false,
+            },
+        )
+    }
+
+    /// Runs the strings that are given to `eval` or its like.
+    fn eval(&mut self, operands: &Operands) -> Result<Value> {
+        let mut value = Value::new();
+        for code in operands.all_from(0) {
+            self.shell.bytes.spend(code.len())?;
+            value.extend(self.run(tokens::split(&code, self.language.name))?);
+        }
+        Ok(value)
+    }
+
+    /// Runs a call such as Ruby's `File.send(:delete, path)`.
+    fn send(&mut self, operands: &Operands) -> Result<Value> {
+        let at = usize::from(operands.has_receiver);
+        match operands
+            .get(at)
+            .first()
+            .and_then(|name| self.function_named(name))
+        {
+            Some((name, call)) if call != Call::Send => {
+                let receiver = operands.values[..at].concat();
+                self.call(call, &name, receiver, operands.values[at + 1..].to_vec())
+            }
+            _ => Ok(self.unknown_call("send", Value::new(), &operands.values)),
+        }
     }
 
     /// Records `open(HANDLE, ">file")` or `open(HANDLE, ">", "file")`.
@@ -225,7 +299,10 @@ impl Evaluator<'_, '_> {
         };
         // pathlib's wildcards match a leading dot.
         let state = State {
-            dotglob: operands.has_receiver,
+            globbing: GlobOptions {
+                dots: operands.has_receiver,
+                ..GlobOptions::default()
+            },
             ..self.state.clone()
         };
         let mut names = Value::new();

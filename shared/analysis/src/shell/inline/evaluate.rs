@@ -214,6 +214,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         loop {
             let call = self.look_up_call(&name);
             if let Some((bracket, arguments)) = self.bracketed_arguments(&name)? {
+                if let Some(function) = self.named_function(&name, bracket, &arguments) {
+                    name = function;
+                    continue;
+                }
                 value = match call {
                     Some(call) if bracket == '(' || matches!(call, Call::Getenv | Call::Glob) => {
                         self.call(call, &name, value, arguments)?
@@ -239,6 +243,27 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
     }
 
+    /// Returns the function or the module that a string names, as in `fs["unlink"](…)`,
+    /// `getattr(os, "remove")` and `__import__("os")`.
+    fn named_function(&mut self, name: &str, bracket: char, arguments: &[Value]) -> Option<String> {
+        let is_called = self.tokens.peek() == Some(&Token::Mark('('));
+        let member = match (bracket, last_part(name), arguments) {
+            ('(', "__import__" | "import_module", [module, ..]) => return module.first().cloned(),
+            ('(', "getattr", [_, member, ..]) | ('[', _, [member]) if is_called => member,
+            _ => return None,
+        };
+        self.function_named(member.first()?).map(|(name, _)| name)
+    }
+
+    /// Returns the known function with this last part, whatever its receiver, and its dotted name.
+    pub fn function_named(&self, member: &str) -> Option<(String, Call)> {
+        self.language.calls.iter().find_map(|(names, call)| {
+            let name = names.split(' ').find(|name| last_part(name) == member)?;
+            let dot = if name.contains('.') { "" } else { "." };
+            Some((format!("{dot}{name}"), *call))
+        })
+    }
+
     /// Reads the arguments in brackets, if any follow. Returns them with their opening bracket.
     fn bracketed_arguments(&mut self, name: &str) -> Result<Option<(char, Vec<Value>)>> {
         Ok(if self.eat('(') {
@@ -258,6 +283,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn bare_name(&mut self, call: Option<Call>, name: &str, value: Value) -> Result<Value> {
         if !name.is_empty() && listed(self.language.environment, last_part(name)) {
             return Ok(self.environment());
+        }
+        if let Some(mode) = mode_of_flag(last_part(name)) {
+            return Ok(vec![mode.to_owned()]);
         }
         match call {
             Some(call) if !matches!(self.language.name, "python" | "javascript") => {
@@ -337,6 +365,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             value = self.combined(&value, "", &next)?;
         }
         Ok(value)
+    }
+}
+
+/// Returns the mode of `fopen` that a flag such as `O_WRONLY` stands for.
+fn mode_of_flag(name: &str) -> Option<&'static str> {
+    match name.strip_prefix("O_").unwrap_or(name) {
+        "RDONLY" => Some("r"),
+        "RDWR" => Some("r+"),
+        "WRONLY" | "CREAT" | "TRUNC" => Some("w"),
+        _ => None,
     }
 }
 

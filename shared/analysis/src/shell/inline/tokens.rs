@@ -1,6 +1,11 @@
 //! Splits code in the usual scripting languages into names, strings and punctuation.
 
+use hookward_policy::listed;
+
 use crate::shell::output::{Escapes, unescaped_as};
+
+/// The words after `=` that start Perl's documentation.
+const POD_DIRECTIVES: &str = "pod head1 head2 head3 head4 over item begin for comment encoding";
 
 /// A piece of inline code. Comments, regular expressions and blanks yield no token.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +30,7 @@ enum Dialect {
     Perl,
     Php,
     Python,
+    R,
     Ruby,
     Other,
 }
@@ -39,6 +45,7 @@ impl Dialect {
             "perl" => Perl,
             "php" => Php,
             "python" => Python,
+            "r" => Self::R,
             "ruby" => Ruby,
             _ => Self::Other,
         }
@@ -76,7 +83,29 @@ impl Lexer {
         let dialect = self.dialect;
         let has_c_comments = matches!(dialect, JavaScript | Php);
         let line_length = || code.find('\n').unwrap_or(code.len());
+        if matches!(dialect, Perl | Ruby)
+            && let Some(length) = self
+                .documentation_length(code)
+                .or_else(|| self.read_quote_operator(code))
+        {
+            return length;
+        }
         match first {
+            // Perl's `$#list` starts no comment.
+            '$' if dialect == Perl && code.starts_with("$#") => 2,
+            '<' if dialect == Dialect::R && code.starts_with("<-") => {
+                self.tokens.push(Token::Mark('='));
+                2
+            }
+            // A symbol as a first argument may name a method.
+            ':' if dialect == Ruby
+                && self.tokens.last() == Some(&Token::Mark('('))
+                && name_length(&code[1..]) > 0 =>
+            {
+                let length = 1 + name_length(&code[1..]);
+                self.tokens.push(Token::Text(code[1..length].to_owned()));
+                length
+            }
             '#' if dialect != JavaScript => line_length(),
             '/' if has_c_comments && code.starts_with("//") => line_length(),
             '/' if has_c_comments && code.starts_with("/*") => {
@@ -95,6 +124,57 @@ impl Lexer {
             _ if is_name_char(first) || first == '$' => self.read_name(first, code),
             _ => self.read_punctuation(first, code),
         }
+    }
+
+    /// Returns the length of the `=begin` or `=pod` block that the code starts with, if it does.
+    fn documentation_length(&self, code: &str) -> Option<usize> {
+        if !matches!(self.tokens.last(), None | Some(Token::Mark('\n'))) {
+            return None;
+        }
+        let directive = code.strip_prefix('=')?.split(char::is_whitespace).next()?;
+        let end = match self.dialect {
+            Ruby if directive == "begin" => "\n=end",
+            Perl if listed(POD_DIRECTIVES, directive) => "\n=cut",
+            _ => return None,
+        };
+        Some(code.find(end).map_or(code.len(), |at| at + end.len()))
+    }
+
+    /// Reads a literal such as Perl's `qq{…}` or Ruby's `%w(…)`, if the code starts with one.
+    fn read_quote_operator(&mut self, code: &str) -> Option<usize> {
+        let start = usize::from(self.dialect == Ruby);
+        let rest = code
+            .strip_prefix(if self.dialect == Ruby { '%' } else { 'q' })
+            .map(|_| &code[start..])?;
+        let (operator, rest) = rest.split_at(name_length(rest));
+        let quote = match (self.dialect, operator) {
+            // It may be a method, or the letter q in a substitution such as `s/a/q/`.
+            (Perl, _) if matches!(self.tokens.last(), Some(Token::Mark('.' | '/' | '|' | '!'))) => {
+                return None;
+            }
+            (_, "q") | (Perl, "qw") | (Ruby, "w" | "i") => '\'',
+            (Perl, "qq") | (Ruby, "Q" | "W") => '"',
+            (Ruby, "") if !self.follows_value() || self.follows_name("puts print p") => '"',
+            (Perl, "qx") | (Ruby, "x") => '`',
+            _ => return None,
+        };
+        let body = delimited_body(rest)?;
+        if operator.ends_with(['w', 'i']) {
+            self.tokens.push(Token::Mark('('));
+            self.tokens.extend(
+                body.split_whitespace()
+                    .map(|word| Token::Text(word.to_owned())),
+            );
+            self.tokens.push(Token::Mark(')'));
+        } else {
+            self.tokens
+                .push(string_token(body, quote, self.dialect, ""));
+        }
+        Some(code.len().min(start + operator.len() + body.len() + 2))
+    }
+
+    fn follows_name(&self, names: &str) -> bool {
+        matches!(self.tokens.last(), Some(Token::Name(name)) if listed(names, name))
     }
 
     fn follows_value(&self) -> bool {
@@ -179,6 +259,33 @@ fn literal_body<'c>(code: &'c str, delimiter: &str, lines: Lines) -> Option<&'c 
             _ => {}
         }
     }
+}
+
+/// Returns the text between the bracket or the mark that `code` starts with and the one that closes
+/// it. Brackets nest. Code with a literal that is never closed does not run, so the rest is its text.
+fn delimited_body(code: &str) -> Option<&str> {
+    let opener = code.chars().next()?;
+    let closer = match opener {
+        '(' => ')',
+        '[' => ']',
+        '{' => '}',
+        '<' => '>',
+        '/' | '|' | '!' | '~' | '^' | '"' | '\'' => opener,
+        _ => return None,
+    };
+    let inside = &code[1..];
+    let mut depth = 0usize;
+    let mut chars = inside.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match c {
+            '\\' => drop(chars.next()),
+            _ if c == closer && depth == 0 => return Some(&inside[..at]),
+            _ if c == closer => depth -= 1,
+            _ if c == opener => depth += 1,
+            _ => {}
+        }
+    }
+    Some(inside)
 }
 
 fn string_token(body: &str, quote: char, dialect: Dialect, prefix: &str) -> Token {

@@ -7,7 +7,9 @@ use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, Command, DeclOperand};
 use super::{Lowering, unanalysable};
 use crate::limits::Result;
 use crate::shell::state::ExitStatus;
-use crate::shell::syntax::{Assigned, Assignment, Node, Word, quoted};
+use crate::shell::syntax::{
+    Assigned, Assignment, Node, Part, Redirect, RedirectKind, Word, quoted,
+};
 
 impl Lowering<'_> {
     /// Lowers a list of statements.
@@ -20,7 +22,11 @@ impl Lowering<'_> {
     pub(super) fn statement(self, statement: &ast::Stmt) -> Result<Node> {
         let mut node = self.command(&statement.command)?;
         if !statement.redirects.is_empty() {
-            node = Node::Redirected(Box::new(node), self.redirects(&statement.redirects)?);
+            let redirects = self.redirects(&statement.redirects)?;
+            if redirects.iter().any(is_forced_write) {
+                return Err(unanalysable());
+            }
+            node = Node::Redirected(Box::new(node), redirects);
         }
         if statement.negated {
             node = Node::Not(Box::new(node));
@@ -45,8 +51,25 @@ impl Lowering<'_> {
                     body: Rc::new(self.statement(&function.body)?),
                 })
             }
-            Command::AnonymousFunction(_) => Err(unanalysable()),
+            Command::AnonymousFunction(function) => self.anonymous_function(function),
         }
+    }
+
+    /// Lowers zsh's `() { … } arguments` to a definition and a call.
+    fn anonymous_function(self, function: &ast::AnonymousFunctionCommand) -> Result<Node> {
+        let name = "(anonymous)";
+        let mut words = vec![vec![quoted(name)]];
+        words.extend(self.arguments(&function.args)?);
+        Ok(Node::Sequence(vec![
+            Node::Function {
+                name: name.to_owned(),
+                body: Rc::new(self.statement(&function.body)?),
+            },
+            Node::Simple {
+                assignments: Vec::new(),
+                words,
+            },
+        ]))
     }
 
     fn simple_command(self, command: &ast::SimpleCommand) -> Result<Node> {
@@ -193,6 +216,12 @@ impl Lowering<'_> {
         }
         Ok(words)
     }
+}
+
+/// Tells whether the parser took the `!` of zsh's `>! file` for the file.
+fn is_forced_write(redirect: &Redirect) -> bool {
+    redirect.kind != RedirectKind::Text
+        && matches!(redirect.word.first(), Some(Part::Text { text, quoted: false }) if text.starts_with('!'))
 }
 
 fn is_pipe(operator: BinaryOp) -> bool {

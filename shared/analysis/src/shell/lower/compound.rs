@@ -6,8 +6,11 @@ use super::{Lowering, unanalysable};
 use crate::limits::Result;
 use crate::shell::syntax::{Node, Word, quoted, variable};
 
+/// Each variable of a `for` loop nests its body one level deeper.
+const MAX_LOOP_VARIABLES: usize = 8;
+
 impl Lowering<'_> {
-    /// Lowers a compound command. Those that only zsh has are refused.
+    /// Lowers a compound command.
     pub(super) fn compound(self, compound: &CompoundCommand) -> Result<Node> {
         match compound {
             CompoundCommand::If(command) => self.if_command(command),
@@ -38,9 +41,19 @@ impl Lowering<'_> {
             CompoundCommand::Coproc(command) => {
                 Ok(Node::Subshell(Box::new(self.statement(&command.body)?)))
             }
-            CompoundCommand::Repeat(_)
-            | CompoundCommand::Foreach(_)
-            | CompoundCommand::Always(_) => Err(unanalysable()),
+            CompoundCommand::Repeat(command) => Ok(Node::While {
+                condition: Box::new(Node::Evaluate(vec![self.word(&command.count)?])),
+                body: self.block(&command.body)?,
+            }),
+            CompoundCommand::Foreach(command) => Ok(Node::For {
+                name: command.variable.to_string(),
+                words: self.arguments(&command.words)?,
+                body: self.block(&command.body)?,
+            }),
+            CompoundCommand::Always(command) => Ok(Node::Sequence(vec![
+                self.sequence(&command.body)?,
+                self.sequence(&command.always_body)?,
+            ])),
         }
     }
 
@@ -80,20 +93,28 @@ impl Lowering<'_> {
     }
 
     fn for_loop(self, command: &ast::ForCommand) -> Result<Node> {
-        let name = command
-            .targets
-            .iter()
-            .find_map(|target| target.name.as_ref());
         let words = match &command.words {
             Some(words) => self.arguments(words)?,
             // Without `in`, the loop runs over "$@".
             None => vec![vec![variable("@", true)]],
         };
-        Ok(Node::For {
-            name: name.map(ToString::to_string).unwrap_or_default(),
-            words,
-            body: self.block(&command.body)?,
-        })
+        if command.targets.len() > MAX_LOOP_VARIABLES {
+            return Err(unanalysable());
+        }
+        // zsh deals the words out to several variables. Here each gets every word.
+        let mut node = self.sequence(&command.body)?;
+        for target in &command.targets {
+            node = Node::For {
+                name: target
+                    .name
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default(),
+                words: words.clone(),
+                body: Box::new(node),
+            };
+        }
+        Ok(node)
     }
 
     fn while_loop(self, condition: &ast::StmtSeq, body: &ast::StmtSeq) -> Result<Node> {

@@ -1,9 +1,9 @@
 //! Lowers literal text by removing its backslashes.
 
-use super::{Quoting, disguise};
+use super::{Quoting, disguise, zsh};
 use crate::limits::Result;
 use crate::shell::lower::unanalysable;
-use crate::shell::syntax::{Part, Word};
+use crate::shell::syntax::{Part, Word, variable};
 
 /// Appends source text to a word. An escaped character becomes quoted text.
 pub(super) fn push_literal(word: &mut Word, source: &str, quoting: Quoting) -> Result<()> {
@@ -31,15 +31,29 @@ fn push_plain(word: &mut Word, text: &str, quoting: Quoting) -> Result<()> {
     if text.contains('`') || text.contains("$(") {
         return Err(unanalysable());
     }
+    // zsh splits `$=name` even between double quotes.
+    let signs: &[char] = match quoting {
+        Quoting::None => &['=', '~', '^'],
+        Quoting::Double => &['='],
+        Quoting::Heredoc => &[],
+    };
+    let mut rest = text;
+    while let Some((before, name, after)) = zsh::split_at_signed_name(rest, signs) {
+        push_restored(word, before, quoting);
+        word.push(variable(name, false));
+        rest = after;
+    }
+    push_restored(word, rest, quoting);
+    Ok(())
+}
+
+fn push_restored(word: &mut Word, text: &str, quoting: Quoting) {
     if quoting.is_quoted() {
         push_text(word, text, true);
-    } else if has_zsh_expansion(text) {
-        return Err(unanalysable());
     } else {
         let restored: String = text.chars().map(disguise::restore).collect();
         push_text(word, &restored, false);
     }
-    Ok(())
 }
 
 /// Appends text, joining it to the last part if that is text with the same quoting.
@@ -54,14 +68,4 @@ fn push_text(word: &mut Word, addition: &str, is_quoted: bool) {
             quoted: is_quoted,
         }),
     }
-}
-
-/// Tells whether text has zsh's `$~name`, `$=name` or `$^name`, which bash leaves alone. The first
-/// reads the value as a glob, which can run code.
-fn has_zsh_expansion(text: &str) -> bool {
-    text.split('$').skip(1).any(|after_dollar| {
-        let name = after_dollar.trim_start_matches(['~', '=', '^']);
-        name.len() < after_dollar.len()
-            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    })
 }

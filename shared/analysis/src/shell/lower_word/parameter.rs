@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use shuck_ast::{self as ast, BourneParameterExpansion as Expansion, ParameterOp, WordPart};
 
-use super::Quoting;
+use super::{Quoting, zsh};
 use crate::limits::Result;
 use crate::shell::lower::{Lowering, unanalysable};
 use crate::shell::substring::{Greed, Occurrences, Side};
@@ -26,6 +26,9 @@ impl Lowering<'_> {
         quoting: Quoting,
     ) -> Result<Part> {
         let body = expansion.raw_body.slice(self.source);
+        if let Some(part) = self.zsh_expansion(body, quoting)? {
+            return Ok(part);
+        }
         refuse_misparsed(body)?;
         let (reference, operation) = match expansion.bourne().ok_or_else(unanalysable)? {
             Expansion::Access { reference } => (reference, Operation::Value),
@@ -67,6 +70,14 @@ impl Lowering<'_> {
         operation: Operation,
         quoting: Quoting,
     ) -> Result<Part> {
+        if reference.name.as_str() == "mapfile"
+            && let Some(subscript) = &reference.subscript
+            && let file = subscript.syntax_text(self.source)
+            && !matches!(file, "@" | "*")
+        {
+            let file = self.template(file.trim_matches(['"', '\'']))?;
+            return Ok(zsh::file_text(file, quoting.is_quoted()));
+        }
         let parameter = Parameter {
             name: reference.name.to_string(),
             subscript: self.subscript(reference)?,
@@ -169,9 +180,7 @@ impl Lowering<'_> {
 fn refuse_misparsed(body: &str) -> Result<()> {
     // The parser can end the expansion at a brace inside a substitution, and lose the rest.
     let may_be_cut_short = body.contains("[$(") && (body.contains('\'') || !body.contains(']'));
-    // zsh's `${${…}}` and `${$(…)}` expand a value that the parser does not see.
-    let is_nested = body.starts_with("${") || body.starts_with("$(");
-    if may_be_cut_short || is_nested {
+    if may_be_cut_short {
         return Err(unanalysable());
     }
     Ok(())

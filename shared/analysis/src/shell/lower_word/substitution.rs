@@ -6,6 +6,7 @@ use shuck_ast::{self as ast, CommandSubstitutionSyntax};
 
 use super::{Quoting, between};
 use crate::limits::Result;
+use crate::shell::long_text;
 use crate::shell::lower::{Lowering, unanalysable};
 use crate::shell::syntax::{Node, Part};
 
@@ -36,11 +37,11 @@ impl Lowering<'_> {
         if !text.ends_with(')') {
             return Err(unanalysable());
         }
-        if !text.contains("case ") {
+        if !text.contains("case ") && !long_text::has_quote_before_substitution(text) {
             return self.sequence(body);
         }
         // The parser can take a pattern's `)` for the end. What it then has is no valid script,
-        // which a second parse reveals.
+        // which a second parse reveals. That parse also hides the strings that the parser misreads.
         let inside = between(text, "$(", ')').ok_or_else(unanalysable)?;
         self.nested(inside).script()
     }

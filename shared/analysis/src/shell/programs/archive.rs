@@ -13,7 +13,6 @@ use crate::shell::stream::FileText;
 impl Shell<'_> {
     /// Runs a program that lists, unpacks or packs an archive.
     pub fn archive(&mut self, call: &Invocation, state: State) -> Result<()> {
-        let selection = self.selection(call, &state)?;
         let (lists, unpacks) = (call.has(Trait::NamesOnly), call.has(Trait::Extracts));
         let access = if lists || unpacks {
             Access::Read
@@ -23,13 +22,16 @@ impl Shell<'_> {
         for file in call.values(Role::Archive) {
             self.record_access(access.clone(), &state, file);
         }
+        for file in call.values(Role::Write) {
+            self.record_access(Access::Write, &state, file);
+        }
         if lists {
             Ok(())
         } else if unpacks {
             self.unpack(call, state);
             Ok(())
         } else {
-            self.pack(call, state, &selection)
+            self.pack(call, state)
         }
     }
 
@@ -53,15 +55,29 @@ impl Shell<'_> {
         }
     }
 
-    fn pack(&mut self, call: &Invocation, mut state: State, selection: &Selection) -> Result<()> {
-        for (role, value) in call.all() {
+    /// Packs each operand under the filters that come before it. GNU tar ignores a later one, and
+    /// bsdtar takes it for a file.
+    fn pack(&mut self, call: &Invocation, mut state: State) -> Result<()> {
+        let start = state.clone();
+        let mut selection = self.selection(&call.up_to(0), &start)?;
+        let mut has_new_filters = false;
+        for (index, (role, value)) in call.all().enumerate() {
+            if has_new_filters && matches!(role, Role::Read | Role::Source) {
+                self.steps.spend(call.all().count() / 16)?;
+                selection = self.selection(&call.up_to(index), &start)?;
+                has_new_filters = false;
+            }
             match role {
+                // Options such as `--anchored` change what a filter matches.
+                Role::Exclude | Role::ExcludeFrom => {
+                    has_new_filters = !call.has(Trait::Unpredictable)
+                }
                 Role::Chdir => state.cwd = state.path(value),
-                Role::Read => self.pack_members(call, &state, value, selection)?,
+                Role::Read => self.pack_members(call, &state, value, &selection)?,
                 Role::Source => {
                     self.record_access(Access::Read, &state, value);
                     let list = self.text_of(&self.file_stream(&state, value), FileText::Names)?;
-                    self.pack_members(call, &state, &list, selection)?;
+                    self.pack_members(call, &state, &list, &selection)?;
                 }
                 _ => {}
             }

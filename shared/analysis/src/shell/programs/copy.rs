@@ -63,7 +63,7 @@ impl Shell<'_> {
     ) {
         match source {
             Source::Remote(path) => self.record_access(Access::Read, &State::elsewhere(), path),
-            Source::Local(_) if call.has(Trait::Symbolic) => {}
+            Source::Local(_) if call.has(Trait::Symbolic) || call.has(Trait::AttributesOnly) => {}
             Source::Local(typed) => {
                 let only_renames = call.row.always.contains(&Trait::Moves);
                 if !only_renames {
@@ -104,6 +104,7 @@ impl Shell<'_> {
             .push(Effect::file(access.clone(), destination.to_owned()));
         if let Source::Local(typed) = source
             && !makes_link
+            && !call.has(Trait::AttributesOnly)
         {
             self.attach_text(start, &self.file_stream(state, typed), WriteMode::Truncate)?;
         }

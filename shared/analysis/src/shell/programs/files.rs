@@ -17,10 +17,12 @@ impl Shell<'_> {
     /// Records what a program does to each of its operands and option values, by their roles.
     pub fn record_operands(&mut self, call: &Invocation, state: &State) -> Result<()> {
         let selection = self.selection(call, state)?;
+        let in_place = call.has(Trait::InPlace)
+            || (call.has(Trait::InPlaceByDefault) && call.value(Role::Write).is_none());
         for (role, value) in call.all() {
             self.record_operand(call, state, role, value, &selection)?;
-            let edits = role == Role::Edit
-                || (matches!(role, Role::Read | Role::Guess) && call.has(Trait::InPlace));
+            let edits =
+                role == Role::Edit || (matches!(role, Role::Read | Role::Guess) && in_place);
             if edits && !call.changes_nothing() {
                 self.record_access(Access::Write, state, value);
             }
@@ -69,6 +71,9 @@ impl Shell<'_> {
             Role::Restrict => {
                 self.plan_chmod(&state.path(value));
                 self.record_access(Access::Restrict, state, value);
+            }
+            Role::Source if call.has(Trait::HardLinks) && !call.has(Trait::Symbolic) => {
+                self.record_tree(Access::Restrict, call, state, value, selection)
             }
             Role::List => self.record_access(Access::List, state, value),
             Role::Consume | Role::Load => self.record_access(Access::Consume, state, value),
@@ -152,7 +157,9 @@ impl Shell<'_> {
         let word = prefixes
             .find_map(|prefix| word.strip_prefix(prefix))
             .unwrap_or(word);
-        if !word.contains("://") && !word.contains('\n') && word.len() <= MAX_PATH_BYTES {
+        let names_resource =
+            word.contains("://") || word.starts_with("arn:") || word.starts_with("urn:");
+        if !names_resource && !word.contains('\n') && word.len() <= MAX_PATH_BYTES {
             self.record_access(Access::PossibleRead, state, word);
         }
     }

@@ -19,6 +19,14 @@ use crate::word::encoding::{path_of_word, word_from_path};
 /// Settings whose value git gives to a shell.
 const COMMAND_SETTINGS: &str =
     "core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
+/// Variables whose value git gives to a shell.
+const COMMAND_VARIABLES: [&str; 5] = [
+    "GIT_PAGER",
+    "GIT_EDITOR",
+    "GIT_SEQUENCE_EDITOR",
+    "GIT_SSH_COMMAND",
+    "GIT_EXTERNAL_DIFF",
+];
 /// Settings that change what git ignores, or where it finds the settings that do.
 const IGNORE_SETTINGS: &str = "core core.excludesfile core.ignorecase include include.* \
     includeif.* extensions.worktreeconfig";
@@ -118,6 +126,16 @@ impl Shell<'_> {
         if !call.name.starts_with("git") {
             return Ok(());
         }
+        for name in COMMAND_VARIABLES {
+            if let Some(command) = state.scalar(name) {
+                // The command may be git again.
+                let mut inside = state.clone();
+                inside.choose(name, None);
+                self.with_stdin(Stream::unknown(), |shell| {
+                    shell.run_doubtful_text(command, inside)
+                })?;
+            }
+        }
         let from_prefix = state.variables.range("GIT_CONFIG".to_owned()..);
         let names: Vec<_> = from_prefix
             .map(|(name, _)| name)
@@ -154,6 +172,12 @@ impl Shell<'_> {
             [key] if call.has(Trait::Moves) => (key, ""),
             _ => return Ok(()),
         };
+        for file in call
+            .values(Role::Guess)
+            .filter(|file| !file.ends_with(".git/config"))
+        {
+            self.record_access(Access::Write, state, file);
+        }
         let scope = if call.has(Trait::Remote) {
             Scope::Global
         } else {

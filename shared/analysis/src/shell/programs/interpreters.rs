@@ -6,20 +6,22 @@ use path_clean::PathClean;
 use super::options::Invocation;
 use crate::effect::Access;
 use crate::limits::Result;
+use crate::shell::glob_options::{GlobOptions, Setting};
 use crate::shell::inline::{self, FinalValue};
 use crate::shell::state::State;
 use crate::shell::stream::{FileText, Stream};
-use crate::shell::{Shell, Terminal};
+use crate::shell::{MAX_PATH_BYTES, Shell, Terminal};
 
 impl Shell<'_> {
     /// Runs another shell on the text of `-c`, on a file or on its input.
     pub fn shell(&mut self, call: &Invocation, outer: State) -> Result<()> {
         let mut state = State {
             tracing: call.has(Trait::Summarises),
-            dotglob: call.values(Role::Text).any(|option| option == "dotglob"),
+            globbing: GlobOptions::default(),
             has_exited: false,
             ..outer
         };
+        self.start_shell(call, &mut state)?;
         for file in call.values(Role::Read) {
             self.record_access(Access::Read, &state, file);
         }
@@ -44,6 +46,28 @@ impl Shell<'_> {
                 self.shell_on_stdin(&call.name, state)
             }
         }
+    }
+
+    /// Applies the options and the start-up file that a new shell gets from its arguments and its
+    /// environment.
+    fn start_shell(&mut self, call: &Invocation, state: &mut State) -> Result<()> {
+        let inherited =
+            ["BASHOPTS", "SHELLOPTS"].map(|name| state.scalar(name).unwrap_or_default());
+        let inherited = inherited.join(":");
+        for name in inherited.split(':') {
+            state.globbing.turn(name, Setting::On);
+        }
+        state.globbing.apply_flags(call.arguments);
+        let mut options = inherited.split(':').chain(call.values(Role::Text));
+        state.tracing |= options.any(|name| name == "xtrace");
+        if let Some(file) = state.scalar("BASH_ENV").map(str::to_owned) {
+            // The file may start another shell.
+            state.choose("BASH_ENV", None);
+            if let Some(after) = self.builtin("source", &[file], state.clone())?.pop() {
+                *state = after;
+            }
+        }
+        Ok(())
     }
 
     /// Runs a shell that reads its commands from its input.
@@ -82,6 +106,13 @@ impl Shell<'_> {
             self.script_arguments(&call.command, state)?;
         }
         let code = code.join("\n");
+        // After `-i ''`, GNU sed edits what BSD sed takes for the script.
+        if call.has(Trait::InPlace)
+            && code.len() <= MAX_PATH_BYTES
+            && self.disk.is_file(&state.path(&code))
+        {
+            self.record_access(Access::Write, state, &code);
+        }
         let imports_dotenv = |text: &str| text.contains("dotenv/config");
         if call.values(Role::Text).any(imports_dotenv) || imports_dotenv(&code) {
             self.load(Access::Consume, state, ".env");

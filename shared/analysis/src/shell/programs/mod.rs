@@ -1,8 +1,10 @@
 //! What a program does, according to its row in the tables of `policy/programs`.
 
+mod abbreviations;
 mod archive;
 mod chmod;
 mod copy;
+mod file_lists;
 mod files;
 mod find;
 mod git;
@@ -10,8 +12,10 @@ mod interpreters;
 mod listing;
 mod options;
 mod patches;
+mod schedulers;
 mod search;
 mod selection;
+mod socat;
 mod stdout;
 mod wrappers;
 mod xargs;
@@ -54,7 +58,9 @@ impl Shell<'_> {
                 if typed.contains('/') {
                     self.run_file(typed, arguments, state)?;
                 }
-                self.invoke(&Invocation::parse(&name, arguments), state.clone())?;
+                let mut call = Invocation::parse(&name, arguments);
+                self.expand_file_lists(&mut call, state)?;
+                self.invoke(&call, state.clone())?;
             }
         }
         Ok(())
@@ -131,6 +137,8 @@ impl Shell<'_> {
             Model::Xargs => return self.xargs(call, &state),
 
             Model::Tar => self.archive(call, state.clone())?,
+            Model::Socat => self.socat(call, &state)?,
+            Model::Scheduler => self.schedule(call, &state)?,
             Model::Chmod => self.chmod(call, &state),
             Model::GitConfig => self.git_config(call, &state)?,
             Model::Patch => self.codex_patch(call, &state)?,
@@ -183,6 +191,7 @@ impl Shell<'_> {
             .filter_map(|glob| glob.strip_suffix("=*"));
         let has_variable = variables.any(|name| state.variables.contains_key(&name.to_uppercase()));
         let applies = refuse.when.is_empty() || has_argument(refuse.when) || has_variable;
+        let applies = applies || (!call.has_operands() && has_argument(refuse.when_bare));
         let is_refused = applies && !has_argument(refuse.unless);
         if is_refused {
             self.refuse(refuse.rule, &call.name);

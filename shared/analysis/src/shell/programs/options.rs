@@ -1,18 +1,20 @@
 //! Sorts a program's arguments into roles and traits.
 
+use std::mem;
 use std::slice::Iter;
 
 use hookward_policy::{
     Model, Program, Role, Roles, Trait, UNKNOWN_PROGRAM, has_subcommands, listed, program,
 };
+use hookward_support::glob;
 
-/// A long option counts as abbreviated only from this length, with its dashes.
-const MIN_ABBREVIATION_BYTES: usize = 5;
+use super::abbreviations;
 
 /// The number of switches after which repeats of one are no longer counted.
 const MAX_COUNTED_SWITCHES: usize = 1024;
 
 /// One run of a program, with its arguments sorted by what they mean.
+#[derive(Clone)]
 pub struct Invocation<'w> {
     pub arguments: &'w [String],
     /// The program's name, with its subcommands.
@@ -124,22 +126,45 @@ impl<'w> Invocation<'w> {
         self.has(Trait::DryRun) && !self.has(Trait::ForReal)
     }
 
+    /// Tells whether the call has an operand after its subcommands.
+    pub fn has_operands(&self) -> bool {
+        self.operand_count > 0
+    }
+
+    /// Returns the call with only its first `count` operands and option values.
+    pub fn up_to(&self, count: usize) -> Self {
+        let mut call = self.clone();
+        call.values.truncate(count);
+        call
+    }
+
+    /// Replaces the operands and option values.
+    pub fn set_values(&mut self, values: Vec<(Role, String)>) {
+        let values = values.into_iter();
+        self.values = values.map(|(role, value)| (Some(role), value)).collect();
+    }
+
     fn read_words(&mut self, mut words: Iter<String>) {
         let mut options_open = true;
+        let mut follows_unknown_option = false;
         let mut subcommands = has_subcommands(&self.name).then(|| self.name.clone());
         while let Some(word) = words.next() {
             let is_option = (word.len() > 1 && word.starts_with('-'))
                 || (word.starts_with('+') && self.roles_of(word).is_some());
+            let may_be_value = mem::take(&mut follows_unknown_option);
             if options_open && word == "--" {
                 options_open = false;
             } else if options_open && is_option {
+                let words_left = words.len();
                 self.option(word, &mut words);
+                follows_unknown_option =
+                    subcommands.is_some() && words.len() == words_left && self.may_take_value(word);
             } else if let Some((roles, value)) = word
                 .split_once('=')
                 .and_then(|(key, value)| Some((self.roles_of(&word[..=key.len()])?, value)))
             {
                 self.push_value(roles.list[0], value);
-            } else if !self.enter_subcommand(word, &mut subcommands) {
+            } else if !self.enter_subcommand(word, may_be_value, &mut subcommands) {
                 match self.operand_roles().list.get(self.operand_count) {
                     Some(Role::Command) => self
                         .command
@@ -166,12 +191,49 @@ impl<'w> Invocation<'w> {
         self.values.push((Some(role), value.to_owned()));
     }
 
-    /// Takes the word as a subcommand, if that leads to a row.
-    fn enter_subcommand(&mut self, word: &str, subcommands: &mut Option<String>) -> bool {
-        let Some(path) = subcommands.take() else {
+    /// Tells whether the word after an option could be its value, with the subcommand still to come.
+    /// Looking further must not lift a refusal, nor skip the command that a wrapper runs.
+    fn may_take_value(&self, option: &str) -> bool {
+        !option.contains('=')
+            && self.row.refuse.is_none()
+            && matches!(self.row.operands.list, [Role::Guess | Role::Text])
+            && !self.knows(option)
+    }
+
+    /// Tells whether a row names exactly this option.
+    fn knows(&self, flag: &str) -> bool {
+        self.rows().any(|row| {
+            let switches = row.switches.iter().chain(row.cancels);
+            let mut lists = switches
+                .map(|(flags, _)| flags)
+                .chain(row.values.iter().map(|(flags, _)| flags));
+            lists.any(|flags| listed(flags, flag))
+        })
+    }
+
+    /// Takes the word as a subcommand, if that leads to a row. `subcommands` holds the program's name
+    /// with those so far, for as long as another may follow.
+    fn enter_subcommand(
+        &mut self,
+        word: &str,
+        may_be_value: bool,
+        subcommands: &mut Option<String>,
+    ) -> bool {
+        let Some(parent) = subcommands.take() else {
             return false;
         };
-        let path = format!("{path} {}", word.split('/').next().unwrap_or(word));
+        let names_resources = self.has(Trait::Resources) && parent.contains(' ');
+        let names = if names_resources {
+            resource_kinds(word)
+        } else {
+            vec![word.to_owned()]
+        };
+        let mut paths = names.iter().map(|name| format!("{parent} {name}"));
+        let Some(path) = paths.find(|path| program(path).is_some() || has_subcommands(path)) else {
+            *subcommands =
+                (may_be_value || (names_resources && word.contains('/'))).then_some(parent);
+            return false;
+        };
         *subcommands = has_subcommands(&path).then(|| path.clone());
         let Some(row) = program(&path) else {
             return false;
@@ -199,6 +261,7 @@ impl<'w> Invocation<'w> {
             Some((flag, value)) => (flag, Some(value)),
             None => (word, None),
         };
+        let flag = self.in_full(flag);
         self.switch(flag);
         if let Some(roles) = self.roles_of(flag) {
             self.take_values(flag, roles, attached, words);
@@ -210,17 +273,44 @@ impl<'w> Invocation<'w> {
         }
     }
 
+    /// Returns the long option that `flag` is the start of, or else `flag` itself.
+    fn in_full<'f>(&self, flag: &'f str) -> &'f str {
+        if !flag.starts_with("--") || self.knows(flag) {
+            return flag;
+        }
+        let full = if self.has(Trait::Abbreviates) || self.is_git_subcommand() {
+            abbreviations::any_option(self.row, flag)
+        } else {
+            let mut rows = self.rows().chain([UNKNOWN_PROGRAM]);
+            rows.find_map(|row| abbreviations::far_reaching_switch(row, flag))
+        };
+        full.unwrap_or(flag)
+    }
+
+    /// Skips the next word if it looks like a value that only some versions of the option take.
+    fn skip_optional_value(&self, flag: &str, words: &mut Iter<String>) {
+        let mut options = self.row.optional_values.iter();
+        if let Some((_, globs)) = options.find(|(flags, _)| listed(flags, flag))
+            && let Some(next) = words.as_slice().first()
+            && (next.is_empty() || glob::matches_any(globs, next))
+        {
+            words.next();
+        }
+    }
+
     /// Reads a cluster such as `-xzf`, up to the first letter that takes a value.
     fn short_options(&mut self, word: &str, words: &mut Iter<String>) {
         for (at, letter) in word.char_indices().skip(1) {
             let (flag, rest) = (format!("-{letter}"), &word[at + letter.len_utf8()..]);
-            let before = self.switched.len();
             self.switch(&flag);
             if let Some(roles) = self.roles_of(&flag) {
                 let attached = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
                 return self.take_values(&flag, roles, attached, words);
             }
-            if self.switched[before..].contains(&Trait::Attached) {
+            if rest.is_empty() {
+                return self.skip_optional_value(&flag, words);
+            }
+            if self.traits_of(&flag).any(|found| found == Trait::Attached) {
                 return;
             }
         }
@@ -247,6 +337,7 @@ impl<'w> Invocation<'w> {
                 Role::Module if self.row.operands.list.get(1) == Some(&Role::Command) => {
                     self.command.push(value.to_owned())
                 }
+                Role::Command if value == "--" => self.command.extend(words.by_ref().cloned()),
                 Role::Module | Role::Command => self.command.extend(
                     [value.to_owned()]
                         .into_iter()
@@ -299,19 +390,28 @@ impl<'w> Invocation<'w> {
             .or_else(|| by_convention().filter(|_| !known_switch()))
     }
 
-    /// Switches on the traits that an option stands for.
-    fn switch(&mut self, flag: &str) {
+    /// Returns the traits that an option switches on.
+    fn traits_of(&self, flag: &str) -> impl Iterator<Item = Trait> {
         let rows = self.rows().chain([UNKNOWN_PROGRAM]);
-        // GNU programs accept any unique start of a long option.
-        let shortens = |flags: &str, wanted| {
-            matches!(wanted, Trait::Recursive | Trait::InPlace)
-                && flag.len() >= MIN_ABBREVIATION_BYTES
-                && flags.split(' ').any(|full| full.starts_with(flag))
-        };
-        let found = rows
-            .flat_map(|row| row.switches)
-            .filter(|(flags, wanted)| listed(flags, flag) || shortens(flags, *wanted));
-        let found: Vec<_> = found.map(|(_, found)| *found).collect();
+        rows.flat_map(|row| row.switches)
+            .filter(move |(flags, _)| listed(flags, flag))
+            .map(|(_, found)| *found)
+    }
+
+    /// Switches on the traits that an option stands for, and switches off those that it cancels.
+    fn switch(&mut self, flag: &str) {
+        for (flags, cancelled) in self.row.cancels {
+            if listed(flags, flag) {
+                self.switched.retain(|switched| switched != cancelled);
+            }
+        }
+        let mut found: Vec<_> = self.traits_of(flag).collect();
+        // What narrows tar's selection comes too late for the operands before it.
+        if self.row.model == Model::Tar
+            && (self.has_operands() || self.given.contains(&Role::Source))
+        {
+            found.retain(|found| !matches!(found, Trait::HonoursIgnore | Trait::Shallow));
+        }
         if self.switched.len() < MAX_COUNTED_SWITCHES
             || found.iter().any(|found| !self.switched.contains(found))
         {
@@ -357,6 +457,14 @@ impl<'w> Invocation<'w> {
     }
 }
 
+/// Returns the kinds in a word such as `secret/db` or `pods,Secrets.v1`.
+fn resource_kinds(word: &str) -> Vec<String> {
+    let kinds = word
+        .split(',')
+        .filter_map(|item| item.split(['/', '.']).next());
+    kinds.map(str::to_lowercase).collect()
+}
+
 /// Rewrites tar's old style, `czf out.tgz`, as separate options. Each letter takes its value
 /// in turn.
 fn unbundled(arguments: &[String]) -> Option<Vec<String>> {
@@ -395,6 +503,22 @@ mod tests {
         let call = Invocation::parse("grep", &arguments);
         assert_eq!(call.value(Role::Pattern), Some("key"));
         assert_eq!(call.value(Role::Read), Some("file"));
+    }
+
+    #[test]
+    fn an_unknown_option_hides_no_subcommand_and_lifts_no_refusal() {
+        let name = |program, line| Invocation::parse(program, &words(line)).name;
+        assert_eq!(name("git", "--new value show HEAD"), "git show");
+        assert_eq!(name("git", "--new show HEAD"), "git show");
+        assert_eq!(name("git", "--no-pager alias status"), "git");
+        assert_eq!(name("hookward", "--new allow peek"), "hookward");
+    }
+
+    #[test]
+    fn the_later_of_a_switch_and_its_opposite_counts() {
+        let recurses = |line| Invocation::parse("rsync", &words(line)).has(Trait::Recursive);
+        assert!(!recurses("-a --no-r a b"));
+        assert!(recurses("--no-r -a a b"));
     }
 
     #[test]

@@ -134,6 +134,13 @@ impl Shell<'_> {
         let count = words.iter().take_while(|word| is_assignment(word)).count();
         let (assignments, command) = words.split_at(count);
         apply_assignments(assignments, &mut state);
+        for (name, body) in assignments
+            .iter()
+            .filter_map(|word| exported_function(word))
+        {
+            let mut after = self.run_doubtful_text(&format!("{name} {body}"), state.clone())?;
+            state = after.pop().unwrap_or(state);
+        }
         match command {
             // An unknown word here is often a list of settings: `env $(…) cmd`.
             [first, rest @ ..] if is_unknown(first) && !rest.is_empty() => {
@@ -175,6 +182,16 @@ fn mount_paths(mount: &str) -> Option<(&str, &str)> {
 fn is_assignment(word: &str) -> bool {
     word.split_once('=')
         .is_some_and(|(name, _)| is_variable_name(name))
+        || exported_function(word).is_some()
+}
+
+/// Returns the name and the definition in `BASH_FUNC_name%%=() {…}`, which is how a function gets
+/// to a child bash. Apple's bash and some older ones spell the variable differently.
+fn exported_function(word: &str) -> Option<(&str, &str)> {
+    let (variable, body) = word.split_once('=')?;
+    let name = variable.trim_start_matches('_').strip_prefix("BASH_FUNC")?;
+    let name = name.strip_prefix(['_', '<'])?;
+    Some((name.trim_end_matches(['%', '(', ')', '>']), body))
 }
 
 fn apply_assignments(words: &[String], state: &mut State) {

@@ -127,8 +127,8 @@ fn next_step(
              with `[ -n \"$NAME\" ]`. {peek}."
         ),
         _ if access.shows() && is_through_folder => format!(
-            "Name only what you need, or leave it out: `{}` for rsync or tar, .gitignore and no \
-             `-f` for git.",
+            "Name only what you need, or leave it out: `{}` before the folder for rsync or tar, \
+             .gitignore and no `-f` for git.",
             Excludes::of(context, forbidden).for_rsync()
         ),
         Access::Read | Access::PossibleRead

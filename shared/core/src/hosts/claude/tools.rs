@@ -17,28 +17,28 @@ pub fn parse(call: Fields<'_>) -> Result<Option<Tool<'_>>> {
         }
         "Bash" | "Monitor" => shell(Dialect::Posix)?,
         "PowerShell" => shell(Dialect::PowerShell)?,
-        "Read" => Tool::Read(call.text("file_path")?),
+        "Read" => Tool::Read(trimmed(call.text("file_path")?)),
         "Write" => Tool::Write {
             content: call.content("content", Content::Whole)?,
-            path: call.text("file_path")?,
+            path: trimmed(call.text("file_path")?),
         },
         "Edit" => Tool::Edit {
             content: edits([call])?,
-            path: call.text("file_path")?,
+            path: trimmed(call.text("file_path")?),
         },
         "MultiEdit" => {
             let list = call.input["edits"].as_array();
             let list = list.ok_or_else(|| Error::input("`edits` is not a list"))?;
             Tool::Edit {
                 content: edits(list.iter().map(|input| Fields { input, ..call }))?,
-                path: call.text("file_path")?,
+                path: trimmed(call.text("file_path")?),
             }
         }
         "NotebookEdit" => Tool::Edit {
             content: notebook_cell(call)?,
-            path: call.text("notebook_path")?,
+            path: trimmed(call.text("notebook_path")?),
         },
-        "Glob" => Tool::List(call.optional("path")?.unwrap_or(".")),
+        "Glob" => Tool::List(trimmed(call.optional("path")?.unwrap_or("."))),
         "Grep" => Tool::Search(grep(call)?),
         "Workflow" => match call.optional("scriptPath")? {
             Some(path) => Tool::Script(path),
@@ -58,6 +58,11 @@ pub fn parse(call: Fields<'_>) -> Result<Option<Tool<'_>>> {
         }
         _ => return Ok(None),
     }))
+}
+
+/// Returns a path as Claude Code opens it: without what JavaScript counts as white space around it.
+fn trimmed(path: &str) -> &str {
+    path.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
 
 fn edits<'a>(list: impl IntoIterator<Item = Fields<'a>>) -> Result<Content<'a>> {
@@ -95,7 +100,7 @@ fn grep(call: Fields<'_>) -> Result<Search<'_>> {
     };
     Ok(Search {
         pattern: call.text("pattern")?,
-        path: call.optional("path")?.unwrap_or("."),
+        path: trimmed(call.optional("path")?.unwrap_or(".")),
         ignore_case: call.input["-i"] == true,
         multiline: call.input["multiline"] == true,
         file_type: call.optional("type")?,

@@ -15,7 +15,7 @@ use crate::limits::{Error, MAX_NESTING, Result};
 /// The terms that are not modelled and take one value.
 const TERMS_TAKING_A_VALUE: &str = "-amin -anewer -atime -cmin -cnewer -ctime -fstype -gid -group \
     -ilname -inum -links -lname -newer -newermt -perm -regextype -samefile -uid -used -user -xtype \
-    -printf";
+    -printf -Bmin -Bnewer -Btime -flags -mnewer -newerat -newerct -newerBt -xattrname";
 /// The terms without which `find` prints each file that passes.
 const ACTIONS: &str =
     "-print -print0 -printf -ls -delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls";
@@ -96,7 +96,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn leading_options(&mut self) {
-        while let Some(option) = self.take_one_of("-H -L -P -E -x") {
+        while let Some(option) = self.take_one_of("-H -L -P -E -x -X -s -d -f") {
             let links = match option {
                 "-L" => Links::FollowAll,
                 "-H" => Links::FollowOperand,

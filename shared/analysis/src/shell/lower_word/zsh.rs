@@ -1,0 +1,153 @@
+//! Lowers the parameter expansions that only zsh has.
+
+use std::rc::Rc;
+
+use super::Quoting;
+use crate::limits::Result;
+use crate::shell::lower::{Lowering, unanalysable};
+use crate::shell::modifiers::{self, Modifier};
+use crate::shell::syntax::{Node, Operation, Parameter, Part, Word, quoted};
+
+impl Lowering<'_> {
+    /// Lowers the inside of a `${…}` if it has flags, modifiers or another expansion for its name.
+    pub(super) fn zsh_expansion(self, body: &str, quoting: Quoting) -> Result<Option<Part>> {
+        let (mut modifiers, after_flags) = match body.strip_prefix('(') {
+            Some(flags) => modifiers::parse_flags(flags).ok_or_else(unanalysable)?,
+            None => (Vec::new(), body),
+        };
+        let rest = after_flags.trim_start_matches(['=', '~', '^', '+']);
+        let signs = &after_flags[..after_flags.len() - rest.len()];
+        if signs.contains('=') {
+            modifiers.push(Modifier::Words);
+        }
+        // `${+name}` only says whether the variable is set.
+        if signs.contains('+') {
+            return self.opaque(rest).map(Some);
+        }
+        let is_quoted = quoting.is_quoted() && !signs.contains('~');
+        let (name, after_name) = rest.split_at(name_length(rest));
+        let has_prefix = rest.len() < body.len();
+        if !name.is_empty()
+            && let Some(first) = modifiers::parse(after_name)
+                .or((has_prefix && after_name.is_empty()).then(Vec::new))
+        {
+            return Ok(Some(modify(
+                name,
+                None,
+                [first, modifiers].concat(),
+                is_quoted,
+            )));
+        }
+        let inner = if ["${", "$(", "\"$"]
+            .iter()
+            .any(|start| rest.starts_with(start))
+        {
+            let (inner, first) = self.nested_expansion(rest)?;
+            modifiers.splice(..0, first);
+            inner
+        } else if has_prefix {
+            self.template(&format!("${{{rest}}}"))?
+        } else {
+            return Ok(None);
+        };
+        // The elements of an array are joined on their way out of the inner expansion.
+        if rest.contains("[@]") {
+            modifiers.insert(0, Modifier::Words);
+        }
+        Ok(Some(modify("", Some(inner), modifiers, is_quoted)))
+    }
+
+    /// Lowers an expansion that stands for a name, and returns it with the edits that follow it.
+    fn nested_expansion(self, text: &str) -> Result<(Word, Vec<Modifier>)> {
+        let end = crate::shell::long_text::first_construct(text).ok_or_else(unanalysable)?;
+        let (inner, operator) = text.split_at(end);
+        let mut word = self.template(super::between(inner, "\"", '"').unwrap_or(inner))?;
+        if operator.is_empty() {
+            return Ok((word, Vec::new()));
+        }
+        if let Some(modifiers) = modifiers::parse(operator) {
+            return Ok((word, modifiers));
+        }
+        word.push(self.opaque(operator)?);
+        Ok((word, vec![Modifier::Other]))
+    }
+
+    /// Lowers `$name` with the subscript or the modifiers that zsh finds at the start of the text
+    /// after it. Returns the rest of that text too.
+    pub(super) fn zsh_suffix<'t>(
+        self,
+        name: &str,
+        text: &'t str,
+        quoting: Quoting,
+    ) -> Result<Option<(Part, &'t str)>> {
+        let is_quoted = quoting.is_quoted();
+        if let Some((subscript, rest)) =
+            text.strip_prefix('[').and_then(|text| text.split_once(']'))
+        {
+            if name == "mapfile" {
+                return Ok(Some((
+                    file_text(
+                        self.template(subscript.trim_matches(['"', '\'']))?,
+                        is_quoted,
+                    ),
+                    rest,
+                )));
+            }
+            // Which element is meant is not worked out, so all of them count.
+            let is_index = subscript.parse::<isize>().is_ok() || matches!(subscript, "@" | "*");
+            return Ok(is_index.then(|| (modify(name, None, Vec::new(), is_quoted), rest)));
+        }
+        if name == "mapfile" && text.starts_with('[') {
+            return Err(unanalysable());
+        }
+        // In `$host:path` and `$image:test`, more letters follow, and bash's reading is meant.
+        let end = text.find(|c: char| !c.is_alphanumeric() && !":_-".contains(c));
+        let (letters, rest) = text.split_at(end.unwrap_or(text.len()));
+        Ok(modifiers::parse(letters)
+            .map(|modifiers| (modify(name, None, modifiers, is_quoted), rest)))
+    }
+}
+
+/// Returns the part for `$mapfile[file]`, which is the file's text.
+pub(super) fn file_text(file: Word, is_quoted: bool) -> Part {
+    let command = Node::Simple {
+        assignments: Vec::new(),
+        words: vec![vec![quoted("cat")], vec![quoted("--")], file],
+    };
+    Part::Output {
+        body: Rc::new(command),
+        quoted: is_quoted,
+    }
+}
+
+/// Splits text at its first `$=name`, `$~name` or `$^name`, which bash leaves alone. Returns the text
+/// before it, the name, and the text after it.
+pub(super) fn split_at_signed_name<'t>(
+    text: &'t str,
+    signs: &[char],
+) -> Option<(&'t str, &'t str, &'t str)> {
+    text.match_indices('$').find_map(|(at, _)| {
+        let rest = text[at + 1..]
+            .strip_prefix(signs)?
+            .trim_start_matches(signs);
+        let (name, after) = rest.split_at(name_length(rest));
+        (!name.is_empty()).then_some((&text[..at], name, after))
+    })
+}
+
+fn name_length(text: &str) -> usize {
+    text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .unwrap_or(text.len())
+}
+
+fn modify(name: &str, inner: Option<Word>, modifiers: Vec<Modifier>, is_quoted: bool) -> Part {
+    let parameter = Parameter {
+        name: name.to_owned(),
+        subscript: None,
+        operation: Operation::Modify { inner, modifiers },
+    };
+    Part::Parameter {
+        parameter: Rc::new(parameter),
+        quoted: is_quoted,
+    }
+}
