@@ -45,6 +45,11 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         "ls FILE*(e:'cat $REPLY':)",
         "f() { cat $REPLY; }; ls FILE*(+f)",
         "cat FILE*(N)",
+        "cat a(N) FILE",
+        "cat (FILE|b)",
+        "ls Makefile(e:'cat FILE':)",
+        "x='$(cat FILE)'; echo ${(e)x}",
+        "x=FILE; cat $~x",
         "cat FILE@('')",
         "all=(*(e:'cat FILE':))",
         "wc =(cat FILE)",
@@ -59,11 +64,7 @@ fn the_ways_that_zsh_runs_a_command_are_judged() {
         scratch.shell(command).blocks(READS_DOTENV);
     }
     for command in [
-        "ls Makefile(e:'cat .env':)",
-        "cat a(N) .env",
-        "cat (.env|b)",
-        "echo ${(e)x}",
-        "ls $~x",
+        "echo ${${x}:-$(cat .env)}",
         "echo ${ cat .env; }",
         "echo ${|cat .env;}",
         "zmodload zsh/mapfile",

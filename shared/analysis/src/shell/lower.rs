@@ -5,6 +5,7 @@
 mod command;
 mod compound;
 mod redirect;
+mod respell;
 
 use std::ops::Range;
 
@@ -22,10 +23,12 @@ const MAX_PARSER_STEPS: usize = 1_000_000;
 
 /// Parses a script as bash, or else as zsh. If it is neither, the error is bash's.
 pub fn parse(source: &str) -> Result<Node> {
-    let lowering = Lowering::new(source);
-    match lowering.script() {
+    match Lowering::new(source).script() {
         Err(error) if error.is_syntax() => {
-            let as_zsh = lowering.with_dialect(ShellDialect::Zsh).script();
+            let respelled = respell::for_zsh(source);
+            let as_zsh = Lowering::new(&respelled)
+                .with_dialect(ShellDialect::Zsh)
+                .script();
             as_zsh.map_err(|other| if other.is_syntax() { error } else { other })
         }
         result => result,

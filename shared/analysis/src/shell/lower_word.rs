@@ -13,6 +13,7 @@ mod zsh;
 use std::rc::Rc;
 
 use disguise::Disguise;
+pub(super) use disguise::disguised_group;
 use literal::push_literal;
 use shuck_ast::{self as ast, PatternPart, WordPart};
 use shuck_parser::ShellDialect;
@@ -122,6 +123,9 @@ impl Lowering<'_> {
                 {
                     push_literal(&mut word, text, quoting)?;
                 }
+                WordPart::Variable(name) => {
+                    word.push(self.plain_variable(name, part.span, quoting)?)
+                }
                 WordPart::Literal(_) => push_literal(&mut word, self.text(part.span)?, quoting)?,
                 WordPart::SingleQuoted { dollar: true, .. } => {
                     word.push(self.ansi_c_quoted(part.span)?);
@@ -134,6 +138,18 @@ impl Lowering<'_> {
             }
         }
         Ok(word)
+    }
+
+    /// Lowers `$name`. With bash's grammar, the parser also takes zsh's `${${…}}` for `$$`.
+    fn plain_variable(self, name: &str, span: ast::Span, quoting: Quoting) -> Result<Part> {
+        if name == "$"
+            && self
+                .text(span)
+                .is_ok_and(|text| text.starts_with("${") && text != "${$}")
+        {
+            return Err(unanalysable());
+        }
+        Ok(variable(name, quoting.is_quoted()))
     }
 
     /// Lowers `$'…'`, whose value ends at its first NUL.
@@ -161,7 +177,6 @@ impl Lowering<'_> {
     /// Lowers a part that is neither literal text nor a quoted string.
     fn expansion(self, part: &ast::WordPartNode, quoting: Quoting) -> Result<Part> {
         match &part.kind {
-            WordPart::Variable(name) => Ok(variable(name, quoting.is_quoted())),
             WordPart::CommandSubstitution { body, syntax } => {
                 self.command_substitution(body, *syntax, part.span, quoting)
             }

@@ -76,6 +76,11 @@ fn has_open_brace(text: &str) -> bool {
         .any(|(at, _)| !text[..at].ends_with(['\\', '$']))
 }
 
+/// Returns a glob's group in a form that the parser reads as part of a word.
+pub(in crate::shell) fn disguised_group(group: &str) -> String {
+    disguised(group, Disguise::BracesAndGroups)
+}
+
 /// Returns the word with the misleading characters outside quotes and substitutions disguised.
 fn disguised(word: &str, disguise: Disguise) -> String {
     let mut output = String::new();

@@ -7,7 +7,7 @@ use super::literal::push_literal;
 use crate::limits::Result;
 use crate::shell::long_text::{self, Place};
 use crate::shell::lower::{Lowering, unanalysable};
-use crate::shell::syntax::{Part, Word, variable};
+use crate::shell::syntax::{Part, Word};
 
 impl Lowering<'_> {
     /// Lowers text as bash reads the body of a heredoc.
@@ -55,7 +55,9 @@ impl Lowering<'_> {
             self.refuse_brace_command(span)?;
             match &part.kind {
                 HeredocBodyPart::Literal(_) => push_literal(&mut word, self.text(span)?, quoting)?,
-                HeredocBodyPart::Variable(name) => word.push(variable(name, true)),
+                HeredocBodyPart::Variable(name) => {
+                    word.push(self.plain_variable(name, span, quoting)?)
+                }
                 HeredocBodyPart::CommandSubstitution { body, syntax } => {
                     word.push(self.command_substitution(body, *syntax, span, quoting)?);
                 }

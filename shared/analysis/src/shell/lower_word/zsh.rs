@@ -61,15 +61,18 @@ impl Lowering<'_> {
     fn nested_expansion(self, text: &str) -> Result<(Word, Vec<Modifier>)> {
         let end = crate::shell::long_text::first_construct(text).ok_or_else(unanalysable)?;
         let (inner, operator) = text.split_at(end);
-        let mut word = self.template(super::between(inner, "\"", '"').unwrap_or(inner))?;
+        let word = self.template(super::between(inner, "\"", '"').unwrap_or(inner))?;
         if operator.is_empty() {
             return Ok((word, Vec::new()));
         }
         if let Some(modifiers) = modifiers::parse(operator) {
             return Ok((word, modifiers));
         }
-        word.push(self.opaque(operator)?);
-        Ok((word, vec![Modifier::Other]))
+        // Any other operator is taken to keep the value, which is safe unless it brings in another.
+        if operator.contains(['$', '`']) {
+            return Err(unanalysable());
+        }
+        Ok((word, Vec::new()))
     }
 
     /// Lowers `$name` with the subscript or the modifiers that zsh finds at the start of the text
