@@ -3,6 +3,7 @@
 mod branches;
 mod credentials;
 mod large;
+mod lookalikes;
 mod names;
 mod syntax;
 

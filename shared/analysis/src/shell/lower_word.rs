@@ -105,6 +105,9 @@ impl Lowering<'_> {
         while let Some(part) = parts.next() {
             self.refuse_brace_command(part.span)?;
             if let WordPart::Variable(name) = &part.kind
+                && self
+                    .text(part.span)
+                    .is_ok_and(|text| !text.starts_with("${"))
                 && let Some(next) = parts
                     .peek()
                     .filter(|next| matches!(next.kind, WordPart::Literal(_)))
@@ -165,6 +168,15 @@ impl Lowering<'_> {
             // The parser saw only filler here, so its parts mean nothing.
             let text = self.text(span)?;
             return self.quoted_text(&text[1..text.len() - 1], Quoting::Double);
+        }
+        // The parser misreads this string, and a heredoc or a `case` in it kept it from being blanked.
+        if let Ok(text) = self.text(span)
+            && let Some(inside) = between(text, "\"", '"')
+            && inside
+                .split_once("$(")
+                .is_some_and(|(before, _)| before.contains("\\\""))
+        {
+            return self.quoted_text(inside, Quoting::Double);
         }
         let mut word = self.parts(parts, Quoting::Double)?;
         // `""` is still an argument.

@@ -196,8 +196,15 @@ impl Shell<'_> {
             return Some(values);
         }
         Some(match subscript.unwrap_or("0").trim().parse::<usize>() {
-            Ok(index) if index < values.len() => vec![values.swap_remove(index)],
+            Ok(index) if index < values.len() => {
+                let in_zsh = index
+                    .checked_sub(1)
+                    .filter(|at| self.is_secret(&state.path(&values[*at])));
+                values.drain(in_zsh.unwrap_or(index)..=index).collect()
+            }
             Ok(index) if index == length => Vec::from_iter(values.pop()),
+            // zsh takes one character of a scalar, and part of a secret is still secret.
+            Ok(_) if !is_unknown(&obscured(&values.concat())) => vec![obscured(&values.concat())],
             Ok(_) => Vec::new(),
             // The subscript is `@`, or an index that could be any.
             Err(_) => values,

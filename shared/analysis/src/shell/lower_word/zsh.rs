@@ -20,8 +20,8 @@ impl Lowering<'_> {
         if signs.contains('=') {
             modifiers.push(Modifier::Words);
         }
-        // `${+name}` only says whether the variable is set.
-        if signs.contains('+') {
+        // `${+name}` only says whether the variable is set, and `${#${…}}` how long a value is.
+        if signs.contains('+') || rest.starts_with("#${") {
             return self.opaque(rest).map(Some);
         }
         let is_quoted = quoting.is_quoted() && !signs.contains('~');
@@ -45,6 +45,9 @@ impl Lowering<'_> {
             let (inner, first) = self.nested_expansion(rest)?;
             modifiers.splice(..0, first);
             inner
+        } else if let Some(word) = rest.strip_prefix(":-") {
+            // With no name, the default is the value.
+            self.template(word.trim_matches(['"', '\'']))?
         } else if has_prefix {
             self.template(&format!("${{{rest}}}"))?
         } else {
