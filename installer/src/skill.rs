@@ -1,4 +1,4 @@
-//! Installs and removes the skill that teaches an agent `hookward run` and `hookward peek`.
+//! Installs and removes the skill that teaches an agent `hookward run`, `peek` and `env`.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
