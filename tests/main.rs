@@ -35,5 +35,6 @@ mod support;
 mod teammate;
 mod terminal;
 mod trust;
+mod values;
 mod vault;
 mod write_guard;

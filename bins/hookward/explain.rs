@@ -182,12 +182,12 @@ impl Row {
 }
 
 fn rows(context: &Context, call: &ToolCall) -> Result<Vec<Row>> {
-    let effects = call.effects(context, &context.project.start)?;
+    let effects = call.effects_by_value(context, &context.project.start)?;
     let mut resolver = Resolver::new(context);
     let mut rows = Vec::new();
     for effect in effects {
         let block = match evaluate_effect(context, &mut resolver, &effect)? {
-            Verdict::Block(block) => Some(block),
+            Verdict::Block(block) | Verdict::Ask(block) => Some(block),
             _ => None,
         };
         rows.push(match effect {
@@ -200,6 +200,14 @@ fn rows(context: &Context, call: &ToolCall) -> Result<Vec<Row>> {
             },
             Effect::Run(command) => Row::run(&command.program.to_string(), block),
             Effect::Refused { program, .. } => Row::run(&program, block),
+            Effect::Send(sent) => Row {
+                effect: "send",
+                ..Row::run(&format!("{} to {}", sent.secret, sent.host), block)
+            },
+            Effect::Setting(setting) => Row {
+                effect: "set",
+                ..Row::run(&setting.name, block)
+            },
         });
     }
     Ok(rows)

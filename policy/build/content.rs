@@ -49,6 +49,7 @@ pub fn tables() -> String {
     let signs = load::<Signs>("injection.toml").sign;
 
     let mut code = lists_code("values.toml", &lists);
+    code += &lists_code("flow.toml", &load("flow.toml"));
     code += &tokens::tables(&words(&lists["name-keywords"]));
     code += &following_letters_code(&lists["letter-pairs"]);
     code += &format!(

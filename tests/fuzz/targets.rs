@@ -74,7 +74,7 @@ fn passes(host: Host, event: &[u8]) -> bool {
     let _ = guards::writes::evaluate(&context(host), &event);
     let _ = guards::output::evaluate(&context(host), &event);
     let _ = Entry::default().about(&context(host), &event);
-    guards::files::evaluate(&context(host), &event).is_ok_and(|verdict| !verdict.refuses())
+    guards::files::evaluate(&context(host), &event).is_ok_and(|verdict| !verdict.verdict.refuses())
 }
 
 fn call(tool: &str, command: &str) -> Vec<u8> {
@@ -107,7 +107,7 @@ fn shell(input: &[u8]) {
         .unwrap();
     assert!(
         !guards::files::evaluate(&context(Host::DEFAULT), &event)
-            .is_ok_and(|verdict| !verdict.refuses())
+            .is_ok_and(|verdict| !verdict.verdict.refuses())
     );
 }
 

@@ -6,6 +6,7 @@
 pub mod content;
 pub mod disk;
 pub mod effect;
+pub mod filter;
 pub mod limits;
 pub mod shell;
 pub mod word;

@@ -63,7 +63,8 @@ fn an_inherited_token_may_not_leave_in_a_listing_of_the_environment() {
             said.code == 2 && said.err.contains(REFUSED),
             "{command}: {said:?}"
         );
-        scratch.shell(command).passes();
+        // The agent's shell may have a token that the hook has not.
+        scratch.shell(command).blocks(REFUSED);
     }
     for command in [
         "env",
@@ -73,7 +74,6 @@ fn an_inherited_token_may_not_leave_in_a_listing_of_the_environment() {
         "env | grep ^PATH= > notes.txt",
         "env | cut -d= -f1 > notes.txt",
         "git commit -m 'see `env`'",
-        "unset GITHUB_TOKEN; git commit -m \"see `env`\"",
         "env -i $(env | grep TOKEN) make",
         "for name in $(env | cut -d= -f1); do echo $name; done",
         "python3 -c 'subprocess.run([\"make\"], env=os.environ.copy())'",

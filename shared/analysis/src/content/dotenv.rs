@@ -24,6 +24,20 @@ impl Setting {
         self.head.split_whitespace().count() > 1
     }
 
+    /// Tells whether a shell that loads the line could run part of it as a command.
+    pub fn could_run_command(&self) -> bool {
+        let written = self.written.trim();
+        let is_quoted = |quote| written.starts_with(quote) && written.ends_with(quote);
+        let substitutes = written.contains("$(") || written.contains('`');
+        !is_quoted('\'')
+            && (substitutes || (!is_quoted('"') && self.value.contains([';', '|', '<', '>'])))
+    }
+
+    /// Returns the number of its last line.
+    pub fn last_line(&self) -> usize {
+        self.line + self.written.matches('\n').count()
+    }
+
     /// Returns the value that a loader gives a program, before it expands variables, or `None` if
     /// it rejects or skips the line.
     pub fn reading(&self, loader: Loader) -> Option<String> {

@@ -19,6 +19,8 @@ use std::time::Duration;
 
 pub use view::{DiskView, Presence};
 
+use crate::filter::Layout;
+
 /// The files that a call could touch. `None` means that a file is absent. Any other failure is an
 /// error, since the command may succeed where this process does not.
 pub trait Disk {
@@ -135,6 +137,10 @@ pub enum IgnoreSource<'a> {
 pub trait PathRules {
     /// Tells whether the file at this absolute, clean path is secret.
     fn is_secret(&self, path: &Path) -> bool;
+
+    /// Returns how the secrets lie in the file at this absolute, clean path. Gives `None` if it is
+    /// not secret, or if no call may so much as pass its content on.
+    fn layout(&self, path: &Path) -> Option<Layout>;
 
     /// Returns a quick test for the names in one folder, which fails only if no rule can apply.
     fn prefilter(&self, folder: &Path) -> NameFilter<'_>;

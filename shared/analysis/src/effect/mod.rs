@@ -25,6 +25,27 @@ pub enum Effect {
         program: String,
         refusal: &'static Refusal,
     },
+    Send(Sending),
+    Setting(SettingChange),
+}
+
+/// A secret that a call sends to a host which is neither this machine nor its provider.
+#[derive(Clone, Debug)]
+pub struct Sending {
+    /// The name of its setting or variable, or else of the file or program that it came from.
+    pub secret: String,
+    pub host: String,
+    /// The settings beside the secret that name this host.
+    pub named_by: Vec<String>,
+}
+
+/// A setting that a call adds to a dotenv file, or changes there, and that may name a host or steer
+/// programs.
+#[derive(Clone, Debug)]
+pub struct SettingChange {
+    pub name: String,
+    /// Whether it could redirect a secret, or change what programs run.
+    pub steers: bool,
 }
 
 /// A program that a call would run.
@@ -48,6 +69,28 @@ pub struct FileEffect {
     pub reach: Reach,
     /// The text that a write leaves, as far as that can be told.
     pub change: Option<Rc<Change>>,
+    pub purpose: Purpose,
+}
+
+/// The larger step that an effect is part of, where that can make it harmless.
+#[derive(Clone, Debug, Default)]
+pub enum Purpose {
+    #[default]
+    None,
+    /// It is one end of a copy or a move.
+    Transfer(Rc<Transfer>),
+    /// It edits a dotenv file, and leaves each secret there as it is.
+    EditSettings,
+    /// It does as [`Purpose::EditSettings`], and adds a secret from elsewhere.
+    StoreSecret,
+}
+
+/// A copy or a move of one file or folder.
+#[derive(Debug)]
+pub struct Transfer {
+    pub from: PathBuf,
+    /// The path that `from` has afterwards.
+    pub to: PathBuf,
 }
 
 /// What is done to a file.
@@ -119,6 +162,7 @@ impl Effect {
             path,
             reach,
             change,
+            purpose: Purpose::None,
         })
     }
 }

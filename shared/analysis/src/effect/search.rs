@@ -27,6 +27,12 @@ pub struct Query {
     pub invert: bool,
     pub whole_word: bool,
     pub whole_line: bool,
+    /// Whether only the matching parts of a line are printed.
+    pub only_matching: bool,
+    /// How many lines before each match are printed.
+    pub lines_before: usize,
+    /// How many lines after each match are printed.
+    pub lines_after: usize,
     /// The program prints lines that the pattern does not select.
     pub unpredictable: bool,
     /// Made on first use: most searches reach no secret.
@@ -55,31 +61,100 @@ impl Query {
         Some(false)
     }
 
+    /// Tells whether a pattern spells the start of a value for this setting, as `^API_KEY=a` does.
+    pub fn guesses_value_of(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        self.guessed_settings().any(|head| {
+            let words = head.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let mut words = words.filter(|word| !word.is_empty());
+            let names_it = |word: &str| name.ends_with(&word.to_lowercase());
+            match head.chars().next_back() {
+                Some('*' | '+') => true,
+                Some(')') => words.any(names_it),
+                _ => words.next_back().is_some_and(names_it),
+            }
+        })
+    }
+
+    /// Tells whether a pattern spells the start of a value for any setting.
+    pub fn guesses_some_value(&self) -> bool {
+        self.guessed_settings().next().is_some()
+    }
+
+    /// Returns the part of a pattern before each `=` that a guess at a value follows.
+    fn guessed_settings(&self) -> impl Iterator<Item = &str> {
+        let patterns = self
+            .patterns
+            .iter()
+            .filter(|text| text.len() <= MAX_PATTERN_BYTES);
+        patterns.flat_map(|pattern| {
+            let splits = pattern
+                .match_indices('=')
+                .map(|(at, _)| pattern.split_at(at));
+            let ends_name = |c: char| c.is_alphanumeric() || "_*+)".contains(c);
+            splits
+                .filter(move |(head, tail)| head.ends_with(ends_name) && spells_text(tail))
+                .map(|(head, _)| head)
+        })
+    }
+
+    fn compile(&self) -> Option<Regex> {
+        match (self.whole_line, self.whole_word) {
+            (true, _) => self.regex_between("^", "\r?$"),
+            (_, true) => self.regex_between(r"(?:^|\W)", r"(?:\W|$)"),
+            _ => self.regex_between("", ""),
+        }
+    }
+
+    /// Compiles the patterns with these anchors around them.
     #[expect(
         clippy::disallowed_methods,
         reason = "a pattern that does not compile counts as matching"
     )]
-    fn compile(&self) -> Option<Regex> {
+    pub(crate) fn regex_between(&self, before: &str, after: &str) -> Option<Regex> {
         if self.unpredictable || self.patterns.is_empty() {
             return None;
         }
         let alternatives = self.patterns.iter().flat_map(|pattern| pattern.split('\n'));
         let translated: Option<Vec<_>> = alternatives
-            .map(|pattern| translate(pattern, self.syntax))
+            .map(|pattern| translate(&self.without_lookbehind(pattern), self.syntax))
             .collect();
-        let any = translated?.join("|");
-        let whole = match (self.whole_line, self.whole_word) {
-            (true, _) => format!("^(?:{any})\r?$"),
-            (_, true) => format!(r"(?:^|\W)(?:{any})(?:\W|$)"),
-            _ => any,
-        };
-        RegexBuilder::new(&whole)
+        RegexBuilder::new(&format!("{before}(?:{}){after}", translated?.join("|")))
             .unicode(false)
             .case_insensitive(self.ignore_case)
             .size_limit(MAX_REGEX_BYTES)
             .build()
             .ok()
     }
+
+    /// Turns Perl's `PORT=\K.*` and `(?<=PORT=).*` into patterns that match the same lines, and
+    /// no less of them.
+    fn without_lookbehind(&self, pattern: &str) -> String {
+        if self.syntax != Syntax::Extended || self.invert || pattern.contains(r"\\") {
+            return pattern.to_owned();
+        }
+        let pattern = pattern.replace(r"=\K", "=");
+        match pattern.strip_prefix("(?<=") {
+            Some(rest) => format!("({rest}"),
+            None => pattern,
+        }
+    }
+}
+
+/// Tells whether the start of a pattern, up to its next alternative, has a literal letter or digit.
+fn spells_text(pattern: &str) -> bool {
+    let mut rest = pattern;
+    while let Some(c) = take_char(&mut rest) {
+        match c {
+            '|' => break,
+            '\\' if rest.starts_with('|') => break,
+            '\\' => drop(take_char(&mut rest)),
+            '[' if rest.starts_with(':') => rest = rest.split_once(']').map_or("", |(_, end)| end),
+            _ if c.is_alphanumeric() => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Rewrites a pattern for the regex crate, or gives up where the dialects could disagree.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use hookward_policy::listed;
 use path_clean::PathClean;
 
 use super::state::{ExitStatus, State};
@@ -10,7 +11,11 @@ use super::{MAX_PATH_BYTES, Shell, lower, output, variables};
 use crate::disk::LastLink;
 use crate::effect::Access;
 use crate::limits::Result;
-use crate::word::encoding::{path_has_unknown, unknown, word_from_path};
+use crate::word::encoding::{has_secret, path_has_unknown, unknown, word_from_path};
+
+/// Builtins that quote an argument which they cannot use.
+const BUILTINS_QUOTING_ARGUMENTS: &str =
+    "cd pushd popd source . unset alias shift shopt setopt read mapfile readarray";
 
 impl Shell<'_> {
     /// Runs a builtin, or else the program of that name.
@@ -24,10 +29,14 @@ impl Shell<'_> {
             self.show(&arguments.concat(), name);
         }
         let operand = operands(arguments).next();
+        self.quote_in_error(name, "the shell");
+        if listed(BUILTINS_QUOTING_ARGUMENTS, name) {
+            self.quote_in_error(operand.unwrap_or_default(), name);
+        }
         match name {
             "cd" | "pushd" => return Ok(self.change_folder(name, operand, state)),
             "test" | "[" => return self.test(name, arguments, state),
-            "eval" => return self.run_text(&arguments.join(" "), state),
+            "eval" => return self.run_settings(&arguments.join(" "), state),
             "source" | "." => return self.source(operand, state),
             "read" => return self.read(arguments, state),
             "command" | "builtin"
@@ -44,7 +53,7 @@ impl Shell<'_> {
             // The rest are taken to succeed.
             "popd" => state.cwd = state.pushed.pop().unwrap_or(state.cwd),
             "pwd" => self.emit_line(&word_from_path(&state.cwd)),
-            "echo" => self.print(output::echo(arguments), name),
+            "echo" => self.print(output::echo(arguments), name, &state),
             "print" => self.zsh_print(arguments, &mut state)?,
             "printf" => self.printf(arguments, &mut state)?,
             "trap" => drop(self.run_text(operand.unwrap_or_default(), state.clone())?),
@@ -72,10 +81,9 @@ impl Shell<'_> {
         Ok(vec![state.with_status(ExitStatus::Success)])
     }
 
-    /// Shows text, and emits it as output.
-    pub fn print(&mut self, text: String, program: &str) {
-        self.show(&text, program);
-        self.emit(Piece::Text(text));
+    /// Emits text as a program's output.
+    pub fn print(&mut self, text: String, program: &str, state: &State) {
+        self.output(Piece::Text(text), program, state);
     }
 
     fn zsh_print(&mut self, arguments: &[String], state: &mut State) -> Result<()> {
@@ -87,7 +95,8 @@ impl Shell<'_> {
         {
             text = self.expand_text(&lower::parse_template(&text)?, state)?;
         }
-        self.print(text, "print");
+        // Its options can send the text to another descriptor.
+        self.without_following(|shell| shell.print(text, "print", state));
         Ok(())
     }
 
@@ -99,7 +108,15 @@ impl Shell<'_> {
             [option, variable, format, rest @ ..] if option == "-v" => {
                 state.set(variable, output::printf(format, rest, &self.bytes)?);
             }
-            [format, rest @ ..] => self.print(output::printf(format, rest, &self.bytes)?, "printf"),
+            [format, rest @ ..] => {
+                let mut text = output::printf(format, rest, &self.bytes)?;
+                // A precision or a number's format cuts the value, or quotes it in an error.
+                if has_secret(&text) && format.replace("%s", "").replace("%q", "").contains('%') {
+                    self.show(&text, "printf");
+                    text = self.sources.get_mut().secrets.parts_of(&text);
+                }
+                self.print(text, "printf", state)
+            }
             [] => {}
         }
         Ok(())
@@ -184,7 +201,7 @@ impl Shell<'_> {
         };
         self.load(Access::Source, &mut state, file);
         let text = self.text_of(&self.file_stream(&state, file), FileText::Script)?;
-        self.run_text(&text, state)
+        self.run_settings(&text, state)
     }
 }
 

@@ -76,6 +76,9 @@ impl Shell<'_> {
                 }
             }
         }
+        if state.tracing {
+            self.show(&elements.concat(), "set -x");
+        }
         state.set_array(name, elements);
         Ok(())
     }

@@ -7,21 +7,25 @@ use hookward_support::text;
 use path_clean::PathClean;
 
 use super::Shell;
+use super::flow::Origin;
 use super::state::{Secrets, State};
 use super::stream::Piece;
 use super::syntax::Word;
+use crate::content::masked_copy::shown_value;
 use crate::content::{dotenv, values};
 use crate::disk::LastLink;
 use crate::effect::{Access, Command, Effect, Reach};
 use crate::limits::{JUDGED_FILE_BYTES, Result};
 use crate::word::FilePath;
 use crate::word::encoding::{
-    INHERITED_SECRET, LISTED_SECRET, LOADED_SECRET, decode, has_unknown, path_of_word, unknown,
-    word_from_path,
+    decode, has_secret, has_unknown, is_only_secrets, obscured, path_of_word, word_from_path,
 };
 
-/// A shorter value counts as secret only if its name says so.
-const MIN_SECRET_BYTES: usize = 6;
+/// The variable that holds a mark for each source that was loaded as a whole. No shell variable can
+/// have this name.
+const LOADED: &str = "(loaded)";
+/// The name that stands for the secrets which a listing of the environment may hold.
+const UNSEEN_SECRET: &str = "SECRET_TOKEN_KEY";
 
 /// A point in the analysis, to look back to.
 #[derive(Clone, Copy)]
@@ -40,21 +44,31 @@ impl Shell<'_> {
         let value = match name {
             "PWD" => word_from_path(&state.cwd),
             _ if state.secrets == Secrets::Unnamed && (secret_name || name.ends_with("_URL")) => {
-                LOADED_SECRET.to_owned()
+                state.scalar(LOADED)?.to_owned()
             }
             // The agent's shell has its own.
             _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
             "HOME" => word_from_path(self.session.workspace.home),
-            _ => {
-                let value = self.inherited(name)?;
-                if values::secret_part(name, &value).is_some() {
-                    INHERITED_SECRET.to_owned()
-                } else {
-                    value
-                }
-            }
+            _ => self.inherited_word(name)?,
         };
         Some(vec![value])
+    }
+
+    /// Returns the word for a variable that the command has not set. The agent's shell may have
+    /// secrets that the hook has not, so a secret's name is enough.
+    fn inherited_word(&self, name: &str) -> Option<String> {
+        let mark =
+            |origin, value: Option<&str>| self.sources.borrow_mut().mark(origin, Some(name), value);
+        match self.inherited(name) {
+            Some(value) if values::secret_part(name, &value).is_some() => {
+                Some(mark(Origin::Inherited, Some(&value)))
+            }
+            Some(value) => Some(value),
+            None if values::is_secret_name(name) && !name.contains(char::is_lowercase) => {
+                Some(mark(Origin::Presumed, None))
+            }
+            None => None,
+        }
     }
 
     /// Returns the value that a variable has in the environment that the shell inherits.
@@ -69,11 +83,28 @@ impl Shell<'_> {
     /// Puts a dotenv file into the state's environment.
     pub fn load(&mut self, access: Access, state: &mut State, typed: &str) {
         self.record_access(
-            if state.tracing { Access::Read } else { access },
+            if state.tracing {
+                Access::Read
+            } else {
+                access.clone()
+            },
             state,
             typed,
         );
         let path = state.path(typed);
+        if let Some(text) = self.written.get(&path.clean()).cloned() {
+            match self.secrets_in(&text) {
+                Ok(marks) if marks.is_empty() => {}
+                Ok(marks) => {
+                    note_source(&marks, state);
+                    // Only a shell's own `source` goes on to run the text, and so learns the names.
+                    if !matches!(access, Access::Source) {
+                        state.secrets = Secrets::Unnamed;
+                    }
+                }
+                Err(error) => self.deferred_error = Some(error),
+            }
+        }
         // kubectl takes a folder for the files in it.
         if self.disk.is_folder(&path) {
             match self.entries_of(&path, state) {
@@ -91,24 +122,47 @@ impl Shell<'_> {
         if !self.is_secret(&path) {
             return;
         }
-        match self.disk.read(&path, JUDGED_FILE_BYTES) {
-            Ok(Some(bytes)) => {
-                for setting in dotenv::parse(&text::decode(&bytes).text).settings {
-                    let is_short = setting.value.len() < MIN_SECRET_BYTES
-                        && !values::is_secret_name(&setting.name);
-                    if is_short || values::is_ordinary(&setting.name, &setting.value) {
-                        state.set(&setting.name, unknown());
-                    } else {
-                        state.set(&setting.name, LOADED_SECRET.to_owned());
-                    }
-                }
-                state.secrets = state.secrets.max(Secrets::Named);
-            }
-            Ok(None) | Err(_) => state.secrets = Secrets::Unnamed,
+        let origin = Origin::Loaded(path.clone());
+        let sources = self.sources.get_mut();
+        note_source(&sources.mark(origin.clone(), None, None), state);
+        let Ok(Some(bytes)) = self.disk.read(&path, JUDGED_FILE_BYTES) else {
+            state.secrets = Secrets::Unnamed;
+            return;
+        };
+        for setting in dotenv::parse(&text::decode(&bytes).text).settings {
+            let value = match shown_value(&setting.name, &setting.value) {
+                Some(plain) if plain.contains('$') => made_from_variables(&plain, state),
+                Some(plain) => plain,
+                None => sources.mark(origin.clone(), Some(&setting.name), Some(&setting.value)),
+            };
+            state.set(&setting.name, value);
         }
-        if !self.loaded.contains(&path) {
-            self.loaded.push(path);
+    }
+
+    /// Takes a word that is nothing but a secret for settings whose names are not known, if it came
+    /// from a program that prints settings. Otherwise the shell quotes it in an error. Tells whether
+    /// it was such a word.
+    pub fn load_bare_secret(&mut self, word: &str, state: &mut State) -> bool {
+        if !is_only_secrets(word) {
+            return false;
         }
+        let quoted = self.sources.borrow().marks_where(word, |_, origin| {
+            !matches!(origin, Origin::Exporter(_) | Origin::Presumed)
+        });
+        self.show(&quoted, "the shell");
+        note_source(word, state);
+        state.secrets = Secrets::Unnamed;
+        true
+    }
+
+    /// Runs text that sets variables, as `eval` and `source` do.
+    pub fn run_settings(&mut self, text: &str, mut state: State) -> Result<Vec<State>> {
+        if !has_secret(text) {
+            return self.run_text(text, state);
+        }
+        let mut lines: Vec<_> = text.split('\n').collect();
+        lines.retain(|line| !self.load_bare_secret(line.trim(), &mut state));
+        self.run_text(&lines.join("\n"), state)
     }
 
     /// Tells whether the file is secret, by its path as written or as resolved.
@@ -118,40 +172,26 @@ impl Shell<'_> {
             || rules.is_secret(&self.disk.resolve(path, LastLink::Follow))
     }
 
-    /// Records that a text is shown to the agent, or left where it can read it.
-    pub fn show(&mut self, text: &str, program: &str) {
-        if text.contains(LOADED_SECRET) {
-            self.effects.extend(
-                self.loaded
-                    .iter()
-                    .map(|path| Effect::file(Access::Print, path.clone())),
-            );
+    /// Returns the value of a variable that is printed by its name.
+    pub fn printed_variable(&self, state: &State, name: &str) -> String {
+        if has_unknown(name) {
+            return self.loaded_secrets(state);
         }
-        if text.contains(INHERITED_SECRET) || text.contains(LISTED_SECRET) {
-            self.refuse(&PRINT_CREDENTIAL, program);
-        }
+        self.variable(state, name).unwrap_or_default().concat()
     }
 
-    /// Records that the value of a variable is shown.
-    pub fn show_variable(&mut self, state: &State, name: &str, program: &str) {
-        let value = if has_unknown(name) && state.secrets != Secrets::None {
-            Some(vec![LOADED_SECRET.to_owned()])
-        } else {
-            self.variable(state, name)
-        };
-        self.show(&value.unwrap_or_default().concat(), program);
+    /// Returns the marks of the secrets that the command has put into variables.
+    pub fn loaded_secrets(&self, state: &State) -> String {
+        let names = state.variables.keys();
+        let values = names.flat_map(|name| state.possible_values(name)).flatten();
+        let secret: String = values.filter(|value| has_secret(value)).cloned().collect();
+        let sources = self.sources.borrow();
+        sources.marks_where(&secret, |_, origin| !origin.is_inherited())
     }
 
     /// Records that all variables are shown.
     pub fn show_environment(&mut self, state: &State, program: &str) {
-        let mut values = state
-            .variables
-            .keys()
-            .flat_map(|name| state.possible_values(name))
-            .flatten();
-        if state.secrets != Secrets::None || values.any(|value| value.contains(LOADED_SECRET)) {
-            self.show(LOADED_SECRET, program);
-        }
+        self.show(&self.loaded_secrets(state), program);
     }
 
     /// Follows the secrets that the shell inherited into the output of `env` and its like. On the
@@ -165,12 +205,12 @@ impl Shell<'_> {
         let mut names: Vec<_> = inherited.chain(state.variables.keys().cloned()).collect();
         names.retain(|name| {
             self.variable(state, name)
-                .is_some_and(|value| value.concat().contains(INHERITED_SECRET))
+                .is_some_and(|value| has_secret(&value.concat()))
         });
-        if !names.is_empty() {
-            self.listed_environment = true;
-            self.emit(Piece::Environment(names.into()));
-        }
+        // The agent's shell may have secrets that the hook has not.
+        names.push(UNSEEN_SECRET.to_owned());
+        self.listed_environment = true;
+        self.emit(Piece::Environment(names.into()));
     }
 
     /// Returns the current point in the analysis.
@@ -254,4 +294,21 @@ impl Shell<'_> {
             &mut []
         }
     }
+}
+
+/// Records in the state that secrets were loaded from a source.
+fn note_source(marks: &str, state: &mut State) {
+    let earlier = state.scalar(LOADED).unwrap_or_default();
+    state.set(LOADED, obscured(&format!("{earlier}{marks}")));
+    state.secrets = state.secrets.max(Secrets::Named);
+}
+
+/// Returns the word for a value such as `${HOST}/v1`: unknown, but for the secrets that it names.
+fn made_from_variables(value: &str, state: &State) -> String {
+    let names = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    obscured(
+        &names
+            .filter_map(|name| state.scalar(name))
+            .collect::<String>(),
+    )
 }

@@ -6,9 +6,9 @@ use hookward_support::glob;
 
 use super::state::{State, is_variable_name};
 use super::stream::FileText;
-use super::syntax::{Node, Part, RedirectKind, Word};
+use super::syntax::{Node, Operation, Part, RedirectKind, Word};
 use super::{Shell, brace, zsh};
-use crate::effect::Access;
+use crate::disk::LastLink;
 use crate::limits::Result;
 use crate::word::encoding::{has_unknown, unknown};
 
@@ -100,7 +100,41 @@ impl Shell<'_> {
         self.expand_parts(word, state, &mut fields, LiteralText::Whole)?;
         fields.end_field();
         self.steps.spend(fields.done.len())?;
+        if fields.done.len() > 1 {
+            let unsplit = self.unsplit_paths(word, state)?;
+            let missing: Vec<_> = unsplit.filter(|path| !fields.done.contains(path)).collect();
+            fields.done.extend(missing);
+        }
         Ok(fields.done)
+    }
+
+    /// Returns the files with a space in their name that a word names in zsh, which does not split
+    /// the value of a variable.
+    fn unsplit_paths(
+        &mut self,
+        word: &Word,
+        state: &mut State,
+    ) -> Result<impl Iterator<Item = String> + use<>> {
+        let is_plain = |part: &Part| match part {
+            Part::Text { .. } => true,
+            Part::Parameter { parameter, .. } => matches!(parameter.operation, Operation::Value),
+            _ => false,
+        };
+        let mut fields = Fields {
+            separators: Some(String::new()),
+            ..Fields::default()
+        };
+        if word.iter().all(is_plain) {
+            self.expand_parts(word, state, &mut fields, LiteralText::Whole)?;
+            fields.end_field();
+        }
+        fields.done.retain(|field| {
+            field.contains(' ')
+                && self
+                    .disk
+                    .exists(&state.path(&glob::unescaped(field)), LastLink::Keep)
+        });
+        Ok(fields.done.into_iter())
     }
 
     /// Expands a word into one string, without splitting it or matching globs.
@@ -158,11 +192,14 @@ impl Shell<'_> {
                     let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
                     let name = format!("/dev/fd/{}", 1000 + self.written.len());
                     fields.push_quoted(&name);
+                    self.substitutions
+                        .push((PathBuf::from(&name), output.clone()));
                     self.written.insert(PathBuf::from(name), output);
                 }
                 Part::Opaque(words) => {
                     for word in words.iter() {
-                        self.expand_text(word, state)?;
+                        let text = self.expand_text(word, state)?;
+                        self.quote_in_error(&text, "the shell");
                     }
                     fields.push_quoted(&unknown());
                 }
@@ -184,8 +221,8 @@ impl Shell<'_> {
             let files = self
                 .expand(std::slice::from_ref(&redirect.word), state)?
                 .join("\n");
-            self.record_access(Access::Read, state, &files);
-            return self.text_of(&self.file_stream(state, &files), FileText::Words);
+            let text = self.open_input(state, &files)?;
+            return self.text_of(&text, FileText::Words);
         }
         let (_, output) = self.capture(|shell| shell.run(body, state.clone()))?;
         self.text_of(&output, FileText::Words)

@@ -136,9 +136,14 @@ impl Shell<'_> {
                 })
             }
             Node::Evaluate(words) => {
+                let mut texts = Vec::new();
                 for word in words {
-                    self.expand_text(word, &mut state)?;
+                    texts.push(self.expand_text(word, &mut state)?);
                 }
+                if state.tracing {
+                    self.show(&texts.concat(), "set -x");
+                }
+                self.check_comparison(&texts.iter().map(String::as_str).collect::<Vec<_>>());
                 Ok(vec![state.with_status(ExitStatus::Unknown)])
             }
             Node::Leave => Ok(vec![State {

@@ -8,10 +8,10 @@ use super::branches::{items, merged};
 use super::command::literal_program;
 use super::state::{ExitStatus, State};
 use super::stream::{FileText, Stream};
-use super::syntax::{Node, Word};
+use super::syntax::{Assignment, Node, Word};
 use super::variables::assign_line;
 use crate::limits::{Budget, Error, Result};
-use crate::word::encoding::{UNKNOWN, has_unknown, unknown, word_from_path};
+use crate::word::encoding::{UNKNOWN, has_secret, has_unknown, obscured, unknown, word_from_path};
 
 const MAX_PASSES: usize = 1024;
 /// The number of passes for a value that only grows or counts, as in `dir=$dir/..`, and so
@@ -56,18 +56,25 @@ impl Shell<'_> {
         body: &Node,
         mut state: State,
     ) -> Result<Vec<State>> {
-        if let Some(words) = read_command(condition) {
+        if let Some((assignments, words)) = read_command(condition) {
             let arguments = self.expand(words, &mut state)?;
-            let input = mem::replace(&mut self.stdin, Stream::unknown());
-            let lines = self
-                .text_of(&input, FileText::Words)?
-                .lines()
-                .map(str::to_owned)
-                .collect();
+            let mut reading = state.clone();
+            for assignment in assignments {
+                self.assign(assignment, &mut reading)?;
+            }
+            let text = self.stdin_text(FileText::Words)?;
+            // The body can read the rest of the input.
+            let rest = if has_secret(&text) {
+                obscured(&text)
+            } else {
+                unknown()
+            };
+            let input = mem::replace(&mut self.stdin, Stream::text(rest + "\n"));
+            let lines = text.lines().map(str::to_owned).collect();
             let tested = self.run(condition, state)?;
             let names = arguments.get(1..).unwrap_or_default();
             let after = self.for_each(lines, body, tested, |state, line| {
-                assign_line(names, line, state)
+                assign_line(names, line, reading.scalar("IFS"), state)
             });
             self.stdin = input;
             return after;
@@ -195,11 +202,13 @@ impl SeenValues {
 }
 
 /// Returns the words of the `read` that a loop's condition starts with.
-fn read_command(condition: &Node) -> Option<&[Word]> {
+fn read_command(condition: &Node) -> Option<(&[Assignment], &[Word])> {
     match condition {
         Node::Sequence(nodes) => read_command(nodes.first()?),
         Node::AndOr(first, _) => read_command(first),
-        Node::Simple { words, .. } => (literal_program(words)? == "read").then_some(words),
+        Node::Simple { assignments, words } => {
+            (literal_program(words)? == "read").then_some((assignments, words))
+        }
         _ => None,
     }
 }

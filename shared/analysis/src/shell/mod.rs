@@ -10,6 +10,7 @@ mod builtins;
 mod command;
 mod environment;
 mod expand;
+mod flow;
 mod glob_options;
 mod inline;
 mod interpret;
@@ -42,6 +43,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use flow::Sources;
 use hookward_policy::Refusal;
 pub use literal::{literal_words, split_word};
 use omitted::OmittedFiles;
@@ -65,6 +67,16 @@ pub struct Session<'a> {
     /// The folder that all work trees of the project's repository share, if it has one.
     pub git_common_dir: Option<&'a Path>,
     pub terminal: Terminal,
+    pub secret_files: SecretFiles,
+}
+
+/// How a command that reads a secret file, or fetches a credential, is analysed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SecretFiles {
+    /// The values are followed, and the file counts as read only if one of them is shown or stored.
+    Followed,
+    /// The file counts as read, whatever becomes of its content.
+    Read,
 }
 
 /// What a command can read from its terminal.
@@ -153,12 +165,18 @@ struct Shell<'a> {
     discovered: HashSet<String>,
     /// What the call has written to files so far.
     written: BTreeMap<PathBuf, Stream>,
+    /// The name and the output of each process substitution.
+    substitutions: Vec<(PathBuf, Stream)>,
     /// The folders that the call has made so far.
     made_folders: HashSet<PathBuf>,
     /// The paths whose mode or owner the call has changed so far.
     chmod_paths: Vec<PathBuf>,
-    /// The secret files whose values the call has put into an environment.
-    loaded: Vec<PathBuf>,
+    /// The secrets that the call has met. Reading a variable can add one.
+    sources: RefCell<Sources>,
+    /// How many enclosing commands may send their output elsewhere than it seems to go.
+    unfollowed: usize,
+    /// Whether the call has copied or moved files, so that the disk no longer shows what lies where.
+    has_transferred: bool,
     /// The functions that have been defined and not yet called.
     uncalled: Vec<Function>,
     /// The number of commands so far that do more than turn input into output.
@@ -186,9 +204,12 @@ impl<'a> Shell<'a> {
             silenced_at: None,
             discovered: HashSet::new(),
             written: BTreeMap::new(),
+            substitutions: Vec::new(),
             made_folders: HashSet::new(),
             chmod_paths: Vec::new(),
-            loaded: Vec::new(),
+            sources: RefCell::default(),
+            unfollowed: 0,
+            has_transferred: false,
             uncalled: Vec::new(),
             side_effects: 0,
             took_stdin: false,
@@ -199,7 +220,9 @@ impl<'a> Shell<'a> {
     }
 
     /// Returns the effects, unless one of them could not be worked out within the limits.
-    fn finish(self) -> Result<Vec<Effect>> {
+    fn finish(mut self) -> Result<Vec<Effect>> {
+        self.show_unused_substitutions()?;
+        self.sources.get_mut().secrets.check_size()?;
         if let Some(error) = self.deferred_error {
             return Err(error);
         }

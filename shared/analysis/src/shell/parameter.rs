@@ -1,12 +1,16 @@
 //! `$name` and the operations of `${…}`.
 
+use hookward_support::glob;
+
 use super::expand::{Fields, LiteralText};
 use super::state::State;
-use super::substring::{MAX_MATCHED_BYTES, replaced, trimmed};
+use super::substring::{Greed, MAX_MATCHED_BYTES, Side, replaced, trimmed};
 use super::syntax::{Operation, Parameter, Word};
 use super::{Shell, lower};
 use crate::limits::Result;
-use crate::word::encoding::{has_unknown, is_unknown, obscured, unknown};
+use crate::word::encoding::{
+    has_secret, has_unknown, is_only_secrets, is_unknown, obscured, unknown,
+};
 
 impl Shell<'_> {
     /// Expands a parameter, and adds its values to the fields of a word.
@@ -36,22 +40,38 @@ impl Shell<'_> {
         {
             self.omitted.get_mut().names_edited = true;
         }
+        let is_presumed = |value: &str| {
+            is_only_secrets(value) && self.sources.borrow().certain_marks(value).is_empty()
+        };
         let may_be_unset = values
             .iter()
-            .all(|value| value.is_empty() || is_unknown(value));
+            .all(|value| value.is_empty() || is_unknown(value) || is_presumed(value));
+        let presumed = values.iter().find(|value| is_presumed(value)).cloned();
         let may_be_set = values.iter().any(|value| !value.is_empty());
         match operation {
             Operation::Default { word, assign: true } if may_be_unset => {
                 values = vec![self.expand_text(word, state)?];
+                values.extend(presumed);
                 state.set_array(name, values.clone());
             }
             Operation::Default { word, .. } if may_be_unset => {
-                return self.expand_parts(word, state, fields, LiteralText::Split);
+                self.expand_parts(word, state, fields, LiteralText::Split)?;
+                // The real shell has either the default or the secret, so both are given.
+                if let Some(secret) = presumed {
+                    fields.end_field();
+                    fields.push_quoted(&secret);
+                }
+                return Ok(());
             }
             Operation::Alternative(word) if may_be_set => {
                 return self.expand_parts(word, state, fields, LiteralText::Split);
             }
             _ => values = self.operate(parameter, selector, values, state)?,
+        }
+        if matches!(operation, Operation::Slice(..) | Operation::Replace { .. }) {
+            for value in values.iter_mut().filter(|value| has_secret(value)) {
+                *value = self.sources.get_mut().secrets.parts_of(value);
+            }
         }
         if values.is_empty() && !is_list(selector) {
             values.push(String::new());
@@ -95,7 +115,15 @@ impl Shell<'_> {
             } => {
                 let pattern = self.expand_pattern(pattern, state)?;
 
-                edited(&|value| keep_secrecy(value, trimmed(value, &pattern, *side, *greed)))
+                // `${line%%=*}` cuts at the first `=`, whatever follows it.
+                let cuts_at_first = matches!((side, greed), (Side::Suffix, Greed::Longest))
+                    && pattern
+                        .strip_suffix('*')
+                        .is_some_and(|start| !glob::has_wildcard(start));
+                edited(&|value| match trimmed(value, &pattern, *side, *greed) {
+                    start if cuts_at_first && !has_unknown(&start) => start,
+                    other => keep_secrecy(value, other),
+                })
             }
             Operation::Replace {
                 pattern,

@@ -7,6 +7,7 @@ use hookward_policy::PRINT_CREDENTIAL;
 use path_clean::PathClean;
 
 use super::Shell;
+use super::command::literal_program;
 use super::environment::Checkpoint;
 use super::state::State;
 use super::stream::{Stream, WriteMode};
@@ -51,7 +52,8 @@ impl Shell<'_> {
                 continue;
             }
             for target in self.expand(slice::from_ref(&redirect.word), &mut state)? {
-                self.open(redirect, target, &state, &mut opened);
+                self.quote_in_error(&target, "the shell");
+                self.open(node, redirect, target, &state, &mut opened)?;
             }
         }
         self.took_stdin = false;
@@ -65,17 +67,23 @@ impl Shell<'_> {
         {
             self.record_consumed(start, end);
         }
+        // The rest of the command may print to wherever `exec` has pointed its output.
+        if matches!(node, Node::Simple { words, .. } if words.len() == 1 && literal_program(words) == Some("exec"))
+        {
+            self.unfollowed += 1;
+        }
         self.stdin = outer_stdin;
         Ok(after)
     }
 
     fn open(
         &mut self,
+        node: &Node,
         redirect: &Redirect,
         target: String,
         state: &State,
         opened: &mut Redirections,
-    ) {
+    ) -> Result<()> {
         let is_descriptor = target
             .trim_end_matches('-')
             .bytes()
@@ -85,7 +93,18 @@ impl Shell<'_> {
                 if redirect.descriptor == STDOUT {
                     self.redirect_stdout(Destination::Descriptor, state, opened);
                 }
-                return;
+                return Ok(());
+            }
+            // With no command, zsh prints the input.
+            RedirectKind::Read
+                if redirect.descriptor == STDIN
+                    && self.follows_values(state)
+                    && !matches!(node, Node::Simple { words, .. } if words.is_empty()) =>
+            {
+                let start = self.checkpoint();
+                self.stdin = self.open_input(state, &target)?;
+                opened.input_effects = Some((start, self.checkpoint()));
+                return Ok(());
             }
             RedirectKind::Read | RedirectKind::ReadWrite => {
                 let start = self.checkpoint();
@@ -98,17 +117,19 @@ impl Shell<'_> {
                     self.stdin = self.file_stream(state, &target);
                 }
                 if redirect.descriptor != STDOUT {
-                    return;
+                    return Ok(());
                 }
                 WriteMode::Append
             }
             _ if redirect.descriptor != STDOUT => {
-                return self.record_access(Access::Write, state, &target);
+                self.record_access(Access::Write, state, &target);
+                return Ok(());
             }
             RedirectKind::Append => WriteMode::Append,
             _ => WriteMode::Truncate,
         };
         self.redirect_stdout(Destination::File(target, mode), state, opened);
+        Ok(())
     }
 
     fn redirect_stdout(
@@ -117,8 +138,11 @@ impl Shell<'_> {
         state: &State,
         opened: &mut Redirections,
     ) {
+        let earlier = mem::replace(&mut opened.stdout, destination);
+        // zsh writes to each of several destinations.
+        self.unfollowed += usize::from(!matches!(earlier, Destination::Unchanged));
         // The shell opens an earlier file for writing even though the output goes elsewhere.
-        if let Destination::File(earlier, _) = mem::replace(&mut opened.stdout, destination) {
+        if let Destination::File(earlier, _) = earlier {
             self.record_access(Access::Write, state, &earlier);
         }
     }
@@ -137,8 +161,11 @@ impl Shell<'_> {
             }
             shell.run(node, state.clone())
         })?;
-        if let Destination::File(file, mode) = destination {
-            self.write_file(&state, file, text, *mode)?;
+        match destination {
+            // In a pipe, zsh also sends the output on.
+            _ if is_silenced && self.stdout.is_none() => {}
+            Destination::File(file, mode) => self.write_file(&state, file, text, *mode)?,
+            _ => self.show_stream(&text, "the shell")?,
         }
         Ok(after)
     }
@@ -158,6 +185,10 @@ impl Shell<'_> {
         if is_stored && self.holds_environment(&text)? {
             self.refuse(&PRINT_CREDENTIAL, "env");
         }
+        if self.write_settings(state, typed, (&text, mode), start)? {
+            return Ok(());
+        }
+        self.show_stream(&text, "a redirection")?;
         let path = state.path(typed).clean();
         let mut pieces = match mode {
             WriteMode::Truncate => Vec::new(),

@@ -16,6 +16,7 @@ use crate::limits::Result;
 use crate::word::FilePath;
 use crate::word::encoding::{
     LISTED_SECRET, TOO_LARGE, UNKNOWN, decode, has_unknown, unknown, word_from_bytes,
+    word_from_masked,
 };
 
 /// The size limit for a file that is read as [`FileText::Words`].
@@ -52,6 +53,8 @@ pub enum Stream {
 #[derive(Clone)]
 pub enum Piece {
     Text(String),
+    /// Text from a secret file, in which one character stands for each secret value.
+    Masked(String),
     File(PathBuf),
     Listing(Rc<Listing>),
     /// A listing of the environment, with the names of the variables that hold inherited secrets.
@@ -139,7 +142,7 @@ impl Shell<'_> {
     pub fn file_stream(&self, state: &State, typed: &str) -> Stream {
         let path = state.path(typed);
         match typed {
-            "-" | "/dev/stdin" => self.stdin.clone(),
+            _ if is_stdin(typed) => self.stdin.clone(),
             "/dev/null" => Stream::text(String::new()),
             _ => self
                 .written
@@ -163,6 +166,7 @@ impl Shell<'_> {
         for piece in stream.clone().into_pieces() {
             let more = match piece {
                 Piece::Text(text) => text,
+                Piece::Masked(text) => word_from_masked(&text),
                 // A secret's text must not reach an effect, and from there a message.
                 Piece::File(path) if wanted == FileText::Script || self.is_secret(&path) => {
                     format!("{UNKNOWN}\n")
@@ -228,7 +232,7 @@ impl Shell<'_> {
                     });
                 }
                 Piece::File(path) => parts.push(Part::File(FilePath::new(path))),
-                Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => {
+                Piece::Masked(_) | Piece::Listing(_) | Piece::Environment(_) | Piece::Lines(..) => {
                     parts.push(Part::unknown())
                 }
             }
@@ -272,4 +276,9 @@ impl Shell<'_> {
             .unwrap_or_default();
         format!("{start}{value}")
     }
+}
+
+/// Tells whether an operand stands for the standard input.
+pub fn is_stdin(typed: &str) -> bool {
+    matches!(typed, "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
 }

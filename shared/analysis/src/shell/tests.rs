@@ -8,6 +8,7 @@ use crate::disk::memory::MemoryDisk;
 use crate::disk::{NameFilter, PathRules, Workspace};
 use crate::effect::change::{Change, Part};
 use crate::effect::{Command, Effect, Reach};
+use crate::filter::Layout;
 use crate::limits::{ErrorKind, Result};
 use crate::word::{FilePath, Piece};
 
@@ -17,6 +18,10 @@ struct DotenvRules;
 impl PathRules for DotenvRules {
     fn is_secret(&self, path: &Path) -> bool {
         path.ends_with(".env")
+    }
+
+    fn layout(&self, path: &Path) -> Option<Layout> {
+        self.is_secret(path).then_some(Layout::Dotenv)
     }
 
     fn prefilter(&self, _: &Path) -> NameFilter<'_> {
@@ -50,6 +55,7 @@ fn analyse_on(disk: MemoryDisk, command: &str) -> Result<Vec<Effect>> {
         environment: &BTreeMap::from([("DIR".into(), "src".into())]),
         git_common_dir: Some(Path::new("/p/.git")),
         terminal: Terminal::Closed,
+        secret_files: super::SecretFiles::Read,
     };
     super::effects(&session, command, Path::new("/p"))
 }

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::Shell;
-use super::state::{ExitStatus, State};
+use super::state::{ExitStatus, State, is_variable_name};
 use super::stream::FileText;
 use super::syntax::{Assignment, Word};
 use crate::limits::Result;
-use crate::word::encoding::has_unknown;
+use crate::word::encoding::{has_secret, has_unknown, obscured};
 
 /// The variable that holds the names which the running function has made local. No shell variable
 /// can have this name.
@@ -58,9 +58,15 @@ impl Shell<'_> {
             .any(|word| word.starts_with('-') && word.contains('p'));
         for operand in arguments.iter().filter(|word| !word.starts_with('-')) {
             match operand.split_once('=') {
-                Some((variable, value)) => state.set(variable, value.to_owned()),
-                None if prints => self.show_variable(state, operand, name),
-                None => {}
+                Some((variable, value)) => {
+                    if state.tracing || !is_variable_name(variable) {
+                        self.show(operand, name);
+                    }
+                    state.set(variable, value.to_owned());
+                }
+                None if prints => self.show(&self.printed_variable(state, operand), name),
+                None if self.load_bare_secret(operand, state) => {}
+                None => self.quote_in_error(operand, name),
             }
             make_local(name, operand.split('=').next().unwrap_or(operand), state);
         }
@@ -94,11 +100,13 @@ impl Shell<'_> {
     /// Runs `read` on the first line of the input.
     pub fn read(&mut self, arguments: &[String], mut state: State) -> Result<Vec<State>> {
         let input = self.stdin_text(FileText::Words)?;
-        assign_line(
-            arguments,
-            input.lines().next().unwrap_or_default(),
-            &mut state,
-        );
+        // An earlier `read` may have taken any number of lines.
+        let line = match input.trim_end().split_once('\n') {
+            Some(_) if has_secret(&input) => obscured(&input),
+            _ => input.lines().next().unwrap_or_default().to_owned(),
+        };
+        let separators = state.scalar("IFS").map(str::to_owned);
+        assign_line(arguments, &line, separators.as_deref(), &mut state);
         Ok(vec![state.with_status(ExitStatus::Unknown)])
     }
 
@@ -133,8 +141,22 @@ fn make_local(builtin: &str, variable: &str, state: &mut State) {
     }
 }
 
-/// Sets variables as `read` with these arguments would for one line.
-pub fn assign_line(arguments: &[String], line: &str, state: &mut State) {
+/// Sets variables as `read` with these arguments would for one line. `ifs` is the value of `IFS`,
+/// if the command has set it.
+pub fn assign_line(arguments: &[String], line: &str, ifs: Option<&str>, state: &mut State) {
+    let is_plain_read = arguments
+        .iter()
+        .all(|word| word == "-r" || !word.starts_with('-'));
+    let whole;
+    let (line, separators) = if !has_secret(line) {
+        // The line is split at any of the usual values of `IFS`.
+        (line, " \t=:,")
+    } else if is_plain_read && !ifs.is_some_and(has_unknown) {
+        (line, ifs.unwrap_or(" \t"))
+    } else {
+        whole = obscured(line);
+        (whole.as_str(), "")
+    };
     let mut words = arguments.iter().map(String::as_str);
     let mut names = Vec::new();
     while let Some(word) = words.next() {
@@ -156,8 +178,8 @@ pub fn assign_line(arguments: &[String], line: &str, state: &mut State) {
     };
     let mut rest = line.trim();
     for name in names {
-        // The line is split at any of the usual values of `IFS`.
-        let (field, after) = match rest.split_once([' ', '\t', '=', ':', ',']) {
+        let (field, after) = match rest.split_once(|c| separators.contains(c)) {
+            Some((field, _)) if has_secret(field) => (field, rest),
             Some(halves) => halves,
             // Unknown text may hold the later fields too.
             None if has_unknown(rest) => (rest, rest),

@@ -6,6 +6,7 @@
 //! [`Word`] when it leaves the interpreter.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 // The standard library has no portable way to make a path from bytes. This makes no system call.
 use std::os::unix::ffi::OsStringExt;
@@ -16,10 +17,8 @@ use super::{Piece, Word};
 /// The mark for text that cannot be worked out. Every other mark starts with it, so code that
 /// looks only for this one treats them all as unknown.
 pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
-/// The mark for a value that the command loaded from a secret file.
-pub const LOADED_SECRET: &str = "\u{fffd}\u{e000}";
-/// The mark for a secret value that the shell inherited.
-pub const INHERITED_SECRET: &str = "\u{fffd}\u{e001}";
+/// The mark for text that is made from a secret. The character of that secret follows it.
+const SECRET: &str = "\u{fffd}\u{e000}";
 /// The mark for text that is too large to follow. It is an error to use it as a path or a command.
 pub const TOO_LARGE: &str = "\u{fffd}\u{e004}";
 /// The mark for an inherited secret in a listing of the environment. Unlike a secret that the
@@ -28,10 +27,13 @@ pub const LISTED_SECRET: &str = "\u{fffd}\u{e005}";
 /// The mark for the environment as a value of inline code, such as `os.environ`.
 pub const WHOLE_ENVIRONMENT: &str = "\u{fffd}\u{e006}";
 
-/// The marks that say more than [`UNKNOWN`], the most important first.
-const MARKS: [(&str, Piece); 5] = [
-    (LOADED_SECRET, Piece::Secret),
-    (INHERITED_SECRET, Piece::Secret),
+/// The secret with the number `n` is written as the character at this code point plus `n`.
+const SECRET_BASE: u32 = 0x10_0000;
+/// The number of secrets that have a character.
+pub const MAX_SECRETS: usize = 60_000;
+
+/// The other marks that say more than [`UNKNOWN`], the most important first.
+const MARKS: [(&str, Piece); 3] = [
     (LISTED_SECRET, Piece::Secret),
     (TOO_LARGE, Piece::TooLarge),
     (WHOLE_ENVIRONMENT, Piece::Secret),
@@ -63,10 +65,65 @@ pub fn path_has_unknown(path: &Path) -> bool {
 /// Returns what is still known of a value after a change that is not worked out: at most that it
 /// came from a secret, or was too large.
 pub fn obscured(value: &str) -> String {
+    let secrets = secret_ids(value).into_iter().map(secret_char);
+    let mut marks: String = secrets.map(secret_mark).collect();
     match MARKS.iter().find(|(mark, _)| value.contains(mark)) {
-        Some((mark, _)) => (*mark).to_owned(),
-        None => unknown(),
+        Some((mark, _)) => marks.push_str(mark),
+        None if marks.is_empty() => marks.push(UNKNOWN),
+        None => {}
     }
+    marks
+}
+
+/// Returns the character that stands for the secret with this number.
+pub fn secret_char(id: usize) -> char {
+    let code = (SECRET_BASE..).nth(id).and_then(char::from_u32);
+    code.unwrap_or(UNKNOWN)
+}
+
+/// Returns the word that is made from the secret with this character.
+pub fn secret_mark(secret: char) -> String {
+    format!("{SECRET}{secret}")
+}
+
+fn secret_id(c: char) -> Option<usize> {
+    let id = u32::from(c).checked_sub(SECRET_BASE)? as usize;
+    (id < MAX_SECRETS).then_some(id)
+}
+
+/// Tells whether a word or a masked text holds a secret.
+pub fn has_secret(text: &str) -> bool {
+    text.as_bytes().contains(&ESCAPE_LEAD_BYTE) && text.chars().any(|c| secret_id(c).is_some())
+}
+
+/// Returns the numbers of the secrets in a word or a masked text.
+pub fn secret_ids(text: &str) -> BTreeSet<usize> {
+    text.chars().filter_map(secret_id).collect()
+}
+
+/// Tells whether a word is made of nothing but secrets.
+pub fn is_only_secrets(word: &str) -> bool {
+    has_secret(word)
+        && word
+            .chars()
+            .all(|c| SECRET.contains(c) || secret_id(c).is_some())
+}
+
+/// Returns the known text of a word.
+pub fn without_marks(word: &str) -> String {
+    decode(word).to_string().replace(UNKNOWN, "")
+}
+
+/// Turns masked text into a word, in which every secret has its mark.
+pub fn word_from_masked(masked: &str) -> String {
+    let mut word = String::with_capacity(masked.len());
+    for c in masked.chars() {
+        if secret_id(c).is_some() && !word.ends_with(SECRET) {
+            word.push_str(SECRET);
+        }
+        word.push(c);
+    }
+    word
 }
 
 /// Splits a word of the interpreter into its pieces.
@@ -81,7 +138,15 @@ pub fn decode(word: &str) -> Word {
         let marked = &rest[start..];
         let (length, piece) = match MARKS.into_iter().find(|(mark, _)| marked.starts_with(mark)) {
             Some((mark, piece)) => (mark.len(), piece),
-            None => (UNKNOWN.len_utf8(), Piece::Unknown),
+            None => match marked
+                .strip_prefix(SECRET)
+                .and_then(|rest| rest.chars().next())
+            {
+                Some(id) if secret_id(id).is_some() => {
+                    (SECRET.len() + id.len_utf8(), Piece::Secret)
+                }
+                _ => (UNKNOWN.len_utf8(), Piece::Unknown),
+            },
         };
         pieces.push(piece);
         rest = &marked[length..];
@@ -163,7 +228,8 @@ mod tests {
     #[test]
     fn marks_become_pieces() {
         let text = |text: &str| Piece::Text(text.into());
-        let word = decode(&format!("a{UNKNOWN}{LOADED_SECRET}b{TOO_LARGE}"));
+        let secret = secret_mark(secret_char(7));
+        let word = decode(&format!("a{UNKNOWN}{secret}b{TOO_LARGE}"));
         let expected = [
             text("a"),
             Piece::Unknown,

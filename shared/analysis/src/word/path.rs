@@ -58,7 +58,8 @@ impl FilePath {
 
     /// Tells whether nothing at all is known of the file's own name.
     pub fn has_unknown_name(&self) -> bool {
-        self.is_partial() && self.with_placeholders().ends_with(encoding::unknown())
+        let name = self.with_placeholders().file_name().unwrap_or_default();
+        self.is_partial() && encoding::without_marks(&name.to_string_lossy()).is_empty()
     }
 
     /// Returns the innermost folder above the first unknown part, or the whole of a known path.
@@ -79,14 +80,15 @@ impl FilePath {
         if !encoding::has_unknown(&name) || self.has_unknown_name() {
             return None;
         }
-        Some(Self::new(path.with_file_name(name.replace(UNKNOWN, ""))))
+        Some(Self::new(
+            path.with_file_name(encoding::without_marks(&name)),
+        ))
     }
 
     /// Returns the path as text, with `…` for whatever is not known or is not UTF-8.
     pub fn with_ellipses(&self) -> String {
-        self.with_placeholders()
-            .to_string_lossy()
-            .replace(UNKNOWN, "…")
+        let word = encoding::decode(&self.with_placeholders().to_string_lossy());
+        word.to_string().replace(UNKNOWN, "…")
     }
 }
 

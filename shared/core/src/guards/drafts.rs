@@ -138,6 +138,7 @@ pub fn of(context: &Context, locations: &Locations, effects: &[Effect]) -> Resul
             path,
             reach,
             change,
+            ..
         }) = effect
         else {
             continue;

@@ -22,7 +22,7 @@ use crate::pipeline::{Hook, HookKind};
 pub const PROTECT_FILES: Hook = Hook {
     program: Program::ProtectFiles,
     kind: HookKind::Call,
-    evaluate: |context, event| files::evaluate(context, event).map(Decision::from),
+    evaluate: files::evaluate,
 };
 
 /// The hook that judges what text a call may write or send.

@@ -28,6 +28,9 @@ pub(super) fn perform(context: &Context, decision: Decision) -> Result<Verdict> 
 }
 
 fn append_line(path: &Path, line: &str) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        storage::create_private_dir(folder)?;
+    }
     let (mut file, _) = storage::open_for_append(path)?;
     let text = storage::read_text(path, MAX_APPENDED_FILE_BYTES)?;
     if text.lines().any(|present| present == line) {

@@ -7,9 +7,10 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use hookward_analysis::disk::{DiskView, NameFilter, PathRules, Workspace};
+use hookward_analysis::filter::Layout;
 use hookward_analysis::limits::{Error, Result};
-use hookward_analysis::shell::{Session, Terminal};
-use hookward_policy::Class;
+use hookward_analysis::shell::{SecretFiles, Session, Terminal};
+use hookward_policy::{Class, Format};
 
 use crate::hosts::Host;
 use crate::journal::Journal;
@@ -73,8 +74,9 @@ impl Context {
     }
 
     /// Returns what the shell analyser needs to know.
-    pub fn shell_session(&self) -> Session<'_> {
+    pub fn shell_session(&self, secret_files: SecretFiles) -> Session<'_> {
         Session {
+            secret_files,
             workspace: self.workspace(),
             environment: self.environment.get_or_init(|| env::vars_os().collect()),
             git_common_dir: self.project.git.as_ref().map(|git| git.common.as_path()),
@@ -92,6 +94,18 @@ impl PathRules for Context {
         self.policy
             .protection(&self.disk, path, Class::Secret, Location::OnDisk)
             .is_some()
+    }
+
+    fn layout(&self, path: &Path) -> Option<Layout> {
+        let protection =
+            self.policy
+                .protection(&self.disk, path, Class::Secret, Location::OnDisk)?;
+        // What this process finds in /proc says nothing of the command's own environment.
+        let can_be_followed = !protection.fixed && !path.starts_with("/proc");
+        can_be_followed.then_some(match protection.format {
+            Format::Dotenv => Layout::Dotenv,
+            _ => Layout::Opaque,
+        })
     }
 
     fn prefilter(&self, folder: &Path) -> NameFilter<'_> {

@@ -28,6 +28,8 @@ pub enum Entry<'a> {
     Gate(&'a Gate),
     /// A confined command that may read secret files.
     Grant(&'a Grant),
+    /// The name of a secret, and a host that it may be sent to.
+    Send(&'a str, &'a str),
 }
 
 impl<'a> Entry<'a> {
@@ -36,7 +38,11 @@ impl<'a> Entry<'a> {
         let gates = file.gates.iter().map(Entry::Gate);
         let grants = file.grants.iter().map(Entry::Grant);
         let exceptions = Self::exceptions(&file.paths.except);
-        exceptions.chain(gates).chain(grants).collect()
+        let hosts = file
+            .send
+            .iter()
+            .flat_map(|(secret, hosts)| hosts.iter().map(|host| Entry::Send(secret, &host.0)));
+        exceptions.chain(gates).chain(grants).chain(hosts).collect()
     }
 
     /// Returns the entry for each pattern of an `except` list that loosens.
@@ -63,6 +69,7 @@ impl<'a> Entry<'a> {
             Entry::Except(pattern, _) => format!("the exception {:?}", shortened(pattern, 100)),
             Entry::Gate(gate) => format!("the gate {:?}", shortened(&gate.name, 60)),
             Entry::Grant(grant) => format!("the grant for {:?}", shortened(&grant.command, 60)),
+            Entry::Send(_, host) => format!("the [send] entry for {:?}", shortened(host, 60)),
         }
     }
 
@@ -83,6 +90,7 @@ impl<'a> Entry<'a> {
             Entry::Grant(grant) => {
                 json!(["grant", grant.command, grant.read_texts(), grant.folder])
             }
+            Entry::Send(secret, host) => json!(["send", secret, host]),
         }
     }
 }
@@ -109,6 +117,7 @@ impl fmt::Display for Entry<'_> {
                 }
                 Ok(())
             }
+            Entry::Send(secret, host) => write!(f, "send lets {secret:?} go to {host:?}"),
             Entry::Grant(grant) => {
                 let (command, read) = (printable(&grant.command), grant.read_texts());
                 write!(f, "grant lets `{command}` read {read:?}")?;

@@ -7,6 +7,7 @@ use std::path::Path;
 use hookward_analysis::limits::POLICY_BYTES;
 use serde::{Deserialize, Deserializer, de};
 
+use super::send::HostPattern;
 use super::{Gate, Grant, PolicyError};
 use crate::journal::Retention;
 use crate::storage::keys::parse_public;
@@ -25,6 +26,8 @@ pub struct PolicyFile {
     /// The `[[grant]]` tables.
     #[serde(rename = "grant")]
     pub grants: Vec<Grant>,
+    /// The `[send]` table: the hosts that each secret may be sent to, by its name.
+    pub send: BTreeMap<String, Vec<HostPattern>>,
     /// The `[secrets]` table, which counts only in a project's file.
     pub secrets: BTreeMap<String, DeclaredSecret>,
     /// The `[vault]` table, which counts only in a project's file.
@@ -47,7 +50,7 @@ pub struct Paths {
     pub read_only: Vec<PathPattern>,
     /// The paths that are exempt from other rules.
     pub except: Vec<PathPattern>,
-    /// Whether a search is blocked when it reaches a secret, whatever it would print.
+    /// Whether a call is blocked when it reaches a secret, whatever becomes of the values.
     pub strict: bool,
 }
 

@@ -23,7 +23,7 @@ pub fn is_in_fixture_folder(relative: &Path) -> bool {
 
 impl Policy {
     /// Tells whether the path is among installed dependencies or build output.
-    pub(super) fn is_generated(&self, path: &Path) -> bool {
+    pub fn is_generated(&self, path: &Path) -> bool {
         let is_inside = |path| has_folder(path, |name| is_dependency_folder(name, true));
         is_inside(path)
             && match self.below_top(path) {

@@ -89,6 +89,12 @@ impl Policy {
                 entries.push(Entry::Grant(grant));
             }
         }
+        let destinations = self.destinations.iter();
+        entries.extend(
+            destinations
+                .filter(|to| to.layer == Layer::Project)
+                .map(|to| to.entry()),
+        );
         entries.retain(|entry| !self.trusted_entries().covers(entry));
         entries.iter().map(Entry::title).collect()
     }

@@ -63,6 +63,7 @@ pub fn keep_only_restrictions(file: &mut PolicyFile) {
     file.paths.except.clear();
     file.gates.clear();
     file.grants.clear();
+    file.send.clear();
     file.trust = None;
     file.journal = None;
     file.memory = file.memory.take().map(|keys| MemoryKeys {

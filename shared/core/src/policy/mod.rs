@@ -16,6 +16,7 @@ mod managed;
 mod native;
 pub mod pause;
 mod protection;
+mod send;
 pub mod vaults;
 
 use std::cell::{Cell, OnceCell};
@@ -61,6 +62,7 @@ pub struct Policy {
     layers: Vec<Rules>,
     gates: Vec<(Layer, Gate)>,
     grants: Vec<(Layer, Grant)>,
+    destinations: Vec<send::Destination>,
     /// Read on first use: most calls need no exception.
     trusted_entries: OnceCell<TrustedEntries>,
     allowances: OnceCell<Allowances>,
@@ -76,7 +78,7 @@ pub struct Policy {
     pub secrets: BTreeMap<String, DeclaredSecret>,
     /// The project's settings for vaults.
     pub vault: VaultKeys,
-    /// Whether a search is blocked when it reaches a secret, whatever it would print.
+    /// Whether a call is blocked when it reaches a secret, whatever becomes of the values.
     pub strict: bool,
     /// Messages for the person about files that are invalid, or do not count in full.
     pub warnings: Vec<String>,
@@ -116,6 +118,7 @@ impl Policy {
             layers: Vec::new(),
             gates: Vec::new(),
             grants: Vec::new(),
+            destinations: Vec::new(),
             trusted_entries: OnceCell::new(),
             allowances: OnceCell::new(),
             files_judged: Cell::new(0),
@@ -140,6 +143,9 @@ impl Policy {
             policy
                 .grants
                 .extend(file.grants.into_iter().map(|grant| (layer, grant)));
+            policy
+                .destinations
+                .extend(send::destinations(layer, file.send));
             if layer != Layer::Project {
                 // The managed layer comes first, and wins where only one value can hold.
                 policy.memory.merge(file.memory.unwrap_or_default());

@@ -65,7 +65,9 @@ pub fn write_remedy(error: &io::Error) -> &'static str {
     use io::ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     match error.kind() {
         StorageFull | QuotaExceeded | FileTooLarge => "free some space on that disk",
-        ReadOnlyFilesystem => "mount that disk for writing",
+        ReadOnlyFilesystem => {
+            "mount that disk for writing, or, in a confined command, run `hookward` with nothing piped or chained to it"
+        }
         _ => "run `hookward repair`",
     }
 }

@@ -161,6 +161,11 @@ fn is_plural_of_secret(name: &str) -> bool {
     words(name).iter().any(is_plural) && !is_harmless_name(name)
 }
 
+/// Returns the value of a setting if it may be shown.
+pub(crate) fn shown_value(name: &str, value: &str) -> Option<String> {
+    (is_plain_setting(name, value) || is_published(name, value)).then(|| value.to_owned())
+}
+
 /// Tells whether a build sends the value to every browser, as with `VITE_ANALYTICS_ID`.
 fn is_published(name: &str, value: &str) -> bool {
     let is_secret_word = |word: &String| listed("secret password private token", word);

@@ -11,14 +11,19 @@ use crate::effect::{Access, Effect};
 use crate::limits::Result;
 use crate::shell::MAX_PATH_BYTES;
 use crate::shell::glob_options::GlobOptions;
-use crate::shell::state::{Secrets, State};
+use crate::shell::state::State;
 use crate::shell::stream::Stream;
 use crate::word::encoding::{
-    LOADED_SECRET, WHOLE_ENVIRONMENT, has_unknown, is_unknown, obscured, unknown,
+    WHOLE_ENVIRONMENT, has_secret, has_unknown, is_unknown, obscured, unknown,
 };
 
 /// Calls whose result says nothing of a secret argument.
 const NON_REVEALING_CALLS: &str = "len bool Boolean keys length size connect createClient";
+const WRITING_CALLS: &str = "write writelines dump";
+const REQUEST_CALLS: &str = "get post put patch delete head request fetch urlopen";
+/// Types whose instances show the text that they were made from.
+const VALUE_TYPES: &str = "String Buffer Array Set Map Object Number URL URLSearchParams Counter Error \
+    Exception ValueError RuntimeError SystemExit StringIO BytesIO Uint8Array";
 
 /// The receiver and the arguments of a call, so that `Path(p).read_text()` reads as `read_text(p)`.
 struct Operands {
@@ -88,7 +93,13 @@ impl Evaluator<'_, '_> {
                 self.record_access(Access::Read, &operands.get_or(0, ".env"))?
             }
             Call::Read => self.record_access(Access::Read, operands.get(0))?,
-            Call::Write => self.record_access(Access::Write, operands.get(0))?,
+            Call::Write => {
+                self.record_access(Access::Write, operands.get(0))?;
+                self.shell.show(
+                    &operands.after_first().collect::<String>(),
+                    self.language.name,
+                );
+            }
             Call::WriteTo => self.record_access(Access::Write, &operands.all_from(1))?,
             Call::Create => self.record_access(Access::Create, operands.get(0))?,
             Call::Link => self.link("-f", name, operands)?,
@@ -231,7 +242,8 @@ impl Evaluator<'_, '_> {
     fn run_process(&mut self, operands: &Operands) -> Result<()> {
         // An environment among the arguments is the child's own, as in `run(words, env=os.environ)`.
         let mut words = operands.values.concat();
-        words.retain(|word| word != WHOLE_ENVIRONMENT);
+        let environment = self.environment();
+        words.retain(|word| !environment.contains(word));
         if words.len() < 2 || words[0].contains(' ') {
             return self.run_possible_commands(operands.get(0));
         }
@@ -332,6 +344,35 @@ impl Evaluator<'_, '_> {
         self.shell.variable(&self.state, name).unwrap_or_default()
     }
 
+    /// Runs a call that is not known. One that is given a secret and a URL sends the one to the
+    /// other, and what it returns is that host's answer.
+    pub fn call_unknown(
+        &mut self,
+        name: &str,
+        receiver: Value,
+        arguments: &[Value],
+    ) -> Result<Value> {
+        let texts = [receiver.clone(), arguments.concat()].concat();
+        if !texts.iter().any(|text| has_secret(text)) {
+            return Ok(self.unknown_call(name, receiver, arguments));
+        }
+        let function = name.rsplit('.').next().unwrap_or(name);
+        if listed(WRITING_CALLS, function) {
+            self.shell
+                .show(&arguments.concat().concat(), self.language.name);
+        }
+        self.shell.send_to_urls(&texts)?;
+        let is_request =
+            listed(REQUEST_CALLS, function) && texts.iter().any(|text| text.contains("://"));
+        let makes_client =
+            function.starts_with(char::is_uppercase) && !listed(VALUE_TYPES, function);
+        Ok(if is_request || makes_client {
+            Value::new()
+        } else {
+            self.unknown_call(name, receiver, arguments)
+        })
+    }
+
     /// Returns the value of a call that is not known. One made from a secret stays secret.
     pub fn unknown_call(&self, name: &str, receiver: Value, arguments: &[Value]) -> Value {
         let mark = obscured(&[receiver, arguments.concat()].concat().concat());
@@ -342,11 +383,12 @@ impl Evaluator<'_, '_> {
 
     /// Returns the value that stands for the whole environment.
     pub fn environment(&self) -> Value {
-        let mark = match self.state.secrets {
-            Secrets::None => WHOLE_ENVIRONMENT,
-            Secrets::Named | Secrets::Unnamed => LOADED_SECRET,
-        };
-        vec![mark.to_owned()]
+        let loaded = self.shell.loaded_secrets(&self.state);
+        vec![if loaded.is_empty() {
+            WHOLE_ENVIRONMENT.to_owned()
+        } else {
+            loaded
+        }]
     }
 
     /// Records that the code prints a text.

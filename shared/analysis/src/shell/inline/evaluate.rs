@@ -223,7 +223,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                         self.call(call, &name, value, arguments)?
                     }
                     _ if bracket == '[' => value,
-                    _ => self.unknown_call(&name, value, &arguments),
+                    _ => self.call_unknown(&name, value, &arguments)?,
                 };
                 name.clear();
             } else if self.eat('.') {

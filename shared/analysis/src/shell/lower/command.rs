@@ -114,7 +114,9 @@ impl Lowering<'_> {
                 assignments: self.assignments(assignments)?,
                 words: Vec::new(),
             },
-            Node::Evaluate(self.arguments(first.iter().chain(others))?),
+            Node::Evaluate(vec![vec![Part::Opaque(
+                self.arguments(first.iter().chain(others))?.into(),
+            )]]),
         ];
         // The state at a `break` has to reach the commands after the loop, so it is not dropped.
         if !matches!(builtin, BuiltinCommand::Break(_)) {

@@ -1,10 +1,12 @@
 //! Lowers compound commands: branches, loops, groups, `((…))` and `[[…]]`.
 
+use std::rc::Rc;
+
 use shuck_ast::{self as ast, CompoundCommand, ConditionalExpr};
 
 use super::{Lowering, unanalysable};
 use crate::limits::Result;
-use crate::shell::syntax::{Node, Word, quoted, variable};
+use crate::shell::syntax::{Node, Part, Word, quoted, variable};
 
 /// Each variable of a `for` loop nests its body one level deeper.
 const MAX_LOOP_VARIABLES: usize = 8;
@@ -16,11 +18,17 @@ impl Lowering<'_> {
             CompoundCommand::If(command) => self.if_command(command),
             CompoundCommand::Case(command) => self.case_command(command),
             CompoundCommand::For(command) => self.for_loop(command),
-            CompoundCommand::Select(command) => Ok(Node::For {
-                name: command.variable.to_string(),
-                words: self.arguments(&command.words)?,
-                body: self.block(&command.body)?,
-            }),
+            CompoundCommand::Select(command) => {
+                let words = self.arguments(&command.words)?;
+                // It prints its words as a menu.
+                let menu = Node::Evaluate(vec![vec![Part::Opaque(words.as_slice().into())]]);
+                let choice = Node::For {
+                    name: command.variable.to_string(),
+                    words,
+                    body: self.block(&command.body)?,
+                };
+                Ok(Node::Sequence(vec![menu, choice]))
+            }
             CompoundCommand::ArithmeticFor(command) => {
                 let header = command.left_paren_span.merge(command.right_paren_span);
                 Ok(Node::While {
@@ -126,7 +134,10 @@ impl Lowering<'_> {
 
     /// Lowers arithmetic to the expansions in it. Its value is not computed.
     fn arithmetic_expression(self, span: ast::Span) -> Result<Node> {
-        Ok(Node::Evaluate(vec![self.template(self.text(span)?)?]))
+        let expression = self.template(self.text(span)?)?;
+        Ok(Node::Evaluate(vec![vec![Part::Opaque(Rc::new([
+            expression,
+        ]))]]))
     }
 
     /// Lowers `((…))`. If it is not valid arithmetic, bash may run it as two nested subshells.
@@ -167,7 +178,13 @@ impl Lowering<'_> {
         let mut pending = vec![expression];
         while let Some(expression) = pending.pop() {
             match expression {
-                ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
+                ConditionalExpr::Binary(binary) => {
+                    // An empty word keeps one comparison apart from the one before it.
+                    if !words.is_empty() {
+                        words.push(Word::new());
+                    }
+                    pending.extend([&*binary.right, &*binary.left]);
+                }
                 ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
                 ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
                 ConditionalExpr::Word(word) | ConditionalExpr::Regex(word) => {

@@ -9,7 +9,7 @@ use path_clean::PathClean;
 use super::options::Invocation;
 use crate::disk::LastLink;
 use crate::disk::selection::Selection;
-use crate::effect::{Access, Effect, FileEffect, Reach};
+use crate::effect::{Access, Effect, FileEffect, Purpose, Reach, Transfer};
 use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::State;
@@ -39,6 +39,7 @@ impl Shell<'_> {
             || target.is_some_and(|target| target.ends_with('/'));
         for operand in sources {
             let source = remote_path(call, operand).map_or(Source::Local(operand), Source::Remote);
+            let first_effect = self.effects.len();
             self.take_source(call, state, source, &selection);
             let Some(target) = target else { continue };
             let mut destination = state.path(target);
@@ -50,6 +51,18 @@ impl Shell<'_> {
                 destination.push(name);
             }
             self.write_destination(call, state, source, &destination, &selection)?;
+            if let Source::Local(typed) = source
+                && !call.has(Trait::Symbolic)
+                && self.follows_values(state)
+            {
+                let transfer = Transfer {
+                    from: state.path(typed),
+                    to: destination,
+                };
+                self.has_transferred |=
+                    self.is_folder(&transfer.from) || self.is_secret(&transfer.from);
+                self.set_purpose(first_effect, &Purpose::Transfer(Rc::new(transfer)));
+            }
         }
         Ok(())
     }
@@ -188,6 +201,7 @@ impl Shell<'_> {
                 selection: Rc::new(selection),
             },
             change: None,
+            purpose: Purpose::None,
         }));
     }
 }

@@ -25,12 +25,12 @@ use std::rc::Rc;
 use hookward_policy::{Model, PRINT_CREDENTIAL, Role, Trait, listed};
 use hookward_support::glob;
 pub use listing::Listing;
-use options::Invocation;
+pub use options::Invocation;
 
 use super::state::State;
 use super::{Shell, output, powershell};
 use crate::effect::change::{Change, Part};
-use crate::effect::{Access, Command, Effect, FileEffect, Reach};
+use crate::effect::{Access, Command, Effect, FileEffect, Purpose, Reach};
 use crate::limits::Result;
 use crate::word::FilePath;
 use crate::word::encoding::{LISTED_SECRET, decode};
@@ -49,10 +49,15 @@ impl Shell<'_> {
         self.steps.spend(1 + arguments.len() + cluster_steps)?;
         let name = program_name(typed);
         match name.as_str() {
-            "echo" => self.print(output::echo(arguments), &name),
+            "echo" => self.print(output::echo(arguments), &name, state),
             "printf" | "pwd" => drop(self.builtin(&name, arguments, state.clone())?),
             "pwsh" | "powershell" => {
-                self.nested(|shell| powershell::scan(shell, &arguments.join(" "), state.clone()))?;
+                self.show_stream(&self.stdin.clone(), &name)?;
+                self.without_following(|shell| {
+                    shell.nested(|shell| {
+                        powershell::scan(shell, &arguments.join(" "), state.clone())
+                    })
+                })?;
             }
             _ => {
                 if typed.contains('/') {
@@ -122,8 +127,15 @@ impl Shell<'_> {
             self.add_unknown_files(&state);
         }
         self.git_settings(call, &state)?;
-        self.show_input(call);
         self.check_environment_sent(call)?;
+        if self.run_filter(call, &state)? {
+            return Ok(());
+        }
+        self.follow_arguments(call, &state)?;
+        self.follow_input(call, &state)?;
+        if call.name.starts_with("hookward env") {
+            self.follow_env_set(call, &state)?;
+        }
         self.apply_model(call, state)
     }
 
@@ -171,6 +183,7 @@ impl Shell<'_> {
             path: FilePath::unknown_in(&state.cwd),
             reach: Reach::File,
             change: Some(Rc::new(change)),
+            purpose: Purpose::None,
         }));
     }
 
@@ -193,22 +206,11 @@ impl Shell<'_> {
         let applies = refuse.when.is_empty() || has_argument(refuse.when) || has_variable;
         let applies = applies || (!call.has_operands() && has_argument(refuse.when_bare));
         let is_refused = applies && !has_argument(refuse.unless);
-        if is_refused {
+        let prints_credential = std::ptr::eq(refuse.rule, &PRINT_CREDENTIAL);
+        if is_refused && !(prints_credential && self.capture_credential(call, state)) {
             self.refuse(refuse.rule, &call.name);
         }
         is_refused
-    }
-
-    /// Counts as shown what a heredoc or here-string gives to a filter, since it comes out again.
-    fn show_input(&mut self, call: &Invocation) {
-        let shows = call.has(Trait::Filter)
-            || call.has(Trait::PassesLines)
-            || call.takes_operands(Role::Read);
-        if shows && !call.has(Trait::TakesStdin) && !call.has(Trait::NamesOnly) {
-            for text in self.stdin.clone().literal_text() {
-                self.show(text, &call.name);
-            }
-        }
     }
 
     /// Refuses a listing of the environment that becomes a program's argument, or the input that it

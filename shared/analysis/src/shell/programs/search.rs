@@ -10,8 +10,10 @@ use crate::disk::selection::Selection;
 use crate::disk::{Kind, LastLink, Presence};
 use crate::effect::Access;
 use crate::effect::search::{Query, Syntax};
+use crate::filter::Grep;
 use crate::limits::Result;
 use crate::shell::Shell;
+use crate::shell::flow::Search;
 use crate::shell::state::State;
 use crate::shell::stream::{Piece, Stream};
 
@@ -24,6 +26,11 @@ pub fn query(call: &Invocation) -> Query {
     } else {
         Syntax::Basic
     };
+    let grep = Grep::parse(&call.name, call.arguments);
+    // An option that is not understood may print any line of a file that has a match.
+    let (lines_before, lines_after) = grep
+        .as_ref()
+        .map_or((usize::MAX, usize::MAX), |grep| grep.context);
     Query {
         patterns: call.values(Role::Pattern).map(str::to_owned).collect(),
         syntax,
@@ -32,6 +39,9 @@ pub fn query(call: &Invocation) -> Query {
         whole_word: call.has(Trait::WholeWord),
         whole_line: call.has(Trait::WholeLine),
         unpredictable: call.has(Trait::Unpredictable) || call.value(Role::PatternFile).is_some(),
+        only_matching: grep.as_ref().is_some_and(|grep| grep.only_matching),
+        lines_before,
+        lines_after,
         ..Query::default()
     }
 }
@@ -45,11 +55,43 @@ impl Shell<'_> {
             self.record_access(Access::Read, state, file);
         }
         let operands = self.search_operands(call, state);
+        let search = Search {
+            call,
+            query: &query,
+            has_several_files: operands.len() > 1,
+        };
+        if operands.is_empty() && self.search_followed(&search, "-", state)? {
+            return Ok(());
+        }
+        let reads_input = |file: &str| !self.names_file(state, file);
+        let mut files = operands
+            .iter()
+            .copied()
+            .chain(call.values(Role::PatternFile));
+        if operands.is_empty()
+            || (!self.secrets_in(&self.stdin)?.is_empty() && files.any(reads_input))
+        {
+            self.show_stream(&self.stdin.clone(), &call.name)?;
+        }
         for operand in &operands {
             if self.may_be_folder(call, state, operand) {
+                let effects_before = self.effects.len();
                 self.search_folder(call, state, operand, &query, &selection);
-            } else {
+                if self.effects.len() == effects_before + 1 {
+                    let is_implied = call.value(Role::Read).is_none();
+                    let start = format!("{}/", operand.trim_end_matches('/'));
+                    self.follow_folder_search(
+                        &search,
+                        if is_implied { "" } else { &start },
+                        state,
+                    )?;
+                }
+            } else if selection.drops_operand(operand, Kind::File)
+                || !self.search_followed(&search, operand, state)?
+            {
                 self.search_file(call, state, operand, &query, &selection);
+            } else if operands.len() == 1 {
+                return Ok(());
             }
         }
         match operands.as_slice() {
@@ -157,7 +199,7 @@ fn only_lists_files(call: &Invocation) -> bool {
 fn access_to_reached(call: &Invocation, query: &Rc<Query>) -> Access {
     if only_lists_files(call) {
         Access::List
-    } else if call.has(Trait::NamesOnly) {
+    } else if call.has(Trait::NamesOnly) && !query.guesses_some_value() {
         Access::Count
     } else {
         Access::Search(Rc::clone(query))

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use hookward_policy::{Role, Trait, UNKNOWN_PROGRAM, listed};
+use hookward_policy::{Role, TRANSPARENT_WRAPPERS, Trait, UNKNOWN_PROGRAM, listed};
 use hookward_support::text::shell_quoted;
 use path_clean::PathClean;
 
@@ -11,7 +11,7 @@ use crate::effect::Access;
 use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::{State, is_variable_name};
-use crate::word::encoding::is_unknown;
+use crate::word::encoding::{has_secret, is_unknown};
 
 /// An unknown program with one of these among its operands is taken to run it.
 const OFTEN_WRAPPED: &str = "sh bash zsh hookward claude codex";
@@ -25,6 +25,15 @@ impl Shell<'_> {
     /// Runs whatever the call wraps. Tells whether that was a command, whose output is then the
     /// call's own.
     pub fn run_wrapped(&mut self, call: &Invocation, outer: &State) -> Result<bool> {
+        let is_transparent = listed(TRANSPARENT_WRAPPERS, &call.name) || call.has(Trait::DumpsEnv);
+        if is_transparent {
+            self.run_inside(call, outer)
+        } else {
+            self.without_following(|shell| shell.run_inside(call, outer))
+        }
+    }
+
+    fn run_inside(&mut self, call: &Invocation, outer: &State) -> Result<bool> {
         let mut state = self.state_inside(call, outer);
         let runs_module = !call.command.is_empty() && call.value(Role::Program).is_none();
         if !call.row.language.is_empty() && !runs_module {
@@ -61,7 +70,10 @@ impl Shell<'_> {
             }
         }
         for name in call.values(Role::Variable) {
-            self.show_variable(&state, name, &call.name);
+            let value = self.printed_variable(&state, name);
+            if has_secret(&value) {
+                self.print(value + "\n", &call.name, &state);
+            }
         }
         if call.has(Trait::ReadsStdin)
             || (call.has(Trait::Remote) && call.takes_operands(Role::Script))
@@ -143,10 +155,16 @@ impl Shell<'_> {
         }
         match command {
             // An unknown word here is often a list of settings: `env $(…) cmd`.
-            [first, rest @ ..] if is_unknown(first) && !rest.is_empty() => {
+            [first, rest @ ..]
+                if !rest.is_empty()
+                    && (is_unknown(first) || self.load_bare_secret(first, &mut state)) =>
+            {
                 self.nested(|shell| shell.run_words(rest, state))
             }
-            [name, arguments @ ..] => self.spawn(name, arguments, &state),
+            [name, arguments @ ..] => {
+                self.quote_in_error(name, "the shell");
+                self.spawn(name, arguments, &state)
+            }
             [] => Ok(()),
         }
     }

@@ -64,7 +64,7 @@ fn verb(context: &Context, access: &Access) -> &'static str {
     match access {
         Access::Search(_) if !context.policy.strict => "could show lines of",
         Access::Search(_) | Access::Count => "would search",
-        Access::Print => "would print values loaded from",
+        Access::Print => "would print or store values loaded from",
         Access::Delete => "would delete or move",
         Access::Restrict | Access::Expose => "would change the permissions of",
         Access::Write | Access::Replace | Access::Create => "would change",
@@ -123,8 +123,8 @@ fn next_step(
             )
         }
         Access::Print => format!(
-            "Run the program that needs them without printing them (some have `-q`), or test one \
-             with `[ -n \"$NAME\" ]`. {peek}."
+            "Hand them to the program that needs them, without printing or storing them (leave out \
+             `-v` and `set -x`), or test one with `[ -n \"$NAME\" ]`. {peek}."
         ),
         _ if access.shows() && is_through_folder => format!(
             "Name only what you need, or leave it out: `{}` before the folder for rsync or tar, \
@@ -137,7 +137,21 @@ fn next_step(
             "It is not on this disk now. Ask the person for what you need.".to_owned()
         }
         _ if access.shows() => {
-            format!("{peek}, and a program may load it, or `ln -s` share it, without printing it.")
+            let copy = if context.policy.strict {
+                "`ln -s` share it"
+            } else {
+                "`cp` copy it to a guarded name in the project"
+            };
+            format!("{peek}. A program may load it, and {copy}.")
+        }
+        Access::Write
+            if protection.format == Format::Dotenv && can_be_allowed && !is_through_folder =>
+        {
+            let file = shell_operand(file);
+            format!(
+                "`hookward env set --file {file} KEY VALUE` adds or changes a plain setting, and \
+                 `hookward env unset` removes one. Ask the person to change a secret."
+            )
         }
         _ if is_through_folder && can_be_allowed => format!(
             "Name only the files that you mean, or ask the person to do it, or to run \
@@ -145,9 +159,7 @@ fn next_step(
             shell_quoted(file)
         ),
         _ if is_through_folder => {
-            "Name only the files that you mean, or ask the person to do it. Once it is committed, \
-             `git stash` and `git clean` leave it alone."
-                .to_owned()
+            "Name only the files or folders that you mean, or ask the person to do it.".to_owned()
         }
         _ => "Tell the person what should change, and let them do it.".to_owned(),
     }
@@ -158,12 +170,18 @@ fn peek_advice(path: &Path, file: &str) -> String {
     if !path.is_file() {
         return "Ask the person for what you need from it".to_owned();
     }
-    // The shell does not expand a quoted `~`.
-    let operand = match file.strip_prefix("~/") {
+    format!(
+        "`hookward peek {}` lists its keys, and hides its secrets",
+        shell_operand(file)
+    )
+}
+
+/// Quotes a path as a message shows it. The shell does not expand a quoted `~`.
+fn shell_operand(file: &str) -> String {
+    match file.strip_prefix("~/") {
         Some(rest) => format!("~/{}", shell_quoted(rest)),
         None => shell_quoted(file),
-    };
-    format!("`hookward peek {operand}` lists its keys with the values masked")
+    }
 }
 
 /// The names that a command should leave out, each after grep's option for it.

@@ -1,6 +1,7 @@
 //! protect-files: decides which paths and commands a call may touch.
 
 mod message;
+mod sending;
 
 use std::path::Path;
 
@@ -8,25 +9,34 @@ use hookward_analysis::effect::Effect;
 use hookward_analysis::limits::Result;
 
 use super::resolve::Resolver;
-use crate::decision::{Block, Verdict, Warning};
+use crate::decision::{Block, Decision, Verdict, Warning};
 use crate::hosts::{Event, Payload, attached_files};
 use crate::policy::context::Context;
 
 /// Decides on a tool call, or on the files that a prompt attaches.
-pub fn evaluate(context: &Context, event: &Event) -> Result<Verdict> {
+pub fn evaluate(context: &Context, event: &Event) -> Result<Decision> {
     let cwd = event.folder(context);
-    let verdict = match &event.payload {
-        Payload::Call(call) => evaluate_effects(context, &call.effects(context, &cwd)?)?,
+    let decision = match &event.payload {
+        Payload::Call(call) => evaluate_call(context, &call.effects_by_value(context, &cwd)?)?,
         _ => match event.prompt() {
-            Some(prompt) => evaluate_prompt(context, prompt, &cwd)?,
-            None => return Ok(Verdict::Pass),
+            Some(prompt) => evaluate_prompt(context, prompt, &cwd)?.into(),
+            None => return Ok(Verdict::Pass.into()),
         },
     };
     let Some(warning) = context.policy.warnings.first() else {
-        return Ok(verdict);
+        return Ok(decision);
     };
     let warning = Warning::for_person("invalid-policy", warning.clone());
-    Ok(verdict.stricter(Verdict::Warn(warning)))
+    Ok(decision.stricter(Verdict::Warn(warning)))
+}
+
+fn evaluate_call(context: &Context, effects: &[Effect]) -> Result<Decision> {
+    let verdict = evaluate_effects(context, effects)?;
+    let actions = match verdict {
+        Verdict::Block(_) => Vec::new(),
+        _ => sending::record_added_settings(context, effects),
+    };
+    Ok(Decision { verdict, actions })
 }
 
 /// Decides on the files that a prompt attaches with `@`.
@@ -42,16 +52,18 @@ fn evaluate_prompt(context: &Context, prompt: &str, cwd: &Path) -> Result<Verdic
     )
 }
 
-/// Returns the verdict on the first effect of a call that does not pass.
+/// Returns the verdict on the first effect of a call that is blocked, or else on the first that
+/// the person must be asked about.
 pub fn evaluate_effects(context: &Context, effects: &[Effect]) -> Result<Verdict> {
     let mut resolver = Resolver::new(context);
+    let mut verdict = Verdict::Pass;
     for effect in effects {
-        match evaluate_effect(context, &mut resolver, effect)? {
-            Verdict::Pass => {}
-            verdict => return Ok(verdict),
+        verdict = verdict.stricter(evaluate_effect(context, &mut resolver, effect)?);
+        if matches!(verdict, Verdict::Block(_)) {
+            break;
         }
     }
-    Ok(Verdict::Pass)
+    Ok(verdict)
 }
 
 /// Decides on one effect. The resolver must have seen the call's earlier effects.
@@ -62,6 +74,8 @@ pub fn evaluate_effect(
 ) -> Result<Verdict> {
     Ok(match effect {
         Effect::Run(_) => Verdict::Pass,
+        Effect::Send(sent) => sending::evaluate_sending(context, sent),
+        Effect::Setting(setting) => sending::evaluate_setting(setting),
         Effect::Refused { program, refusal } => {
             Verdict::Block(message::refused_program(program, refusal))
         }

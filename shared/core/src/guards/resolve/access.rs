@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use hookward_analysis::content::dotenv;
 use hookward_analysis::disk::{Kind, LastLink, Presence};
 use hookward_analysis::effect::Access;
+use hookward_analysis::filter::{Layout, search_reveals};
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_analysis::word::FilePath;
 use hookward_policy::{Class, Deletable, Format};
@@ -71,9 +72,12 @@ impl Resolver<'_> {
         } else {
             None
         };
-        let protection =
-            read_only.or_else(|| policy.protection(disk, path, Class::Secret, location))?;
+        let protection = read_only
+            .or_else(|| self.moves.protection_at(path))
+            .or_else(|| policy.protection(disk, path, Class::Secret, location))?;
         let exists = match disk.presence(path, LastLink::Keep) {
+            _ if self.moves.has_arrived(path) => true,
+            _ if self.moves.has_left(path) => false,
             Presence::Absent => !access.shows() && file.is_partial(),
             Presence::Present(_) | Presence::Unknown => true,
         };
@@ -140,7 +144,7 @@ impl Resolver<'_> {
                     || path.starts_with("/proc")
                     || self
                         .content(path)
-                        .is_none_or(|bytes| query.selects_any_line(&bytes) != Some(false))
+                        .is_none_or(|bytes| search_reveals(query, &bytes, layout(protection)))
             }
             Access::Source => protection.format == Format::Any && !self.holds_only_settings(path),
             Access::Restrict => protection.fixed,
@@ -164,6 +168,9 @@ impl Resolver<'_> {
 
     /// Returns the file's bytes, or `None` if it is absent or cannot be read.
     fn content(&self, path: &Path) -> Option<Vec<u8>> {
+        if self.moves.has_arrived(path) {
+            return None;
+        }
         self.context
             .disk
             .read(path, JUDGED_FILE_BYTES)
@@ -217,6 +224,14 @@ impl Resolver<'_> {
                 .own_paths()
                 .iter()
                 .any(|own| path.starts_with(own))
+    }
+}
+
+fn layout(protection: &Protection) -> Layout {
+    if protection.format == Format::Dotenv {
+        Layout::Dotenv
+    } else {
+        Layout::Opaque
     }
 }
 

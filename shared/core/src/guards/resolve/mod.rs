@@ -1,6 +1,7 @@
 //! Resolves effects against the disk, to find the guarded files that a call would really touch.
 
 mod access;
+mod moves;
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -12,9 +13,10 @@ pub use access::{ResolvedAccess, Route};
 use hookward_analysis::disk::selection::{Links, Selection};
 use hookward_analysis::disk::survey::{Coverage, Found, survey};
 use hookward_analysis::disk::{IgnoreSource, Kind, LastLink, Presence};
-use hookward_analysis::effect::{Access, FileEffect, Reach};
+use hookward_analysis::effect::{Access, FileEffect, Purpose, Reach};
 use hookward_analysis::limits::Result;
 use hookward_analysis::word::FilePath;
+use moves::Moves;
 use path_clean::PathClean;
 
 use crate::policy::context::Context;
@@ -42,6 +44,7 @@ pub struct Resolver<'a> {
     own_links: OnceCell<Vec<OwnLink>>,
     /// The accesses to single files that have been resolved already.
     seen: HashSet<(PathBuf, Discriminant<Access>)>,
+    moves: Moves,
 }
 
 /// One of the guards' own paths that is a link, as into a dotfiles repository.
@@ -58,12 +61,14 @@ impl<'a> Resolver<'a> {
             context,
             own_links: OnceCell::new(),
             seen: HashSet::new(),
+            moves: Moves::default(),
         }
     }
 
     /// Returns the forbidden accesses that an effect amounts to.
     pub fn findings(&mut self, effect: &FileEffect) -> Result<Findings> {
         let mut findings = Findings::default();
+        self.moves.advance_to(effect);
         if self.is_always_allowed(&effect.access) || self.is_repeat(effect) {
             return Ok(findings);
         }
@@ -84,6 +89,8 @@ impl<'a> Resolver<'a> {
                 .forbidden
                 .extend(self.forbidden(&effect.access, &shortest, Route::Named));
         }
+        self.add_arrived_files(effect, &mut findings);
+        self.excuse(effect, &mut findings);
         Ok(findings)
     }
 
@@ -97,6 +104,11 @@ impl<'a> Resolver<'a> {
 
     /// Records the effect, and tells whether an equal one came before it.
     fn is_repeat(&mut self, effect: &FileEffect) -> bool {
+        if !matches!(effect.purpose, Purpose::None) {
+            // What was resolved before may lead elsewhere after a move.
+            self.seen.clear();
+            return false;
+        }
         if !matches!(effect.reach, Reach::File) || matches!(effect.access, Access::Search(_)) {
             return false;
         }

@@ -119,7 +119,7 @@ fn effects_of(
         Effect::Run(command) => command.program.as_str().is_none_or(|name| {
             hookward_policy::program(name).is_none() && !hookward_policy::has_subcommands(name)
         }),
-        Effect::Refused { .. } => false,
+        Effect::Refused { .. } | Effect::Send(_) | Effect::Setting(_) => false,
     };
     match limited? {
         effects if was_cut && (effects.iter().any(changes) || locations.holds_quarantined()) => {

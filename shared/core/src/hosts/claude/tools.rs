@@ -1,6 +1,7 @@
 //! Claude Code's own tools, and `@file` in a prompt.
 
 use hookward_analysis::limits::{Error, Result};
+use serde_json::Value;
 
 use crate::hosts::tools::{Content, Dialect, Edit, Fields, Search, SearchOutput, Tool};
 
@@ -98,7 +99,17 @@ fn grep(call: Fields<'_>) -> Result<Search<'_>> {
         None | Some("files_with_matches" | "count") => SearchOutput::Counts,
         Some(_) => SearchOutput::Lines,
     };
+    // A count that is no plain number may still be taken for one.
+    let lines = |side: &str| {
+        let counts = [side, "-C", "context"].map(|key| match &call.input[key] {
+            Value::Null => 0,
+            count => count.as_u64().map_or(usize::MAX, |count| count as usize),
+        });
+        counts.into_iter().fold(0, usize::max)
+    };
     Ok(Search {
+        lines_before: lines("-B"),
+        lines_after: lines("-A"),
         pattern: call.text("pattern")?,
         path: trimmed(call.optional("path")?.unwrap_or(".")),
         ignore_case: call.input["-i"] == true,

@@ -9,7 +9,7 @@ use hookward_analysis::effect::change::{Change, Replacement};
 use hookward_analysis::effect::search::{Query, Syntax};
 use hookward_analysis::effect::{Access, Effect, patch};
 use hookward_analysis::limits::Result;
-use hookward_analysis::shell::powershell;
+use hookward_analysis::shell::{SecretFiles, powershell};
 use hookward_analysis::word::FilePath;
 
 use super::{Content, Dialect, Search, SearchOutput, Tool, ToolCall, other};
@@ -17,22 +17,54 @@ use crate::policy::context::Context;
 use crate::shell;
 
 impl ToolCall {
-    /// Works out what the call would do if it ran in `cwd`.
+    /// Works out what the call would do if it ran in `cwd`. Any read of a secret file counts.
     pub fn effects(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
-        let mut effects = self.effects_in(context, cwd)?;
+        self.effects_with(context, cwd, SecretFiles::Read)
+    }
+
+    /// Does as [`ToolCall::effects`], but counts a secret file as read only if one of its values
+    /// would be shown or stored. A strict policy makes no such difference.
+    pub fn effects_by_value(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
+        let is_blunt = context.policy.strict || self.is_remote;
+        self.effects_with(
+            context,
+            cwd,
+            if is_blunt {
+                SecretFiles::Read
+            } else {
+                SecretFiles::Followed
+            },
+        )
+    }
+
+    fn effects_with(
+        &self,
+        context: &Context,
+        cwd: &Path,
+        files: SecretFiles,
+    ) -> Result<Vec<Effect>> {
+        let mut effects = self.effects_in(context, cwd, files)?;
         // The input may claim falsely that its files are elsewhere, so the local ones count too.
         if self.is_remote {
-            effects.extend(self.effects_in(context, FilePath::unknown().with_placeholders())?);
+            effects.extend(self.effects_in(
+                context,
+                FilePath::unknown().with_placeholders(),
+                files,
+            )?);
         }
         Ok(effects)
     }
 
-    fn effects_in(&self, context: &Context, cwd: &Path) -> Result<Vec<Effect>> {
+    fn effects_in(&self, context: &Context, cwd: &Path, files: SecretFiles) -> Result<Vec<Effect>> {
         let absolute = |typed| typed_path(context, cwd, typed);
         Ok(match self.tool()? {
             Tool::Shell { dialect, script } => match dialect {
-                Dialect::Posix => shell::effects(context, script, cwd)?,
-                Dialect::PowerShell => powershell::effects(&context.shell_session(), script, cwd)?,
+                Dialect::Posix => {
+                    hookward_analysis::shell::effects(&context.shell_session(files), script, cwd)?
+                }
+                Dialect::PowerShell => {
+                    powershell::effects(&context.shell_session(SecretFiles::Read), script, cwd)?
+                }
             },
             Tool::Read(path) | Tool::Script(path) => {
                 vec![Effect::file(Access::Read, absolute(path))]
@@ -100,8 +132,10 @@ fn write(path: PathBuf, content: Content) -> Effect {
 }
 
 fn search(path: PathBuf, options: &Search) -> Effect {
+    let access = search_access(options);
     if !path.is_dir() {
-        return Effect::file(Access::Read, path);
+        let is_known = path.is_file();
+        return Effect::file(if is_known { access } else { Access::Read }, path);
     }
     let mut selection = Selection {
         ignored: Ignored::Skipped,
@@ -117,16 +151,22 @@ fn search(path: PathBuf, options: &Search) -> Effect {
     for glob in &options.globs {
         selection.add_glob(glob);
     }
-    let can_span_lines = options.multiline && options.pattern.contains(['.', '\\', '[', '\n']);
-    let access = match options.output {
-        SearchOutput::Counts => Access::Count,
-        SearchOutput::Lines => Access::Search(Rc::new(Query {
-            patterns: vec![options.pattern.to_owned()],
-            syntax: Syntax::Extended,
-            ignore_case: options.ignore_case,
-            unpredictable: can_span_lines,
-            ..Query::default()
-        })),
-    };
     Effect::tree(access, path, Rc::new(selection))
+}
+
+fn search_access(options: &Search) -> Access {
+    let can_span_lines = options.multiline && options.pattern.contains(['.', '\\', '[', '\n']);
+    let query = Query {
+        patterns: vec![options.pattern.to_owned()],
+        syntax: Syntax::Extended,
+        ignore_case: options.ignore_case,
+        unpredictable: can_span_lines,
+        lines_before: options.lines_before,
+        lines_after: options.lines_after,
+        ..Query::default()
+    };
+    match options.output {
+        SearchOutput::Counts if !query.guesses_some_value() => Access::Count,
+        _ => Access::Search(Rc::new(query)),
+    }
 }

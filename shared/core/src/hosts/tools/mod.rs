@@ -97,6 +97,10 @@ pub struct Search<'a> {
     pub path: &'a str,
     pub ignore_case: bool,
     pub multiline: bool,
+    /// How many lines before each match are shown.
+    pub lines_before: usize,
+    /// How many lines after each match are shown.
+    pub lines_after: usize,
     /// One of ripgrep's file types.
     pub file_type: Option<&'a str>,
     pub globs: Vec<&'a str>,

@@ -1,0 +1,5 @@
+//! Where a secret's value may go, and that each refusal leaves a way on.
+
+mod against_shells;
+mod verdicts;
+mod ways_on;
