@@ -214,8 +214,8 @@ def parse_args() -> argparse.Namespace:
     add("--arg", action="append", default=[], help="for codex exec, as in --arg=--json")
     args = parser.parse_args()
     args.cwd = args.cwd or args.project
-    accounts = [account.pw_dir for account in pwd.getpwall() if account.pw_uid == os.getuid()]
-    real_homes = {Path(home).resolve() for home in (Path.home(), *accounts)}
+    accounts = [Path(account.pw_dir) for account in pwd.getpwall() if account.pw_uid == os.getuid()]
+    real_homes = {home.resolve() for home in (Path.home(), *accounts)}
     if args.home in real_homes:
         parser.error("--home must be a scratch directory, not your own home")
     return args
