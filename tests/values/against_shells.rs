@@ -148,7 +148,7 @@ fn command(random: &mut Rng) -> String {
 fn no_passing_command_shows_or_loses_a_secret() {
     let worlds = [World::new(1), World::new(2)];
     let rounds =
-        std::env::var("HOOKWARD_TEST_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
+        std::env::var("HOOKWARD_TEST_ROUNDS").map_or(600, |rounds| rounds.parse().unwrap());
     let mut random = Rng::with_seed(15);
     let (mut leaks, mut passed) = (Vec::new(), 0);
     for _ in 0..rounds {

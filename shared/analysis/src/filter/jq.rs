@@ -11,7 +11,7 @@ use crate::content::values::is_plain_setting;
 use crate::word::encoding::{has_unknown, unknown};
 
 const SWITCHES: &str = "-r -c -e -j -M -S --raw-output --compact-output --exit-status --sort-keys";
-const SUMMARIES: &str = "keys keys[] keys_unsorted keys_unsorted[] length type";
+const SUMMARIES: &str = "keys keys[] keys_unsorted keys_unsorted[] length type empty";
 
 /// A program that is understood.
 pub struct Program {

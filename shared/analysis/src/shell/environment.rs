@@ -24,6 +24,9 @@ use crate::word::encoding::{
 /// The variable that holds a mark for each source that was loaded as a whole. No shell variable can
 /// have this name.
 const LOADED: &str = "(loaded)";
+/// The variable that is set under `hookward run`. The vault approves and scrubs such a command, so
+/// the secrets that it gives are not followed.
+pub const UNDER_VAULT: &str = "(vault)";
 /// The name that stands for the secrets which a listing of the environment may hold.
 const UNSEEN_SECRET: &str = "SECRET_TOKEN_KEY";
 
@@ -49,14 +52,14 @@ impl Shell<'_> {
             // The agent's shell has its own.
             _ if state.remote || matches!(name, "OLDPWD" | "_" | "IFS") => return None,
             "HOME" => word_from_path(self.session.workspace.home),
-            _ => self.inherited_word(name)?,
+            _ => self.inherited_word(name, state)?,
         };
         Some(vec![value])
     }
 
     /// Returns the word for a variable that the command has not set. The agent's shell may have
     /// secrets that the hook has not, so a secret's name is enough.
-    fn inherited_word(&self, name: &str) -> Option<String> {
+    fn inherited_word(&self, name: &str, state: &State) -> Option<String> {
         let mark =
             |origin, value: Option<&str>| self.sources.borrow_mut().mark(origin, Some(name), value);
         match self.inherited(name) {
@@ -64,6 +67,7 @@ impl Shell<'_> {
                 Some(mark(Origin::Inherited, Some(&value)))
             }
             Some(value) => Some(value),
+            None if state.variables.contains_key(UNDER_VAULT) => None,
             None if values::is_secret_name(name) && !name.contains(char::is_lowercase) => {
                 Some(mark(Origin::Presumed, None))
             }

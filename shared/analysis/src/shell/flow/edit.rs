@@ -11,7 +11,7 @@ use super::hosts::{host_of, is_local, looks_like_address};
 use crate::content::dotenv::{self, Setting};
 use crate::content::values::{has_public_prefix, is_plain_setting, words};
 use crate::disk::LastLink;
-use crate::effect::{Access, Effect, Purpose, SettingChange};
+use crate::effect::{Access, Effect, Purpose, SettingChange, Transfer};
 use crate::filter::{Filter, Layout};
 use crate::limits::Result;
 use crate::shell::Shell;
@@ -85,8 +85,14 @@ impl Shell<'_> {
                 self.show(&after, "sed");
             }
             if !suffix.is_empty() {
-                self.record_access(Access::Write, state, &format!("{file}{suffix}"));
-                self.set_purpose(self.effects.len() - 1, &Purpose::StoreSecret);
+                let (backup, first_effect) = (format!("{file}{suffix}"), self.effects.len());
+                self.record_access(Access::Read, state, file);
+                self.record_access(Access::Write, state, &backup);
+                let transfer = Transfer {
+                    from: path,
+                    to: state.path(&backup),
+                };
+                self.set_purpose(first_effect, &Purpose::Transfer(Rc::new(transfer)));
                 self.has_transferred = true;
             }
         }

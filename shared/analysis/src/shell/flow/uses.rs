@@ -170,12 +170,10 @@ fn records_arguments(call: &Invocation) -> bool {
             .take(3)
             .any(|word| listed(FORGE_PUBLISHING_SUBCOMMANDS, word))
     };
-    let sets_secret = || {
-        call.arguments
-            .iter()
-            .any(|word| listed("secret variable", word))
-    };
+    let sets_secret = || call.arguments.iter().any(|word| word == "secret");
+    let edits_manifest = call.arguments.first().is_some_and(|word| word == "pkg");
     call.has(Trait::InPlace)
+        || edits_manifest
         || glob::matches_any(PROGRAMS_RECORDING_ARGUMENTS, &call.name.replace(' ', "_"))
         || (is_forge && publishes() && !sets_secret())
 }

@@ -8,7 +8,7 @@ use crate::limits::Result;
 use crate::shell::Shell;
 use crate::shell::state::State;
 use crate::shell::stream::Piece;
-use crate::word::encoding::{LISTED_SECRET, UNKNOWN, word_from_path};
+use crate::word::encoding::{LISTED_SECRET, UNKNOWN, unknown, word_from_path};
 
 /// Programs whose output holds all of their input in another form.
 const ENCODERS: &str = "base64 base32 xxd od hexdump gzip tr rev paste";
@@ -47,6 +47,7 @@ impl Shell<'_> {
                 self.emit_line(&path);
             }
             (Model::Toplevel, _) => self.emit_git_folder(call.arguments, state),
+            (_, [format]) if call.name == "date" => self.emit_line(&timestamp(format)),
             _ if call.has(Trait::Summarises) => self.emit_unknown(),
             _ if call.has(Trait::Lists) => self.emit_listing(call, state)?,
             _ if call.has(Trait::PassesLines) => self.emit_input_lines(call, state)?,
@@ -67,6 +68,21 @@ impl Shell<'_> {
         }
         Ok(())
     }
+}
+
+/// Returns a word with the shape of what `date` prints, if the format gives only digits and dashes.
+/// Then a dated backup can be judged by its name.
+fn timestamp(format: &str) -> String {
+    let fields = format.strip_prefix("+%").unwrap_or_default().split('%');
+    let is_numeric = |field: &str| {
+        let rest = field.strip_prefix(['Y', 'y', 'm', 'd', 'H', 'M', 'S', 's', 'F', 'j']);
+        rest.is_some_and(|rest| rest.chars().all(|c| "-_T".contains(c)))
+    };
+    let shape = |field: &str| is_numeric(field).then(|| format!("0{}", &field[1..]));
+    fields
+        .map(shape)
+        .collect::<Option<_>>()
+        .unwrap_or_else(unknown)
 }
 
 fn basename<'a>(path: &'a str, suffix: Option<&str>) -> &'a str {

@@ -10,6 +10,7 @@ use super::options::Invocation;
 use crate::effect::Access;
 use crate::limits::Result;
 use crate::shell::Shell;
+use crate::shell::environment::UNDER_VAULT;
 use crate::shell::state::{State, is_variable_name};
 use crate::word::encoding::{has_secret, is_unknown};
 
@@ -108,6 +109,9 @@ impl Shell<'_> {
         } else {
             outer.clone()
         };
+        if call.name == "hookward run" {
+            state.set(UNDER_VAULT, String::new());
+        }
         let mut files: Vec<_> = call.values(Role::Load).collect();
         if call.has(Trait::LoadsDotenv)
             && files.is_empty()

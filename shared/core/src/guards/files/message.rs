@@ -142,7 +142,12 @@ fn next_step(
             } else {
                 "`cp` copy it to a guarded name in the project"
             };
-            format!("{peek}. A program may load it, and {copy}.")
+            let edit = if protection.format == Format::Dotenv {
+                " `hookward env set KEY VALUE` changes a plain setting."
+            } else {
+                ""
+            };
+            format!("{peek}.{edit} A program may load it, and {copy}.")
         }
         Access::Write
             if protection.format == Format::Dotenv && can_be_allowed && !is_through_folder =>

@@ -167,7 +167,7 @@ impl Resolver<'_> {
     }
 
     /// Returns the file's bytes, or `None` if it is absent or cannot be read.
-    fn content(&self, path: &Path) -> Option<Vec<u8>> {
+    pub(super) fn content(&self, path: &Path) -> Option<Vec<u8>> {
         if self.moves.has_arrived(path) {
             return None;
         }

@@ -1,6 +1,7 @@
 //! Resolves effects against the disk, to find the guarded files that a call would really touch.
 
 mod access;
+mod copies;
 mod moves;
 
 use std::cell::OnceCell;
@@ -10,12 +11,15 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use access::{ResolvedAccess, Route};
+use copies::Copies;
 use hookward_analysis::disk::selection::{Links, Selection};
 use hookward_analysis::disk::survey::{Coverage, Found, survey};
 use hookward_analysis::disk::{IgnoreSource, Kind, LastLink, Presence};
+use hookward_analysis::effect::change::{Change, Part};
 use hookward_analysis::effect::{Access, FileEffect, Purpose, Reach};
 use hookward_analysis::limits::Result;
 use hookward_analysis::word::FilePath;
+use hookward_support::text;
 use moves::Moves;
 use path_clean::PathClean;
 
@@ -45,6 +49,7 @@ pub struct Resolver<'a> {
     /// The accesses to single files that have been resolved already.
     seen: HashSet<(PathBuf, Discriminant<Access>)>,
     moves: Moves,
+    copies: Copies,
 }
 
 /// One of the guards' own paths that is a link, as into a dotfiles repository.
@@ -62,6 +67,7 @@ impl<'a> Resolver<'a> {
             own_links: OnceCell::new(),
             seen: HashSet::new(),
             moves: Moves::default(),
+            copies: Copies::default(),
         }
     }
 
@@ -177,7 +183,7 @@ impl<'a> Resolver<'a> {
                 .forbidden
                 .extend(self.forbidden(access, real, route));
         }
-        self.note_change_to_ignore_rules(access, real_path);
+        self.note_change_to_ignore_rules(effect, real_path);
         Ok(())
     }
 
@@ -256,7 +262,8 @@ impl<'a> Resolver<'a> {
     }
 
     /// Records that the rest of the call runs under ignore rules that are not on the disk yet.
-    fn note_change_to_ignore_rules(&self, access: &Access, file: &Path) {
+    fn note_change_to_ignore_rules(&self, effect: &FileEffect, file: &Path) {
+        let access = &effect.access;
         if !matches!(access, Access::Write | Access::Replace | Access::Delete) {
             return;
         }
@@ -265,11 +272,38 @@ impl<'a> Resolver<'a> {
         if is_one_of(&GIT_CONFIG_FILES) {
             disk.distrust(IgnoreSource::GitConfig);
         } else if is_one_of(&IGNORE_FILES) {
-            match access {
-                Access::Delete => disk.distrust(IgnoreSource::File(file)),
-                _ => disk.expect_more_ignore_rules(),
+            if !matches!(access, Access::Delete) {
+                disk.expect_more_ignore_rules();
+            }
+            if matches!(access, Access::Delete) || self.may_drop_ignore_rules(effect, file) {
+                disk.distrust(IgnoreSource::File(file));
             }
         }
+    }
+
+    /// Tells whether a write to an ignore file could make it ignore less than it does now.
+    fn may_drop_ignore_rules(&self, effect: &FileEffect, file: &Path) -> bool {
+        let Some(Change::Text { parts, appends }) = effect.change.as_deref() else {
+            return true;
+        };
+        let mut new = String::new();
+        for part in parts {
+            match part {
+                Part::Text(text) => new.push_str(text),
+                Part::Partial(_) | Part::File(_) => return true,
+            }
+        }
+        let keeps_old_rules = || {
+            let Some(old) = self.content(file) else {
+                return !self.context.disk.exists(file, LastLink::Keep);
+            };
+            let new_lines: HashSet<_> = new.lines().collect();
+            text::decode(&old)
+                .text
+                .lines()
+                .all(|line| new_lines.contains(line))
+        };
+        new.lines().any(|line| line.starts_with('!')) || !(*appends || keeps_old_rules())
     }
 
     fn own_links(&self) -> &[OwnLink] {

@@ -98,7 +98,9 @@ impl Resolver<'_> {
             resolved.protection.class == Class::Secret && !resolved.protection.fixed
         };
         match &effect.purpose {
-            Purpose::None => {}
+            Purpose::None => findings
+                .forbidden
+                .retain(|resolved| !can_be_excused(resolved) || !self.deletes_spare_copy(resolved)),
             Purpose::Transfer(transfer) => findings
                 .forbidden
                 .retain(|resolved| !can_be_excused(resolved) || !self.plan(transfer, resolved)),
@@ -117,6 +119,7 @@ impl Resolver<'_> {
                     self.guarded(&Access::Write, &FilePath::Known(path.clone()), Route::Named);
                 match stored {
                     Some(stored) if self.is_safe_place(&path, None) => {
+                        self.copies.originals.remove(&path);
                         self.moves.arriving.insert(path, stored.protection);
                     }
                     _ => findings.forbidden.extend(stored),
@@ -141,7 +144,7 @@ impl Resolver<'_> {
             Access::Write | Access::Replace | Access::Create
         ) {
             let path = disk.resolve(&resolved.path, LastLink::Follow);
-            return !resolved.exists && self.moves.arriving.contains_key(&path);
+            return self.moves.arriving.contains_key(&path);
         }
         let destination = match &resolved.route {
             Route::Named | Route::Link(_) if !disk.is_folder(&resolved.path) => to,
@@ -163,6 +166,10 @@ impl Resolver<'_> {
             }
             self.moves.arrived.remove(&source);
             self.moves.left.insert(source);
+            self.copies.originals.remove(&destination);
+        } else if !self.moves.has_arrived(&resolved.path) {
+            let original = disk.resolve(&resolved.path, LastLink::Follow);
+            self.copies.originals.insert(destination.clone(), original);
         }
         self.moves.arriving.insert(destination, protection);
         true
@@ -170,7 +177,7 @@ impl Resolver<'_> {
 
     /// Tells whether a secret lies in one of the home's settings folders, so that the tool which
     /// uses it would lose it if it were moved.
-    fn is_where_a_tool_keeps_it(&self, path: &Path) -> bool {
+    pub(super) fn is_where_a_tool_keeps_it(&self, path: &Path) -> bool {
         let home = self
             .context
             .disk
@@ -185,7 +192,9 @@ impl Resolver<'_> {
     fn protection_after_transfer(&self, source: &ResolvedAccess, to: &Path) -> Option<Protection> {
         let (policy, disk) = (&self.context.policy, &self.context.disk);
         let is_taken = self.moves.has_arrived(to)
-            || (disk.exists(to, LastLink::Keep) && !self.moves.has_left(to));
+            || (disk.exists(to, LastLink::Keep)
+                && !self.moves.has_left(to)
+                && !self.holds_all_secrets_of(&source.path, to, source.protection.format));
         let is_read_only = || {
             policy
                 .protection(disk, to, Class::ReadOnly, Location::OnDisk)
