@@ -1,6 +1,7 @@
 //! Sets up how a program starts: its name, its umask, its process group and its session.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
@@ -37,10 +38,13 @@ pub fn this_program() -> Command {
     Command::new("/proc/self/exe")
 }
 
-/// Lets the programs that this process starts inherit a file, and returns its descriptor's number.
-pub fn keep_open_in_children(file: &impl AsFd) -> io::Result<i32> {
-    rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty())?;
-    Ok(file.as_fd().as_raw_fd())
+/// Returns a copy of a file that the programs which this process starts inherit, and the number of
+/// its descriptor. That is the first free one from `lowest` on.
+pub fn share_with_children(file: &impl AsFd, lowest: i32) -> io::Result<(File, i32)> {
+    let copy = rustix::io::fcntl_dupfd_cloexec(file, lowest)?;
+    rustix::io::fcntl_setfd(&copy, rustix::io::FdFlags::empty())?;
+    let number = copy.as_raw_fd();
+    Ok((copy.into(), number))
 }
 
 /// Makes the command start in a new process group, which signals to this group do not reach.

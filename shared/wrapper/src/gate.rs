@@ -3,38 +3,37 @@
 //! The secret values must be read before the command can move their files. Reading them while the
 //! shell starts hides most of that time.
 
-use std::io::{self, PipeReader, PipeWriter, Write};
+use std::fs::File;
+use std::io::{self, PipeWriter, Write};
 
 use hookward_sys::exec;
 
-/// A POSIX shell can name no higher descriptor.
-const MAX_DESCRIPTOR: i32 = 9;
+/// The highest descriptor that a POSIX shell can name. A host's own script may close a low one
+/// before the shell waits: Claude Code's sandbox closes 3.
+const DESCRIPTOR: i32 = 9;
 
 /// A pipe on which the shell waits for one line.
 pub struct Gate {
     /// The shell inherits this end.
-    _reader: PipeReader,
+    _reader: File,
     writer: PipeWriter,
-    descriptor: i32,
 }
 
 impl Gate {
-    /// Returns a closed gate, or `None` if the host has left no low descriptor free.
+    /// Returns a closed gate, or `None` if the host has not left that descriptor free.
     pub fn new() -> io::Result<Option<Self>> {
         let (reader, writer) = io::pipe()?;
-        let descriptor = exec::keep_open_in_children(&reader)?;
-        Ok((descriptor <= MAX_DESCRIPTOR).then_some(Self {
+        let (reader, descriptor) = exec::share_with_children(&reader, DESCRIPTOR)?;
+        Ok((descriptor == DESCRIPTOR).then_some(Self {
             _reader: reader,
             writer,
-            descriptor,
         }))
     }
 
     /// Returns the shell command that waits, and leaves no trace.
     pub fn wait_command(&self) -> String {
-        let descriptor = self.descriptor;
         format!(
-            "{{ read -r __hookward <&{descriptor} || exit 126; unset __hookward; exec {descriptor}<&-; }}"
+            "{{ read -r __hookward <&{DESCRIPTOR} || exit 126; unset __hookward; exec {DESCRIPTOR}<&-; }}"
         )
     }
 
