@@ -10,7 +10,7 @@ use hookward_analysis::disk::{DiskView, NameFilter, PathRules, Workspace};
 use hookward_analysis::filter::Layout;
 use hookward_analysis::limits::{Error, Result};
 use hookward_analysis::shell::{SecretFiles, Session, Terminal};
-use hookward_policy::{Class, Format};
+use hookward_policy::Class;
 
 use crate::hosts::Host;
 use crate::journal::Journal;
@@ -102,10 +102,7 @@ impl PathRules for Context {
                 .protection(&self.disk, path, Class::Secret, Location::OnDisk)?;
         // What this process finds in /proc says nothing of the command's own environment.
         let can_be_followed = !protection.fixed && !path.starts_with("/proc");
-        can_be_followed.then_some(match protection.format {
-            Format::Dotenv => Layout::Dotenv,
-            _ => Layout::Opaque,
-        })
+        can_be_followed.then(|| protection.layout())
     }
 
     fn prefilter(&self, folder: &Path) -> NameFilter<'_> {

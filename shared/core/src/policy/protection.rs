@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use hookward_analysis::content::searched::Searched;
 use hookward_analysis::content::sniff;
 use hookward_analysis::disk::{DiskView, Kind, LastLink, Presence};
+use hookward_analysis::filter::Layout;
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_policy::{Class, Deletable, Format, Judge, PATH_RULES, PathPattern, PathRule};
 use hookward_support::text::folded;
@@ -29,6 +30,16 @@ pub struct Protection {
     pub fixed: bool,
     pub format: Format,
     pub deletable: Deletable,
+}
+
+impl Protection {
+    /// Returns how the secrets lie in the file.
+    pub fn layout(&self) -> Layout {
+        match self.format {
+            Format::Dotenv => Layout::Dotenv,
+            _ => Layout::Opaque,
+        }
+    }
 }
 
 /// Where the file that a path names is to be found.

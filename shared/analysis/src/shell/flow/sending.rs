@@ -130,7 +130,7 @@ fn named_hosts(call: &Invocation) -> Vec<String> {
     let operands: Vec<_> = if is_web {
         call.values(Role::Url).collect()
     } else {
-        let own = &call.arguments[..call.arguments.len().saturating_sub(call.command.len())];
+        let own = call.own_arguments();
         let is_operand = |word: &&str| {
             !word.starts_with('-') && !call.values(Role::Consume).any(|file| file == *word)
         };

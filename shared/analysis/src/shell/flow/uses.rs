@@ -183,7 +183,7 @@ fn passes_input_on(call: &Invocation) -> bool {
     // With these options, xargs prints each command.
     let traces =
         |word: &String| listed("-t -p --verbose --interactive", word) || word.starts_with("-t");
-    let own = &call.arguments[..call.arguments.len().saturating_sub(call.command.len())];
+    let own = call.own_arguments();
     if call.row.model == Model::Xargs {
         return call.name != "parallel" && !own.iter().any(traces);
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hookward_analysis::content::dotenv;
 use hookward_analysis::disk::{Kind, LastLink, Presence};
 use hookward_analysis::effect::Access;
-use hookward_analysis::filter::{Layout, search_reveals};
+use hookward_analysis::filter::search_reveals;
 use hookward_analysis::limits::JUDGED_FILE_BYTES;
 use hookward_analysis::word::FilePath;
 use hookward_policy::{Class, Deletable, Format};
@@ -144,7 +144,7 @@ impl Resolver<'_> {
                     || path.starts_with("/proc")
                     || self
                         .content(path)
-                        .is_none_or(|bytes| search_reveals(query, &bytes, layout(protection)))
+                        .is_none_or(|bytes| search_reveals(query, &bytes, protection.layout()))
             }
             Access::Source => protection.format == Format::Any && !self.holds_only_settings(path),
             Access::Restrict => protection.fixed,
@@ -224,14 +224,6 @@ impl Resolver<'_> {
                 .own_paths()
                 .iter()
                 .any(|own| path.starts_with(own))
-    }
-}
-
-fn layout(protection: &Protection) -> Layout {
-    if protection.format == Format::Dotenv {
-        Layout::Dotenv
-    } else {
-        Layout::Opaque
     }
 }
 
